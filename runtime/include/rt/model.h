@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "rt/status.h"
+#include "rt/tensor.h"
+
+namespace rt {
+
+/// An input or output. Its text points into the model.
+struct PortInfo {
+  std::string_view name;
+  DType dtype = DType::Float32;
+  /// The shapes when every dimension is at its minimum, and at its maximum.
+  Shape min_shape, max_shape;
+  /// For each axis, the name of the dimension that it is, if it is one.
+  std::array<std::string_view, kMaxRank> dimensions;
+  /// A stored q stands for (q - zero_point) * scale. The scale is 0 if the port is not quantized.
+  float scale = 0;
+  int zero_point = 0;
+};
+
+/// A step of the graph. Its text points into the model.
+struct OperatorInfo {
+  /// Such as "Conv".
+  std::string_view type;
+  /// Of the node in the source model.
+  std::string_view name;
+  /// "int8" wherever the arithmetic or the data is 8-bit, otherwise a name such as "float32".
+  std::string_view precision;
+  /// When every dimension is at its maximum.
+  Shape output_shape;
+  uint64_t multiply_adds = 0;
+};
+
+/// A verified, immutable view of an .rtm file. Any number of threads and sessions may share one.
+/// It must outlive its sessions, but may be moved while they exist.
+class Model {
+ public:
+  /// Maps the file. No weight is read or copied.
+  static Result<Model> open(const char* path);
+  /// Uses bytes that the caller keeps alive and unchanged. They must be aligned to 16 bytes, and
+  /// run fastest when aligned to 64.
+  static Result<Model> view(std::span<const std::byte> bytes);
+
+  Model(Model&& other) noexcept;
+  Model& operator=(Model&& other) noexcept;
+  ~Model();
+
+  size_t input_count() const;
+  size_t output_count() const;
+  size_t operator_count() const;
+  /// An index past the count gives an empty description.
+  PortInfo input(size_t index) const;
+  PortInfo output(size_t index) const;
+  OperatorInfo operator_info(size_t index) const;
+  /// The error lists the names that exist.
+  Result<size_t> find_input(std::string_view name) const;
+  Result<size_t> find_output(std::string_view name) const;
+
+  /// Text that travels with the model, such as "tokenizer.json".
+  std::optional<std::string_view> metadata(std::string_view key) const;
+
+  /// What the tensors take. Session::memory_bytes() adds scratch and bookkeeping.
+  uint64_t arena_bytes() const;
+  /// The most bytes of tensors that are live at once.
+  uint64_t arena_lower_bound_bytes() const;
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+ private:
+  using Release = void (*)(std::span<const std::byte>);
+  explicit Model(std::span<const std::byte> bytes) : bytes_(bytes) {}
+
+  std::span<const std::byte> bytes_;
+  Release release_ = nullptr;
+};
+
+}  // namespace rt

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "rt/model.h"
+#include "rt/status.h"
+#include "rt/tensor.h"
+
+namespace rt {
+
+/// Runs the tasks of one operator. Implement it to put librt on an app's own threads.
+class ThreadPool {
+ public:
+  using Task = void (*)(const void* argument, size_t index, size_t thread);
+
+  virtual size_t threads() const = 0;
+  /// Calls `task` once for each index below `count`, and returns when all calls have. Calls that
+  /// overlap in time must be given different values of `thread`, each below threads().
+  virtual void parallel_for(size_t count, Task task, const void* argument) = 0;
+  /// Says that a run has ended, so no work will come soon.
+  virtual void rest() {}
+
+ protected:
+  ~ThreadPool() = default;
+};
+
+struct SessionOptions {
+  /// How many threads compute, the caller's included. Results do not depend on it.
+  size_t threads = 1;
+  /// Used in place of `threads`. It must outlive the session.
+  ThreadPool* thread_pool = nullptr;
+  /// The kernel set, such as "scalar" or "avx2"; by default the best that this CPU runs. Results
+  /// do not depend on it.
+  std::string_view isa;
+  /// At least Session::memory_bytes(), at any alignment, and kept alive by the caller. Without it
+  /// the session allocates that much, once.
+  std::span<std::byte> memory;
+};
+
+/// What an Observer is told about an operator that has just run.
+struct OperatorEvent {
+  /// As in Model::operator_info().
+  size_t index = 0;
+  /// The operator's first output, valid during the call.
+  TensorView output;
+  /// At the shapes of this run.
+  uint64_t multiply_adds = 0;
+};
+
+/// Watches a run, for profiling or debugging.
+class Observer {
+ public:
+  virtual void before(size_t /*index*/) {}
+  virtual void after(const OperatorEvent& event) = 0;
+
+ protected:
+  ~Observer() = default;
+};
+
+/// The memory and threads for running one model. Once it is made, none of its calls allocates.
+/// One thread at a time may use it.
+class Session {
+ public:
+  /// All that a session needs: the arena, scratch for each thread, and bookkeeping.
+  static Result<size_t> memory_bytes(const Model& model, const SessionOptions& options = {});
+  static Result<Session> create(const Model& model, const SessionOptions& options = {});
+
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// Copies a tensor in. An input keeps its shape and contents from run to run; it starts as zeros
+  /// of its largest shape.
+  Status set_input(size_t index, const TensorView& tensor);
+  Status set_input(std::string_view name, const TensorView& tensor);
+  /// Sets an input's shape, and gives its bytes for the caller to fill in place.
+  Result<std::span<std::byte>> resize_input(size_t index, const Shape& shape);
+
+  Status run(Observer* observer = nullptr);
+
+  /// Valid from a successful run until the next one starts. An index past the count gives an empty
+  /// tensor.
+  TensorView output(size_t index) const;
+
+  /// Returns the state that the model carries from run to run to zeros.
+  void reset_state();
+
+  std::string_view isa() const;
+  size_t threads() const;
+
+ private:
+  class Impl;
+  explicit Session(Impl* impl) : impl_(impl) {}
+
+  Impl* impl_;
+};
+
+}  // namespace rt

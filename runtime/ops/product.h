@@ -1,0 +1,47 @@
+// What Linear, Conv and DepthwiseConv share: their operands, and what becomes of each sum.
+//
+// With float x and weights, for output channel n:
+//   v = sum + bias[n], the sum being one FMA chain over ascending k that starts from zero.
+// With uint8 x and int8 weights, in wrapping int32 arithmetic and for the group g of the row:
+//   sum = Σ x·w + offsets[n] - weight_zeros[n]·Σ x - input_zeros[g]·weight_sums[n]
+//   v = fma(float(sum), scales[n]·input_scales[g], bias[n])
+// An absent operand drops out. Padding reads as input_zeros[g], or else as the zero point of
+// quantization[0], whose other effect the converter has put in `offsets`. Then, for both:
+//   v += residual, or for a uint8 one v = fma(residual - its zero point, its scale, v)
+//   v = clamp(unary(v), min, max)
+// and the result is, by attribute dtype:
+//   Float32  v
+//   UInt8    clamp(rne(v · (1 / scale)) + zero point, 0, 255)
+//   Int32    the integer sum itself.
+// Attribute `quantization` is empty if no operand needs it, and otherwise has the three entries.
+#pragma once
+
+#include <cstddef>
+
+namespace rt::ops::product {
+
+enum Input : size_t {
+  kInput,
+  kWeights,
+  /// float [N]
+  kBias,
+  /// float or uint8, of the result's shape
+  kResidual,
+  /// float [N]
+  kScales,
+  /// int32 [N]
+  kOffsets,
+  /// int32 [N]
+  kWeightZeros,
+  /// int32 [N]: Σ (w - weight_zeros[n]). Present exactly when kInputZeros is.
+  kWeightSums,
+  /// float [G]. The G groups are equal runs of rows for Linear, and of whole images for Conv.
+  kInputScales,
+  /// uint8 [G]
+  kInputZeros,
+  kInputCount,
+};
+
+enum Quantized : size_t { kOfInput, kOfResidual, kOfResult, kQuantizedCount };
+
+}  // namespace rt::ops::product

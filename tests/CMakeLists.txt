@@ -1,0 +1,33 @@
+rt_find_headers(rt_doctest_headers doctest/doctest.h)
+
+rt_sources(sources support)
+add_library(rt_test_support STATIC ${sources})
+rt_target(rt_test_support)
+target_link_libraries(rt_test_support PUBLIC rt_doctest_headers)
+target_compile_definitions(rt_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# Makes one doctest program from the .cpp files of some folders. Tests compile at -O1, which is
+# several times quicker; the code under test keeps the build's own level.
+function(rt_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "FOLDERS;LIBRARIES")
+  rt_sources(sources ${test_FOLDERS})
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  rt_target(${name})
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PRIVATE rt_test_support ${test_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+rt_test(kernel_tests FOLDERS kernels LIBRARIES rt_kernels)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  find_library(RT_DNNL dnnl REQUIRED)
+  find_path(RT_DNNL_INCLUDE_DIR dnnl.hpp REQUIRED)
+  add_library(rt_dnnl INTERFACE)
+  target_link_libraries(rt_dnnl INTERFACE ${RT_DNNL})
+  target_include_directories(rt_dnnl SYSTEM INTERFACE ${RT_DNNL_INCLUDE_DIR})
+  rt_test(oracle_tests FOLDERS kernels/oracle LIBRARIES rt_kernels rt_dnnl)
+endif()
