@@ -6,3 +6,5 @@ add_library(rt::rt ALIAS rt_runtime)
 rt_device_target(rt_runtime)
 target_include_directories(rt_runtime PUBLIC include)
 target_link_libraries(rt_runtime PRIVATE rt_kernels rt_schema Threads::Threads)
+
+add_subdirectory(io EXCLUDE_FROM_ALL)
