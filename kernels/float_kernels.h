@@ -1,0 +1,30 @@
+// The table of float products. Every sum is one FMA chain in ascending k, so neither the tile nor
+// the vector width shows in the bits.
+#pragma once
+
+#include <cstddef>
+
+namespace rt::kernels {
+
+/// c [rows, 16·panels] = a [rows, depth] × b [depth, 16·panels]. Strides count floats, and nothing
+/// needs more than a float's alignment.
+struct FloatGemm {
+  const float* a;
+  size_t a_stride;
+  /// Element (k, n) is `b[n / 16 * panel_stride + k * b_stride + n % 16]`. For a row-major matrix
+  /// `panel_stride` is 16; for NK16n, which is faster, `b_stride` is.
+  const float* b;
+  size_t b_stride, panel_stride;
+  float* c;
+  size_t c_stride;
+  /// Any sizes, but it is fastest with a depth of a few hundred at most and rows in sixes.
+  size_t rows, panels, depth;
+  /// Whether each chain continues from what `c` holds instead of starting from zero.
+  bool accumulate;
+};
+
+struct FloatKernels {
+  void (*gemm)(const FloatGemm&);
+};
+
+}  // namespace rt::kernels
