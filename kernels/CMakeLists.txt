@@ -18,7 +18,7 @@ function(rt_kernel_set isa)
   target_sources(rt_kernels PRIVATE $<TARGET_OBJECTS:rt_kernels_${isa}>)
 endfunction()
 
-rt_kernel_set(scalar FOLDERS generic scalar)
+rt_kernel_set(scalar FOLDERS generic scalar FLAGS -DRT_SCALAR_SET)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rt_kernel_set(avx2 FOLDERS generic avx2 FLAGS -mavx2 -mfma)
 endif()

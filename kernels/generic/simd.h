@@ -1,0 +1,92 @@
+// The vectors that every generic kernel is written in: Floats, Ints and Mask with kLanes lanes, and
+// Bytes with kByteLanes. simd_scalar.h has them with one lane and defines what each operation
+// means; simd_vector.h gives the same bits in each lane, but for the sign and payload of a NaN.
+// This file adds what can be written once on top of either.
+//
+// A file that is compiled for one set must not call inline functions from outside that set's
+// namespace, such as std::min or those of std::array: the linker may keep that copy for every CPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#define RT_INLINE [[gnu::always_inline]] inline
+/// Follows the parameters of a lambda in an inner loop.
+#define RT_INLINE_LAMBDA __attribute__((always_inline))
+
+#if !defined(RT_SCALAR_SET)
+#include "kernels/generic/simd_vector.h"
+#else
+#include "kernels/generic/simd_scalar.h"
+#endif
+
+namespace rt::kernels::RT_ISA {
+
+inline constexpr float kInfinity = __builtin_inff();
+inline constexpr float kNaN = __builtin_nanf("");
+
+RT_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+RT_INLINE Mask operator>(Floats a, Floats b) { return b < a; }
+RT_INLINE Mask operator>=(Floats a, Floats b) { return b <= a; }
+RT_INLINE Mask is_nan(Floats x) { return x != x; }  // NOLINT(misc-redundant-expression)
+
+RT_INLINE Floats abs(Floats x) { return from_bits(bits_of(x) & INT32_MAX); }
+RT_INLINE Floats operator-(Floats x) { return from_bits(bits_of(x) ^ INT32_MIN); }
+/// The magnitude of `x` with the sign of `sign`.
+RT_INLINE Floats copy_sign(Floats x, Floats sign) {
+  return from_bits(bits_of(abs(x)) | (bits_of(sign) & INT32_MIN));
+}
+RT_INLINE Floats floor(Floats x) {
+  const Floats nearest = round(x);
+  return select(nearest > x, nearest - 1.0F, nearest);
+}
+RT_INLINE Floats ceil(Floats x) { return -floor(-x); }
+
+/// A NaN stays a NaN, and `high` wins if the bounds cross.
+RT_INLINE Floats clamp(Floats x, Floats low, Floats high) { return min(high, max(low, x)); }
+
+/// As min and max, but NaN if either operand is.
+RT_INLINE Floats min_or_nan(Floats a, Floats b) { return select(is_nan(a), a, min(a, b)); }
+RT_INLINE Floats max_or_nan(Floats a, Floats b) { return select(is_nan(a), a, max(a, b)); }
+
+/// rne(scaled) + zero_point for any float, where NaN counts as 0. It is exact wherever a uint8 can
+/// hold it; a store to bytes does the final clamp.
+RT_INLINE Ints quantize(Floats scaled, Ints zero_point) {
+  const Floats number = keep(scaled == scaled, scaled);  // NOLINT(misc-redundant-expression)
+  return round_to_int(min(max(number, -256.0F), 256.0F)) + zero_point;
+}
+
+/// Whether each lane's index is below `count`, which is at most kLanes.
+RT_INLINE Mask first_lanes(size_t count) {
+  static constexpr float kIndices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kIndices) < static_cast<float>(static_cast<int>(count));
+}
+
+/// Reads `count` elements, from 1 to kLanes, and nothing past them. The other lanes are zero.
+template <class T>
+RT_INLINE auto load(const T* from, size_t count) {
+  if (kLanes == 1 || count == kLanes) return load(from);
+  return load_part(from, count);
+}
+
+/// Writes the first `count` lanes, from 1 to kLanes, and nothing past them.
+template <class T, class Vector>
+RT_INLINE void store(T* to, Vector x, size_t count) {
+  if (kLanes == 1 || count == kLanes) {
+    store(to, x);
+  } else {
+    store_part(to, x, count);
+  }
+}
+
+/// Calls `body(index, lanes)` for the vectors that cover `count` elements. In the loop over whole
+/// vectors `lanes` is a constant, so the loads and stores above cost no test.
+template <class Body>
+RT_INLINE void for_each_vector(size_t count, const Body& body) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, kLanes);
+  if (kLanes > 1 && i < count) body(i, count - i);
+}
+
+}  // namespace rt::kernels::RT_ISA

@@ -1,0 +1,118 @@
+// The vectors of simd.h with one lane: the definition of every operation. Include simd.h instead.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace rt::kernels::RT_ISA {
+
+inline constexpr size_t kLanes = 1;
+inline constexpr size_t kByteLanes = 1;
+
+/// A number converts to a vector that has it in every lane.
+struct Floats {
+  Floats() = default;
+  RT_INLINE Floats(float value) : raw(value) {}
+  float raw;
+};
+struct Ints {
+  Ints() = default;
+  RT_INLINE Ints(int32_t value) : raw(value) {}
+  int32_t raw;
+};
+struct Mask {
+  bool raw;
+};
+struct Bytes {
+  uint8_t raw;
+};
+
+RT_INLINE Floats operator+(Floats a, Floats b) { return a.raw + b.raw; }
+RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
+RT_INLINE Floats operator*(Floats a, Floats b) { return a.raw * b.raw; }
+RT_INLINE Floats operator/(Floats a, Floats b) { return a.raw / b.raw; }
+/// a * b + c, rounded once.
+RT_INLINE Floats fma(Floats a, Floats b, Floats c) { return __builtin_fmaf(a.raw, b.raw, c.raw); }
+RT_INLINE Floats sqrt(Floats x) { return __builtin_sqrtf(x.raw); }
+/// These give `b` if either operand is NaN, and if both are zeros.
+RT_INLINE Floats min(Floats a, Floats b) { return a.raw < b.raw ? a.raw : b.raw; }
+RT_INLINE Floats max(Floats a, Floats b) { return a.raw > b.raw ? a.raw : b.raw; }
+/// To the nearest integer, ties to even.
+RT_INLINE Floats round(Floats x) { return __builtin_rintf(x.raw); }
+
+RT_INLINE Mask operator==(Floats a, Floats b) { return {a.raw == b.raw}; }
+RT_INLINE Mask operator!=(Floats a, Floats b) { return {a.raw != b.raw}; }
+RT_INLINE Mask operator<(Floats a, Floats b) { return {a.raw < b.raw}; }
+RT_INLINE Mask operator<=(Floats a, Floats b) { return {a.raw <= b.raw}; }
+RT_INLINE Mask operator&(Mask a, Mask b) { return {a.raw && b.raw}; }
+RT_INLINE Mask operator|(Mask a, Mask b) { return {a.raw || b.raw}; }
+RT_INLINE bool any(Mask mask) { return mask.raw; }
+RT_INLINE Floats select(Mask mask, Floats yes, Floats no) { return mask.raw ? yes : no; }
+/// select(mask, x, 0), but cheaper.
+RT_INLINE Floats keep(Mask mask, Floats x) { return mask.raw ? x.raw : 0.0F; }
+
+// Integer arithmetic wraps around.
+RT_INLINE Ints operator+(Ints a, Ints b) {
+  return static_cast<int32_t>(static_cast<uint32_t>(a.raw) + static_cast<uint32_t>(b.raw));
+}
+RT_INLINE Ints operator-(Ints a, Ints b) {
+  return static_cast<int32_t>(static_cast<uint32_t>(a.raw) - static_cast<uint32_t>(b.raw));
+}
+RT_INLINE Ints operator*(Ints a, Ints b) {
+  return static_cast<int32_t>(static_cast<uint32_t>(a.raw) * static_cast<uint32_t>(b.raw));
+}
+RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
+RT_INLINE Ints operator|(Ints a, Ints b) { return a.raw | b.raw; }
+RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
+RT_INLINE Ints operator<<(Ints x, int bits) { return x.raw << bits; }
+/// Keeps the sign.
+RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
+RT_INLINE Ints min(Ints a, Ints b) { return a.raw < b.raw ? a : b; }
+RT_INLINE Ints max(Ints a, Ints b) { return a.raw > b.raw ? a : b; }
+
+RT_INLINE Floats to_float(Ints x) { return static_cast<float>(x.raw); }
+/// Ties go to even. The result must fit: clamp first, and leave no NaN.
+RT_INLINE Ints round_to_int(Floats x) { return static_cast<int32_t>(round(x).raw); }
+RT_INLINE Ints bits_of(Floats x) { return __builtin_bit_cast(int32_t, x.raw); }
+RT_INLINE Floats from_bits(Ints x) { return __builtin_bit_cast(float, x.raw); }
+
+// Loads and stores need only the alignment of one element.
+RT_INLINE Floats load(const float* from) { return *from; }
+RT_INLINE Ints load(const int32_t* from) { return *from; }
+RT_INLINE Ints load(const uint8_t* from) { return *from; }
+RT_INLINE Ints load(const int8_t* from) { return *from; }
+RT_INLINE void store(float* to, Floats x) { *to = x.raw; }
+RT_INLINE void store(int32_t* to, Ints x) { *to = x.raw; }
+/// Clamps to 0 .. 255. Several vectors at once cost less than each by itself.
+RT_INLINE void store(uint8_t* to, Ints x) { *to = static_cast<uint8_t>(min(max(x, 0), 255).raw); }
+RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
+  store(to, a);
+  store(to + kLanes, b);
+}
+RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
+  store_two(to, a, b);
+  store_two(to + 2 * kLanes, c, d);
+}
+
+/// For fewer than kLanes elements, which with one lane never happens.
+template <class T>
+RT_INLINE auto load_part(const T* from, size_t /*count*/) {
+  return load(from);
+}
+template <class T, class Vector>
+RT_INLINE void store_part(T* to, Vector x, size_t /*count*/) {
+  store(to, x);
+}
+
+/// Combines the lower half of the lanes with the upper half until one is left.
+template <class Combine>
+RT_INLINE float fold_lanes(Floats x, const Combine& /*combine*/) {
+  return x.raw;
+}
+
+RT_INLINE Bytes load_bytes(const uint8_t* from) { return {*from}; }
+RT_INLINE void store(uint8_t* to, Bytes x) { *to = x.raw; }
+RT_INLINE Bytes min(Bytes a, Bytes b) { return a.raw < b.raw ? a : b; }
+RT_INLINE Bytes max(Bytes a, Bytes b) { return a.raw > b.raw ? a : b; }
+
+}  // namespace rt::kernels::RT_ISA

@@ -1,0 +1,252 @@
+// The vectors of simd.h on xsimd; simd_scalar.h says what each operation means. Include simd.h
+// instead. Intrinsics stand in only where xsimd's operation is slow, inexact, or not the same on
+// every architecture and release.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Each set gets its own xsimd, inside its namespace, so that a function which was not inlined is
+// never shared with a set that has other compiler flags.
+#define xsimd rt::kernels::RT_ISA::xs  // NOLINT(readability-identifier-naming)
+#include <xsimd/xsimd.hpp>
+#undef xsimd
+
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+#define RT_SIMD_AVX2
+#endif
+
+namespace rt::kernels::RT_ISA {
+
+#if defined(__AVX512BW__)
+using Architecture = xs::avx512bw;
+#elif defined(RT_SIMD_AVX2)
+using Architecture = xs::fma3<xs::avx2>;
+#elif defined(__aarch64__)
+using Architecture = xs::neon64;
+#elif defined(__ARM_FEATURE_FMA)
+using Architecture = xs::neon;
+#else
+#error "a vector set needs fused multiply-add"
+#endif
+
+template <class T>
+using Batch = xs::batch<T, Architecture>;
+
+inline constexpr size_t kLanes = Batch<float>::size;
+inline constexpr size_t kByteLanes = Batch<uint8_t>::size;
+
+struct Floats {
+  Floats() = default;
+  RT_INLINE Floats(float value) : raw(value) {}
+  RT_INLINE Floats(Batch<float> batch) : raw(batch) {}
+  Batch<float> raw;
+};
+struct Ints {
+  Ints() = default;
+  RT_INLINE Ints(int32_t value) : raw(value) {}
+  RT_INLINE Ints(Batch<int32_t> batch) : raw(batch) {}
+  Batch<int32_t> raw;
+};
+struct Mask {
+  xs::batch_bool<float, Architecture> raw;
+};
+struct Bytes {
+  Batch<uint8_t> raw;
+};
+
+RT_INLINE Floats load(const float* from) { return Batch<float>::load_unaligned(from); }
+RT_INLINE Ints load(const int32_t* from) { return Batch<int32_t>::load_unaligned(from); }
+RT_INLINE void store(float* to, Floats x) { x.raw.store_unaligned(to); }
+RT_INLINE void store(int32_t* to, Ints x) { x.raw.store_unaligned(to); }
+
+RT_INLINE Mask operator==(Floats a, Floats b) { return {a.raw == b.raw}; }
+RT_INLINE Mask operator<(Floats a, Floats b) { return {a.raw < b.raw}; }
+RT_INLINE Mask operator<=(Floats a, Floats b) { return {a.raw <= b.raw}; }
+RT_INLINE Mask operator&(Mask a, Mask b) { return {a.raw & b.raw}; }
+RT_INLINE Mask operator|(Mask a, Mask b) { return {a.raw | b.raw}; }
+RT_INLINE bool any(Mask mask) { return xs::any(mask.raw); }
+RT_INLINE Floats select(Mask mask, Floats yes, Floats no) {
+  return xs::select(mask.raw, yes.raw, no.raw);
+}
+
+RT_INLINE Floats operator+(Floats a, Floats b) { return a.raw + b.raw; }
+RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
+RT_INLINE Floats operator*(Floats a, Floats b) { return a.raw * b.raw; }
+RT_INLINE Floats fma(Floats a, Floats b, Floats c) { return xs::fma(a.raw, b.raw, c.raw); }
+RT_INLINE Floats round(Floats x) { return xs::nearbyint(x.raw); }
+
+#if defined(__arm__)
+// ARMv7 NEON has only estimates of these.
+RT_INLINE Floats operator/(Floats a, Floats b) {
+  for (size_t i = 0; i < kLanes; ++i) a.raw.data[i] /= b.raw.data[i];
+  return a;
+}
+RT_INLINE Floats sqrt(Floats x) {
+  for (size_t i = 0; i < kLanes; ++i) x.raw.data[i] = __builtin_sqrtf(x.raw.data[i]);
+  return x;
+}
+#else
+RT_INLINE Floats operator/(Floats a, Floats b) { return a.raw / b.raw; }
+RT_INLINE Floats sqrt(Floats x) { return xs::sqrt(x.raw); }
+#endif
+
+#if defined(RT_SIMD_AVX2)
+// xsimd 8 makes != false for NaN, and leaves open which operand min and max give for one.
+RT_INLINE Mask operator!=(Floats a, Floats b) { return {_mm256_cmp_ps(a.raw, b.raw, _CMP_NEQ_UQ)}; }
+RT_INLINE Floats min(Floats a, Floats b) { return Batch<float>(_mm256_min_ps(a.raw, b.raw)); }
+RT_INLINE Floats max(Floats a, Floats b) { return Batch<float>(_mm256_max_ps(a.raw, b.raw)); }
+RT_INLINE Floats keep(Mask mask, Floats x) { return Batch<float>(_mm256_and_ps(mask.raw, x.raw)); }
+#else
+RT_INLINE Mask operator!=(Floats a, Floats b) { return {~(a.raw == b.raw)}; }
+RT_INLINE Floats min(Floats a, Floats b) { return select(a < b, a, b); }
+RT_INLINE Floats max(Floats a, Floats b) { return select(b < a, a, b); }
+RT_INLINE Floats keep(Mask mask, Floats x) { return select(mask, x, 0.0F); }
+#endif
+
+RT_INLINE Ints operator+(Ints a, Ints b) { return a.raw + b.raw; }
+RT_INLINE Ints operator-(Ints a, Ints b) { return a.raw - b.raw; }
+RT_INLINE Ints operator*(Ints a, Ints b) { return a.raw * b.raw; }
+RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
+RT_INLINE Ints operator|(Ints a, Ints b) { return a.raw | b.raw; }
+RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
+RT_INLINE Ints operator<<(Ints x, int bits) { return x.raw << bits; }
+RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
+RT_INLINE Ints min(Ints a, Ints b) { return xs::min(a.raw, b.raw); }
+RT_INLINE Ints max(Ints a, Ints b) { return xs::max(a.raw, b.raw); }
+
+RT_INLINE Floats to_float(Ints x) { return xs::to_float(x.raw); }
+RT_INLINE Ints round_to_int(Floats x) { return xs::nearbyint_as_int(x.raw); }
+RT_INLINE Ints bits_of(Floats x) {
+  return Batch<int32_t>(reinterpret_cast<Batch<int32_t>::register_type>(x.raw.data));
+}
+RT_INLINE Floats from_bits(Ints x) {
+  return Batch<float>(reinterpret_cast<Batch<float>::register_type>(x.raw.data));
+}
+
+RT_INLINE Bytes load_bytes(const uint8_t* from) { return {Batch<uint8_t>::load_unaligned(from)}; }
+RT_INLINE void store(uint8_t* to, Bytes x) { x.raw.store_unaligned(to); }
+RT_INLINE Bytes min(Bytes a, Bytes b) { return {xs::min(a.raw, b.raw)}; }
+RT_INLINE Bytes max(Bytes a, Bytes b) { return {xs::max(a.raw, b.raw)}; }
+
+// xsimd widens and narrows through memory, an element at a time.
+#if defined(RT_SIMD_AVX2)
+RT_INLINE Ints load(const uint8_t* from) {
+  return Batch<int32_t>(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
+RT_INLINE Ints load(const int8_t* from) {
+  return Batch<int32_t>(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
+}
+/// Packing works within each half of a register, so the groups of four bytes need sorting after.
+RT_INLINE __m256i pack_bytes(__m256i words_ab, __m256i words_cd) {
+  return _mm256_permutevar8x32_epi32(_mm256_packus_epi16(words_ab, words_cd),
+                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+RT_INLINE void store(uint8_t* to, Ints x) {
+  const __m128i words =
+      _mm_packs_epi32(_mm256_castsi256_si128(x.raw), _mm256_extracti128_si256(x.raw, 1));
+  _mm_storeu_si64(to, _mm_packus_epi16(words, words));
+}
+RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
+  const __m256i words = _mm256_packs_epi32(a.raw, b.raw);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                   _mm256_castsi256_si128(pack_bytes(words, words)));
+}
+RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), pack_bytes(_mm256_packs_epi32(a.raw, b.raw),
+                                                                 _mm256_packs_epi32(c.raw, d.raw)));
+}
+#elif defined(__ARM_NEON)
+RT_INLINE uint8x8_t load_word(const void* from) {
+  uint32_t word = 0;
+  __builtin_memcpy(&word, from, sizeof(word));
+  return vreinterpret_u8_u32(vdup_n_u32(word));
+}
+RT_INLINE Ints load(const uint8_t* from) {
+  return Batch<int32_t>(vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(load_word(from))))));
+}
+RT_INLINE Ints load(const int8_t* from) {
+  return Batch<int32_t>(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(load_word(from))))));
+}
+RT_INLINE uint8x8_t pack_bytes(Ints a, Ints b) {
+  return vqmovun_s16(vcombine_s16(vqmovn_s32(a.raw), vqmovn_s32(b.raw)));
+}
+RT_INLINE void store(uint8_t* to, Ints x) {
+  const uint32_t word = vget_lane_u32(vreinterpret_u32_u8(pack_bytes(x, x)), 0);
+  __builtin_memcpy(to, &word, sizeof(word));
+}
+RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) { vst1_u8(to, pack_bytes(a, b)); }
+RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
+  vst1q_u8(to, vcombine_u8(pack_bytes(a, b), pack_bytes(c, d)));
+}
+#else
+RT_INLINE Ints load(const uint8_t* from) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  return Batch<int32_t>(_mm512_cvtepu8_epi32(bytes));
+}
+RT_INLINE Ints load(const int8_t* from) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  return Batch<int32_t>(_mm512_cvtepi8_epi32(bytes));
+}
+RT_INLINE void store(uint8_t* to, Ints x) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_cvtusepi32_epi8(max(x, 0).raw));
+}
+RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
+  store(to, a);
+  store(to + kLanes, b);
+}
+RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
+  store_two(to, a, b);
+  store_two(to + 2 * kLanes, c, d);
+}
+#endif
+
+/// Copies fewer than kLanes elements in pieces of constant size, which calls no function.
+template <size_t kPiece = kLanes / 2, class T>
+RT_INLINE void copy_part(T* to, const T* from, size_t count) {
+  if ((count & kPiece) != 0) {
+    __builtin_memcpy(to, from, kPiece * sizeof(T));
+    to += kPiece;
+    from += kPiece;
+  }
+  if constexpr (kPiece > 1) copy_part<kPiece / 2>(to, from, count);
+}
+
+template <class T>
+RT_INLINE auto load_part(const T* from, size_t count) {
+  T lanes[kLanes] = {};
+  copy_part(lanes, from, count);
+  return load(lanes);
+}
+#if defined(RT_SIMD_AVX2)
+RT_INLINE Floats load_part(const float* from, size_t count) {
+  const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
+                                            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  return Batch<float>(_mm256_maskload_ps(from, wanted));
+}
+#endif
+
+template <class T, class Vector>
+RT_INLINE void store_part(T* to, Vector x, size_t count) {
+  T lanes[kLanes];
+  store(lanes, x);
+  copy_part(to, lanes, count);
+}
+
+/// Exchanges each lane i with lane i ^ kDistance.
+template <size_t kDistance, size_t... kIndex>
+RT_INLINE Floats exchange(Floats x, std::index_sequence<kIndex...> /*lanes*/) {
+  return Batch<float>(__builtin_shufflevector(x.raw.data, x.raw.data, (kIndex ^ kDistance)...));
+}
+
+template <size_t kDistance = kLanes / 2, class Combine>
+RT_INLINE float fold_lanes(Floats x, const Combine& combine) {
+  if constexpr (kDistance == 0) {
+    return x.raw.data[0];
+  } else {
+    const Floats upper = exchange<kDistance>(x, std::make_index_sequence<kLanes>());
+    return fold_lanes<kDistance / 2>(combine(x, upper), combine);
+  }
+}
+
+}  // namespace rt::kernels::RT_ISA
