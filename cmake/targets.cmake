@@ -19,12 +19,21 @@ function(rt_target target)
     -ffp-contract=off -fno-math-errno -ffunction-sections -fdata-sections
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
     $<$<BOOL:${RT_WERROR}>:-Werror>)
+  # GCC 12 raises false alarms inside std::string and std::vector.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-stringop-overflow>)
 endfunction()
 
 # Settings for code that runs on the device.
 function(rt_device_target target)
   rt_target(${target})
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti)
+endfunction()
+
+# Settings for desktop code that is never hot. It compiles in half the time at -O1.
+function(rt_cold_target target)
+  rt_target(${target})
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 endfunction()
 
 # Sets `variable` to the .cpp files in the given folders, so that adding a file needs no edit here.

@@ -1,0 +1,170 @@
+#include "converter/ir/graph.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "converter/error.h"
+#include "converter/ir/contents.h"
+#include "converter/ir/evaluate.h"
+#include "converter/ir/shortcuts.h"
+#include "runtime/ops/table.h"
+
+namespace rt::converter {
+namespace {
+
+size_t mix(size_t hash, size_t value) { return (hash ^ value) * 0x100000001b3; }
+
+size_t hash_of(const Node& node) {
+  size_t hash = mix(1, static_cast<size_t>(node.op));
+  for (const Value input : node.inputs) hash = mix(hash, input ? input.id() : SIZE_MAX);
+  for (const Size size : node.sizes) hash = mix(hash, static_cast<size_t>(size.value()));
+  return hash;
+}
+
+/// Of the first bytes alone, so that a pass over a large model need not read its weights.
+size_t hash_of(const Constant& constant) {
+  const auto bytes = constant.as<char>();
+  const std::string_view start(bytes.data(), std::min<size_t>(bytes.size(), 256));
+  return mix(std::hash<std::string_view>()(start), bytes.size());
+}
+
+bool same(const Constant* a, const Constant* b) {
+  if (a == b || a == nullptr || b == nullptr) return a == b;
+  return a->dtype() == b->dtype() && a->shape() == b->shape() &&
+         std::ranges::equal(a->as<char>(), b->as<char>()) && same(a->steps.get(), b->steps.get());
+}
+
+}  // namespace
+
+const Value::Data& Value::data() const {
+  if (data_ == nullptr) fail("a required input is missing");
+  return *data_;
+}
+
+Size Value::size(int64_t axis) const {
+  if (axis < -rank() || axis >= rank()) fail("axis {} does not exist at rank {}", axis, rank());
+  return shape()[static_cast<size_t>(axis < 0 ? axis + rank() : axis)];
+}
+
+const Node* Value::from(Op op) const {
+  return *this && producer() != nullptr && producer()->op == op ? producer() : nullptr;
+}
+
+void Node::set_input(size_t index, Value value) {
+  inputs.resize(std::max(inputs.size(), index + 1));
+  inputs[index] = value;
+}
+
+Value::Data& Graph::new_value(const Type& type) {
+  return values_.emplace_back(Value::Data{.graph = this, .id = values_.size(), .type = type});
+}
+
+Value Graph::placeholder(const Type& type) {
+  check(ops::check_limits(type.shape));
+  return Value(&new_value(type));
+}
+
+Value Graph::add_input(const std::string& name, const Type& type) {
+  return inputs.emplace_back(Port{name, placeholder(type)}).value;
+}
+
+Value Graph::constant(Constant value) {
+  return constant(std::make_shared<const Constant>(std::move(value)));
+}
+
+Value Graph::constant(std::shared_ptr<const Constant> value) {
+  const size_t hash = hash_of(*value);
+  for (auto [entry, end] = constants_by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (same(entry->second.constant(), value.get())) return entry->second;
+  }
+  Value::Data& data =
+      new_value({value->dtype(), Sizes(value->shape().begin(), value->shape().end())});
+  data.contents = contents_of(*value);
+  data.constant = std::move(value);
+  return constants_by_hash_.emplace(hash, Value(&data))->second;
+}
+
+std::vector<Value> Graph::add_node(Node node) {
+  if (node.name.empty()) node.name = origin;
+  while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
+  const std::vector<Type> types = infer(node);
+  if (const Value shorter = shortcut(*this, node, types.front())) return {shorter};
+
+  std::vector<Value> results;
+  if (std::optional<std::vector<Constant>> folded = fold(node, types)) {
+    for (Constant& output : *folded) results.push_back(constant(std::move(output)));
+    return results;
+  }
+  std::optional<std::vector<Size>> contents = contents_of(node, types.front());
+  if (contents && std::ranges::all_of(*contents, &Size::known)) {
+    return {constant(constant_from(*contents, types.front()))};
+  }
+
+  const size_t hash = hash_of(node);
+  for (auto [entry, end] = nodes_by_hash_.equal_range(hash); entry != end; ++entry) {
+    const Node& other = *entry->second;
+    if (other.op == node.op && other.inputs == node.inputs && other.sizes == node.sizes &&
+        other.attributes == node.attributes) {
+      return other.outputs;
+    }
+  }
+
+  Node& added = nodes_.emplace_back(std::move(node));
+  for (const Type& type : types) {
+    Value::Data& data = new_value(type);
+    data.producer = &added;
+    if (results.empty()) data.contents = contents;
+    results.push_back(Value(&data));
+  }
+  added.outputs = results;
+  nodes_by_hash_.emplace(hash, &added);
+  return results;
+}
+
+std::vector<Value> Graph::results() const {
+  std::vector<Value> values;
+  for (const Port& port : outputs) values.push_back(port.value);
+  for (const State& state : states) values.push_back(state.next);
+  return values;
+}
+
+std::vector<const Node*> Graph::nodes() const {
+  std::vector<bool> needed(values_.size());
+  for (const Value value : results()) needed[value.id()] = true;
+  std::vector<const Node*> live;
+  for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](Value v) -> bool { return needed[v.id()]; }))
+      continue;
+    live.push_back(&*node);
+    for (const Value input : node->inputs) {
+      if (input) needed[input.id()] = true;
+    }
+  }
+  std::ranges::reverse(live);
+  return live;
+}
+
+std::string to_string(const Graph& graph) {
+  const auto label = [](Value value) -> std::string {
+    if (!value) return "_";
+    if (value.constant() == nullptr) return fmt::format("%{}", value.id());
+    return name_of(value.dtype()) + to_string(value.shape());
+  };
+  std::string text;
+  for (const Node* node : graph.nodes()) {
+    std::string op = schema::EnumNameOp(node->op);
+    if (node->op == Op::Binary) op = schema::EnumNameBinaryFunction(node->attributes.binary);
+    if (node->op == Op::Reduce) op += schema::EnumNameReduction(node->attributes.reduction);
+    if (node->attributes.unary != UnaryFunction::Identity) {
+      op += fmt::format(".{}", schema::EnumNameUnaryFunction(node->attributes.unary));
+    }
+    std::string inputs;
+    for (const Value input : node->inputs) inputs += (inputs.empty() ? "" : ", ") + label(input);
+    const Value output = node->outputs.front();
+    text += fmt::format("{} = {}({}) : {}{}  # {}\n", label(output), op, inputs,
+                        name_of(output.dtype()), to_string(output.shape()), node->name);
+  }
+  return text;
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "converter/ir/algebra.h"
+
+namespace rt::converter {
+
+/// What the user says about a model's inputs.
+struct InputOptions {
+  /// --dim, by a dimension's name or by "INPUT:AXIS".
+  std::map<std::string, Range> dimensions;
+  /// --shape
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// --fix: a number, numbers separated by commas, or the path of a .npy file.
+  std::map<std::string, std::string> fixed;
+  /// --state: the output that each of these inputs is fed from.
+  std::map<std::string, std::string> states;
+};
+
+enum class QuantizeMode { Auto, None, Dynamic, Static };
+
+struct QuantizeOptions {
+  QuantizeMode mode = QuantizeMode::Auto;
+  /// Empty without data.
+  std::filesystem::path calibration;
+  /// Globs over the source model's node names.
+  std::vector<std::string> keep_float;
+};
+
+struct Options {
+  InputOptions inputs;
+  QuantizeOptions quantize;
+  std::map<std::string, std::string> metadata;
+};
+
+}  // namespace rt::converter
