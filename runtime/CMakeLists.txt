@@ -8,3 +8,6 @@ target_include_directories(rt_runtime PUBLIC include)
 target_link_libraries(rt_runtime PRIVATE rt_kernels rt_schema Threads::Threads)
 
 add_subdirectory(io EXCLUDE_FROM_ALL)
+if(RT_BUILD_TEXT)
+  add_subdirectory(text)
+endif()

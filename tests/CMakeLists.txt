@@ -31,3 +31,12 @@ if(NOT CMAKE_CROSSCOMPILING)
   target_include_directories(rt_dnnl SYSTEM INTERFACE ${RT_DNNL_INCLUDE_DIR})
   rt_test(oracle_tests FOLDERS kernels/oracle LIBRARIES rt_kernels rt_dnnl)
 endif()
+
+rt_test(io_tests FOLDERS io LIBRARIES rt_io)
+
+if(TARGET rt::text)
+  rt_test(text_tests FOLDERS text LIBRARIES rt::text)
+  add_executable(encode_text programs/encode_text.cpp)
+  rt_target(encode_text)
+  target_link_libraries(encode_text PRIVATE rt::text rt_io)
+endif()

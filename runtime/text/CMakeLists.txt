@@ -1,0 +1,10 @@
+rt_find_headers(rt_json_headers nlohmann/json.hpp)
+find_path(RT_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(RT_UTF8PROC utf8proc REQUIRED)
+
+rt_sources(sources .)
+add_library(rt_text STATIC ${sources})
+add_library(rt::text ALIAS rt_text)
+rt_target(rt_text)
+target_include_directories(rt_text SYSTEM PRIVATE ${RT_UTF8PROC_INCLUDE_DIR})
+target_link_libraries(rt_text PUBLIC rt::rt PRIVATE rt_json_headers ${RT_UTF8PROC})

@@ -1,0 +1,60 @@
+#include "runtime/text/added_tokens.h"
+
+#include <utility>
+
+#include "runtime/text/unicode.h"
+
+namespace rt::text {
+namespace {
+
+/// `pop` picks the end to trim.
+std::string_view trim(std::string_view text, char32_t (*pop)(std::string_view&)) {
+  for (std::string_view rest = text; !rest.empty() && is_whitespace(pop(rest));) text = rest;
+  return text;
+}
+
+bool touches_word(std::string_view before, std::string_view after) {
+  return (!before.empty() && is_word_character(pop_back(before))) ||
+         (!after.empty() && is_word_character(pop_front(after)));
+}
+
+}  // namespace
+
+void AddedTokens::add(AddedToken token) {
+  if (token.content.empty()) return;
+  const auto first = static_cast<uint8_t>(token.content[0]);
+  by_first_byte_[first].push_back(std::move(token));
+}
+
+const AddedToken* AddedTokens::longest_prefix_of(std::string_view text) const {
+  const AddedToken* longest = nullptr;
+  for (const AddedToken& token : by_first_byte_[static_cast<uint8_t>(text[0])]) {
+    if (longest != nullptr && longest->content.size() >= token.content.size()) continue;
+    if (text.starts_with(token.content)) longest = &token;
+  }
+  return longest;
+}
+
+std::vector<Segment> AddedTokens::split(std::string_view text) const {
+  std::vector<Segment> segments;
+  size_t plain_start = 0;
+  for (size_t position = 0; position < text.size();) {
+    const AddedToken* token = longest_prefix_of(text.substr(position));
+    if (token == nullptr) {
+      ++position;
+      continue;
+    }
+    const size_t start = position;
+    position += token->content.size();
+    if (token->single_word && touches_word(text.substr(0, start), text.substr(position))) continue;
+
+    const std::string_view plain = text.substr(plain_start, start - plain_start);
+    segments.push_back({token->strip_left ? trim(plain, pop_back) : plain, token->id});
+    if (token->strip_right) position = text.size() - trim(text.substr(position), pop_front).size();
+    plain_start = position;
+  }
+  segments.push_back({text.substr(plain_start), std::nullopt});
+  return segments;
+}
+
+}  // namespace rt::text
