@@ -1,0 +1,27 @@
+// The commands of the rt tool. Each throws std::runtime_error with a message for the user.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace rt::tool {
+
+struct Options {
+  std::string model;
+  /// Each is FILE or NAME=FILE.
+  std::vector<std::string> inputs;
+  std::string output_dir;
+  size_t threads = 1;
+  std::string isa;
+  /// Zero means as many as fit in about a second.
+  size_t runs = 0;
+  bool profile = false;
+  bool json = false;
+};
+
+void run(const Options& options);
+void bench(const Options& options);
+void inspect(const Options& options);
+
+}  // namespace rt::tool

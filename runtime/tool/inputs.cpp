@@ -1,0 +1,119 @@
+#include "runtime/tool/inputs.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <optional>
+#include <random>
+#include <stdexcept>
+#include <vector>
+
+#include "runtime/io/npy.h"
+#include "runtime/tool/describe.h"
+#include "runtime/tool/load.h"
+
+namespace rt::tool {
+namespace {
+
+[[noreturn]] void refuse(const Model& model, const std::string& problem) {
+  std::string message = problem + "\nThe model takes these inputs, each as --input NAME=FILE.npy:";
+  for (size_t i = 0; i < model.input_count(); ++i) message += "\n  " + describe(model.input(i));
+  if (model.input_count() == 0) message += " none";
+  throw std::runtime_error(message);
+}
+
+/// Names and paths may both hold '=', so the longest input name that fits decides.
+std::optional<size_t> named_input(const Model& model, const std::string& argument) {
+  for (size_t end = argument.size(); end-- > 0;) {
+    if (argument[end] != '=') continue;
+    const Result<size_t> index = model.find_input(std::string_view(argument).substr(0, end));
+    if (index.ok()) return *index;
+  }
+  return std::nullopt;
+}
+
+/// The file for each input.
+std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments) {
+  std::vector<std::string> files(model.input_count());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    std::error_code ignored;
+    if (const auto index = named_input(model, argument)) {
+      const std::string_view name = model.input(*index).name;
+      if (!files[*index].empty()) refuse(model, "input '" + printable(name) + "' is given twice");
+      files[*index] = argument.substr(name.size() + 1);
+    } else if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
+      unnamed.push_back(argument);
+    } else {
+      refuse(model, "there is no input named '" + argument.substr(0, equals) + "'");
+    }
+  }
+  for (const std::string& file : unnamed) {
+    const auto vacant = std::ranges::find(files, "");
+    if (vacant == files.end()) refuse(model, "no input is left for '" + file + "'");
+    *vacant = file;
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i].empty())
+      refuse(model, "input '" + printable(model.input(i).name) + "' is missing");
+  }
+  return files;
+}
+
+template <class Generate>
+void fill(std::span<std::byte> bytes, Generate generate) {
+  for (size_t i = 0; i < bytes.size(); i += sizeof(generate())) {
+    const auto value = generate();
+    std::memcpy(&bytes[i], &value, sizeof(value));
+  }
+}
+
+/// Floats are positive, which suits roots and logarithms. Bytes are taken for samples, and the
+/// wider integers for indices, masks or lengths, which all get the value `integer`.
+void fill_input(DType dtype, std::span<std::byte> bytes, uint8_t integer) {
+  std::minstd_rand random;
+  const auto byte = [&] { return static_cast<uint8_t>(random() >> 8); };
+  switch (dtype) {
+    case DType::Float32: return fill(bytes, [&] { return (byte() + 1) / 256.0F; });
+    case DType::Float64: return fill(bytes, [&] { return (byte() + 1) / 256.0; });
+    case DType::Float16: return fill(bytes, [&]() -> uint16_t { return 0x3800 + byte(); });
+    case DType::BFloat16: return fill(bytes, [&]() -> uint16_t { return 0x3E80 + byte(); });
+    case DType::UInt8:
+    case DType::Int8: return fill(bytes, [&]() -> uint8_t { return byte() * integer; });
+    default:
+      std::ranges::fill(bytes, std::byte{0});
+      for (size_t i = 0; i < bytes.size(); i += size_of(dtype)) bytes[i] = std::byte{integer};
+  }
+}
+
+}  // namespace
+
+void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session) {
+  const std::vector<std::string> files = assign_files(model, arguments);
+  for (size_t i = 0; i < files.size(); ++i) {
+    const io::Array array = io::read_npy(files[i]);
+    const Status status = session.set_input(i, array.view());
+    if (!status.ok()) {
+      refuse(model, "'" + files[i] + "' holds " + name_of(array.dtype) + " " +
+                        describe(array.shape) + ": " + status.message());
+    }
+  }
+}
+
+void make_up_inputs(const Model& model, Session& session) {
+  // One is a good divisor and an open mask, but only zero is an index into every table.
+  Status status;
+  for (const uint8_t integer : {1, 0}) {
+    for (size_t i = 0; i < model.input_count(); ++i) {
+      const PortInfo port = model.input(i);
+      fill_input(port.dtype, value_of(session.resize_input(i, port.max_shape)), integer);
+    }
+    status = session.run();
+    if (status.ok()) return;
+  }
+  refuse(model, std::string("the model rejects made-up inputs: ") + status.message());
+}
+
+}  // namespace rt::tool

@@ -1,0 +1,90 @@
+#include <cinttypes>
+#include <cstdio>
+
+#include "runtime/tool/commands.h"
+#include "runtime/tool/describe.h"
+#include "runtime/tool/json.h"
+#include "runtime/tool/load.h"
+
+namespace rt::tool {
+namespace {
+
+Json port_json(const PortInfo& port) {
+  Json json = {{"name", port.name},
+               {"dtype", name_of(port.dtype)},
+               {"shape", json_of(port.max_shape)},
+               {"min_shape", json_of(port.min_shape)},
+               {"dimensions", Json::array()}};
+  for (size_t axis = 0; axis < port.max_shape.rank(); ++axis) {
+    const std::string_view name = port.dimensions[axis];
+    json["dimensions"].push_back(name.empty() ? Json() : Json(name));
+  }
+  if (port.scale != 0) {
+    json["scale"] = port.scale;
+    json["zero_point"] = port.zero_point;
+  }
+  return json;
+}
+
+Json model_json(const Model& model) {
+  Json inputs = Json::array(), outputs = Json::array(), operators = Json::array();
+  for (size_t i = 0; i < model.input_count(); ++i) inputs.push_back(port_json(model.input(i)));
+  for (size_t i = 0; i < model.output_count(); ++i) outputs.push_back(port_json(model.output(i)));
+  for (size_t i = 0; i < model.operator_count(); ++i) {
+    const OperatorInfo info = model.operator_info(i);
+    operators.push_back({{"type", info.type},
+                         {"name", info.name},
+                         {"precision", info.precision},
+                         {"output_shape", json_of(info.output_shape)},
+                         {"multiply_adds", info.multiply_adds}});
+  }
+  return {{"file_bytes", model.bytes().size()},
+          {"arena_bytes", model.arena_bytes()},
+          {"arena_lower_bound_bytes", model.arena_lower_bound_bytes()},
+          {"inputs", inputs},
+          {"outputs", outputs},
+          {"operators", operators}};
+}
+
+void print_port(const char* role, const PortInfo& port) {
+  std::printf("%-8s%s", role, describe(port).c_str());
+  if (port.scale != 0) std::printf(", scale %g, zero point %d", port.scale, port.zero_point);
+  std::printf("\n");
+}
+
+void print_model(const Model& model) {
+  std::printf("%4s  %-18s %-9s %-22s %9s  %s\n", "#", "type", "precision", "largest output", "MMAC",
+              "name");
+  double total = 0, int8 = 0;
+  for (size_t i = 0; i < model.operator_count(); ++i) {
+    const OperatorInfo info = model.operator_info(i);
+    const double millions = static_cast<double>(info.multiply_adds) / 1e6;
+    total += millions;
+    if (info.precision == "int8") int8 += millions;
+    std::printf("%4zu  %-18s %-9s %-22s %9.2f  %s\n", i, printable(info.type).c_str(),
+                printable(info.precision).c_str(), describe(info.output_shape).c_str(), millions,
+                printable(info.name).c_str());
+  }
+  std::printf("\n");
+  for (size_t i = 0; i < model.input_count(); ++i) print_port("input", model.input(i));
+  for (size_t i = 0; i < model.output_count(); ++i) print_port("output", model.output(i));
+  std::printf("file    %zu bytes\n", model.bytes().size());
+  std::printf("arena   %" PRIu64 " bytes (lower bound %" PRIu64 ")\n", model.arena_bytes(),
+              model.arena_lower_bound_bytes());
+  if (total > 0) {
+    std::printf("work    %.2f million multiply-adds, %.1f%% in int8\n", total, 100 * int8 / total);
+  }
+}
+
+}  // namespace
+
+void inspect(const Options& options) {
+  const Model model = open_model(options);
+  if (options.json) {
+    print_json(model_json(model));
+  } else {
+    print_model(model);
+  }
+}
+
+}  // namespace rt::tool
