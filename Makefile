@@ -1,0 +1,72 @@
+# Each of these targets first installs whatever it needs on Debian or Ubuntu.
+#   make demo    converts MiniLM and ranks sentences with it
+#   make test    runs the C++ suites and the comparisons with other runtimes
+#   make bench   times librt beside ONNX Runtime
+#   make lint    checks format, naming and types
+#   make build   builds everything into build/release/bin
+# CMAKE_FLAGS, PYTEST_FLAGS and BENCH_FLAGS are passed on. Models and the Python environment are
+# kept outside the clone, in CACHE.
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/librt
+VENV := $(CACHE)/venv
+MINILM := $(CACHE)/models/minilm
+MINILM_URL := https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main
+BIN := build/release/bin
+DEMO := build/demo
+
+BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
+  libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
+  libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
+  libutf8proc-dev
+PYTHON_PACKAGES := python3-venv
+LINT_PACKAGES := clang-format clang-tidy
+
+CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
+  \( -name '*.cpp' -o -name '*.h' \) -print)
+
+.PHONY: demo test bench lint build configure python
+.NOTPARALLEL:
+
+demo: configure
+	cmake --build --preset release --target convert semantic_search
+	@cmake/download.sh $(MINILM_URL)/onnx/model.onnx "$(MINILM)/model.onnx"
+	@cmake/download.sh $(MINILM_URL)/tokenizer.json "$(MINILM)/tokenizer.json"
+	@mkdir -p $(DEMO)
+	$(BIN)/convert "$(MINILM)/model.onnx" -o $(DEMO)/minilm-float.rtm --quantize none \
+	  --dim sequence_length=1:256 --tokenizer "$(MINILM)/tokenizer.json"
+	$(BIN)/convert "$(MINILM)/model.onnx" -o $(DEMO)/minilm-int8.rtm \
+	  --dim sequence_length=1:256 --tokenizer "$(MINILM)/tokenizer.json"
+	$(BIN)/semantic_search $(DEMO)/minilm-float.rtm $(DEMO)/minilm-int8.rtm
+
+test: build python
+	ctest --preset release --parallel $$(nproc)
+	"$(VENV)/bin/python" -m pytest $(PYTEST_FLAGS)
+
+bench: configure python
+	cmake --build --preset release --target convert rt_tool
+	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
+
+# clang-tidy needs the headers that the build generates.
+lint: build python
+	@cmake/install_packages.sh $(LINT_PACKAGES)
+	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
+	"$(VENV)/bin/ruff" format --check
+	"$(VENV)/bin/ruff" check
+	"$(VENV)/bin/mypy"
+	"$(VENV)/bin/python" cmake/tidy.py
+
+build: configure
+	cmake --build --preset release
+
+configure:
+	@cmake/install_packages.sh $(BUILD_PACKAGES)
+	cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
+
+# The environment keeps a copy of the requirements that it meets.
+python:
+	@cmake/install_packages.sh $(PYTHON_PACKAGES)
+	@cmp -s requirements.txt "$(VENV)/requirements.txt" || { \
+	  echo "Installing requirements.txt into $(VENV) (several GB, most of it PyTorch)" && \
+	  python3 -m venv "$(VENV)" && \
+	  "$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r requirements.txt && \
+	  cp requirements.txt "$(VENV)/requirements.txt"; }

@@ -1,0 +1,135 @@
+"""Public models and their data, downloaded or exported once into the cache folder.
+
+The frameworks take seconds to import, so each is imported only when something must be made.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "librt" / "models"
+RESNETS = ("resnet18", "resnet50")
+RESNET_INPUT = "x"
+MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+MINILM_FLAGS = ("--dim", "sequence_length=1:256")
+CALIBRATION_STRIDE = 8
+
+Images = NDArray[np.float32]
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    """The cache's file `name`. If it is missing, `make` writes it and any files that it needs."""
+    path = CACHE / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            made = Path(folder) / path.name
+            make(made)
+            # The named file moves last, so its presence means that the others are there too.
+            for file in sorted(Path(folder).iterdir(), key=lambda file: file == made):
+                file.replace(path.parent / file.name)
+    return path
+
+
+def data_folder() -> Path | None:
+    """The folder that RT_TEST_DATA names, if it is set."""
+    folder = os.environ.get("RT_TEST_DATA")
+    return Path(folder) if folder else None
+
+
+def minilm(file: str = "onnx/model.onnx") -> Path:
+    """A file of the MiniLM sentence encoder. `make demo` keeps its downloads in the same place."""
+
+    def download(path: Path) -> None:
+        from huggingface_hub import hf_hub_download
+
+        shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, file), path)
+
+    return cached(f"minilm/{Path(file).name}", download)
+
+
+def minilm_inputs(token_ids: list[int]) -> dict[str, NDArray[np.int64]]:
+    ids = np.array([token_ids], np.int64)
+    return {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
+
+
+def resnet(name: str) -> Path:
+    """A timm ResNet as torch.onnx.export writes it at its defaults."""
+
+    def export(path: Path) -> None:
+        import timm
+        import torch
+
+        model = timm.create_model(f"{name}.a1_in1k", pretrained=True).eval()
+        torch.onnx.export(model, (torch.zeros(1, 3, 224, 224),), path, verbose=False)
+
+    return cached(f"{name}.onnx", export)
+
+
+def preprocess(photo: Path) -> Images:
+    """The centre 224 x 224 of a photo whose short side is scaled to 256, normalized, as CHW."""
+    from PIL import Image
+
+    with Image.open(photo) as file:
+        image = file.convert("RGB")
+    scale = 256 / min(image.size)
+    width, height = round(image.width * scale), round(image.height * scale)
+    pixels = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
+    top, left = (height - 224) // 2, (width - 224) // 2
+    centre = pixels[top : top + 224, left : left + 224] / 255
+    normalized = (centre - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    return np.ascontiguousarray(normalized.transpose(2, 0, 1), np.float32)
+
+
+def photos(data: Path, calibration: bool) -> Images:
+    """Every eighth photo of `data`/imagenet for calibration, or else all the others."""
+    files = sorted((data / "imagenet").glob("*.jpg"))
+    if not files:
+        raise FileNotFoundError(f"no photos in {data / 'imagenet'}; check RT_TEST_DATA")
+    chosen = [f for i, f in enumerate(files) if (i % CALIBRATION_STRIDE == 0) == calibration]
+    return np.stack([preprocess(file) for file in chosen])
+
+
+def calibration(data: Path | None) -> Path:
+    """An .npz for the ResNets. Without photos it holds noise, which serves for timing alone."""
+    if data is None:
+        noise = np.random.default_rng(0).standard_normal((16, 3, 224, 224), np.float32)
+        return cached("noise_calibration.npz", lambda path: np.savez(path, x=noise))
+    return cached(
+        "imagenet_calibration.npz", lambda path: np.savez(path, x=photos(data, calibration=True))
+    )
+
+
+def onnxruntime_int8_resnet(name: str, samples: Path) -> Path:
+    """ONNX Runtime's own static quantization: uint8 activations, int8 weights per channel."""
+
+    def quantize(path: Path) -> None:
+        from onnxruntime import quantization
+
+        images = iter(np.load(samples)[RESNET_INPUT])
+
+        class Reader:
+            def get_next(self) -> dict[str, Images] | None:
+                image = next(images, None)
+                return None if image is None else {RESNET_INPUT: image[None]}
+
+        quantization.quantize_static(
+            resnet(name),
+            path,
+            Reader(),
+            quant_format=quantization.QuantFormat.QDQ,
+            per_channel=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+        )
+
+    return cached(f"{name}_onnxruntime_{samples.stem}.onnx", quantize)
