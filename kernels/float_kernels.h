@@ -4,6 +4,9 @@
 
 #include <cstddef>
 
+#include "kernels/output_stage.h"
+#include "kernels/tile.h"
+
 namespace rt::kernels {
 
 /// c [rows, 16·panels] = a [rows, depth] × b [depth, 16·panels]. Strides count floats, and nothing
@@ -24,7 +27,12 @@ struct FloatGemm {
 };
 
 struct FloatKernels {
+  GemmTile gemm_tile;
   void (*gemm)(const FloatGemm&);
+  DepthwiseTile depthwise_tile;
+  void (*depthwise)(const Depthwise&);
+  /// The output stage of every product, the integer ones too.
+  void (*finish)(const OutputStage&, const SumTile&);
 };
 
 }  // namespace rt::kernels

@@ -18,6 +18,9 @@
 
 #include <cstddef>
 
+#include "kernels/drivers/product.h"
+#include "runtime/ops/operator.h"
+
 namespace rt::ops::product {
 
 enum Input : size_t {
@@ -31,7 +34,7 @@ enum Input : size_t {
   kScales,
   /// int32 [N]
   kOffsets,
-  /// int32 [N]
+  /// int32 [N]. In DepthwiseConv, a weight less its zero point must fit an int16.
   kWeightZeros,
   /// int32 [N]: Σ (w - weight_zeros[n]). Present exactly when kInputZeros is.
   kWeightSums,
@@ -43,5 +46,20 @@ enum Input : size_t {
 };
 
 enum Quantized : size_t { kOfInput, kOfResidual, kOfResult, kQuantizedCount };
+
+/// For Operator::in_place.
+inline constexpr uint8_t kOverResidual = 1 << kResidual;
+
+/// Checks all operands but for the shapes of x and the weights, and gives the result. The first
+/// `grouped_axes` axes of `shape` are those that input scales may divide.
+Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes);
+
+/// The layout of the weights of Linear and Conv.
+schema::Layout matrix_layout(DType dtype);
+
+/// A node that passed give_result(), as the drivers take it.
+kernels::Product describe(const Call& call, const kernels::Window& window, size_t groups = 1);
+
+uint64_t multiply_adds(const Call& call);
 
 }  // namespace rt::ops::product

@@ -1,0 +1,277 @@
+// Integer products on AVX2, which has no exact dot product of bytes. vpmaddubsw adds two products
+// into a saturating int16; the weights' headroom says how many such results fit one int16 before
+// they must be widened. Without headroom both operands are widened first.
+#include <immintrin.h>
+
+#include "kernels/integer_kernels.h"
+#include "kernels/packing.h"
+
+#define RT_INLINE [[gnu::always_inline]] inline
+#define RT_UNROLL _Pragma("GCC unroll 4")
+
+namespace rt::kernels::avx2 {
+namespace {
+
+using Vector = __m256i;
+
+RT_INLINE Vector load(const void* from) {
+  return _mm256_loadu_si256(static_cast<const Vector*>(from));
+}
+RT_INLINE __m128i load_half(const void* from) {
+  return _mm_loadu_si128(static_cast<const __m128i*>(from));
+}
+RT_INLINE void store(void* to, Vector x) { _mm256_storeu_si256(static_cast<Vector*>(to), x); }
+RT_INLINE Vector broadcast_word(const void* from) {
+  int32_t word = 0;
+  __builtin_memcpy(&word, from, sizeof(word));
+  return _mm256_set1_epi32(word);
+}
+/// Makes the compiler compute `x` here, in a register. Left alone, it regroups the additions and
+/// spills.
+RT_INLINE Vector pinned(Vector x) {
+  asm volatile("" : "+x"(x));
+  return x;
+}
+
+/// Some rows of one panel, over a depth at which the panel stays in the L1 cache.
+struct Strip {
+  const uint8_t* inputs;
+  size_t input_stride;
+  const void* weights;
+  size_t depth;
+  int32_t* sums;
+  size_t sum_stride;
+  bool accumulate;
+  /// The strip prefetches from this address, which moves on by `prefetch_step` for every 16 k.
+  uintptr_t prefetch;
+  size_t prefetch_step;
+};
+
+template <size_t kRows>
+struct Sums {
+  RT_INLINE explicit Sums(const Strip& strip) {
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+      const int32_t* from = strip.sums + row * strip.sum_stride;
+      left[row] = strip.accumulate ? load(from) : _mm256_setzero_si256();
+      right[row] = strip.accumulate ? load(from + 8) : _mm256_setzero_si256();
+    }
+  }
+  /// Also moves the strip on to the next rows.
+  RT_INLINE void save(Strip& strip) const {
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+      store(strip.sums + row * strip.sum_stride, left[row]);
+      store(strip.sums + row * strip.sum_stride + 8, right[row]);
+    }
+    strip.inputs += kRows * strip.input_stride;
+    strip.sums += kRows * strip.sum_stride;
+  }
+  Vector left[kRows], right[kRows];
+};
+
+RT_INLINE void prefetch(Strip& strip, size_t depth) {
+  __builtin_prefetch(reinterpret_cast<const void*>(strip.prefetch));
+  strip.prefetch += strip.prefetch_step / (16 / depth);
+}
+
+template <size_t kHeadroom>
+struct WithHeadroom {
+  /// Their int32 and int16 sums, two vectors of weights and two temporaries fill the 16 registers.
+  static constexpr size_t kMaxRows = 3;
+  static constexpr size_t kMaxDepth = 768;
+
+  RT_INLINE const void* prepare(const int8_t* weights, size_t /*depth*/) { return weights; }
+
+  /// Adds pairs of int16 to int32. There is no register left for the ones.
+  RT_INLINE static void widen_into(Vector& sums, Vector pairs) {
+    static constexpr Vector kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
+                                     0x1000100010001};
+    asm volatile("vpmaddwd %1, %0, %0" : "+x"(pairs) : "m"(kOnes));
+    sums = pinned(_mm256_add_epi32(sums, pairs));
+  }
+
+  template <size_t kRows>
+  RT_INLINE static void run(Strip& strip) {
+    Sums<kRows> sums(strip);
+    const auto* weights = static_cast<const int8_t*>(strip.weights);
+    const uint8_t* end = strip.inputs + strip.depth;
+    for (const uint8_t* inputs = strip.inputs; inputs < end; inputs += 16) {
+      prefetch(strip, 16);
+      Vector left[kRows];
+      Vector right[kRows];
+      RT_UNROLL for (size_t k = 0; k < 16; k += 4, weights += 64) {
+        const Vector left_weights = pinned(load(weights));
+        const Vector right_weights = pinned(load(weights + 32));
+        RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+          const Vector x = pinned(broadcast_word(inputs + row * strip.input_stride + k));
+          const Vector a = pinned(_mm256_maddubs_epi16(x, left_weights));
+          const Vector b = pinned(_mm256_maddubs_epi16(x, right_weights));
+          left[row] = k % kHeadroom == 0 ? a : pinned(_mm256_add_epi16(left[row], a));
+          right[row] = k % kHeadroom == 0 ? b : pinned(_mm256_add_epi16(right[row], b));
+          if ((k + 4) % kHeadroom == 0) {
+            widen_into(sums.left[row], left[row]);
+            widen_into(sums.right[row], right[row]);
+          }
+        }
+      }
+    }
+    sums.save(strip);
+  }
+};
+
+void widen_inputs(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
+                  uint8_t* packed) {
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t k = 0; k < depth; k += 16, packed += 32) {
+      store(packed, _mm256_cvtepu8_epi16(load_half(inputs + row * stride + k)));
+    }
+  }
+}
+
+/// Reads the int16 of widen_inputs(), and widens each piece of a panel once for all rows.
+class WithoutHeadroom {
+ public:
+  static constexpr size_t kMaxRows = 4;
+  static constexpr size_t kMaxDepth = 256;
+
+  /// Gives int16 [depth / 2][16][2].
+  RT_INLINE const void* prepare(const int8_t* weights, size_t depth) {
+    const Vector first = _mm256_setr_epi8(-1, 0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13,
+                                          -1, 0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13);
+    const Vector second = _mm256_add_epi16(first, _mm256_set1_epi16(2 << 8));
+    for (size_t k = 0; k < depth; k += 4) {
+      for (size_t half = 0; half < 2; ++half) {
+        const Vector bytes = load(weights + k * kPanel + half * 32);
+        wide_[k + half] = _mm256_srai_epi16(_mm256_shuffle_epi8(bytes, first), 8);
+        wide_[k + 2 + half] = _mm256_srai_epi16(_mm256_shuffle_epi8(bytes, second), 8);
+      }
+    }
+    return wide_;
+  }
+
+  template <size_t kRows>
+  RT_INLINE static void run(Strip& strip) {
+    Sums<kRows> sums(strip);
+    const auto* weights = static_cast<const Vector*>(strip.weights);
+    const uint8_t* end = strip.inputs + 2 * strip.depth;
+    for (const uint8_t* inputs = strip.inputs; inputs < end; inputs += 8) {
+      prefetch(strip, 4);
+      RT_UNROLL for (size_t pair = 0; pair < 2; ++pair, weights += 2) {
+        const Vector left_weights = pinned(weights[0]);
+        const Vector right_weights = pinned(weights[1]);
+        RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+          const Vector x = pinned(broadcast_word(inputs + row * strip.input_stride + 4 * pair));
+          const Vector a = _mm256_madd_epi16(x, left_weights);
+          const Vector b = _mm256_madd_epi16(x, right_weights);
+          sums.left[row] = pinned(_mm256_add_epi32(sums.left[row], a));
+          sums.right[row] = pinned(_mm256_add_epi32(sums.right[row], b));
+        }
+      }
+    }
+    sums.save(strip);
+  }
+
+ private:
+  Vector wide_[kMaxDepth];
+};
+
+template <class Kernel, size_t kRows = Kernel::kMaxRows>
+RT_INLINE void run_rows(Strip& strip, size_t rows) {
+  for (; rows >= kRows; rows -= kRows) Kernel::template run<kRows>(strip);
+  if constexpr (kRows > 1) run_rows<Kernel, kRows - 1>(strip, rows);
+}
+
+/// Takes the weights in the order in which they are stored, and each piece only once.
+template <class Kernel, size_t kInputSize = 1>
+void multiply(const IntegerGemm& gemm) {
+  Kernel kernel;
+  // All the strips of one piece together prefetch the next.
+  const size_t strips = (gemm.rows + Kernel::kMaxRows - 1) / Kernel::kMaxRows;
+  const size_t prefetch_step = 16 * kPanel / strips;
+  for (size_t panel = 0; panel < gemm.panels; ++panel) {
+    size_t k = 0;
+    do {
+      const int8_t* weights = gemm.weights + panel * gemm.panel_stride + k * kPanel;
+      const size_t depth = gemm.depth - k < Kernel::kMaxDepth ? gemm.depth - k : Kernel::kMaxDepth;
+      Strip strip{.inputs = gemm.inputs + k * kInputSize,
+                  .input_stride = gemm.input_stride,
+                  .weights = kernel.prepare(weights, depth),
+                  .depth = depth,
+                  .sums = gemm.sums + panel * kPanel,
+                  .sum_stride = gemm.panels * kPanel,
+                  .accumulate = gemm.accumulate || k != 0,
+                  .prefetch = reinterpret_cast<uintptr_t>(weights) + depth * kPanel,
+                  .prefetch_step = prefetch_step};
+      run_rows<Kernel>(strip, gemm.rows);
+      k += depth;
+    } while (k < gemm.depth);
+  }
+}
+
+/// Interleaves two taps, so that vpmaddwd adds their products. That leaves channels 0-3 and 8-11 in
+/// the low sums, and the others in the high ones.
+void depthwise(const Depthwise& tile) {
+  const size_t width = tile.panels * kPanel;
+  const size_t pixels = tile.pixels;
+  const size_t taps = tile.taps;
+  for (size_t pixel = 0; pixel < pixels; pixel += kPixelStep) {
+    const auto* weights = static_cast<const int8_t*>(tile.weights);
+    for (size_t channel = 0; channel < width; channel += kPanel) {
+      const Vector zeros = load(tile.weight_zeros + channel);
+      const auto next_weights = [&] {
+        weights += kPanel;
+        return _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_half(weights - kPanel)), zeros);
+      };
+      const auto input = [&](const void* pointer) {
+        return _mm256_cvtepu8_epi16(load_half(static_cast<const uint8_t*>(pointer) + channel));
+      };
+      const void* const* inputs = tile.inputs + pixel;
+      Vector low[kPixelStep] = {};
+      Vector high[kPixelStep] = {};
+      if (taps % 2 != 0) {
+        const Vector w = next_weights();
+        const Vector low_weights = _mm256_unpacklo_epi16(w, _mm256_setzero_si256());
+        const Vector high_weights = _mm256_unpackhi_epi16(w, _mm256_setzero_si256());
+        RT_UNROLL for (size_t i = 0; i < kPixelStep; ++i) {
+          const Vector x = input(inputs[i]);
+          low[i] = _mm256_madd_epi16(_mm256_unpacklo_epi16(x, x), low_weights);
+          high[i] = _mm256_madd_epi16(_mm256_unpackhi_epi16(x, x), high_weights);
+        }
+        inputs += pixels;
+      }
+      for (size_t pair = 0; pair < taps / 2; ++pair, inputs += 2 * pixels) {
+        const Vector first = next_weights();
+        const Vector second = next_weights();
+        const Vector low_weights = _mm256_unpacklo_epi16(first, second);
+        const Vector high_weights = _mm256_unpackhi_epi16(first, second);
+        RT_UNROLL for (size_t i = 0; i < kPixelStep; ++i) {
+          const Vector a = input(inputs[i]);
+          const Vector b = input(inputs[pixels + i]);
+          const Vector low_sum = _mm256_madd_epi16(_mm256_unpacklo_epi16(a, b), low_weights);
+          const Vector high_sum = _mm256_madd_epi16(_mm256_unpackhi_epi16(a, b), high_weights);
+          low[i] = pinned(_mm256_add_epi32(low[i], low_sum));
+          high[i] = pinned(_mm256_add_epi32(high[i], high_sum));
+        }
+      }
+      int32_t* sums = static_cast<int32_t*>(tile.sums) + pixel * width + channel;
+      RT_UNROLL for (size_t i = 0; i < kPixelStep; ++i) {
+        store(sums + i * width, _mm256_permute2x128_si256(low[i], high[i], 0x20));
+        store(sums + i * width + 8, _mm256_permute2x128_si256(low[i], high[i], 0x31));
+      }
+    }
+  }
+}
+
+constexpr GemmTile kTile{.rows = 66, .row_step = 3, .columns = 64, .depth = 4608};
+constexpr GemmTile kWideTile{.rows = 64, .row_step = 4, .columns = 64, .depth = 1536};
+
+}  // namespace
+
+extern const IntegerKernels kInteger{
+    .gemm = {{kWideTile, multiply<WithoutHeadroom, 2>, widen_inputs, 2},
+             {kTile, multiply<WithHeadroom<4>>},
+             {kTile, multiply<WithHeadroom<8>>},
+             {kTile, multiply<WithHeadroom<16>>}},
+    .depthwise_tile = {.pixels = 28, .channels = 192},
+    .depthwise = depthwise};
+
+}  // namespace rt::kernels::avx2

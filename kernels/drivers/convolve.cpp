@@ -1,0 +1,209 @@
+// A task is a block of rows and a range of columns of one group. It makes the rows readable once,
+// in place if it can, then has the microkernel sum one tile of columns after another and the output
+// stage finish each while it is in the cache.
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/drivers/patches.h"
+#include "kernels/drivers/product.h"
+#include "kernels/drivers/tiling.h"
+#include "kernels/float_kernels.h"
+#include "kernels/integer_kernels.h"
+#include "kernels/kernel_set.h"
+#include "kernels/packing.h"
+
+namespace rt::kernels {
+namespace {
+
+using namespace tiling;
+
+/// Fewer multiply-adds than this are done sooner than another thread can be told about them.
+constexpr uint64_t kWorkPerThread = 1 << 16;
+
+/// Whether output pixel i reads input pixel i and no other.
+bool is_pointwise(const WindowAxis& axis) {
+  return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
+}
+
+class Convolution {
+ public:
+  Convolution(const KernelSet& kernels, const Product& product)
+      : product_(product),
+        floating_(*kernels.floating),
+        integer_(kernels.integer->gemm[product.headroom == 16 ? 3 : product.headroom / 4 % 3]),
+        tile_(product.integer ? integer_.tile : floating_.gemm_tile),
+        rows_(product.rows()),
+        columns_(product.output.channels / product.groups),
+        depth_(product.taps() * (product.window.channels / product.groups)) {
+    const size_t rows = std::min(tile_.rows, rows_);
+    const size_t depth = std::min(tile_.depth, round_up(depth_, kDepthStep));
+    sums_ = plan_.add(rows * std::min(tile_.columns, round_up(columns_, kPanel)) * sizeof(float));
+    input_scales_ = plan_.add(rows * sizeof(float));
+    input_zeros_ = plan_.add(rows * sizeof(int32_t));
+    input_sums_ = plan_.add(rows * sizeof(int32_t));
+    gathered_ = plan_.add(rows * depth * product.element_size());
+    packed_ = plan_.add(product.integer ? rows * depth * integer_.packed_size : 0);
+  }
+
+  uint64_t scratch_bytes() const { return plan_.bytes(); }
+
+  void run(const Context& context) const {
+    const uint64_t work = uint64_t{rows_} * product_.output.channels * depth_;
+    const auto threads =
+        static_cast<size_t>(std::clamp<uint64_t>(work / kWorkPerThread, 1, context.threads));
+
+    // With few tasks, all threads should get equally many. Splitting the rows makes each thread
+    // read all weights, and splitting the columns all inputs, so the larger side is split.
+    size_t row_blocks = divide_up(rows_, tile_.rows);
+    size_t column_blocks = 1;
+    if (threads > 1 && row_blocks * product_.groups < 8 * threads) {
+      if (rows_ >= columns_) {
+        row_blocks = round_up(row_blocks, threads);
+      } else {
+        column_blocks = threads;
+      }
+    }
+    const size_t block_rows = part_length(rows_, row_blocks, tile_.row_step);
+    const size_t block_columns = part_length(columns_, column_blocks, kPanel);
+    row_blocks = divide_up(rows_, block_rows);
+    column_blocks = divide_up(columns_, block_columns);
+
+    Context team = context;
+    if (threads == 1) team.threads = 1;
+    const size_t groups = product_.groups;
+    team.parallel_for(column_blocks * row_blocks * groups, [&](size_t index, std::byte* scratch) {
+      const size_t row = index / groups % row_blocks * block_rows;
+      const size_t column = index / groups / row_blocks * block_columns;
+      run_task({index % groups, row, std::min(block_rows, rows_ - row), 0, 0}, column,
+               std::min(column + block_columns, columns_), scratch);
+    });
+  }
+
+ private:
+  /// Inputs in the form that the microkernel reads; the stride counts bytes.
+  struct Rows {
+    const uint8_t* data;
+    size_t stride;
+  };
+
+  void run_task(Patches patches, size_t begin, size_t end, std::byte* scratch) const {
+    SumTile tile{.sums = scratch + sums_,
+                 .integer = product_.integer,
+                 .first_row = patches.first_row,
+                 .rows = patches.rows};
+    set_row_terms(product_.output, array_at<float>(scratch, input_scales_),
+                  array_at<int32_t>(scratch, input_zeros_), tile);
+    int32_t* input_sums = nullptr;
+    if (product_.output.weight_zeros != nullptr) {
+      input_sums = array_at<int32_t>(scratch, input_sums_);
+      std::fill_n(input_sums, patches.rows, 0);
+    }
+    tile.input_sums = input_sums;
+
+    const size_t depth_blocks = std::max<size_t>(divide_up(depth_, tile_.depth), 1);
+    const size_t block_depth = part_length(depth_, depth_blocks, kDepthStep);
+    Rows rows{};
+    for (size_t column = begin; column < end; column += tile_.columns) {
+      tile.first_column = patches.group * columns_ + column;
+      tile.columns = std::min(tile_.columns, end - column);
+      tile.stride = round_up(tile.columns, kPanel);
+      patches.first_k = 0;
+      do {
+        patches.depth = std::min(block_depth, depth_ - patches.first_k);
+        if (column == begin || depth_blocks > 1) {
+          rows = prepare(patches, column == begin ? input_sums : nullptr, scratch);
+        }
+        multiply(patches, rows, column, tile);
+        patches.first_k += block_depth;
+      } while (patches.first_k < depth_);
+      floating_.finish(product_.output, tile);
+    }
+  }
+
+  /// Also adds each row's sum to `input_sums`, unless that is null.
+  Rows prepare(const Patches& patches, int32_t* input_sums, std::byte* scratch) const {
+    const size_t depth = product_.integer ? round_up(patches.depth, kDepthStep) : patches.depth;
+    const Rows rows = find_or_gather(patches, depth, scratch);
+    for (size_t row = 0; input_sums != nullptr && row < patches.rows; ++row) {
+      auto sum = static_cast<uint32_t>(input_sums[row]);
+      for (size_t k = 0; k < patches.depth; ++k) sum += rows.data[row * rows.stride + k];
+      input_sums[row] = static_cast<int32_t>(sum);
+    }
+    if (!product_.integer || integer_.pack == nullptr) return rows;
+    auto* packed = array_at<uint8_t>(scratch, packed_);
+    integer_.pack(rows.data, rows.stride, patches.rows, depth, packed);
+    return {packed, depth * integer_.packed_size};
+  }
+
+  /// Gives rows that can be read up to `depth`, which may be more than the patches have.
+  Rows find_or_gather(const Patches& patches, size_t depth, std::byte* scratch) const {
+    const Window& window = product_.window;
+    const size_t element = product_.element_size();
+    if (is_pointwise(window.y) && is_pointwise(window.x)) {
+      const size_t first =
+          patches.first_row * window.channels + patches.group * depth_ + patches.first_k;
+      if (first + (patches.rows - 1) * window.channels + depth <= product_.input_elements()) {
+        return {static_cast<const uint8_t*>(product_.input) + first * element,
+                window.channels * element};
+      }
+    }
+    auto* gathered = array_at<uint8_t>(scratch, gathered_);
+    for (size_t row = 1; depth != patches.depth && row <= patches.rows; ++row) {
+      std::memset(gathered + row * depth - kDepthStep, 0, kDepthStep);
+    }
+    gather_patches(product_, patches, gathered, depth * element);
+    return {gathered, depth * element};
+  }
+
+  void multiply(const Patches& patches, const Rows& rows, size_t column,
+                const SumTile& tile) const {
+    const size_t panel_stride = kPanel * (product_.integer ? round_up(depth_, kDepthStep) : depth_);
+    const size_t panel = patches.group * divide_up(columns_, kPanel) + column / kPanel;
+    const size_t first = panel * panel_stride + patches.first_k * kPanel;
+    if (product_.integer) {
+      integer_.multiply({.inputs = rows.data,
+                         .input_stride = rows.stride,
+                         .weights = static_cast<const int8_t*>(product_.weights) + first,
+                         .panel_stride = panel_stride,
+                         .sums = static_cast<int32_t*>(tile.sums),
+                         .rows = tile.rows,
+                         .panels = tile.stride / kPanel,
+                         .depth = patches.depth,
+                         .accumulate = patches.first_k != 0});
+    } else {
+      floating_.gemm({.a = reinterpret_cast<const float*>(rows.data),
+                      .a_stride = rows.stride / sizeof(float),
+                      .b = static_cast<const float*>(product_.weights) + first,
+                      .b_stride = kPanel,
+                      .panel_stride = panel_stride,
+                      .c = static_cast<float*>(tile.sums),
+                      .c_stride = tile.stride,
+                      .rows = tile.rows,
+                      .panels = tile.stride / kPanel,
+                      .depth = patches.depth,
+                      .accumulate = patches.first_k != 0});
+    }
+  }
+
+  const Product& product_;
+  const FloatKernels& floating_;
+  const IntegerGemmKernel& integer_;
+  const GemmTile& tile_;
+  /// The sizes of one group's matrix product.
+  size_t rows_, columns_, depth_;
+  ScratchPlan plan_;
+  /// Offsets in the scratch.
+  size_t sums_, input_scales_, input_zeros_, input_sums_, gathered_, packed_;
+};
+
+}  // namespace
+
+void convolve(const Context& context, const Product& product) {
+  Convolution(*context.kernels, product).run(context);
+}
+
+uint64_t convolve_scratch(const KernelSet& kernels, const Product& product) {
+  return Convolution(kernels, product).scratch_bytes();
+}
+
+}  // namespace rt::kernels

@@ -1,0 +1,129 @@
+#include "kernels/drivers/patches.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace rt::kernels {
+namespace {
+
+/// Equal pieces of memory at equal distances.
+struct Pieces {
+  uint8_t* to;
+  size_t to_step;
+  const uint8_t* from;
+  size_t from_step;
+  size_t count, bytes;
+};
+
+/// Requires bytes >= kChunk. The last chunk overlaps the one before, so nothing strays outside.
+template <size_t kChunk>
+void copy_in_chunks(Pieces pieces) {
+  const size_t last = pieces.bytes - kChunk;
+  for (size_t i = 0; i < pieces.count; ++i) {
+    uint8_t* to = pieces.to + i * pieces.to_step;
+    const uint8_t* from = pieces.from + i * pieces.from_step;
+    std::memcpy(to, from, kChunk);
+    for (size_t at = kChunk; at < last; at += kChunk) std::memcpy(to + at, from + at, kChunk);
+    std::memcpy(to + last, from + last, kChunk);
+  }
+}
+
+/// Short pieces, such as those of an image with three channels, cannot afford a call each.
+void copy(const Pieces& pieces) {
+  if (pieces.bytes >= 64) {
+    for (size_t i = 0; i < pieces.count; ++i) {
+      std::memcpy(pieces.to + i * pieces.to_step, pieces.from + i * pieces.from_step, pieces.bytes);
+    }
+  } else if (pieces.bytes >= 16) {
+    copy_in_chunks<16>(pieces);
+  } else if (pieces.bytes >= 8) {
+    copy_in_chunks<8>(pieces);
+  } else if (pieces.bytes >= 4) {
+    copy_in_chunks<4>(pieces);
+  } else {
+    copy_in_chunks<1>(pieces);
+  }
+}
+
+/// One line of the input image, which is padding all over if `bytes` is zero.
+struct Line {
+  const uint8_t* data;
+  int64_t bytes;
+  uint8_t padding;
+};
+
+/// Copies `count` pieces that start at `start`, `start + step`, ... of the line, or in its padding.
+void copy_from_line(const Line& line, int64_t start, int64_t step, size_t count, size_t bytes,
+                    uint8_t* to, size_t stride) {
+  const auto length = static_cast<int64_t>(bytes);
+  const auto start_of = [&](size_t i) { return start + static_cast<int64_t>(i) * step; };
+  const auto copy_with_padding = [&](size_t i) {
+    const int64_t begin = std::max<int64_t>(start_of(i), 0);
+    const int64_t end = std::min(start_of(i) + length, line.bytes);
+    std::memset(to + i * stride, line.padding, bytes);
+    if (begin >= end) return;
+    std::memcpy(to + i * stride + (begin - start_of(i)), line.data + begin,
+                static_cast<size_t>(end - begin));
+  };
+  size_t first = 0;
+  while (first < count && start_of(first) < 0) copy_with_padding(first++);
+  while (first < count && start_of(count - 1) + length > line.bytes) copy_with_padding(--count);
+  if (first == count) return;
+  copy({to + first * stride, stride, line.data + start_of(first), static_cast<size_t>(step),
+        count - first, bytes});
+}
+
+}  // namespace
+
+void gather_patches(const Product& product, const Patches& patches, uint8_t* to, size_t stride) {
+  if (patches.depth == 0) return;
+  const WindowAxis& y = product.window.y;
+  const WindowAxis& x = product.window.x;
+  const size_t element = product.element_size();
+  const size_t group_bytes = product.window.channels / product.groups * element;
+  const auto pixel_bytes = static_cast<int64_t>(product.window.channels * element);
+  const int64_t line_bytes = x.input * pixel_bytes;
+
+  // A row consists of runs, which are contiguous in the input too: one tap, or a line of taps.
+  const bool whole_lines = product.groups == 1 && x.dilation == 1;
+  const size_t runs_per_line = whole_lines ? 1 : x.taps;
+  const size_t run_bytes = whole_lines ? x.taps * group_bytes : group_bytes;
+  const size_t first_run = patches.first_k * element / run_bytes;
+  const size_t first_skip = patches.first_k * element % run_bytes;
+  const size_t row_bytes = patches.depth * element;
+
+  for (size_t done = 0; done < patches.rows;) {
+    const size_t row = patches.first_row + done;
+    const size_t image = row / product.image_pixels();
+    const size_t pixel = row % product.image_pixels();
+    const size_t count = std::min(patches.rows - done, x.output - pixel % x.output);
+    const int64_t top = static_cast<int64_t>(pixel / x.output) * y.stride - y.pad_before;
+    const int64_t left = static_cast<int64_t>(pixel % x.output) * x.stride - x.pad_before;
+    const uint8_t padding = product.padding_of(image);
+
+    size_t ky = first_run / runs_per_line;
+    size_t kx = first_run % runs_per_line;
+    for (size_t at = 0, skip = first_skip; at < row_bytes; skip = 0) {
+      Line line{nullptr, 0, padding};
+      if (const int64_t index = top + static_cast<int64_t>(ky) * y.dilation;
+          index >= 0 && index < y.input) {
+        line.data = static_cast<const uint8_t*>(product.input) +
+                    (static_cast<int64_t>(image) * y.input + index) * line_bytes;
+        line.bytes = line_bytes;
+      }
+      const size_t bytes = std::min(run_bytes - skip, row_bytes - at);
+      const int64_t start = (left + static_cast<int64_t>(kx) * x.dilation) * pixel_bytes +
+                            static_cast<int64_t>(patches.group * group_bytes + skip);
+      copy_from_line(line, start, x.stride * pixel_bytes, count, bytes, to + done * stride + at,
+                     stride);
+      at += bytes;
+      if (++kx == runs_per_line) {
+        kx = 0;
+        ++ky;
+      }
+    }
+    done += count;
+  }
+}
+
+}  // namespace rt::kernels

@@ -1,0 +1,189 @@
+// The output stage. It walks down a tile two vectors wide, so that what belongs to a channel stays
+// in registers.
+#include "kernels/generic/finish.h"
+
+#include "kernels/generic/simd.h"
+#include "kernels/vector_kernels.h"
+
+namespace rt::kernels::RT_ISA {
+
+extern const VectorKernels kVector;
+
+namespace {
+
+/// The steps that a walk takes. The busiest combinations are compiled with these as constants.
+struct Steps {
+  bool integer;
+  bool weight_zeros, input_zeros, input_scales;
+  bool byte_residual, float_residual;
+  Element result_type;
+  /// No value can be NaN, which lets one clamp do for both the bounds and the range of a uint8.
+  bool finite;
+};
+
+/// Where the first element of a tile goes, and how many elements later the next row starts.
+struct Target {
+  void* data;
+  size_t first, stride;
+};
+
+/// An absent array reads as the value that changes nothing.
+template <class T>
+RT_INLINE auto load_or(const T* array, size_t first, size_t lanes, T neutral) {
+  using Vector = decltype(load(array));
+  return array != nullptr ? load(array + first, lanes) : Vector(neutral);
+}
+
+/// Finishes `kVectors` vectors of `lanes` columns in each row, from `column` of the tile on.
+template <size_t kVectors>
+RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target, Steps steps,
+                    size_t column, size_t lanes) {
+  Ints offsets[kVectors];
+  Ints weight_zeros[kVectors];
+  Ints weight_sums[kVectors];
+  Floats scales[kVectors];
+  Floats bias[kVectors];
+  for (size_t i = 0; i < kVectors; ++i) {
+    const size_t channel = tile.first_column + column + i * kLanes;
+    offsets[i] = load_or<int32_t>(stage.offsets, channel, lanes, 0);
+    weight_zeros[i] = load_or<int32_t>(stage.weight_zeros, channel, lanes, 0);
+    weight_sums[i] = load_or<int32_t>(stage.weight_sums, channel, lanes, 0);
+    scales[i] = load_or(stage.scales, channel, lanes, 1.0F);
+    bias[i] = load_or(stage.bias, channel, lanes, -0.0F);
+  }
+  const Floats inverse = 1 / stage.result_scale;
+  const Floats low = steps.finite ? clamp(stage.min * inverse, -256.0F, 256.0F) : stage.min;
+  const Floats high = steps.finite ? clamp(stage.max * inverse, -256.0F, 256.0F) : stage.max;
+  const Ints result_zero = stage.result_zero;
+  const Ints residual_zero = stage.residual_zero;
+  const Floats residual_scale = stage.residual_scale;
+
+  // Copies, because a store of bytes might otherwise change them for all that the compiler knows.
+  const SumTile own = tile;
+  const size_t channels = stage.channels;
+  const void* residual = stage.residual;
+
+  size_t from = column;
+  size_t beside = own.first_row * channels + own.first_column + column;
+  size_t to = target.first + column;
+  for (size_t row = 0; row < own.rows;
+       ++row, from += own.stride, beside += channels, to += target.stride) {
+    Ints bytes[kVectors] = {};
+#pragma GCC unroll 2
+    for (size_t i = 0; i < kVectors; ++i) {
+      const size_t at = to + i * kLanes;
+      Floats value;
+      if (steps.integer) {
+        Ints sum = load(static_cast<const int32_t*>(own.sums) + from + i * kLanes) + offsets[i];
+        if (steps.weight_zeros) sum = sum - weight_zeros[i] * own.input_sums[row];
+        if (steps.input_zeros) sum = sum - weight_sums[i] * own.input_zeros[row];
+        if (steps.result_type == Element::Int32) {
+          store(static_cast<int32_t*>(target.data) + at, sum, lanes);
+          continue;
+        }
+        const Floats scale = steps.input_scales ? scales[i] * own.input_scales[row] : scales[i];
+        value = fma(to_float(sum), scale, bias[i]);
+      } else {
+        value = load(static_cast<const float*>(own.sums) + from + i * kLanes) + bias[i];
+      }
+      if (steps.byte_residual) {
+        const Ints other = load(static_cast<const uint8_t*>(residual) + beside + i * kLanes, lanes);
+        value = fma(to_float(other - residual_zero), residual_scale, value);
+      } else if (steps.float_residual) {
+        value = value + load(static_cast<const float*>(residual) + beside + i * kLanes, lanes);
+      }
+      if (steps.result_type == Element::Float32) {
+        store(static_cast<float*>(target.data) + at, clamp(value, low, high), lanes);
+      } else if (steps.finite) {
+        bytes[i] = round_to_int(clamp(value * inverse, low, high)) + result_zero;
+      } else {
+        bytes[i] = quantize(clamp(value, low, high) * inverse, result_zero);
+      }
+    }
+    if (steps.result_type != Element::UInt8) continue;
+    if constexpr (kVectors == 2) {
+      store_two(static_cast<uint8_t*>(target.data) + to, bytes[0], bytes[1]);
+    } else {
+      store(static_cast<uint8_t*>(target.data) + to, bytes[0], lanes);
+    }
+  }
+}
+
+[[gnu::noinline]] void walk_narrow(const OutputStage& stage, const SumTile& tile, Target target,
+                                   const Steps& steps, size_t column) {
+  walk<1>(stage, tile, target, steps, column, smaller(kLanes, tile.columns - column));
+}
+
+RT_INLINE void walk_all(const OutputStage& stage, const SumTile& tile, Target target, Steps steps) {
+  size_t column = 0;
+  for (; column + 2 * kLanes <= tile.columns; column += 2 * kLanes) {
+    walk<2>(stage, tile, target, steps, column, kLanes);
+  }
+  for (; column < tile.columns; column += kLanes) {
+    walk_narrow(stage, tile, target, Steps(steps), column);
+  }
+}
+
+/// Whether an integer sum can never become a NaN on its way to a uint8, given no other terms.
+bool stays_finite(const OutputStage& stage, const SumTile& tile) {
+  // Zero times a number is zero, and times anything else NaN.
+  Floats zeros = stage.residual_scale * 0 + stage.result_scale * 0 + 1 / stage.result_scale * 0;
+  for_each_vector(tile.columns, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    zeros = fma(load_or(stage.scales, tile.first_column + i, lanes, 0.0F), 0.0F, zeros);
+    zeros = fma(load_or(stage.bias, tile.first_column + i, lanes, 0.0F), 0.0F, zeros);
+  });
+  return !any(is_nan(zeros)) && stage.result_scale > 0 && stage.min <= stage.max;
+}
+
+/// Everything but the unary function.
+void convert(const OutputStage& stage, const SumTile& tile, Target target) {
+  const bool residual = stage.residual != nullptr;
+  Steps steps{.integer = tile.integer,
+              .weight_zeros = tile.input_sums != nullptr,
+              .input_zeros = tile.input_zeros != nullptr,
+              .input_scales = tile.input_scales != nullptr,
+              .byte_residual = residual && stage.residual_type == Element::UInt8,
+              .float_residual = residual && stage.residual_type == Element::Float32,
+              .result_type = stage.result_type};
+  steps.finite = steps.integer && steps.result_type == Element::UInt8 && !steps.input_scales &&
+                 !steps.float_residual && stays_finite(stage, tile);
+
+  if (!steps.finite || steps.weight_zeros || steps.input_zeros) {
+    walk_all(stage, tile, target, steps);
+  } else if (residual) {
+    walk_all(
+        stage, tile, target,
+        {.integer = true, .byte_residual = true, .result_type = Element::UInt8, .finite = true});
+  } else {
+    walk_all(stage, tile, target, {.integer = true, .result_type = Element::UInt8, .finite = true});
+  }
+}
+
+}  // namespace
+
+void finish(const OutputStage& stage, const SumTile& tile) {
+  const Target result{stage.result, tile.first_row * stage.channels + tile.first_column,
+                      stage.channels};
+  if (stage.unary == Unary::Identity || stage.result_type == Element::Int32) {
+    convert(stage, tile, result);
+    return;
+  }
+
+  OutputStage part = stage;
+  part.min = -kInfinity;
+  part.max = kInfinity;
+  part.result_type = Element::Float32;
+  convert(part, tile, {tile.sums, 0, tile.stride});
+
+  auto* values = static_cast<float*>(tile.sums);
+  kVector.unary(stage.unary, values, values, tile.rows * tile.stride, -kInfinity, kInfinity);
+
+  part = stage;
+  part.bias = nullptr;
+  part.residual = nullptr;
+  SumTile floats = tile;
+  floats.integer = false;
+  convert(part, floats, result);
+}
+
+}  // namespace rt::kernels::RT_ISA
