@@ -28,9 +28,93 @@ struct Taps {
 /// The most bytes whose sum an int32 is sure to hold.
 inline constexpr size_t kMaxByteSum = INT32_MAX / 255;
 
+/// y = softmax(x * scale + mask) for each row. A weight below 2^-126.5 of the largest becomes 0.
+struct SoftmaxRows {
+  const float* x;
+  float* y;
+  /// From row to row of both x and y.
+  size_t stride;
+  size_t rows, count;
+  float scale;
+  /// May be null.
+  const float* mask;
+  size_t mask_stride;
+  bool logarithm;
+  /// Whether a row that is all -infinity gives zeros instead of NaN.
+  bool zero_masked_rows;
+};
+
+/// y = (x - mean) / sqrt(variance + epsilon) * gain + bias for each dense row.
+struct LayerNormRows {
+  const float* x;
+  float* y;
+  size_t rows, count;
+  /// Either may be null.
+  const float *gain, *bias;
+  float epsilon;
+  /// Without this the mean counts as 0.
+  bool centered;
+};
+
+/// Quantizes each dense row as ONNX's DynamicQuantizeLinear does a tensor. The range ignores NaN,
+/// and a row of zeros gets the scale 1.
+struct DynamicRows {
+  const float* x;
+  uint8_t* y;
+  size_t rows, count;
+  /// One for each row.
+  float* scales;
+  uint8_t* zero_points;
+  bool divide;
+};
+
+/// The columns in one panel of the b operand of FloatGemm.
+inline constexpr size_t kFloatPanel = 16;
+
 struct VectorKernels {
   /// y = clamp(function(x), min, max). A NaN stays a NaN.
   void (*unary)(Unary function, const float* x, float* y, size_t count, float min, float max);
+  /// As unary, for the functions from Add to Prelu.
+  void (*binary)(Binary function, const float* a, const float* b, float* y, size_t count, float min,
+                 float max);
+  /// Gives 0 or 1, for Equal, Less and LessEqual.
+  void (*compare)(Binary function, const float* a, const float* b, uint8_t* y, size_t count);
+  /// y = table[x].
+  void (*lookup)(const uint8_t* x, const uint8_t* table, uint8_t* y, size_t count);
+
+  /// y = clamp(rne(x / scale or x * (1 / scale)) + zero_point), where NaN gives the zero point.
+  void (*quantize)(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide);
+  void (*dequantize)(const uint8_t* x, float* y, size_t count, ByteScale from);
+  /// Writes the least and the greatest of 0 and the elements that are not NaN.
+  void (*range)(const float* x, size_t count, float* low, float* high);
+  void (*dynamic_quantize)(const DynamicRows&);
+
+  /// Reduces each dense row, from Sum to Product. Element i goes to partial result i % 16, and
+  /// those are combined by halves: 0 with 8, then 0 with 4, and so on. Max and Min keep a NaN.
+  void (*reduce_rows)(Reduction, const float* x, size_t rows, size_t count, float* y);
+  /// One chain for each result, from Sum to Product. Only Mean reads the divisor.
+  void (*reduce_taps)(Reduction, const float* x, const Taps&, float divisor, float* y);
+  /// ArgMax or ArgMin down each of `columns` columns of `count` > 0 elements. The first NaN wins.
+  void (*find_extremes)(Reduction, const float* x, size_t count, size_t stride, size_t columns,
+                        int64_t* y);
+  /// Sum (of at most kMaxByteSum elements), Max or Min.
+  int32_t (*reduce_bytes)(Reduction, const uint8_t* x, size_t count);
+  /// Max or Min.
+  void (*reduce_byte_taps)(Reduction, const uint8_t* x, const Taps&, uint8_t* y);
+  /// y = clamp(rne(float(the sum of x - from_zero) * multiplier) + to_zero), over at most
+  /// kMaxByteSum taps.
+  void (*average_byte_taps)(const uint8_t* x, const Taps&, int32_t from_zero, float multiplier,
+                            int32_t to_zero, uint8_t* y);
+
+  void (*softmax)(const SoftmaxRows&);
+  void (*layer_norm)(const LayerNormRows&);
+
+  /// Copies a matrix [depth, columns], whose rows are `stride` apart, to zero-padded panels
+  /// [columns / 16][depth][16].
+  void (*pack_panels)(const float* x, size_t stride, size_t depth, size_t columns, float* panels);
+  /// The same from its transpose, [columns, depth].
+  void (*pack_transposed)(const float* x, size_t stride, size_t depth, size_t columns,
+                          float* panels);
 };
 
 }  // namespace rt::kernels

@@ -115,4 +115,10 @@ RT_INLINE void store(uint8_t* to, Bytes x) { *to = x.raw; }
 RT_INLINE Bytes min(Bytes a, Bytes b) { return a.raw < b.raw ? a : b; }
 RT_INLINE Bytes max(Bytes a, Bytes b) { return a.raw > b.raw ? a : b; }
 
+/// Replaces each byte by its entry in a table of 256.
+RT_INLINE Bytes look_up(const uint8_t* table, Bytes x) { return {table[x.raw]}; }
+
+/// Transposes the square that kLanes vectors make.
+RT_INLINE void transpose(Floats* /*rows*/) {}
+
 }  // namespace rt::kernels::RT_ISA

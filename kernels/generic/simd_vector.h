@@ -249,4 +249,52 @@ RT_INLINE float fold_lanes(Floats x, const Combine& combine) {
   }
 }
 
+RT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
+#if defined(RT_SIMD_AVX2)
+  // Each shuffle covers 16 entries. The sum sets the top bit of any other index, which gives 0.
+  Batch<uint8_t> result(uint8_t{0});
+  for (size_t first = 0; first < 256; first += 16) {
+    const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table + first));
+    const __m256i index = _mm256_adds_epu8(x.raw, _mm256_set1_epi8(0x70));
+    result |= Batch<uint8_t>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), index));
+    x.raw -= Batch<uint8_t>(uint8_t{16});
+  }
+  return {result};
+#elif defined(__aarch64__)
+  uint8x16_t result = vdupq_n_u8(0);
+  for (size_t first = 0; first < 256; first += 64) {
+    result = vqtbx4q_u8(result, vld1q_u8_x4(table + first), x.raw);
+    x.raw -= Batch<uint8_t>(uint8_t{64});
+  }
+  return {result};
+#else
+  uint8_t lanes[kByteLanes];
+  store(lanes, x);
+  for (uint8_t& lane : lanes) lane = table[lane];
+  return load_bytes(lanes);
+#endif
+}
+
+/// Trades the lanes of `a` whose index has bit kDistance for the lanes of `b` whose index has not.
+template <size_t kDistance, size_t... kIndex>
+RT_INLINE void trade(Floats& a, Floats& b, std::index_sequence<kIndex...> /*lanes*/) {
+  const auto x = a.raw.data;
+  const auto y = b.raw.data;
+  a.raw.data = __builtin_shufflevector(
+      x, y, ((kIndex & kDistance) != 0 ? kLanes + kIndex - kDistance : kIndex)...);
+  b.raw.data = __builtin_shufflevector(
+      x, y, ((kIndex & kDistance) != 0 ? kLanes + kIndex : kIndex + kDistance)...);
+}
+
+template <size_t kDistance = kLanes / 2>
+RT_INLINE void transpose(Floats* rows) {
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kLanes; ++i) {
+    if ((i & kDistance) == 0) {
+      trade<kDistance>(rows[i], rows[i + kDistance], std::make_index_sequence<kLanes>());
+    }
+  }
+  if constexpr (kDistance > 1) transpose<kDistance / 2>(rows);
+}
+
 }  // namespace rt::kernels::RT_ISA

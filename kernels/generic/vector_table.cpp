@@ -1,34 +1,26 @@
-#include "kernels/generic/math.h"
-#include "kernels/vector_kernels.h"
+#include "kernels/generic/vector_table.h"
 
 namespace rt::kernels::RT_ISA {
-namespace {
 
-RT_INLINE Floats identity(Floats x) { return x; }
-RT_INLINE Floats negative(Floats x) { return -x; }
-RT_INLINE Floats sign(Floats x) { return select(x > 0.0F, 1.0F, select(x < 0.0F, -1.0F, abs(x))); }
-RT_INLINE Floats hard_swish(Floats x) {
-  return max(-3.0F, x) * (clamp(x + 3.0F, 0.0F, 6.0F) * (1.0F / 6));
-}
-
-template <Floats (*kFunction)(Floats)>
-void map(const float* x, float* y, size_t count, float low, float high) {
-  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + i, clamp(kFunction(load(x + i, lanes)), low, high), lanes);
-  });
-}
-
-void unary(Unary function, const float* x, float* y, size_t count, float low, float high) {
-  static constexpr decltype(&map<identity>) kMaps[] = {
-      map<identity>, map<negative>, map<abs>,       map<sign>,      map<floor>,
-      map<ceil>,     map<round>,    map<sqrt>,      map<exp>,       map<log>,
-      map<sin>,      map<cos>,      map<tanh>,      map<erf>,       map<sigmoid>,
-      map<silu>,     map<gelu>,     map<gelu_tanh>, map<hard_swish>};
-  kMaps[static_cast<size_t>(function)](x, y, count, low, high);
-}
-
-}  // namespace
-
-extern constexpr VectorKernels kVector = {.unary = unary};
+extern constexpr VectorKernels kVector = {
+    .unary = apply_unary,
+    .binary = apply_binary,
+    .compare = compare_floats,
+    .lookup = look_up_bytes,
+    .quantize = quantize_floats,
+    .dequantize = dequantize_bytes,
+    .range = find_range,
+    .dynamic_quantize = quantize_rows,
+    .reduce_rows = reduce_rows,
+    .reduce_taps = reduce_taps,
+    .find_extremes = find_extremes,
+    .reduce_bytes = reduce_bytes,
+    .reduce_byte_taps = reduce_byte_taps,
+    .average_byte_taps = average_byte_taps,
+    .softmax = softmax_rows,
+    .layer_norm = layer_norm_rows,
+    .pack_panels = pack_panels,
+    .pack_transposed = pack_transposed,
+};
 
 }  // namespace rt::kernels::RT_ISA

@@ -1,0 +1,108 @@
+#include "kernels/drivers/elementwise.h"
+
+#include <atomic>
+#include <cstring>
+
+#include "kernels/drivers/integers.h"
+#include "kernels/kernel_set.h"
+
+namespace rt::kernels {
+namespace {
+
+/// Masks bits instead of branching, so that the compiler vectorizes the loop.
+template <class Bits>
+void select_piece(const Piece& piece, void* y) {
+  const auto* condition = piece.input<uint8_t>(0);
+  const auto* a = piece.input<std::byte>(1);
+  const auto* b = piece.input<std::byte>(2);
+  std::byte* to = static_cast<std::byte*>(y) + piece.first * sizeof(Bits);
+  const size_t count = piece.count;
+  for (size_t i = 0; i < count; ++i) {
+    Bits yes;
+    Bits no;
+    std::memcpy(&yes, a + i * sizeof(Bits), sizeof(Bits));
+    std::memcpy(&no, b + i * sizeof(Bits), sizeof(Bits));
+    const auto mask = static_cast<Bits>(condition[i] != 0 ? -1 : 0);
+    const auto chosen = static_cast<Bits>(no ^ ((yes ^ no) & mask));
+    std::memcpy(to + i * sizeof(Bits), &chosen, sizeof(Bits));
+  }
+}
+
+}  // namespace
+
+void unary(const Context& context, Unary function, const Array& x, Interval bounds, void* y) {
+  for_each_piece(context, {&x, 1}, [&](const Piece& piece) {
+    if (x.type == Element::Float32) {
+      context.kernels->vector->unary(function, piece.input<float>(0),
+                                     static_cast<float*>(y) + piece.first, piece.count, bounds.min,
+                                     bounds.max);
+      return;
+    }
+    int64_t values[kPiece];
+    widen(x.type, piece.inputs[0], 0, piece.count, values);
+    apply_to_integers(function, x.type, values, piece.count);
+    narrow(x.type, values, piece.count, y, piece.first);
+  });
+}
+
+bool binary(const Context& context, Binary function, const Array& a, const Array& b,
+            Interval bounds, void* y) {
+  const VectorKernels& kernels = *context.kernels->vector;
+  const Array inputs[] = {a, b};
+  if (a.type == Element::Float32) {
+    for_each_piece(context, inputs, [&](const Piece& piece) {
+      const auto* left = piece.input<float>(0);
+      const auto* right = piece.input<float>(1);
+      if (is_comparison(function)) {
+        kernels.compare(function, left, right, static_cast<uint8_t*>(y) + piece.first, piece.count);
+      } else {
+        kernels.binary(function, left, right, static_cast<float*>(y) + piece.first, piece.count,
+                       bounds.min, bounds.max);
+      }
+    });
+    return true;
+  }
+  std::atomic<bool> defined = true;
+  for_each_piece(context, inputs, [&](const Piece& piece) {
+    int64_t left[kPiece];
+    int64_t right[kPiece];
+    widen(a.type, piece.inputs[0], 0, piece.count, left);
+    widen(a.type, piece.inputs[1], 0, piece.count, right);
+    if (!apply_to_integers(function, a.type, left, right, piece.count)) defined = false;
+    narrow(is_comparison(function) ? Element::Bool : a.type, left, piece.count, y, piece.first);
+  });
+  return defined;
+}
+
+void quantized_binary(const Context& context, Binary function, const Array& a, const Array& b,
+                      std::span<const ByteScale, 3> scales, Interval bounds, uint8_t* y) {
+  const VectorKernels& kernels = *context.kernels->vector;
+  const Array inputs[] = {a, b};
+  for_each_piece(context, inputs, [&](const Piece& piece) {
+    alignas(32) float left[kPiece];
+    alignas(32) float right[kPiece];
+    kernels.dequantize(piece.input<uint8_t>(0), left, piece.count, scales[0]);
+    kernels.dequantize(piece.input<uint8_t>(1), right, piece.count, scales[1]);
+    kernels.binary(function, left, right, left, piece.count, bounds.min, bounds.max);
+    kernels.quantize(left, y + piece.first, piece.count, scales[2], false);
+  });
+}
+
+void select(const Context& context, const Array& condition, const Array& a, const Array& b,
+            void* y) {
+  const size_t size = bytes_of(a.type);
+  const auto wide = size == 4 ? select_piece<uint32_t> : select_piece<uint64_t>;
+  const auto narrow = size == 1 ? select_piece<uint8_t> : select_piece<uint16_t>;
+  const Array inputs[] = {condition, a, b};
+  for_each_piece(context, inputs,
+                 [&](const Piece& piece) { (size >= 4 ? wide : narrow)(piece, y); });
+}
+
+void lookup(const Context& context, const uint8_t* x, size_t count, const uint8_t* table,
+            uint8_t* y) {
+  context.parallel_ranges(count, kGrain, [&](size_t begin, size_t end, std::byte*) {
+    context.kernels->vector->lookup(x + begin, table, y + begin, end - begin);
+  });
+}
+
+}  // namespace rt::kernels

@@ -1,0 +1,80 @@
+#include "kernels/generic/math.h"
+#include "kernels/generic/vector_table.h"
+
+namespace rt::kernels::RT_ISA {
+namespace {
+
+RT_INLINE Floats identity(Floats x) { return x; }
+RT_INLINE Floats negative(Floats x) { return -x; }
+RT_INLINE Floats sign(Floats x) { return select(x > 0.0F, 1.0F, select(x < 0.0F, -1.0F, abs(x))); }
+RT_INLINE Floats hard_swish(Floats x) {
+  return max(-3.0F, x) * (clamp(x + 3.0F, 0.0F, 6.0F) * (1.0F / 6));
+}
+
+template <Floats (*kFunction)(Floats)>
+void map(const float* x, float* y, size_t count, float low, float high) {
+  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    store(y + i, clamp(kFunction(load(x + i, lanes)), low, high), lanes);
+  });
+}
+
+RT_INLINE Floats add(Floats a, Floats b) { return a + b; }
+RT_INLINE Floats subtract(Floats a, Floats b) { return a - b; }
+RT_INLINE Floats multiply(Floats a, Floats b) { return a * b; }
+RT_INLINE Floats divide(Floats a, Floats b) { return a / b; }
+RT_INLINE Floats prelu(Floats a, Floats b) { return select(a >= 0.0F, a, a * b); }
+
+/// The remainder is exact, so every C library gives the same one.
+Floats remainder(Floats a, Floats b) {
+  float dividends[kLanes];
+  float divisors[kLanes];
+  store(dividends, a);
+  store(divisors, b);
+  for (size_t i = 0; i < kLanes; ++i) dividends[i] = __builtin_fmodf(dividends[i], divisors[i]);
+  return load(dividends);
+}
+
+template <Floats (*kFunction)(Floats, Floats)>
+void zip(const float* a, const float* b, float* y, size_t count, float low, float high) {
+  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    store(y + i, clamp(kFunction(load(a + i, lanes), load(b + i, lanes)), low, high), lanes);
+  });
+}
+
+}  // namespace
+
+void apply_unary(Unary function, const float* x, float* y, size_t count, float low, float high) {
+  static constexpr decltype(&map<identity>) kMaps[] = {
+      map<identity>, map<negative>, map<abs>,       map<sign>,      map<floor>,
+      map<ceil>,     map<round>,    map<sqrt>,      map<exp>,       map<log>,
+      map<sin>,      map<cos>,      map<tanh>,      map<erf>,       map<sigmoid>,
+      map<silu>,     map<gelu>,     map<gelu_tanh>, map<hard_swish>};
+  kMaps[static_cast<size_t>(function)](x, y, count, low, high);
+}
+
+void apply_binary(Binary function, const float* a, const float* b, float* y, size_t count,
+                  float low, float high) {
+  static constexpr decltype(&zip<add>) kZips[] = {zip<add>,    zip<subtract>,   zip<multiply>,
+                                                  zip<divide>, zip<min_or_nan>, zip<max_or_nan>,
+                                                  zip<pow>,    zip<remainder>,  zip<prelu>};
+  kZips[static_cast<size_t>(function)](a, b, y, count, low, high);
+}
+
+void compare_floats(Binary function, const float* a, const float* b, uint8_t* y, size_t count) {
+  const Floats if_less = from_bits(function == Binary::Equal ? 0 : 1);
+  const Floats if_equal = from_bits(function == Binary::Less ? 0 : 1);
+  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    const Floats left = load(a + i, lanes);
+    const Floats right = load(b + i, lanes);
+    store(y + i, bits_of(keep(left < right, if_less)) | bits_of(keep(left == right, if_equal)),
+          lanes);
+  });
+}
+
+void look_up_bytes(const uint8_t* x, const uint8_t* table, uint8_t* y, size_t count) {
+  size_t i = 0;
+  for (; i + kByteLanes <= count; i += kByteLanes) store(y + i, look_up(table, load_bytes(x + i)));
+  for (; i < count; ++i) y[i] = table[x[i]];
+}
+
+}  // namespace rt::kernels::RT_ISA
