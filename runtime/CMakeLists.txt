@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-rt_sources(sources core ops platform)
+rt_sources(sources core ops platform/posix)
 add_library(rt_runtime STATIC ${sources})
 add_library(rt::rt ALIAS rt_runtime)
 rt_device_target(rt_runtime)

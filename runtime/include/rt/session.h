@@ -19,8 +19,6 @@ class ThreadPool {
   /// Calls `task` once for each index below `count`, and returns when all calls have. Calls that
   /// overlap in time must be given different values of `thread`, each below threads().
   virtual void parallel_for(size_t count, Task task, const void* argument) = 0;
-  /// Says that a run has ended, so no work will come soon.
-  virtual void rest() {}
 
  protected:
   ~ThreadPool() = default;
@@ -80,8 +78,8 @@ class Session {
 
   Status run(Observer* observer = nullptr);
 
-  /// Valid from a successful run until the next one starts. An index past the count gives an empty
-  /// tensor.
+  /// Valid from a successful run until the next one starts or an input changes. An index past the
+  /// count gives an empty tensor.
   TensorView output(size_t index) const;
 
   /// Returns the state that the model carries from run to run to zeros.

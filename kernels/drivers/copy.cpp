@@ -1,0 +1,118 @@
+#include "kernels/drivers/copy.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+namespace rt::kernels {
+namespace {
+
+using Axis = StridedCopy::Axis;
+
+/// A tile of this many elements each way stays in the first-level cache while it is transposed.
+constexpr size_t kTile = 64;
+constexpr size_t kBytesPerTask = size_t{32} * 1024;
+
+/// Drops axes of size 1, merges axes that continue one another, and makes a contiguous innermost
+/// run the element.
+StridedCopy simplified(const StridedCopy& job) {
+  StridedCopy simple = job;
+  simple.rank = 0;
+  for (size_t i = 0; i < job.rank; ++i) {
+    Axis axis = job.axes[i];
+    if (axis.size == 1) continue;
+    const auto size = static_cast<ptrdiff_t>(axis.size);
+    if (simple.rank > 0 && simple.axes[simple.rank - 1].from_step == axis.from_step * size &&
+        simple.axes[simple.rank - 1].to_step == axis.to_step * size) {
+      axis.size *= simple.axes[--simple.rank].size;
+    }
+    simple.axes[simple.rank++] = axis;
+  }
+  if (simple.rank > 0) {
+    const Axis& inner = simple.axes[simple.rank - 1];
+    if (inner.from_step == inner.to_step &&
+        inner.to_step == static_cast<ptrdiff_t>(simple.element_bytes)) {
+      simple.element_bytes *= inner.size;
+      --simple.rank;
+    }
+  }
+  return simple;
+}
+
+/// Removes an axis from the job, and gives it.
+Axis take(StridedCopy& job, size_t index) {
+  const Axis axis = job.axes[index];
+  --job.rank;
+  for (size_t i = index; i < job.rank; ++i) job.axes[i] = job.axes[i + 1];
+  return axis;
+}
+
+/// kBytes is the element's size, or 0 if that is only known at run time.
+template <size_t kBytes>
+void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(outer.size); ++row) {
+    const std::byte* source = from + row * outer.from_step;
+    std::byte* target = to + row * outer.to_step;
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(inner.size); ++i) {
+      std::memcpy(target + i * inner.to_step, source + i * inner.from_step,
+                  kBytes != 0 ? kBytes : bytes);
+    }
+  }
+}
+
+void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+  if (inner.size < outer.size && bytes < 16) std::swap(inner, outer);
+  switch (bytes) {
+    case 1: copy_tile<1>(from, to, outer, inner, bytes); break;
+    case 4: copy_tile<4>(from, to, outer, inner, bytes); break;
+    default: copy_tile<0>(from, to, outer, inner, bytes); break;
+  }
+}
+
+}  // namespace
+
+void copy(const Context& context, const StridedCopy& job) {
+  for (size_t i = 0; i < job.rank; ++i) {
+    if (job.axes[i].size == 0) return;
+  }
+  // Tiles span the destination's innermost axis and the axis along which the source is densest.
+  StridedCopy rest = simplified(job);
+  const Axis inner = rest.rank > 0 ? take(rest, rest.rank - 1) : Axis();
+  size_t densest = 0;
+  for (size_t i = 1; i < rest.rank; ++i) {
+    if (std::abs(rest.axes[i].from_step) <= std::abs(rest.axes[densest].from_step)) densest = i;
+  }
+  const Axis outer = rest.rank > 0 ? take(rest, densest) : Axis();
+
+  const size_t inner_length = std::min(inner.size, kTile * kTile / std::min(outer.size, kTile));
+  const size_t outer_length = std::min(outer.size, kTile * kTile / inner_length);
+  const size_t inner_tiles = (inner.size + inner_length - 1) / inner_length;
+  const size_t outer_tiles = (outer.size + outer_length - 1) / outer_length;
+  size_t tiles = inner_tiles * outer_tiles;
+  for (size_t i = 0; i < rest.rank; ++i) tiles *= rest.axes[i].size;
+
+  const size_t grain = kBytesPerTask / (inner_length * outer_length * rest.element_bytes);
+  context.parallel_ranges(tiles, grain, [&](size_t begin, size_t end, std::byte* /*scratch*/) {
+    for (size_t tile = begin; tile < end; ++tile) {
+      const std::byte* from = rest.from;
+      std::byte* to = rest.to;
+      const auto enter = [&](Axis axis, size_t first, size_t length) {
+        from += static_cast<ptrdiff_t>(first) * axis.from_step;
+        to += static_cast<ptrdiff_t>(first) * axis.to_step;
+        axis.size = std::min(length, axis.size - first);
+        return axis;
+      };
+      size_t index = tile / inner_tiles / outer_tiles;
+      for (size_t i = rest.rank; i-- > 0; index /= rest.axes[i].size) {
+        enter(rest.axes[i], index % rest.axes[i].size, 1);
+      }
+      const Axis rows = enter(outer, tile / inner_tiles % outer_tiles * outer_length, outer_length);
+      const Axis columns = enter(inner, tile % inner_tiles * inner_length, inner_length);
+      copy_tile(from, to, rows, columns, rest.element_bytes);
+    }
+  });
+}
+
+}  // namespace rt::kernels

@@ -1,0 +1,17 @@
+// From the shapes of the inputs to the value of every size expression.
+#pragma once
+
+#include <span>
+
+#include "runtime/core/step.h"
+
+namespace rt {
+
+/// Checks a shape against what one input allows, whatever the other inputs are.
+Status check_input_shape(const File& file, size_t input, const Shape& shape);
+
+/// Sets `dimensions` from the inputs' shapes, and the frame's sizes from those. Refuses inputs that
+/// disagree about a dimension.
+Status bind_dimensions(const Frame& frame, std::span<int64_t> dimensions);
+
+}  // namespace rt

@@ -1,0 +1,65 @@
+// Read access to the parts of an .rtm file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "rt/status.h"
+#include "rt/tensor.h"
+#include "schema/graph_generated.h"
+#include "schema/header.h"
+
+namespace rt {
+
+/// Checks all that can be checked without reading a weight: the header, the structure of the
+/// graph, and the meaning of every node when each dimension is at its maximum.
+Status verify(std::span<const std::byte> bytes);
+
+/// What a constant takes in the weight section. The shape must pass ops::check_limits(), and have
+/// two axes or more if the layout is packed.
+uint64_t stored_bytes(DType dtype, const Shape& shape, schema::Layout layout);
+
+inline std::string_view text_of(const flatbuffers::String* text) {
+  return text != nullptr ? std::string_view(text->c_str(), text->size()) : std::string_view();
+}
+
+Shape shape_of(const flatbuffers::Vector<int32_t>* sizes);
+
+using Ports = flatbuffers::Vector<flatbuffers::Offset<schema::Port>>;
+
+/// The error lists the names that exist, and calls a port `kind`.
+Result<size_t> find_port(const Ports& ports, const char* kind, std::string_view name);
+
+/// Its accessors trust their indices, so it is for a file that has passed verify().
+class File {
+ public:
+  explicit File(std::span<const std::byte> bytes);
+
+  const schema::Graph& graph() const { return *graph_; }
+  size_t tensor_count() const { return graph_->tensors()->size(); }
+  size_t node_count() const { return graph_->nodes()->size(); }
+  const schema::Node& node(size_t index) const { return *graph_->nodes()->Get(index); }
+  const schema::Expression& expression(size_t index) const {
+    return *graph_->expressions()->Get(index);
+  }
+
+  bool is_constant(size_t operand) const { return operand >= tensor_count(); }
+  const schema::Tensor& tensor(size_t operand) const { return *graph_->tensors()->Get(operand); }
+  const schema::Constant& constant(size_t operand) const {
+    return *graph_->constants()->Get(operand - tensor_count());
+  }
+  const std::byte* data(const schema::Constant& constant) const {
+    return weights_ + constant.offset();
+  }
+  DType dtype(size_t operand) const;
+  /// When every dimension is at its maximum.
+  Shape largest_shape(size_t operand) const;
+
+ private:
+  const schema::Graph* graph_;
+  const std::byte* weights_;
+};
+
+}  // namespace rt

@@ -1,0 +1,115 @@
+#include "rt/model.h"
+
+#include <utility>
+
+#include "runtime/core/error.h"
+#include "runtime/core/file.h"
+#include "runtime/core/step.h"
+#include "runtime/platform/platform.h"
+
+namespace rt {
+namespace {
+
+PortInfo describe(const File& file, const Ports& ports, size_t index) {
+  if (index >= ports.size()) return {};
+  const schema::Port& port = *ports.Get(index);
+  PortInfo info = {.name = text_of(port.name()),
+                   .dtype = file.dtype(port.tensor()),
+                   .min_shape = shape_of(port.min_shape()),
+                   .max_shape = file.largest_shape(port.tensor()),
+                   .scale = port.scale(),
+                   .zero_point = port.zero_point()};
+  for (size_t axis = 0; axis < port.shape()->size(); ++axis) {
+    const schema::Expression& size = file.expression(port.shape()->Get(axis));
+    if (size.op() == schema::SizeOp::Dimension) {
+      info.dimensions[axis] = text_of(file.graph().dimensions()->Get(size.a())->name());
+    }
+  }
+  return info;
+}
+
+}  // namespace
+
+Result<Model> Model::open(const char* path) {
+  const Result<std::span<const std::byte>> bytes = platform::map_file(path);
+  if (!bytes.ok()) return bytes.status();
+  Model model(*bytes);
+  model.release_ = platform::unmap_file;
+  if (const Status status = verify(*bytes); !status.ok()) {
+    return error(status.code(), "{}: {}", {path, status.message()});
+  }
+  return model;
+}
+
+Result<Model> Model::view(std::span<const std::byte> bytes) {
+  RT_TRY(verify(bytes));
+  return Model(bytes);
+}
+
+Model::Model(Model&& other) noexcept
+    : bytes_(other.bytes_), release_(std::exchange(other.release_, nullptr)) {}
+
+Model& Model::operator=(Model&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  std::swap(release_, other.release_);
+  return *this;
+}
+
+Model::~Model() {
+  if (release_ != nullptr) release_(bytes_);
+}
+
+size_t Model::input_count() const { return File(bytes_).graph().inputs()->size(); }
+
+size_t Model::output_count() const { return File(bytes_).graph().outputs()->size(); }
+
+size_t Model::operator_count() const { return File(bytes_).node_count(); }
+
+PortInfo Model::input(size_t index) const {
+  const File file(bytes_);
+  return describe(file, *file.graph().inputs(), index);
+}
+
+PortInfo Model::output(size_t index) const {
+  const File file(bytes_);
+  return describe(file, *file.graph().outputs(), index);
+}
+
+OperatorInfo Model::operator_info(size_t index) const {
+  if (index >= operator_count()) return {};
+  const Frame frame = {File(bytes_)};
+  const Step step(frame, index);
+  const schema::Node& node = frame.file.node(index);
+  const bool from_output = !step.has(0) || node.op() == schema::Op::Select ||
+                           node.op() == schema::Op::Quantize ||
+                           node.op() == schema::Op::DynamicQuantize;
+  const DType dtype = (from_output ? step.output(0) : step.input(0)).dtype;
+  return {.type = schema::EnumNameOp(node.op()),
+          .name = text_of(node.name()),
+          .precision = name_of(dtype == DType::UInt8 ? DType::Int8 : dtype),
+          .output_shape = step.output(0).shape,
+          .multiply_adds = step.multiply_adds()};
+}
+
+Result<size_t> Model::find_input(std::string_view name) const {
+  return find_port(*File(bytes_).graph().inputs(), "input", name);
+}
+
+Result<size_t> Model::find_output(std::string_view name) const {
+  return find_port(*File(bytes_).graph().outputs(), "output", name);
+}
+
+std::optional<std::string_view> Model::metadata(std::string_view key) const {
+  for (const schema::Metadata* entry : *File(bytes_).graph().metadata()) {
+    if (text_of(entry->key()) == key) return text_of(entry->value());
+  }
+  return std::nullopt;
+}
+
+uint64_t Model::arena_bytes() const { return File(bytes_).graph().arena_bytes(); }
+
+uint64_t Model::arena_lower_bound_bytes() const {
+  return File(bytes_).graph().arena_lower_bound_bytes();
+}
+
+}  // namespace rt

@@ -1,0 +1,210 @@
+#include "rt/session.h"
+
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "runtime/core/dimensions.h"
+#include "runtime/core/session_plan.h"
+#include "runtime/core/step.h"
+#include "runtime/platform/platform.h"
+
+namespace rt {
+namespace {
+
+/// CPUs disagree about the sign and payload of a NaN that they compute, so outputs get one pattern.
+void settle_nans(const ops::Operand& output) {
+  constexpr int32_t kInfinity = 0x7f800000;
+  constexpr int32_t kQuietNan = 0x7fc00000;
+  auto* bytes = output.as<std::byte>();
+  const size_t count = output.elements();
+  for (size_t i = 0; i < count; ++i) {
+    int32_t bits = 0;
+    std::memcpy(&bits, bytes + i * sizeof(bits), sizeof(bits));
+    bits = (bits & INT32_MAX) > kInfinity ? kQuietNan : bits;
+    std::memcpy(bytes + i * sizeof(bits), &bits, sizeof(bits));
+  }
+}
+
+void dispatch(void* pool, size_t count, ThreadPool::Task task, const void* argument) {
+  static_cast<ThreadPool*>(pool)->parallel_for(count, task, argument);
+}
+
+}  // namespace
+
+/// Lies at the start of the session's memory, with all that it points to behind it.
+class Session::Impl {
+ public:
+  Impl(const File& file, const SessionPlan& plan, ThreadPool* pool)
+      : frame{.file = file,
+              .shapes = part<Shape>(plan.shapes),
+              .sizes = part<int64_t>(plan.sizes),
+              .arena = part<std::byte>(plan.arena),
+              .context = {plan.kernels, plan.threads, dispatch, pool, part<std::byte>(plan.scratch),
+                          plan.scratch_per_thread}},
+        dimensions(part<int64_t>(plan.dimensions), file.graph().dimensions()->size()) {
+    for (size_t i = 0; i < file.tensor_count(); ++i) {
+      std::construct_at(frame.shapes + i, file.largest_shape(i));
+    }
+    for (size_t input = 0; input < graph().inputs()->size(); ++input) clear(input);
+    reset_state();
+  }
+
+  const schema::Graph& graph() const { return frame.file.graph(); }
+
+  void reset_state() const {
+    for (const schema::State* state : *graph().states()) clear(state->current());
+  }
+
+  /// Carries the inputs' shapes through the graph.
+  Status resize() const {
+    RT_TRY(bind_dimensions(frame, dimensions));
+    for (size_t i = 0; i < frame.file.node_count(); ++i) {
+      const Step step(frame, i);
+      RT_TRY(step.resize());
+      if (step.scratch_bytes() > frame.context.scratch_stride) {
+        return step.blame(
+            error(Code::OutOfMemory, "it needs more scratch than at the largest shape"));
+      }
+    }
+    for (const schema::State* state : *graph().states()) {
+      const Shape next = frame.operand(state->next()).shape;
+      RT_REQUIRE(next == frame.shapes[state->current()], "a state of shape {} cannot become {}",
+                 frame.shapes[state->current()], next);
+    }
+    return {};
+  }
+
+  Status run(Observer* observer) {
+    if (!sized) RT_TRY(resize());
+    sized = true;
+    for (size_t i = 0; i < frame.file.node_count(); ++i) {
+      const Step step(frame, i);
+      if (observer != nullptr) observer->before(i);
+      RT_TRY(step.run());
+      if (observer != nullptr) {
+        const ops::Operand output = step.output(0);
+        observer->after({i, {output.dtype, output.shape, output.data}, step.multiply_adds()});
+      }
+    }
+    for (const schema::Port* port : *graph().outputs()) {
+      const ops::Operand output = frame.operand(port->tensor());
+      if (output.dtype == DType::Float32 && !frame.file.is_constant(port->tensor())) {
+        settle_nans(output);
+      }
+    }
+    for (const schema::State* state : *graph().states()) {
+      const ops::Operand next = frame.operand(state->next());
+      std::memmove(frame.operand(state->current()).data, next.data, next.bytes());
+    }
+    return {};
+  }
+
+  Frame frame;
+  std::span<int64_t> dimensions;
+  /// Whether the shapes in the frame follow from those of the inputs.
+  bool sized = false;
+  /// What the session must give back, if anything.
+  void* allocation = nullptr;
+  ThreadPool* own_pool = nullptr;
+
+ private:
+  template <class T>
+  T* part(size_t offset) {
+    return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(this) + offset);
+  }
+  void clear(size_t tensor) const {
+    const ops::Operand operand = frame.operand(tensor);
+    std::memset(operand.data, 0, operand.bytes());
+  }
+};
+
+Result<size_t> Session::memory_bytes(const Model& model, const SessionOptions& options) {
+  const Result<SessionPlan> plan = plan_session(File(model.bytes()), options, sizeof(Impl));
+  if (!plan.ok()) return plan.status();
+  return plan->total_bytes;
+}
+
+Result<Session> Session::create(const Model& model, const SessionOptions& options) {
+  const File file(model.bytes());
+  const Result<SessionPlan> plan = plan_session(file, options, sizeof(Impl));
+  if (!plan.ok()) return plan.status();
+
+  const bool supplied = options.memory.data() != nullptr;
+  void* const allocation = supplied ? nullptr : platform::allocate(plan->total_bytes);
+  const size_t available = allocation != nullptr ? plan->total_bytes : options.memory.size();
+  if (available < plan->total_bytes) {
+    return error(Code::OutOfMemory, "the session needs {} bytes of memory, and got {}",
+                 {plan->total_bytes, available});
+  }
+  std::byte* start = supplied ? options.memory.data() : static_cast<std::byte*>(allocation);
+  start += (0 - reinterpret_cast<uintptr_t>(start)) % kernels::kScratchAlignment;
+
+  Session session(new (start) Impl(file, *plan, options.thread_pool));
+  session.impl_->allocation = allocation;
+  if (plan->own_threads) {
+    const Result<ThreadPool*> pool = platform::start_thread_pool(start + plan->pool, plan->threads);
+    if (!pool.ok()) return pool.status();
+    session.impl_->frame.context.pool = session.impl_->own_pool = *pool;
+  }
+  return session;
+}
+
+Session::Session(Session&& other) noexcept : impl_(std::exchange(other.impl_, nullptr)) {}
+
+Session& Session::operator=(Session&& other) noexcept {
+  std::swap(impl_, other.impl_);
+  return *this;
+}
+
+Session::~Session() {
+  if (impl_ == nullptr) return;
+  if (impl_->own_pool != nullptr) platform::stop_thread_pool(impl_->own_pool);
+  if (impl_->allocation != nullptr) platform::release(impl_->allocation);
+}
+
+Result<std::span<std::byte>> Session::resize_input(size_t index, const Shape& shape) {
+  const size_t count = impl_->graph().inputs()->size();
+  RT_REQUIRE(index < count, "there is no input {}; the model has {}", index, count);
+  if (Shape& current = impl_->frame.shapes[index]; shape != current || !shape.valid()) {
+    RT_TRY(check_input_shape(impl_->frame.file, index, shape));
+    current = shape;
+    impl_->sized = false;
+  }
+  const ops::Operand input = impl_->frame.operand(index);
+  return std::span(input.as<std::byte>(), input.bytes());
+}
+
+Status Session::set_input(size_t index, const TensorView& tensor) {
+  const auto& inputs = *impl_->graph().inputs();
+  RT_REQUIRE(index >= inputs.size() || tensor.dtype == impl_->frame.file.dtype(index),
+             "input '{}' is {}, but the model takes {}", text_of(inputs.Get(index)->name()),
+             tensor.dtype, impl_->frame.file.dtype(index));
+  const Result<std::span<std::byte>> bytes = resize_input(index, tensor.shape);
+  if (!bytes.ok()) return bytes.status();
+  if (bytes->empty()) return {};
+  RT_REQUIRE(tensor.data != nullptr, "input '{}' has no data", text_of(inputs.Get(index)->name()));
+  std::memmove(bytes->data(), tensor.data, bytes->size());
+  return {};
+}
+
+Status Session::set_input(std::string_view name, const TensorView& tensor) {
+  const Result<size_t> index = find_port(*impl_->graph().inputs(), "input", name);
+  return index.ok() ? set_input(*index, tensor) : index.status();
+}
+
+Status Session::run(Observer* observer) { return impl_->run(observer); }
+
+TensorView Session::output(size_t index) const {
+  if (index >= impl_->graph().outputs()->size()) return {.shape = {0}};
+  const ops::Operand output = impl_->frame.operand(impl_->graph().outputs()->Get(index)->tensor());
+  return {output.dtype, output.shape, output.data};
+}
+
+void Session::reset_state() { impl_->reset_state(); }
+
+std::string_view Session::isa() const { return impl_->frame.context.kernels->name; }
+
+size_t Session::threads() const { return impl_->frame.context.threads; }
+
+}  // namespace rt

@@ -1,0 +1,86 @@
+#include "runtime/core/session_plan.h"
+
+#include <algorithm>
+
+#include "runtime/core/step.h"
+#include "runtime/platform/platform.h"
+
+namespace rt {
+namespace {
+
+constexpr size_t kMaxThreads = 1024;
+
+Result<const kernels::KernelSet*> choose_kernels(std::string_view isa) {
+  if (isa.empty()) return &kernels::best_kernel_set();
+  const kernels::KernelSet* set = kernels::find_kernel_set(isa);
+  if (set != nullptr && set->supported()) return set;
+  Message usable;
+  for (const kernels::KernelSet& other : kernels::kernel_sets()) {
+    if (!other.supported()) continue;
+    if (!usable.view().empty()) usable.append(", ");
+    usable.append(other.name);
+  }
+  return error(Code::Unsupported, "this CPU does not run the instruction set '{}'; choose from: {}",
+               {isa, usable.view()});
+}
+
+/// Hands out aligned offsets, and remembers if they pass what the address space holds.
+class Ruler {
+ public:
+  size_t take(uint64_t count, uint64_t bytes_each) {
+    const uint64_t offset = end_;
+    uint64_t bytes = 0;
+    if (__builtin_mul_overflow(count, bytes_each, &bytes) || bytes > kLimit - end_) {
+      overflowed_ = true;
+    } else {
+      end_ = std::min(aligned(end_ + bytes), kLimit);
+    }
+    return static_cast<size_t>(offset);
+  }
+  static uint64_t aligned(uint64_t bytes) {
+    return (bytes + kernels::kScratchAlignment - 1) & ~uint64_t{kernels::kScratchAlignment - 1};
+  }
+  bool overflowed() const { return overflowed_; }
+
+ private:
+  static constexpr uint64_t kLimit = SIZE_MAX / 2 + 1;
+  uint64_t end_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace
+
+Result<SessionPlan> plan_session(const File& file, const SessionOptions& options,
+                                 size_t object_bytes) {
+  const Result<const kernels::KernelSet*> kernels = choose_kernels(options.isa);
+  if (!kernels.ok()) return kernels.status();
+  SessionPlan plan = {.kernels = *kernels};
+  plan.threads = options.thread_pool != nullptr ? options.thread_pool->threads() : options.threads;
+  RT_REQUIRE(plan.threads >= 1 && plan.threads <= kMaxThreads,
+             "cannot use {} threads; choose from 1 to {}", plan.threads, kMaxThreads);
+  plan.own_threads = options.thread_pool == nullptr && plan.threads > 1;
+
+  const Frame frame = {.file = file, .context = {.kernels = plan.kernels, .threads = plan.threads}};
+  uint64_t scratch = 0;
+  for (size_t i = 0; i < file.node_count(); ++i) {
+    scratch = std::max(scratch, Step(frame, i).scratch_bytes());
+  }
+  scratch = Ruler::aligned(std::min<uint64_t>(scratch, INT64_MAX));
+
+  Ruler ruler;
+  ruler.take(1, object_bytes);
+  plan.shapes = ruler.take(file.tensor_count(), sizeof(Shape));
+  plan.sizes = ruler.take(file.graph().expressions()->size(), sizeof(int64_t));
+  plan.dimensions = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));
+  plan.pool = ruler.take(1, plan.own_threads ? platform::thread_pool_bytes(plan.threads) : 0);
+  plan.scratch = ruler.take(plan.threads, scratch);
+  plan.arena = ruler.take(1, file.graph().arena_bytes());
+  plan.total_bytes = ruler.take(0, 0) + kernels::kScratchAlignment - 1;
+  if (ruler.overflowed()) {
+    return error(Code::OutOfMemory, "the model needs more memory than this machine can address");
+  }
+  plan.scratch_per_thread = static_cast<size_t>(scratch);
+  return plan;
+}
+
+}  // namespace rt

@@ -1,0 +1,57 @@
+// One node of a file, joined to shapes and memory, in the forms that operators take.
+#pragma once
+
+#include "runtime/core/file.h"
+#include "runtime/ops/operator.h"
+
+namespace rt {
+
+/// Where a graph's sizes and tensors are found. Without a session there is only the file, and then
+/// every dimension is at its maximum and nothing has data.
+struct Frame {
+  File file;
+  /// For each tensor.
+  Shape* shapes = nullptr;
+  /// For each expression.
+  int64_t* sizes = nullptr;
+  std::byte* arena = nullptr;
+  kernels::Context context;
+
+  ops::Operand operand(size_t index) const;
+  int64_t size(size_t expression) const;
+};
+
+class Step final : public ops::Call {
+ public:
+  /// The node's indices must be in range, and its operator in this build.
+  Step(const Frame& frame, size_t index);
+
+  const schema::Attributes& attributes() const override { return *node_.attributes(); }
+  size_t input_count() const override { return node_.inputs()->size(); }
+  bool has(size_t input) const override;
+  ops::Operand input(size_t index) const override;
+  ops::Operand output(size_t index) const override;
+  int64_t size(size_t index) const override;
+  const kernels::Context& context() const override { return frame_.context; }
+
+  /// Runs the shape rule, and checks that the outputs fit their places in the arena. Their shapes
+  /// go into the frame, or if it has only the file's, must equal those.
+  Status resize() const;
+  /// These require resize().
+  uint64_t scratch_bytes() const;
+  uint64_t multiply_adds() const;
+  Status run() const;
+
+  /// The same error, saying which node it is about.
+  Status blame(const Status& status) const;
+
+ private:
+  Status place(size_t output, const ops::Type& type) const;
+  bool is_empty() const;
+
+  const Frame& frame_;
+  const schema::Node& node_;
+  const ops::Operator& op_;
+};
+
+}  // namespace rt

@@ -1,0 +1,202 @@
+// Nothing in a file is trusted until it has passed these checks. They allocate nothing, and take
+// time in proportion to the graph, not the weights.
+#include <algorithm>
+
+#include "runtime/core/error.h"
+#include "runtime/core/file.h"
+#include "runtime/core/step.h"
+#include "runtime/ops/table.h"
+
+namespace rt {
+namespace {
+
+using ops::elements_of;
+
+/// Whether `index` is one of `count`.
+bool below(int64_t index, size_t count) {
+  return index >= 0 && static_cast<uint64_t>(index) < count;
+}
+
+bool all_below(const flatbuffers::Vector<int32_t>* indices, size_t count) {
+  return std::ranges::all_of(elements_of(indices), [&](int64_t i) { return below(i, count); });
+}
+
+/// Whether an aligned run of bytes lies within the first `limit`.
+bool within(uint64_t offset, uint64_t bytes, uint64_t limit) {
+  return offset % schema::kTensorAlignment == 0 && offset <= limit && bytes <= limit - offset;
+}
+
+Status verify_header(std::span<const std::byte> bytes) {
+  RT_REQUIRE(reinterpret_cast<uintptr_t>(bytes.data()) % schema::kTensorAlignment == 0,
+             "a model's bytes must be aligned to {}", schema::kTensorAlignment);
+  const auto* header = reinterpret_cast<const schema::Header*>(bytes.data());
+  if (bytes.size() < sizeof(schema::Header) || header->magic != schema::kMagic) {
+    return error(Code::InvalidModel, "this is not an .rtm file; make one with convert");
+  }
+  if (header->format_version > schema::kFormatVersion) {
+    return error(Code::Unsupported,
+                 "the file has format version {}, and this librt reads up to {}; update librt",
+                 {header->format_version, schema::kFormatVersion});
+  }
+  if (!within(header->weights_offset, header->weights_bytes, bytes.size()) ||
+      sizeof(schema::Header) + uint64_t{header->graph_bytes} > header->weights_offset) {
+    return error(Code::InvalidModel, "the file ends after {} of its {} bytes; copy it again",
+                 {bytes.size(), header->weights_offset + header->weights_bytes});
+  }
+  return {};
+}
+
+Status verify_structure(std::span<const std::byte> graph) {
+  RT_REQUIRE(graph.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its graph is too large");
+  // A table takes at least four bytes, unless a hostile file visits it many times.
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(graph.data()), graph.size(), 8,
+                                 static_cast<flatbuffers::uoffset_t>(graph.size() / 4));
+  RT_REQUIRE(schema::VerifyGraphBuffer(verifier), "its graph is malformed");
+  // FlatBuffers does not check the alignment of a vector's elements.
+  const auto* expressions = schema::GetGraph(graph.data())->expressions();
+  RT_REQUIRE(
+      expressions->size() == 0 ||
+          reinterpret_cast<uintptr_t>(expressions->Data()) % alignof(schema::Expression) == 0,
+      "its graph is misaligned");
+  return {};
+}
+
+Status verify_sizes(const schema::Graph& graph) {
+  for (const schema::Dimension* dimension : *graph.dimensions()) {
+    RT_REQUIRE(0 <= dimension->min() && dimension->min() <= dimension->max() &&
+                   dimension->max() <= ops::kMaxSize,
+               "dimension '{}' has no valid range", text_of(dimension->name()));
+  }
+  for (size_t i = 0; i < graph.expressions()->size(); ++i) {
+    const schema::Expression& expression = *graph.expressions()->Get(i);
+    const bool valid = expression.op() == schema::SizeOp::Dimension
+                           ? below(expression.a(), graph.dimensions()->size())
+                           : expression.op() == schema::SizeOp::Number ||
+                                 (expression.op() <= schema::SizeOp::MAX &&
+                                  below(expression.a(), i) && below(expression.b(), i));
+    RT_REQUIRE(valid, "size expression {} is malformed", i);
+  }
+  return {};
+}
+
+Status verify_type(schema::DType dtype, const flatbuffers::Vector<int32_t>* shape) {
+  RT_REQUIRE(dtype <= schema::DType::MAX && shape->size() <= kMaxRank,
+             "a tensor has no valid type");
+  return ops::check_limits(Sizes(shape->data(), shape->data() + shape->size()));
+}
+
+Status verify_operands(const File& file, uint64_t weights_bytes) {
+  const schema::Graph& graph = file.graph();
+  for (size_t i = 0; i < file.tensor_count(); ++i) {
+    const schema::Tensor& tensor = file.tensor(i);
+    RT_TRY(verify_type(tensor.dtype(), tensor.shape()));
+    RT_REQUIRE(within(tensor.offset(), tensor.capacity(), graph.arena_bytes()) &&
+                   stored_bytes(file.dtype(i), file.largest_shape(i), schema::Layout::Dense) <=
+                       tensor.capacity(),
+               "tensor {} does not fit the arena", i);
+  }
+  for (const schema::Constant* constant : *graph.constants()) {
+    RT_TRY(verify_type(constant->dtype(), constant->shape()));
+    if (constant->layout() > schema::Layout::MAX) {
+      return error(Code::Unsupported, "the file has weights in a layout that needs a newer librt");
+    }
+    const Shape shape = shape_of(constant->shape());
+    RT_REQUIRE(constant->layout() == schema::Layout::Dense || shape.rank() >= 2,
+               "packed weights are no matrix");
+    RT_REQUIRE(
+        within(constant->offset(),
+               stored_bytes(static_cast<DType>(constant->dtype()), shape, constant->layout()),
+               weights_bytes),
+        "a constant lies outside the weights");
+  }
+  return {};
+}
+
+/// Whether an index names a tensor among the first `defined`, or a constant in the given layout.
+bool is_readable(const File& file, int64_t operand, size_t defined, schema::Layout layout) {
+  if (below(operand, defined)) return layout == schema::Layout::Dense;
+  return below(operand - static_cast<int64_t>(file.tensor_count()),
+               file.graph().constants()->size()) &&
+         file.constant(operand).layout() == layout;
+}
+
+Status verify_node(const Frame& frame, size_t index, size_t& defined) {
+  const File& file = frame.file;
+  const schema::Node& node = file.node(index);
+  const ops::Operator* op = ops::find_operator(node.op());
+  if (op == nullptr) {
+    return error(
+        Code::Unsupported, "node '{}' needs operator {} ({}), which this build lacks",
+        {text_of(node.name()), static_cast<int>(node.op()), schema::EnumNameOp(node.op())});
+  }
+  const size_t operands = file.tensor_count() + file.graph().constants()->size();
+  for (size_t i = 0; i < node.inputs()->size(); ++i) {
+    const int32_t input = node.inputs()->Get(i);
+    const bool packed = i == 1 && op->weight_layout != nullptr && below(input, operands);
+    RT_REQUIRE(input == -1 || is_readable(file, input, defined,
+                                          packed ? op->weight_layout(file.dtype(input))
+                                                 : schema::Layout::Dense),
+               "node {} cannot read its input {}", index, i);
+  }
+  for (const int32_t output : *node.outputs()) {
+    RT_REQUIRE(below(output, file.tensor_count()) && static_cast<size_t>(output) == defined++,
+               "node {} writes a tensor out of turn", index);
+  }
+  RT_REQUIRE(all_below(node.sizes(), file.graph().expressions()->size()),
+             "node {} uses a size that does not exist", index);
+  return Step(frame, index).resize();
+}
+
+Status verify_port(const File& file, const schema::Port& port, size_t defined) {
+  RT_REQUIRE(is_readable(file, port.tensor(), defined, schema::Layout::Dense) &&
+                 port.shape()->size() == file.largest_shape(port.tensor()).rank() &&
+                 port.min_shape()->size() == port.shape()->size() &&
+                 all_below(port.shape(), file.graph().expressions()->size()),
+             "'{}' is malformed", text_of(port.name()));
+  return {};
+}
+
+Status verify_flow(const File& file) {
+  const schema::Graph& graph = file.graph();
+  size_t defined = 0;
+  const auto define = [&](int64_t tensor) {
+    return below(tensor, file.tensor_count()) && static_cast<size_t>(tensor) == defined++;
+  };
+  for (const schema::Port* input : *graph.inputs()) {
+    RT_REQUIRE(define(input->tensor()), "an input is out of turn");
+    RT_TRY(verify_port(file, *input, defined));
+  }
+  for (const schema::State* state : *graph.states()) {
+    RT_REQUIRE(define(state->current()), "a state is out of turn");
+  }
+  const Frame frame = {file};
+  for (size_t i = 0; i < file.node_count(); ++i) RT_TRY(verify_node(frame, i, defined));
+  for (const schema::Port* output : *graph.outputs()) RT_TRY(verify_port(file, *output, defined));
+  for (const schema::State* state : *graph.states()) {
+    RT_REQUIRE(is_readable(file, state->next(), defined, schema::Layout::Dense) &&
+                   file.dtype(state->next()) == file.dtype(state->current()),
+               "a state has no next value");
+  }
+  return {};
+}
+
+Status verify_graph(std::span<const std::byte> bytes) {
+  const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
+  RT_TRY(verify_structure(bytes.subspan(sizeof(header), header.graph_bytes)));
+  const File file(bytes);
+  RT_TRY(verify_sizes(file.graph()));
+  RT_TRY(verify_operands(file, header.weights_bytes));
+  return verify_flow(file);
+}
+
+}  // namespace
+
+Status verify(std::span<const std::byte> bytes) {
+  RT_TRY(verify_header(bytes));
+  const Status status = verify_graph(bytes);
+  if (status.ok() || status.code() == Code::Unsupported) return status;
+  return error(Code::InvalidModel, "the file is damaged ({}); copy or convert it again",
+               {status.message()});
+}
+
+}  // namespace rt

@@ -1,0 +1,26 @@
+// All that the runtime asks of an operating system. Each folder here implements it.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "rt/session.h"
+#include "rt/status.h"
+
+namespace rt::platform {
+
+/// Read-only.
+Result<std::span<const std::byte>> map_file(const char* path);
+void unmap_file(std::span<const std::byte> bytes);
+
+/// Null on failure.
+void* allocate(size_t bytes);
+void release(void* memory);
+
+size_t thread_pool_bytes(size_t threads);
+/// Makes a pool in `memory`, which has thread_pool_bytes() and is aligned to 64. The thread that
+/// calls parallel_for() counts as one of the `threads`.
+Result<ThreadPool*> start_thread_pool(void* memory, size_t threads);
+void stop_thread_pool(ThreadPool* pool);
+
+}  // namespace rt::platform
