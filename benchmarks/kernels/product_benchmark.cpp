@@ -122,12 +122,14 @@ void measure(const Layer& layer) {
   const size_t depth = product.taps() * layer.inputs / layer.groups;
   const size_t element = product.element_size();
   Buffer input(product.input_elements() * element);
-  Buffer weights(layer.groups * packed_nk16n4k_bytes(layer.outputs / layer.groups, depth) * element);
+  Buffer weights(layer.groups * packed_nk16n4k_bytes(layer.outputs / layer.groups, depth) *
+                 element);
   Buffer result(product.rows() * layer.outputs * element);
   Buffer terms(layer.outputs * sizeof(float));
   product.input = input.data();
   product.weights = weights.data();
-  product.output = {.channels = layer.outputs, .bias = terms.data<float>(), .result = result.data()};
+  product.output = {
+      .channels = layer.outputs, .bias = terms.data<float>(), .result = result.data()};
   if (product.integer) {
     product.output.scales = terms.data<float>();
     product.output.offsets = terms.data<int32_t>();

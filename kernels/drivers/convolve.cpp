@@ -7,6 +7,7 @@
 #include "kernels/drivers/patches.h"
 #include "kernels/drivers/product.h"
 #include "kernels/drivers/tiling.h"
+#include "kernels/drivers/winograd.h"
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
@@ -199,11 +200,16 @@ class Convolution {
 }  // namespace
 
 void convolve(const Context& context, const Product& product) {
-  Convolution(*context.kernels, product).run(context);
+  if (winograd_pays(*context.kernels, product)) {
+    convolve_winograd(context, product);
+  } else {
+    Convolution(*context.kernels, product).run(context);
+  }
 }
 
 uint64_t convolve_scratch(const KernelSet& kernels, const Product& product) {
-  return Convolution(kernels, product).scratch_bytes();
+  return std::max(Convolution(kernels, product).scratch_bytes(),
+                  winograd_scratch(kernels, product));
 }
 
 }  // namespace rt::kernels

@@ -134,7 +134,9 @@ class DepthwiseConvolution {
           for (; begin < end && offset(end - 1) > last; --end) {
             to[end - 1] = scratch + tail_ + (offset(end - 1) - tail_start);
           }
-          for (size_t i = begin; i < end; ++i) to[i] = input + offset(i);
+          int64_t at = offset(begin);
+#pragma GCC unroll 4
+          for (size_t i = begin; i < end; ++i, at += step) to[i] = input + at;
         }
       }
       done += count;

@@ -1,5 +1,5 @@
-// The output stage. It walks down a tile two vectors wide, so that what belongs to a channel stays
-// in registers.
+// The output stage. It walks down a tile a few vectors wide, so that what belongs to a channel
+// stays in registers.
 #include "kernels/generic/finish.h"
 
 #include "kernels/generic/simd.h"
@@ -69,7 +69,7 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
   for (size_t row = 0; row < own.rows;
        ++row, from += own.stride, beside += channels, to += target.stride) {
     Ints bytes[kVectors] = {};
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (size_t i = 0; i < kVectors; ++i) {
       const size_t at = to + i * kLanes;
       Floats value;
@@ -101,7 +101,9 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
       }
     }
     if (steps.result_type != Element::UInt8) continue;
-    if constexpr (kVectors == 2) {
+    if constexpr (kVectors == 4) {
+      store_four(static_cast<uint8_t*>(target.data) + to, bytes[0], bytes[1], bytes[2], bytes[3]);
+    } else if constexpr (kVectors == 2) {
       store_two(static_cast<uint8_t*>(target.data) + to, bytes[0], bytes[1]);
     } else {
       store(static_cast<uint8_t*>(target.data) + to, bytes[0], lanes);
@@ -116,6 +118,9 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
 
 RT_INLINE void walk_all(const OutputStage& stage, const SumTile& tile, Target target, Steps steps) {
   size_t column = 0;
+  for (; kLanes > 1 && column + 4 * kLanes <= tile.columns; column += 4 * kLanes) {
+    walk<4>(stage, tile, target, steps, column, kLanes);
+  }
   for (; column + 2 * kLanes <= tile.columns; column += 2 * kLanes) {
     walk<2>(stage, tile, target, steps, column, kLanes);
   }
@@ -148,7 +153,9 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
   steps.finite = steps.integer && steps.result_type == Element::UInt8 && !steps.input_scales &&
                  !steps.float_residual && stays_finite(stage, tile);
 
-  if (!steps.finite || steps.weight_zeros || steps.input_zeros) {
+  if (kLanes > 1 && !steps.integer && !residual && steps.result_type == Element::Float32) {
+    walk_all(stage, tile, target, {.result_type = Element::Float32});
+  } else if (!steps.finite || steps.weight_zeros || steps.input_zeros) {
     walk_all(stage, tile, target, steps);
   } else if (residual) {
     walk_all(

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/drivers/winograd.h"
 #include "kernels/float_kernels.h"
+#include "kernels/integer_kernels.h"
 #include "kernels/vector_kernels.h"
 #include "tests/kernels/product_case.h"
 
@@ -256,6 +258,42 @@ TEST_CASE("convolutions follow the formula for any window and output stage") {
   }
 }
 
+TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are summed") {
+  Random random;
+  for (int trial = 0; trial < 16; ++trial) {
+    CAPTURE(trial);
+    const auto axis = [&](int size) {
+      return window_axis(size, 3, 1, 1, random.integer(0, 2), random.integer(0, 2));
+    };
+    const Window window{trial % 4 == 1 ? 2U : 1U, axis(trial == 0 ? 4 : random.integer(11, 18)),
+                        axis(trial == 0 ? 250 : random.integer(11, 18)),
+                        trial % 4 == 2 ? 144U : 32U};
+    ProductCase c = random_product(random, true, window, random.integer(17, 40));
+    impose_headroom(c, std::array{0, 16, 8}[trial % 3]);
+    add_random_output_stage(random, c);
+    check_all_sets(c);
+  }
+}
+
+TEST_CASE("3x3 convolutions are exact for the largest sums") {
+  Random random;
+  // Winograd's form holds sums below 2^25, which the first of each pair just stays under.
+  const std::array<std::array<int, 2>, 4> cases = {{{0, 112}, {0, 128}, {4, 224}, {4, 240}}};
+  for (const auto [headroom, channels] : cases) {
+    const WindowAxis axis = window_axis(14, 3);
+    ProductCase c =
+        random_product(random, true, {1, axis, axis, static_cast<size_t>(channels)}, 16);
+    std::ranges::fill(c.input_bytes, 255);
+    std::ranges::fill(c.weight_bytes, -128);
+    impose_headroom(c, headroom);
+    for (const KernelSet& set : kernel_sets()) {
+      const bool small_enough = channels == 112 || channels == 224;
+      CHECK(winograd_pays(set, c.product) == (small_enough && set.integer->winograd != nullptr));
+    }
+    check_all_sets(c);
+  }
+}
+
 TEST_CASE("depthwise convolutions follow the formula for any window and output stage") {
   Random random;
   for (int trial = 0; trial < 300; ++trial) {
@@ -313,11 +351,13 @@ TEST_CASE("the float kernel takes row-major operands and continues its chains") 
 
 TEST_CASE("scratch stays bounded however large a product is") {
   const WindowAxis axis = window_axis(4000, 3);
-  for (const bool integer : {false, true}) {
-    const Product product{
-        .integer = integer, .window = {10, axis, axis, 8192}, .output = {.channels = 8192}};
+  for (const auto& [integer, channels] : {std::pair{false, 8192U}, {true, 8192U}, {true, 256U}}) {
+    const Product product{.integer = integer,
+                          .window = {10, axis, axis, channels},
+                          .headroom = 16,
+                          .output = {.channels = 8192}};
     for (const KernelSet& set : kernel_sets()) {
-      const uint64_t limit = &set == kernel_sets().data() ? 1280 : 400'000;
+      const uint64_t limit = &set == kernel_sets().data() ? 1280 : 600'000;
       CHECK(convolve_scratch(set, product) <= limit);
       CHECK(convolve_depthwise_scratch(set, product) <= limit);
     }

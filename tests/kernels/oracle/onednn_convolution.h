@@ -32,15 +32,16 @@ class OnednnConvolution {
     const Memory::desc result({batch, outputs, y.output, x.output}, result_type, Tag::nhwc);
     const Memory::dims shape{groups, outputs / groups, inputs / groups, y.taps, x.taps};
     const Memory::desc weights(shape, weight_type, Tag::any);
-    const auto plan = [&](const auto&... arguments) {
+    const auto plan =
+        [&](const auto&... arguments) {
 #if DNNL_VERSION_MAJOR >= 3
-      return dnnl::convolution_forward::primitive_desc(engine_, arguments...);
+          return dnnl::convolution_forward::primitive_desc(engine_, arguments...);
 #else
-      return dnnl::convolution_forward::primitive_desc({arguments...}, engine_);
+          return dnnl::convolution_forward::primitive_desc({arguments...}, engine_);
 #endif
-    }(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, input, weights,
-      result, Memory::dims{y.stride, x.stride}, Memory::dims{y.dilation - 1, x.dilation - 1},
-      Memory::dims{y.pad_before, x.pad_before}, Memory::dims{y.pad_after, x.pad_after});
+        }(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, input, weights,
+          result, Memory::dims{y.stride, x.stride}, Memory::dims{y.dilation - 1, x.dilation - 1},
+          Memory::dims{y.pad_before, x.pad_before}, Memory::dims{y.pad_after, x.pad_after});
 
     Memory dense({shape, weight_type, Tag::gohwi}, engine_, const_cast<void*>(dense_weights));
     Memory packed(plan.weights_desc(), engine_);

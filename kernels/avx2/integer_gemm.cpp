@@ -1,37 +1,10 @@
 // Integer products on AVX2, which has no exact dot product of bytes. vpmaddubsw adds two products
 // into a saturating int16; the weights' headroom says how many such results fit one int16 before
 // they must be widened. Without headroom both operands are widened first.
-#include <immintrin.h>
-
-#include "kernels/integer_kernels.h"
-#include "kernels/packing.h"
-
-#define RT_INLINE [[gnu::always_inline]] inline
-#define RT_UNROLL _Pragma("GCC unroll 4")
+#include "kernels/avx2/products.h"
 
 namespace rt::kernels::avx2 {
 namespace {
-
-using Vector = __m256i;
-
-RT_INLINE Vector load(const void* from) {
-  return _mm256_loadu_si256(static_cast<const Vector*>(from));
-}
-RT_INLINE __m128i load_half(const void* from) {
-  return _mm_loadu_si128(static_cast<const __m128i*>(from));
-}
-RT_INLINE void store(void* to, Vector x) { _mm256_storeu_si256(static_cast<Vector*>(to), x); }
-RT_INLINE Vector broadcast_word(const void* from) {
-  int32_t word = 0;
-  __builtin_memcpy(&word, from, sizeof(word));
-  return _mm256_set1_epi32(word);
-}
-/// Makes the compiler compute `x` here, in a register. Left alone, it regroups the additions and
-/// spills.
-RT_INLINE Vector pinned(Vector x) {
-  asm volatile("" : "+x"(x));
-  return x;
-}
 
 /// Some rows of one panel, over a depth at which the panel stays in the L1 cache.
 struct Strip {
@@ -135,14 +108,9 @@ class WithoutHeadroom {
 
   /// Gives int16 [depth / 2][16][2].
   RT_INLINE const void* prepare(const int8_t* weights, size_t depth) {
-    const Vector first = _mm256_setr_epi8(-1, 0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13,
-                                          -1, 0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13);
-    const Vector second = _mm256_add_epi16(first, _mm256_set1_epi16(2 << 8));
     for (size_t k = 0; k < depth; k += 4) {
-      for (size_t half = 0; half < 2; ++half) {
-        const Vector bytes = load(weights + k * kPanel + half * 32);
-        wide_[k + half] = _mm256_srai_epi16(_mm256_shuffle_epi8(bytes, first), 8);
-        wide_[k + 2 + half] = _mm256_srai_epi16(_mm256_shuffle_epi8(bytes, second), 8);
+      RT_UNROLL for (size_t part = 0; part < 4; ++part) {
+        wide_[k + part] = widen_pairs(weights + k * kPanel + part % 2 * 32, part / 2);
       }
     }
     return wide_;
@@ -207,64 +175,24 @@ void multiply(const IntegerGemm& gemm) {
   }
 }
 
-/// Interleaves two taps, so that vpmaddwd adds their products. That leaves channels 0-3 and 8-11 in
-/// the low sums, and the others in the high ones.
-void depthwise(const Depthwise& tile) {
-  const size_t width = tile.panels * kPanel;
-  const size_t pixels = tile.pixels;
-  const size_t taps = tile.taps;
-  for (size_t pixel = 0; pixel < pixels; pixel += kPixelStep) {
-    const auto* weights = static_cast<const int8_t*>(tile.weights);
-    for (size_t channel = 0; channel < width; channel += kPanel) {
-      const Vector zeros = load(tile.weight_zeros + channel);
-      const auto next_weights = [&] {
-        weights += kPanel;
-        return _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_half(weights - kPanel)), zeros);
-      };
-      const auto input = [&](const void* pointer) {
-        return _mm256_cvtepu8_epi16(load_half(static_cast<const uint8_t*>(pointer) + channel));
-      };
-      const void* const* inputs = tile.inputs + pixel;
-      Vector low[kPixelStep] = {};
-      Vector high[kPixelStep] = {};
-      if (taps % 2 != 0) {
-        const Vector w = next_weights();
-        const Vector low_weights = _mm256_unpacklo_epi16(w, _mm256_setzero_si256());
-        const Vector high_weights = _mm256_unpackhi_epi16(w, _mm256_setzero_si256());
-        RT_UNROLL for (size_t i = 0; i < kPixelStep; ++i) {
-          const Vector x = input(inputs[i]);
-          low[i] = _mm256_madd_epi16(_mm256_unpacklo_epi16(x, x), low_weights);
-          high[i] = _mm256_madd_epi16(_mm256_unpackhi_epi16(x, x), high_weights);
-        }
-        inputs += pixels;
-      }
-      for (size_t pair = 0; pair < taps / 2; ++pair, inputs += 2 * pixels) {
-        const Vector first = next_weights();
-        const Vector second = next_weights();
-        const Vector low_weights = _mm256_unpacklo_epi16(first, second);
-        const Vector high_weights = _mm256_unpackhi_epi16(first, second);
-        RT_UNROLL for (size_t i = 0; i < kPixelStep; ++i) {
-          const Vector a = input(inputs[i]);
-          const Vector b = input(inputs[pixels + i]);
-          const Vector low_sum = _mm256_madd_epi16(_mm256_unpacklo_epi16(a, b), low_weights);
-          const Vector high_sum = _mm256_madd_epi16(_mm256_unpackhi_epi16(a, b), high_weights);
-          low[i] = pinned(_mm256_add_epi32(low[i], low_sum));
-          high[i] = pinned(_mm256_add_epi32(high[i], high_sum));
-        }
-      }
-      int32_t* sums = static_cast<int32_t*>(tile.sums) + pixel * width + channel;
-      RT_UNROLL for (size_t i = 0; i < kPixelStep; ++i) {
-        store(sums + i * width, _mm256_permute2x128_si256(low[i], high[i], 0x20));
-        store(sums + i * width + 8, _mm256_permute2x128_si256(low[i], high[i], 0x31));
-      }
-    }
-  }
-}
-
 constexpr GemmTile kTile{.rows = 66, .row_step = 3, .columns = 64, .depth = 4608};
 constexpr GemmTile kWideTile{.rows = 64, .row_step = 4, .columns = 64, .depth = 1536};
 
 }  // namespace
+
+void multiply_words(const WordGemm& gemm) {
+  const size_t strips = (gemm.rows + WithoutHeadroom::kMaxRows - 1) / WithoutHeadroom::kMaxRows;
+  Strip strip{.inputs = reinterpret_cast<const uint8_t*>(gemm.inputs),
+              .input_stride = gemm.input_stride * sizeof(int16_t),
+              .weights = gemm.weights,
+              .depth = gemm.depth,
+              .sums = gemm.sums,
+              .sum_stride = kPanel,
+              .accumulate = gemm.accumulate,
+              .prefetch = reinterpret_cast<uintptr_t>(gemm.weights + gemm.depth * kPanel),
+              .prefetch_step = 16 * kPanel * sizeof(int16_t) / strips};
+  run_rows<WithoutHeadroom>(strip, gemm.rows);
+}
 
 extern const IntegerKernels kInteger{
     .gemm = {{kWideTile, multiply<WithoutHeadroom, 2>, widen_inputs, 2},
@@ -272,6 +200,7 @@ extern const IntegerKernels kInteger{
              {kTile, multiply<WithHeadroom<8>>},
              {kTile, multiply<WithHeadroom<16>>}},
     .depthwise_tile = {.pixels = 28, .channels = 192},
-    .depthwise = depthwise};
+    .depthwise = integer_depthwise,
+    .winograd = &kWinograd};
 
 }  // namespace rt::kernels::avx2

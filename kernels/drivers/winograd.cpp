@@ -1,0 +1,213 @@
+// A tile of 4×4 output pixels depends on a patch of 6×6 inputs. Patches and weights are transformed
+// to 36 int16 points each, there is one matrix product over the channels for each point, and the 36
+// sums are transformed back. The transforms are scaled to integers, so the result comes out 576
+// times too large, modulo 2^32. The factor 9 is undone by its inverse and 64 by a shift, which is
+// exact for sums below 2^25.
+//
+// Transformed weights are eight times as large, so they are made in scratch and not kept.
+#include "kernels/drivers/winograd.h"
+
+#include <algorithm>
+
+#include "kernels/drivers/patches.h"
+#include "kernels/drivers/tiling.h"
+#include "kernels/float_kernels.h"
+#include "kernels/integer_kernels.h"
+#include "kernels/kernel_set.h"
+#include "kernels/packing.h"
+
+namespace rt::kernels {
+namespace {
+
+using namespace tiling;
+
+constexpr int kTileSide = 4;
+constexpr int kPatchSide = 6;
+constexpr size_t kPoints = 36;
+/// A task's tiles times the channels is at most this, which keeps its inputs in the L2 cache.
+constexpr size_t kBlockElements = 4096;
+constexpr size_t kMaxBlockTiles = 64;
+constexpr size_t kMaxChannels = 256;
+/// Weights are transformed for this many channels at a time, and patches gathered for this many
+/// tiles.
+constexpr size_t kChannelStep = 64;
+constexpr size_t kGatherStep = 4;
+
+bool has_winograd_form(const KernelSet& kernels, const Product& product) {
+  const auto fits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  const size_t channels = product.window.channels;
+  // In each run of `headroom` weights, two lanes add up to at most 128 each.
+  const size_t mean_weight = product.headroom == 0 ? 128 : 256 / product.headroom;
+  return kernels.integer->winograd != nullptr && product.integer && product.groups == 1 &&
+         fits(product.window.y) && fits(product.window.x) && channels != 0 &&
+         channels % kDepthStep == 0 && channels <= kMaxChannels &&
+         9 * channels * mean_weight * 255 < size_t{1} << 25;
+}
+
+/// The convolution whose rows are the patches.
+Product tiled(Product product) {
+  const size_t images_per_scale = product.output.rows_per_scale / product.image_pixels();
+  for (WindowAxis* axis : {&product.window.y, &product.window.x}) {
+    axis->output = (axis->output - 1) / kTileSide + 1;
+    axis->taps = kPatchSide;
+    axis->stride = kTileSide;
+  }
+  product.output.rows_per_scale = images_per_scale * product.image_pixels();
+  return product;
+}
+
+/// An odd number of cache lines, so that the 36 points fall into different sets of the cache.
+template <class T>
+size_t point_stride(size_t elements) {
+  constexpr size_t kLine = kScratchAlignment / sizeof(T);
+  return (divide_up(elements, kLine) | 1) * kLine;
+}
+
+class Winograd {
+ public:
+  Winograd(const KernelSet& kernels, const Product& product)
+      : product_(product),
+        tiled_(tiled(product)),
+        kernels_(*kernels.integer->winograd),
+        floating_(*kernels.floating),
+        channels_(product.window.channels),
+        max_tiles_(std::min({kBlockElements / channels_, kMaxBlockTiles, tiled_.rows()})),
+        input_stride_(point_stride<int16_t>(max_tiles_ * channels_)),
+        weight_stride_(point_stride<int16_t>(std::min(channels_, kChannelStep) * kPanel)),
+        sum_stride_(point_stride<int32_t>(max_tiles_ * kPanel)) {
+    patches_ = plan_.add(kGatherStep * kPoints * channels_);
+    inputs_ = plan_.add(kPoints * input_stride_ * sizeof(int16_t));
+    weights_ = plan_.add(kPoints * weight_stride_ * sizeof(int16_t));
+    sums_ = plan_.add(kPoints * sum_stride_ * sizeof(int32_t));
+    pixels_ = plan_.add(max_tiles_ * kTileSide * kTileSide * kPanel * sizeof(int32_t));
+    input_scales_ = plan_.add(max_tiles_ * kTileSide * sizeof(float));
+    input_zeros_ = plan_.add(max_tiles_ * kTileSide * sizeof(int32_t));
+  }
+
+  uint64_t scratch_bytes() const { return plan_.bytes(); }
+
+  /// Compares measured costs for each pair of an input and an output channel, in units of one
+  /// direct multiply-add with full headroom.
+  bool pays() const {
+    const uint64_t per_tile = 66 + 400 / channels_ + 300 / product_.output.channels;
+    const uint64_t per_block = 250;
+    const uint64_t per_pixel = product_.headroom == 0 ? 16 : product_.headroom == 4 ? 13 : 9;
+    const size_t tiles = tiled_.rows();
+    return tiles * per_tile + divide_up(tiles, max_tiles_) * per_block <
+           product_.rows() * per_pixel;
+  }
+
+  void run(const Context& context) const {
+    const size_t tiles = tiled_.rows();
+    const size_t columns = product_.output.channels;
+    size_t blocks = divide_up(tiles, max_tiles_);
+    const size_t parts = blocks < context.threads ? context.threads : 1;
+    if (parts == 1) blocks = round_up(blocks, context.threads);
+    const size_t block_tiles = std::min(part_length(tiles, blocks, kPixelStep), max_tiles_);
+    const size_t width = part_length(columns, parts, kPanel);
+    blocks = divide_up(tiles, block_tiles);
+
+    context.parallel_for(blocks * divide_up(columns, width), [&](size_t index, std::byte* scratch) {
+      const size_t first = index % blocks * block_tiles;
+      const size_t count = std::min(block_tiles, tiles - first);
+      transform_inputs(first, count, scratch);
+      const size_t begin = index / blocks * width;
+      for (size_t column = begin; column < std::min(begin + width, columns); column += kPanel) {
+        multiply(count, column, scratch);
+        finish(first, count, column, scratch);
+      }
+    });
+  }
+
+ private:
+  void transform_inputs(size_t first, size_t count, std::byte* scratch) const {
+    auto* patches = array_at<uint8_t>(scratch, patches_);
+    const size_t depth = kPoints * channels_;
+    for (size_t done = 0; done < count; done += kGatherStep) {
+      const size_t tiles = std::min(kGatherStep, count - done);
+      gather_patches(tiled_, {0, first + done, tiles, 0, depth}, patches, depth);
+      kernels_.transform_inputs(patches, tiles, channels_,
+                                array_at<int16_t>(scratch, inputs_) + done * channels_,
+                                input_stride_);
+    }
+  }
+
+  void multiply(size_t tiles, size_t column, std::byte* scratch) const {
+    const int8_t* panel = static_cast<const int8_t*>(product_.weights) + column * 9 * channels_;
+    auto* weights = array_at<int16_t>(scratch, weights_);
+    for (size_t channel = 0; channel < channels_; channel += kChannelStep) {
+      const size_t depth = std::min(kChannelStep, channels_ - channel);
+      kernels_.transform_weights(panel + channel * kPanel, channels_ * kPanel, depth, weights,
+                                 weight_stride_);
+      for (size_t point = 0; point < kPoints; ++point) {
+        kernels_.multiply(
+            {.inputs = array_at<int16_t>(scratch, inputs_) + point * input_stride_ + channel,
+             .input_stride = channels_,
+             .weights = weights + point * weight_stride_,
+             .sums = array_at<int32_t>(scratch, sums_) + point * sum_stride_,
+             .rows = tiles,
+             .depth = depth,
+             .accumulate = channel != 0});
+      }
+    }
+  }
+
+  /// Takes the tiles in runs that lie side by side, each of which covers four lines of pixels.
+  void finish(size_t first, size_t count, size_t column, std::byte* scratch) const {
+    const size_t height = product_.window.y.output;
+    const size_t width = product_.window.x.output;
+    const size_t across = tiled_.window.x.output;
+    auto* pixels = array_at<int32_t>(scratch, pixels_);
+    for (size_t done = 0; done < count;) {
+      const size_t image = (first + done) / tiled_.image_pixels();
+      const size_t index = (first + done) % tiled_.image_pixels();
+      const size_t tiles = std::min(count - done, across - index % across);
+      const size_t top = index / across * kTileSide;
+      const size_t left = index % across * kTileSide;
+      kernels_.transform_sums(array_at<int32_t>(scratch, sums_) + done * kPanel, sum_stride_, tiles,
+                              pixels);
+      for (size_t line = 0; line < kTileSide && top + line < height; ++line) {
+        SumTile tile{.sums = pixels + line * tiles * kTileSide * kPanel,
+                     .integer = true,
+                     .stride = kPanel,
+                     .first_row = (image * height + top + line) * width + left,
+                     .rows = std::min(tiles * kTileSide, width - left),
+                     .first_column = column,
+                     .columns = std::min(kPanel, product_.output.channels - column)};
+        set_row_terms(product_.output, array_at<float>(scratch, input_scales_),
+                      array_at<int32_t>(scratch, input_zeros_), tile);
+        floating_.finish(product_.output, tile);
+      }
+      done += tiles;
+    }
+  }
+
+  const Product& product_;
+  Product tiled_;
+  const WinogradKernels& kernels_;
+  const FloatKernels& floating_;
+  size_t channels_, max_tiles_;
+  size_t input_stride_, weight_stride_, sum_stride_;
+  ScratchPlan plan_;
+  /// Offsets in the scratch.
+  size_t patches_, inputs_, weights_, sums_, pixels_, input_scales_, input_zeros_;
+};
+
+}  // namespace
+
+bool winograd_pays(const KernelSet& kernels, const Product& product) {
+  return has_winograd_form(kernels, product) && product.output.weight_zeros == nullptr &&
+         Winograd(kernels, product).pays();
+}
+
+uint64_t winograd_scratch(const KernelSet& kernels, const Product& product) {
+  return has_winograd_form(kernels, product) ? Winograd(kernels, product).scratch_bytes() : 0;
+}
+
+void convolve_winograd(const Context& context, const Product& product) {
+  Winograd(*context.kernels, product).run(context);
+}
+
+}  // namespace rt::kernels
