@@ -68,7 +68,9 @@ struct WithHeadroom {
     const auto* weights = static_cast<const int8_t*>(strip.weights);
     const uint8_t* end = strip.inputs + strip.depth;
     for (const uint8_t* inputs = strip.inputs; inputs < end; inputs += 16) {
-      prefetch(strip, 16);
+      // A lone row has no other strips to share the four cache lines with.
+      constexpr size_t kLines = kRows == 1 ? 4 : 1;
+      RT_UNROLL for (size_t line = 0; line < kLines; ++line) prefetch(strip, 16 / kLines);
       Vector left[kRows];
       Vector right[kRows];
       RT_UNROLL for (size_t k = 0; k < 16; k += 4, weights += 64) {
@@ -152,7 +154,7 @@ RT_INLINE void run_rows(Strip& strip, size_t rows) {
 template <class Kernel, size_t kInputSize = 1>
 void multiply(const IntegerGemm& gemm) {
   Kernel kernel;
-  // All the strips of one piece together prefetch the next.
+  // All the strips of one piece together prefetch the next; a lone strip stays closer.
   const size_t strips = (gemm.rows + Kernel::kMaxRows - 1) / Kernel::kMaxRows;
   const size_t prefetch_step = 16 * kPanel / strips;
   for (size_t panel = 0; panel < gemm.panels; ++panel) {
@@ -160,6 +162,7 @@ void multiply(const IntegerGemm& gemm) {
     do {
       const int8_t* weights = gemm.weights + panel * gemm.panel_stride + k * kPanel;
       const size_t depth = gemm.depth - k < Kernel::kMaxDepth ? gemm.depth - k : Kernel::kMaxDepth;
+      const size_t ahead = strips == 1 && depth > 128 ? 128 : depth;
       Strip strip{.inputs = gemm.inputs + k * kInputSize,
                   .input_stride = gemm.input_stride,
                   .weights = kernel.prepare(weights, depth),
@@ -167,7 +170,7 @@ void multiply(const IntegerGemm& gemm) {
                   .sums = gemm.sums + panel * kPanel,
                   .sum_stride = gemm.panels * kPanel,
                   .accumulate = gemm.accumulate || k != 0,
-                  .prefetch = reinterpret_cast<uintptr_t>(weights) + depth * kPanel,
+                  .prefetch = reinterpret_cast<uintptr_t>(weights) + ahead * kPanel,
                   .prefetch_step = prefetch_step};
       run_rows<Kernel>(strip, gemm.rows);
       k += depth;

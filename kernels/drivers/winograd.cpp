@@ -24,13 +24,13 @@ using namespace tiling;
 constexpr int kTileSide = 4;
 constexpr int kPatchSide = 6;
 constexpr size_t kPoints = 36;
-/// A task's tiles times the channels is at most this, which keeps its inputs in the L2 cache.
-constexpr size_t kBlockElements = 4096;
+/// A task's tiles times the channels is at most this, which bounds the scratch at about 1 MB.
+constexpr size_t kBlockElements = 8192;
 constexpr size_t kMaxBlockTiles = 64;
-constexpr size_t kMaxChannels = 256;
+constexpr size_t kMaxChannels = 512;
 /// Weights are transformed for this many channels at a time, and patches gathered for this many
 /// tiles.
-constexpr size_t kChannelStep = 64;
+constexpr size_t kChannelStep = 128;
 constexpr size_t kGatherStep = 4;
 
 bool has_winograd_form(const KernelSet& kernels, const Product& product) {

@@ -266,7 +266,7 @@ TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are
       return window_axis(size, 3, 1, 1, random.integer(0, 2), random.integer(0, 2));
     };
     const Window window{trial % 4 == 1 ? 2U : 1U, axis(trial == 0 ? 4 : random.integer(11, 18)),
-                        axis(trial == 0 ? 250 : random.integer(11, 18)),
+                        axis(trial == 0 ? 290 : random.integer(11, 18)),
                         trial % 4 == 2 ? 144U : 32U};
     ProductCase c = random_product(random, true, window, random.integer(17, 40));
     impose_headroom(c, std::array{0, 16, 8}[trial % 3]);
@@ -351,13 +351,14 @@ TEST_CASE("the float kernel takes row-major operands and continues its chains") 
 
 TEST_CASE("scratch stays bounded however large a product is") {
   const WindowAxis axis = window_axis(4000, 3);
-  for (const auto& [integer, channels] : {std::pair{false, 8192U}, {true, 8192U}, {true, 256U}}) {
+  for (const auto& [integer, channels] :
+       {std::pair{false, 8192U}, {true, 8192U}, {true, 128U}, {true, 512U}}) {
     const Product product{.integer = integer,
                           .window = {10, axis, axis, channels},
                           .headroom = 16,
                           .output = {.channels = 8192}};
     for (const KernelSet& set : kernel_sets()) {
-      const uint64_t limit = &set == kernel_sets().data() ? 1280 : 600'000;
+      const uint64_t limit = &set == kernel_sets().data() ? 1280 : 1'100'000;
       CHECK(convolve_scratch(set, product) <= limit);
       CHECK(convolve_depthwise_scratch(set, product) <= limit);
     }
