@@ -1,0 +1,15 @@
+find_package(Protobuf REQUIRED)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(onnx_proto ${generated}/converter/frontends/onnx/onnx.pb)
+add_custom_command(
+  OUTPUT ${onnx_proto}.cc ${onnx_proto}.h
+  COMMAND protobuf::protoc --cpp_out=${generated} -I${PROJECT_SOURCE_DIR}
+          ${CMAKE_CURRENT_SOURCE_DIR}/onnx/onnx.proto
+  DEPENDS onnx/onnx.proto)
+set_source_files_properties(${onnx_proto}.cc PROPERTIES COMPILE_OPTIONS -w)
+
+rt_sources(sources . ../lower onnx onnx/ops)
+add_library(rt_frontends STATIC ${sources} ${onnx_proto}.cc)
+rt_cold_target(rt_frontends)
+target_link_libraries(rt_frontends PUBLIC rt_ir PRIVATE rt_io protobuf::libprotobuf-lite)

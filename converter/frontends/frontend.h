@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "converter/ir/graph.h"
+#include "converter/options.h"
+
+namespace rt::converter {
+
+/// Reads a model into the IR. Its format is told by its content, never by its name.
+std::unique_ptr<Graph> import_model(const std::filesystem::path& path, const InputOptions& options);
+
+}  // namespace rt::converter

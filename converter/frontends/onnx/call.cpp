@@ -1,0 +1,155 @@
+#include "converter/frontends/onnx/call.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "converter/frontends/onnx/scope.h"
+#include "converter/ir/evaluate.h"
+
+namespace rt::converter::onnx {
+namespace {
+
+template <class T>
+T single(const Call& call, std::string_view name, std::vector<T> Attribute::*list,
+         std::optional<T> fallback) {
+  const Attribute* attribute = call.attribute(name);
+  if (attribute == nullptr && fallback) return *fallback;
+  if (attribute == nullptr) fail("the attribute '{}' is missing", name);
+  if ((attribute->*list).size() != 1) fail("the attribute '{}' has the wrong type", name);
+  return (attribute->*list).front();
+}
+
+}  // namespace
+
+Graph& Call::graph() const { return scope_.graph(); }
+
+int64_t Call::opset() const { return scope_.opset(node_.op.domain); }
+
+Value Call::input(size_t index) const {
+  const Value value = optional_input(index);
+  if (!value) fail("input {} is missing", index);
+  return value;
+}
+
+Value Call::optional_input(size_t index) const {
+  return index < node_.inputs.size() ? scope_.value(node_.inputs[index]) : Value();
+}
+
+Values Call::inputs() const {
+  Values values = {input(0)};
+  for (size_t i = 1; i < node_.inputs.size(); ++i) values.push_back(input(i));
+  return values;
+}
+
+ElementType Call::element_type(size_t index) const {
+  const DType dtype = input(index).dtype();
+  return scope_.stored_type(node_.inputs[index]).value_or(element_type_of(dtype));
+}
+
+const Attribute* Call::attribute(std::string_view name) const {
+  const auto entry = node_.attributes.find(name);
+  return entry == node_.attributes.end() ? nullptr : scope_.resolve(entry->second);
+}
+
+int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) const {
+  return single(*this, name, &Attribute::ints, fallback);
+}
+
+bool Call::flag(std::string_view name, bool fallback) const { return integer(name, fallback) != 0; }
+
+float Call::real(std::string_view name, std::optional<float> fallback) const {
+  return single(*this, name, &Attribute::floats, fallback);
+}
+
+std::string Call::text(std::string_view name, std::optional<std::string> fallback) const {
+  return single(*this, name, &Attribute::strings, std::move(fallback));
+}
+
+Integers Call::integers(std::string_view name, std::optional<Integers> fallback) const {
+  const Attribute* found = attribute(name);
+  if (found == nullptr && !fallback) fail("the attribute '{}' is missing", name);
+  if (found != nullptr && !found->floats.empty())
+    fail("the attribute '{}' has the wrong type", name);
+  return found != nullptr ? found->ints : *fallback;
+}
+
+size_t Call::choice(std::string_view name, std::initializer_list<std::string_view> words) const {
+  const std::string word = text(name, "");
+  if (word.empty()) return 0;
+  const auto* found = std::ranges::find(words, word);
+  if (found == words.end()) {
+    fail("its '{}' is '{}', but must be one of: {}", name, word, fmt::join(words, ", "));
+  }
+  return found - words.begin();
+}
+
+DType Call::dtype(std::string_view name) const {
+  return computed_type(dtype_of(static_cast<ElementType>(integer(name))));
+}
+
+Value Call::tensor(std::string_view name) const {
+  const Attribute* found = attribute(name);
+  if (found == nullptr) return {};
+  if (!found->tensor) fail("the attribute '{}' has the wrong type", name);
+  return scope_.constant(*found->tensor);
+}
+
+Values Call::inline_body(std::string_view name) const {
+  const Attribute* found = attribute(name);
+  if (found == nullptr || !found->body) fail("the subgraph '{}' is missing", name);
+  return scope_.lower_branch(*found->body);
+}
+
+bool Call::has(size_t index, std::string_view name) const {
+  return optional_input(index) || attribute(name) != nullptr;
+}
+
+std::vector<Size> Call::sizes(size_t index, std::string_view name) const {
+  if (!has(index, name)) fail("its '{}' is missing", name);
+  const Value value = optional_input(index);
+  if (!value) {
+    const Integers listed = integers(name);
+    return {listed.begin(), listed.end()};
+  }
+  if (value.contents()) return *value.contents();
+  if (value.constant() == nullptr) {
+    fail(
+        "its '{}' depends on the data, but must be known at conversion; if it comes from an input "
+        "of the model, give that a value with --fix INPUT=VALUE",
+        name);
+  }
+  if (is_float(value.dtype())) fail("its '{}' must be whole numbers", name);
+  const Constant wide = converted(*value.constant(), DType::Int64);
+  return {wide.as<int64_t>().begin(), wide.as<int64_t>().end()};
+}
+
+Integers Call::numbers(size_t index, std::string_view name) const {
+  Integers known;
+  for (const Size size : sizes(index, name)) {
+    if (!size.known()) {
+      fail("its '{}' is {}, but must be fixed; give those dimensions one value with --dim NAME=N",
+           name, to_string(size));
+    }
+    known.push_back(size.value());
+  }
+  return known;
+}
+
+int64_t Call::number(size_t index, std::string_view name) const {
+  const Integers all = numbers(index, name);
+  if (all.size() != 1) fail("its '{}' must be one number, not {}", name, all.size());
+  return all.front();
+}
+
+Axes Call::axes(size_t index, int rank) const {
+  Axes normalized;
+  if (!has(index, "axes")) return normalized;
+  for (const int64_t axis : numbers(index, "axes")) {
+    normalized.push_back(normalize_axis(axis, rank));
+    if (std::ranges::count(normalized, normalized.back()) > 1) fail("axis {} is named twice", axis);
+  }
+  return normalized;
+}
+
+}  // namespace rt::converter::onnx

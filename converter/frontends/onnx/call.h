@@ -1,0 +1,72 @@
+// What the lowering of an operator sees of its node. Everything here refuses a malformed node, so a
+// lowering need only say what the operator means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/error.h"
+#include "converter/frontends/onnx/model.h"
+#include "converter/ir/build.h"
+
+namespace rt::converter::onnx {
+
+class Scope;
+using Values = std::vector<Value>;
+using Integers = std::vector<int64_t>;
+
+class Call {
+ public:
+  Call(const SourceNode& node, Scope& scope) : node_(node), scope_(scope) {}
+
+  Graph& graph() const;
+  /// The version of the operator's domain.
+  int64_t opset() const;
+  size_t output_count() const { return node_.outputs.size(); }
+
+  // Inputs
+
+  Value input(size_t index) const;
+  Value optional_input(size_t index) const;
+  Values inputs() const;
+  /// The type in the file, where it stores the input in a type that a graph does not compute in.
+  ElementType element_type(size_t index) const;
+
+  // Attributes. Without a fallback, one is required.
+
+  /// Null if absent.
+  const Attribute* attribute(std::string_view name) const;
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const;
+  float real(std::string_view name, std::optional<float> fallback = {}) const;
+  std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
+  Integers integers(std::string_view name, std::optional<Integers> fallback = {}) const;
+  /// Which of `words` a text is. The first is the default.
+  size_t choice(std::string_view name, std::initializer_list<std::string_view> words) const;
+  /// The type in which a graph computes on the element type that an integer names.
+  DType dtype(std::string_view name) const;
+  /// Absent if the attribute is.
+  Value tensor(std::string_view name) const;
+  /// Lowers a subgraph in place, and gives its outputs.
+  Values inline_body(std::string_view name) const;
+
+  // Parameters, which must be known at conversion. Many were attributes in early opsets and are
+  // inputs in later ones, so these look in both places.
+
+  bool has(size_t index, std::string_view name) const;
+  /// They may follow from the shapes of the model's inputs.
+  std::vector<Size> sizes(size_t index, std::string_view name) const;
+  Integers numbers(size_t index, std::string_view name) const;
+  /// Exactly one.
+  int64_t number(size_t index, std::string_view name) const;
+  /// From 0 to rank - 1, and none twice. Empty if the parameter "axes" is absent.
+  Axes axes(size_t index, int rank) const;
+
+ private:
+  const SourceNode& node_;
+  Scope& scope_;
+};
+
+}  // namespace rt::converter::onnx

@@ -1,0 +1,66 @@
+#include "converter/frontends/onnx/import.h"
+
+#include <algorithm>
+
+#include "converter/frontends/onnx/scope.h"
+#include "converter/frontends/onnx/unsupported.h"
+
+namespace rt::converter::onnx {
+namespace {
+
+DType port_type(const ValueInfo& port, std::string_view kind) {
+  if (port.type == ElementType::Undefined) {
+    fail("the {} '{}' is not a tensor; sequences, maps and optionals are not supported", kind,
+         port.name);
+  }
+  try {
+    return dtype_of(port.type);
+  } catch (const Error& error) {
+    fail("the {} '{}': {}", kind, port.name, error.what());
+  }
+}
+
+/// Older files list their weights among the inputs. Those stay weights, unless --fix replaces one.
+std::vector<DeclaredInput> real_inputs(const Body& body, const InputOptions& options) {
+  std::vector<DeclaredInput> inputs;
+  for (const ValueInfo& input : body.inputs) {
+    if (options.fixed.contains(input.name) ||
+        std::ranges::count(body.initializers, input.name, &Tensor::name) == 0) {
+      inputs.push_back({input.name, port_type(input, "input"), input.shape});
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
+
+bool may_be_model(std::string_view start) {
+  // Writers put fields in order, and the first is the required ir_version: tag 8, then a number.
+  return start.starts_with('\x08');
+}
+
+void import(const std::filesystem::path& path, const InputOptions& options, Graph& graph) {
+  const Model model = read_model(path);
+  if (needs_unsupported(model)) throw Error(describe_unsupported(model));
+  graph.metadata = model.metadata;
+
+  Ports ports(graph, options);
+  Scope scope(model, graph);
+  const std::vector<DeclaredInput> inputs = real_inputs(model.body, options);
+  const Values arguments = ports.declare_inputs(inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    scope.bind(inputs[i].name, arguments[i], element_type_of(inputs[i].dtype));
+  }
+
+  const Values results = scope.lower(model.body);
+  std::vector<DeclaredOutput> outputs;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ValueInfo& output = model.body.outputs[i];
+    const bool typed = output.type != ElementType::Undefined;
+    outputs.push_back(
+        {output.name, results[i], typed ? port_type(output, "output") : results[i].dtype()});
+  }
+  ports.declare_outputs(outputs);
+}
+
+}  // namespace rt::converter::onnx

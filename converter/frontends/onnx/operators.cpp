@@ -1,0 +1,32 @@
+#include "converter/frontends/onnx/operators.h"
+
+namespace rt::converter::onnx {
+
+std::span<const Family> families() {
+  static const std::vector<Family> all = {
+      {"", "Constants, types and control", value_operators()},
+      {"", "Arithmetic and logic", arithmetic_operators()},
+      {"", "Activations", activation_operators()},
+      {"", "Reductions", reduction_operators()},
+      {"", "Normalizations", normalization_operators()},
+      {"", "Matrix products", product_operators()},
+      {"", "Convolutions and pools", window_operators()},
+      {"", "Shapes", shape_operators()},
+      {"", "Indexing", indexing_operators()},
+  };
+  return all;
+}
+
+const Operator* find_operator(const OperatorId& id, const Opsets& opsets) {
+  const auto opset = opsets.find(id.domain);
+  if (opset == opsets.end()) return nullptr;
+  for (const Family& family : families()) {
+    if (family.domain != id.domain) continue;
+    for (const Operator& op : family.operators) {
+      if (op.name == id.name && op.since <= opset->second) return &op;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace rt::converter::onnx

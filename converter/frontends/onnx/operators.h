@@ -1,0 +1,67 @@
+// The tables of operators. To add an operator, write its lowering in the file of its family under
+// ops/, and give it a row at the end of that file.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "converter/frontends/onnx/call.h"
+
+namespace rt::converter::onnx {
+
+class Operator {
+ public:
+  /// A lowering gives one value, or the node's first outputs.
+  Operator(std::string_view op_name, Value (*one)(const Call&), int first_opset = 1)
+      : name(op_name), since(first_opset), one_(one) {}
+  Operator(std::string_view op_name, Values (*several)(const Call&), int first_opset = 1)
+      : name(op_name), since(first_opset), several_(several) {}
+
+  Values lower(const Call& call) const {
+    return one_ != nullptr ? Values{one_(call)} : several_(call);
+  }
+
+  std::string_view name;
+  /// Before this opset the operator meant something else, and is refused.
+  int since;
+
+ private:
+  Value (*one_)(const Call&) = nullptr;
+  Values (*several_)(const Call&) = nullptr;
+};
+using Operators = std::vector<Operator>;
+
+struct Family {
+  /// Empty for the default domain.
+  std::string_view domain;
+  std::string_view title;
+  Operators operators;
+};
+
+/// Everything that is supported.
+std::span<const Family> families();
+/// Null if the operator is not supported at the version of its domain.
+const Operator* find_operator(const OperatorId& id, const Opsets& opsets);
+
+/// The lowering of an operator that is a function of its one input.
+template <Value (*kFunction)(Value)>
+Value of_one(const Call& call) {
+  return kFunction(call.input(0));
+}
+template <UnaryFunction kFunction>
+Value of_one(const Call& call) {
+  return unary(kFunction, call.input(0));
+}
+
+Operators activation_operators();
+Operators arithmetic_operators();
+Operators indexing_operators();
+Operators normalization_operators();
+Operators product_operators();
+Operators reduction_operators();
+Operators shape_operators();
+Operators value_operators();
+Operators window_operators();
+
+}  // namespace rt::converter::onnx

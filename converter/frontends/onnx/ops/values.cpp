@@ -1,0 +1,60 @@
+#include "converter/frontends/onnx/operators.h"
+
+namespace rt::converter::onnx {
+namespace {
+
+Value constant(const Call& call) {
+  Graph& graph = call.graph();
+  if (const Value value = call.tensor("value")) return value;
+  if (call.attribute("value_int") != nullptr) {
+    return graph.constant(Constant({}, Integers{call.integer("value_int")}));
+  }
+  if (call.attribute("value_float") != nullptr) return scalar(graph, call.real("value_float"));
+  if (const Attribute* list = call.attribute("value_ints")) {
+    return graph.constant(Constant({std::ssize(list->ints)}, list->ints));
+  }
+  if (const Attribute* list = call.attribute("value_floats")) {
+    return graph.constant(Constant({std::ssize(list->floats)}, list->floats));
+  }
+  fail("only dense tensors of numbers are supported");
+}
+
+Value constant_of_shape(const Call& call) {
+  const Value value = call.tensor("value");
+  return expand(value ? reshape(value, {}) : scalar(call.graph(), 0),
+                shape_from(call.sizes(0, "shape")));
+}
+
+Value cast_to(const Call& call) { return cast(call.input(0), call.dtype("to")); }
+
+Value cast_like(const Call& call) {
+  return cast(call.input(0), computed_type(dtype_of(call.element_type(1))));
+}
+
+Values dropout(const Call& call) {
+  const Value x = call.input(0);
+  if (call.optional_input(2) && call.number(2, "training_mode") != 0 &&
+      uniform_value(call.optional_input(1)) != 0) {
+    fail("it is in training mode; export the model for inference");
+  }
+  if (call.output_count() == 1) return {x};
+  const DType mask = call.opset() < 10 ? x.dtype() : DType::Bool;
+  return {x, expand(scalar(call.graph(), 1, mask), x.shape())};
+}
+
+Values branch(const Call& call) {
+  return call.inline_body(call.number(0, "condition") != 0 ? "then_branch" : "else_branch");
+}
+
+}  // namespace
+
+Operators value_operators() {
+  return {
+      {"Cast", cast_to, 6},   {"CastLike", cast_like},
+      {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
+      {"Dropout", dropout},   {"Identity", [](const Call& call) { return call.input(0); }},
+      {"If", branch},
+  };
+}
+
+}  // namespace rt::converter::onnx

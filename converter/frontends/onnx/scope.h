@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "converter/frontends/onnx/call.h"
+
+namespace rt::converter::onnx {
+
+/// The names of one body while it is lowered. Branches and functions are inlined, each in a scope
+/// of its own.
+class Scope {
+ public:
+  /// The scope of the main graph.
+  Scope(const Model& model, Graph& graph);
+
+  void bind(const std::string& name, Value value, std::optional<ElementType> stored_type = {});
+  /// Lowers the nodes, and gives the outputs. The inputs must be bound.
+  Values lower(const Body& body);
+  /// The same for a subgraph, which sees the names of this scope.
+  Values lower_branch(const Body& body);
+
+  Graph& graph() const { return graph_; }
+  int64_t opset(const std::string& domain) const;
+  /// Absent for the empty name, and for an input that the call of a function leaves out.
+  Value value(const std::string& name);
+  std::optional<ElementType> stored_type(const std::string& name);
+  Value constant(const Tensor& tensor) const;
+  /// Follows a reference to the call of the function, which gives null if it has no such attribute.
+  const Attribute* resolve(const Attribute& attribute) const;
+
+ private:
+  struct Binding {
+    Value value;
+    std::optional<ElementType> stored_type;
+    /// Decoded at its first use.
+    const Tensor* initializer = nullptr;
+    /// Set if this is an output that the lowering of that node does not give.
+    const SourceNode* omitted_by = nullptr;
+  };
+  /// What a branch shares with the body around it.
+  struct Frame {
+    const Opsets* opsets = nullptr;
+    std::map<std::string, const Attribute*> arguments;
+    /// Goes before the names of nodes, which repeat from one call of a function to the next.
+    std::string prefix;
+    int depth = 0;
+  };
+
+  Binding& find(const std::string& name);
+  void lower_node(const SourceNode& node);
+  Values call_function(const SourceNode& node, const Function& function);
+
+  const Model& model_;
+  Graph& graph_;
+  Frame frame_;
+  Scope* outer_ = nullptr;
+  std::unordered_map<std::string, Binding> bindings_;
+};
+
+}  // namespace rt::converter::onnx

@@ -1,0 +1,141 @@
+#include "converter/lower/elementwise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace rt::converter::lower {
+namespace {
+
+Value is_negative(Value x) { return less(x, scalar_like(x, 0)); }
+
+/// The number, if it can be an attribute of an operator on x.
+std::optional<double> fixed_bound(Value x, Value bound, double absent) {
+  if (!bound) return absent;
+  const bool single = bound.rank() <= x.rank() && bound.shape().elements() == 1;
+  return single ? uniform_value(bound) : std::nullopt;
+}
+
+/// Takes the logarithm of 1 + x without losing a small x in that sum.
+Value log1p(Value x) {
+  const Value sum = x + 1;
+  const Value kept = sum - 1;
+  return select(equal(kept, scalar_like(x, 0)), x,
+                log(sum) * select(equal(kept, x), scalar_like(x, 1), x / kept));
+}
+
+/// exp(x) / 2, which is finite for some x whose exp(x) is not.
+Value half_exp(Value x) {
+  const Value root = exp(x * 0.5);
+  return root * 0.5 * root;
+}
+
+/// Above this, 1 is lost beside the square of a float.
+constexpr double kLarge = 1 << 13;
+
+/// log(x + root), given x + root - 1. For a large x the root is x, and its square may overflow.
+Value log_with_root(Value x, Value sum_less_one) {
+  return select(less(x, scalar_like(x, kLarge)), log1p(sum_less_one), log(x) + std::numbers::ln2);
+}
+
+}  // namespace
+
+Value equal(Value a, Value b) { return binary(BinaryFunction::Equal, a, b); }
+Value less(Value a, Value b) { return binary(BinaryFunction::Less, a, b); }
+Value less_equal(Value a, Value b) { return binary(BinaryFunction::LessEqual, a, b); }
+Value logical_not(Value x) { return equal(x, scalar_like(x, 0)); }
+
+Value bitwise_not(Value x) {
+  return binary(BinaryFunction::Xor, x, size_scalar(x.graph(), -1, x.dtype()));
+}
+
+Value is_nan(Value x) { return logical_not(equal(x, x)); }
+Value is_infinite(Value x) { return equal(abs(x), scalar_like(x, INFINITY)); }
+
+Value minimum(Value a, Value b) { return binary(BinaryFunction::Min, a, b); }
+Value maximum(Value a, Value b) { return binary(BinaryFunction::Max, a, b); }
+
+Value clip(Value x, Value min, Value max) {
+  const std::optional<double> low = fixed_bound(x, min, -INFINITY);
+  const std::optional<double> high = fixed_bound(x, max, INFINITY);
+  // A size stays a formula through a minimum or maximum, but not through a clamp.
+  if (x.dtype() == DType::Float32 && low && high && !x.contents()) {
+    return clamp(x, static_cast<float>(std::min(*low, *high)), static_cast<float>(*high));
+  }
+  if (min) x = maximum(x, min);
+  return max ? minimum(x, max) : x;
+}
+
+Value floor_mod(Value a, Value b) {
+  const Value rest = binary(BinaryFunction::Rem, a, b);
+  const Value opposed = select(is_negative(b), less(scalar_like(rest, 0), rest), is_negative(rest));
+  return select(opposed, rest + b, rest);
+}
+
+Value power(Value base, Value exponent) {
+  if (is_float(base.dtype()) || !is_float(exponent.dtype())) {
+    return binary(BinaryFunction::Pow, base, cast(exponent, base.dtype()));
+  }
+  // A float cannot hold every integer, so whole exponents take the exact way.
+  const Value whole = cast(maximum(exponent, scalar_like(exponent, 0)), base.dtype());
+  return select(equal(cast(whole, exponent.dtype()), exponent), power(base, whole),
+                cast(power(cast(base, exponent.dtype()), exponent), base.dtype()));
+}
+
+Value abs(Value x) { return unary(UnaryFunction::Abs, x); }
+Value exp(Value x) { return unary(UnaryFunction::Exp, x); }
+Value log(Value x) { return unary(UnaryFunction::Log, x); }
+Value sqrt(Value x) { return unary(UnaryFunction::Sqrt, x); }
+Value tan(Value x) { return unary(UnaryFunction::Sin, x) / unary(UnaryFunction::Cos, x); }
+
+// A difference of exponentials would cancel near 0.
+Value sinh(Value x) { return unary(UnaryFunction::Tanh, x) * cosh(x); }
+
+Value cosh(Value x) {
+  const Value half = half_exp(abs(x));
+  return half + 0.25 / half;
+}
+
+Value asinh(Value x) {
+  const Value size = abs(x);
+  const Value square = x * x;
+  return unary(UnaryFunction::Sign, x) *
+         log_with_root(size, size + square / (sqrt(square + 1) + 1));
+}
+
+Value acosh(Value x) {
+  const Value above = x - 1;
+  return log_with_root(x, above + sqrt(above) * sqrt(x + 1));
+}
+
+Value atanh(Value x) { return (log1p(x) - log1p(unary(UnaryFunction::Neg, x))) * 0.5; }
+
+Value relu(Value x) { return clip(x, scalar_like(x, 0), {}); }
+
+Value leaky_relu(Value x, float slope) {
+  return binary(BinaryFunction::Prelu, x, scalar_like(x, slope));
+}
+
+Value elu(Value x, float alpha, float width) {
+  return select(is_negative(x), (exp(x / width) - 1) * alpha, x);
+}
+
+Value hard_sigmoid(Value x, float slope, float offset) { return clamp(x * slope + offset, 0, 1); }
+
+Value softplus(Value x) { return relu(x) + log(exp(unary(UnaryFunction::Neg, abs(x))) + 1); }
+Value softsign(Value x) { return x / (abs(x) + 1); }
+Value mish(Value x) { return x * unary(UnaryFunction::Tanh, softplus(x)); }
+Value swish(Value x, float slope) { return x * unary(UnaryFunction::Sigmoid, x * slope); }
+
+Value threshold(Value x, float limit, float replacement) {
+  return select(less_equal(x, scalar_like(x, limit)), scalar_like(x, replacement), x);
+}
+
+Value shrink(Value x, float limit, float shift) {
+  const Value real = cast(x, DType::Float32);
+  const Value upper =
+      select(less(scalar_like(real, limit), real), real - shift, scalar_like(real, 0));
+  return cast(select(less(real, scalar_like(real, -limit)), real + shift, upper), x.dtype());
+}
+
+}  // namespace rt::converter::lower

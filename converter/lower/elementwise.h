@@ -1,0 +1,57 @@
+// Element-wise functions that the IR has no operator for, as compositions of those that it has.
+#pragma once
+
+#include "converter/ir/build.h"
+
+namespace rt::converter::lower {
+
+// Comparisons and logic
+
+Value equal(Value a, Value b);
+Value less(Value a, Value b);
+Value less_equal(Value a, Value b);
+Value logical_not(Value x);
+Value bitwise_not(Value x);
+Value is_nan(Value x);
+Value is_infinite(Value x);
+
+// Arithmetic
+
+Value minimum(Value a, Value b);
+Value maximum(Value a, Value b);
+/// Either bound may be absent. Where they cross, `max` wins.
+Value clip(Value x, Value min, Value max);
+/// The remainder that has the sign of b, as in Python.
+Value floor_mod(Value a, Value b);
+/// In the type of the base, whatever the type of the exponent.
+Value power(Value base, Value exponent);
+
+Value abs(Value x);
+Value exp(Value x);
+Value log(Value x);
+Value sqrt(Value x);
+Value tan(Value x);
+Value sinh(Value x);
+Value cosh(Value x);
+Value asinh(Value x);
+Value acosh(Value x);
+Value atanh(Value x);
+
+// Activations
+
+Value relu(Value x);
+Value leaky_relu(Value x, float slope);
+/// x above 0, otherwise alpha·(exp(x / width) - 1).
+Value elu(Value x, float alpha, float width = 1);
+Value hard_sigmoid(Value x, float slope, float offset);
+Value softplus(Value x);
+Value softsign(Value x);
+Value mish(Value x);
+/// x·sigmoid(slope·x).
+Value swish(Value x, float slope);
+/// `replacement` where x is at most `limit`, otherwise x.
+Value threshold(Value x, float limit, float replacement);
+/// 0 within `limit` of 0, otherwise x moved toward 0 by `shift`.
+Value shrink(Value x, float limit, float shift);
+
+}  // namespace rt::converter::lower

@@ -1,0 +1,96 @@
+#include "converter/lower/shapes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "converter/error.h"
+#include "runtime/ops/checks.h"
+
+namespace rt::converter::lower {
+namespace {
+
+void check_blocks(Value x, int64_t block) {
+  if (x.rank() != 4) fail("needs an image of rank 4, not {}", to_string(x.shape()));
+  if (block < 1) fail("the block size must be positive, not {}", block);
+}
+
+/// Takes an image that is split into blocks to [B, C, H, block, W, block].
+Axes spreading(BlockOrder order) {
+  return order == BlockOrder::BeforeChannels ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3};
+}
+
+}  // namespace
+
+Axes axes_between(int first, int last) {
+  Axes axes(std::max(last - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+Value reshape_inferring(Value x, std::vector<Size> shape) {
+  const auto open = std::ranges::find(shape, Size(-1));
+  if (open == shape.end()) return reshape(x, shape_from(shape));
+  const Sizes asked = shape_from(shape);
+  *open = 1;
+  const Size others = shape_from(shape).elements();
+  if (others == 0 || std::ranges::count(shape, Size(-1)) > 0 ||
+      !may_equal(x.shape().elements() % others, 0)) {
+    fail("no single size for -1 reshapes {} to {}", to_string(x.shape()), to_string(asked));
+  }
+  *open = x.shape().elements() / others;
+  return reshape(x, shape_from(shape));
+}
+
+Value flatten_at(Value x, int axis) {
+  return reshape(x, {x.shape().elements(0, axis), x.shape().elements(axis, x.rank())});
+}
+
+Sizes broadcast_shape(const Sizes& a, const Sizes& b) {
+  const auto widened = [rank = std::max(a.rank(), b.rank())](const Sizes& shape) {
+    std::vector<Size> sizes(rank - shape.rank(), 1);
+    sizes.insert(sizes.end(), shape.begin(), shape.end());
+    return shape_from(sizes);
+  };
+  Sizes result = widened(a);
+  check(ops::broadcast(result, widened(b)));
+  return result;
+}
+
+Value along_axis(Value x, int axis, int rank) {
+  while (axis + x.rank() < rank) x = unsqueeze(x, -1);
+  return x;
+}
+
+Value tile(Value x, const std::vector<Size>& repeats) {
+  if (std::ssize(repeats) != x.rank()) {
+    fail("{} repeats do not fit {}", repeats.size(), to_string(x.shape()));
+  }
+  for (int axis = x.rank(); axis-- > 0;) {
+    Sizes shape = x.shape();
+    shape[axis] = shape[axis] * repeats[axis];
+    const Value rows = unsqueeze(flatten_at(x, axis), 1);
+    x = reshape(expand(rows, {rows.size(0), repeats[axis], rows.size(2)}), shape);
+  }
+  return x;
+}
+
+Value depth_to_space(Value x, int64_t block, BlockOrder order) {
+  check_blocks(x, block);
+  const Size channels = x.size(1) / block / block;
+  const Sizes split = order == BlockOrder::BeforeChannels
+                          ? Sizes{x.size(0), block, block, channels, x.size(2), x.size(3)}
+                          : Sizes{x.size(0), channels, block, block, x.size(2), x.size(3)};
+  return reshape(transpose(reshape(x, split), spreading(order)),
+                 {x.size(0), channels, x.size(2) * block, x.size(3) * block});
+}
+
+Value space_to_depth(Value x, int64_t block, BlockOrder order) {
+  check_blocks(x, block);
+  const Size height = x.size(2) / block;
+  const Size width = x.size(3) / block;
+  const Value split = reshape(x, {x.size(0), x.size(1), height, block, width, block});
+  return reshape(transpose(split, inverse(spreading(order))),
+                 {x.size(0), x.size(1) * block * block, height, width});
+}
+
+}  // namespace rt::converter::lower

@@ -1,0 +1,28 @@
+// Ways to rearrange a tensor. Any size here may be a formula.
+#pragma once
+
+#include <vector>
+
+#include "converter/ir/build.h"
+
+namespace rt::converter::lower {
+
+/// The axes from `first` up to, but without, `last`.
+Axes axes_between(int first, int last);
+/// One size may be -1, and takes what the others leave.
+Value reshape_inferring(Value x, std::vector<Size> shape);
+/// The matrix whose rows are the axes before `axis`, which is from 0 to the rank.
+Value flatten_at(Value x, int axis);
+/// The shape to which operands of these two shapes broadcast.
+Sizes broadcast_shape(const Sizes& a, const Sizes& b);
+/// Appends axes of size 1, so that the first axis of x broadcasts along `axis` at rank `rank`.
+Value along_axis(Value x, int axis, int rank);
+Value tile(Value x, const std::vector<Size>& repeats);
+
+/// Where the two axes of a block stand among the channels.
+enum class BlockOrder { BeforeChannels, AfterChannels };
+/// From [B, C·block², H, W] to [B, C, H·block, W·block], and back.
+Value depth_to_space(Value x, int64_t block, BlockOrder order);
+Value space_to_depth(Value x, int64_t block, BlockOrder order);
+
+}  // namespace rt::converter::lower
