@@ -6,19 +6,41 @@ rt_device_target(rt_kernels)
 
 # Compiles the given folders for one instruction set, inside namespace rt::kernels::<isa>. Only
 # these files get the set's flags, and they stay out of link-time optimization, so that no newer
-# instruction can leak into code that every CPU runs.
+# instruction can leak into code that every CPU runs. The objects go INTO a target, by default
+# rt_kernels.
 function(rt_kernel_set isa)
-  cmake_parse_arguments(PARSE_ARGV 1 set "" "" "FOLDERS;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 set "" "INTO" "FOLDERS;FLAGS")
+  if(NOT set_INTO)
+    set(set_INTO rt_kernels)
+  endif()
   rt_sources(sources ${set_FOLDERS})
   add_library(rt_kernels_${isa} OBJECT ${sources})
   rt_device_target(rt_kernels_${isa})
   target_compile_definitions(rt_kernels_${isa} PRIVATE RT_ISA=${isa})
   target_compile_options(rt_kernels_${isa} PRIVATE ${set_FLAGS} -fno-lto)
   target_link_libraries(rt_kernels_${isa} PRIVATE rt_xsimd_headers)
-  target_sources(rt_kernels PRIVATE $<TARGET_OBJECTS:rt_kernels_${isa}>)
+  target_sources(${set_INTO} PRIVATE $<TARGET_OBJECTS:rt_kernels_${isa}>)
 endfunction()
 
 rt_kernel_set(scalar FOLDERS generic scalar FLAGS -DRT_SCALAR_SET)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  rt_kernel_set(avx2 FOLDERS generic avx2 FLAGS -mavx2 -mfma)
+  set(avx2 -mavx2 -mfma)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # Its own AVX-512 header sets these off (GCC bug 105593).
+    list(APPEND avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+  rt_kernel_set(avx2 FOLDERS generic x86 FLAGS ${avx2})
+  rt_kernel_set(avx512 FOLDERS generic x86 FLAGS ${avx512})
+  rt_kernel_set(avxvnni FOLDERS x86 FLAGS ${avx2} -mavxvnni -DRT_VNNI)
+  rt_kernel_set(avx512vnni FOLDERS x86 FLAGS ${avx512} -mavx512vnni -DRT_VNNI)
+
+  if(RT_BUILD_TESTS)
+    # The VNNI sets once more, for the tests to run on a CPU that lacks the dot products.
+    set(emulated -DRT_VNNI -include ${PROJECT_SOURCE_DIR}/tests/kernels/emulated_vnni.h)
+    add_library(rt_emulated_kernels STATIC)
+    rt_kernel_set(emulated_avxvnni INTO rt_emulated_kernels FOLDERS x86 FLAGS ${avx2} ${emulated})
+    rt_kernel_set(emulated_avx512vnni INTO rt_emulated_kernels FOLDERS x86
+                  FLAGS ${avx512} ${emulated})
+  endif()
 endif()

@@ -34,21 +34,37 @@ struct IntegerGemmKernel {
   size_t packed_size = 0;
 };
 
-/// sums [rows, 16] = inputs [rows, depth] × weights [depth / 2][16][2], in wrapping int32
-/// arithmetic.
+/// sums [rows, 16·panels] = inputs [rows, depth] × weights [panels][depth / 2][16][2], in wrapping
+/// int32 arithmetic.
 struct WordGemm {
   const int16_t* inputs;
   size_t input_stride;
   /// Aligned to 64 bytes.
   const int16_t* weights;
   int32_t* sums;
-  size_t rows, depth;
+  size_t rows, panels, depth;
   bool accumulate;
+};
+
+/// Where a headroom of 0, 4, 8 or 16 stands in a table.
+constexpr size_t headroom_index(int headroom) { return headroom == 16 ? 3 : headroom / 4 % 3; }
+
+/// Times in any one unit, for one input channel, one output channel, or one pair of them.
+struct WinogradCosts {
+  /// Of a pixel in the direct form, for each headroom.
+  uint32_t direct[4];
+  /// Of a tile: its products, and the transforms of its inputs and its sums.
+  uint32_t products, inputs, sums;
+  /// Of transforming the weights, which each block of tiles does anew.
+  uint32_t weights;
 };
 
 /// The steps of kernels/drivers/winograd.cpp. A transformed array has a matrix for each of the 36
 /// points, `point_stride` elements apart. Channels come in multiples of 16.
 struct WinogradKernels {
+  /// The largest WordGemm. Its rows are tiles of pixels, and its depth is channels.
+  GemmTile tile;
+  WinogradCosts costs;
   /// From [tiles][6][6][channels] to matrices [tiles, channels].
   void (*transform_inputs)(const uint8_t* patches, size_t tiles, size_t channels, int16_t* to,
                            size_t point_stride);
@@ -57,12 +73,13 @@ struct WinogradKernels {
   void (*transform_weights)(const int8_t* weights, size_t tap_stride, size_t channels, int16_t* to,
                             size_t point_stride);
   void (*multiply)(const WordGemm&);
-  /// From matrices [tiles, 16] to the sums of four lines of pixels, [4][4·tiles][16].
-  void (*transform_sums)(const int32_t* sums, size_t point_stride, size_t tiles, int32_t* to);
+  /// From matrices [tiles, width] to the sums of four lines of pixels, [4][4·tiles][width].
+  void (*transform_sums)(const int32_t* sums, size_t point_stride, size_t tiles, size_t width,
+                         int32_t* to);
 };
 
 struct IntegerKernels {
-  /// For weights with a headroom of 0, 4, 8 and 16.
+  /// For each headroom.
   IntegerGemmKernel gemm[4];
   DepthwiseTile depthwise_tile;
   void (*depthwise)(const Depthwise&);

@@ -2,6 +2,10 @@
 
 #include <array>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace rt::kernels {
 
 #define RT_DECLARE_TABLES(isa)          \
@@ -12,19 +16,37 @@ namespace rt::kernels {
   }
 RT_DECLARE_TABLES(scalar)
 RT_DECLARE_TABLES(avx2)
+RT_DECLARE_TABLES(avxvnni)
+RT_DECLARE_TABLES(avx512)
+RT_DECLARE_TABLES(avx512vnni)
 
 namespace {
 
 bool always() { return true; }
 
 #if defined(__x86_64__)
+// The builtin also checks, in XCR0, that the operating system saves the registers.
 bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+bool has_avx512vnni() { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }
+/// Clang's builtin lacks this feature before release 18.
+bool has_avxvnni() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return has_avx2() && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & 1U << 4) != 0;
+}
 #endif
 
 constexpr std::array kSets = {
     KernelSet{"scalar", always, &scalar::kInteger, &scalar::kFloat, &scalar::kVector},
 #if defined(__x86_64__)
     KernelSet{"avx2", has_avx2, &avx2::kInteger, &avx2::kFloat, &avx2::kVector},
+    KernelSet{"avxvnni", has_avxvnni, &avxvnni::kInteger, &avx2::kFloat, &avx2::kVector},
+    KernelSet{"avx512", has_avx512, &avx512::kInteger, &avx512::kFloat, &avx512::kVector},
+    KernelSet{"avx512vnni", has_avx512vnni, &avx512vnni::kInteger, &avx512::kFloat,
+              &avx512::kVector},
 #endif
 };
 
@@ -33,10 +55,8 @@ constexpr std::array kSets = {
 std::span<const KernelSet> kernel_sets() { return kSets; }
 
 const KernelSet& best_kernel_set() {
-  const KernelSet* best = kSets.data();
-  for (const KernelSet& set : kSets) {
-    if (set.supported()) best = &set;
-  }
+  const KernelSet* best = &kSets.back();
+  while (!best->supported()) --best;
   return *best;
 }
 

@@ -21,7 +21,8 @@ function(rt_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-rt_test(kernel_tests FOLDERS kernels LIBRARIES rt_kernels)
+rt_test(kernel_tests FOLDERS kernels
+        LIBRARIES rt_kernels $<TARGET_NAME_IF_EXISTS:rt_emulated_kernels>)
 
 if(NOT CMAKE_CROSSCOMPILING)
   find_library(RT_DNNL dnnl REQUIRED)

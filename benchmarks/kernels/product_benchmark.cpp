@@ -1,6 +1,6 @@
 // Our products beside oneDNN's on one thread, in GMAC/s. The two take turns, with warm caches.
 //
-//   product_benchmark [PART OF A LAYER'S NAME]
+//   product_benchmark [PART OF A LAYER'S NAME [KERNEL SET]]
 //
 // Ours requantizes with a scale and a bias for each channel, and is exact. oneDNN only narrows its
 // sums to uint8, and on AVX2 they may saturate.
@@ -109,7 +109,7 @@ double seconds(const Function& function) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void measure(const Layer& layer) {
+void measure(const KernelSet& set, const Layer& layer) {
   const auto axis = [&](int size) {
     const int pad = layer.taps / 2;
     return WindowAxis{size, (size - 1) / layer.stride + 1, layer.taps, layer.stride, 1, pad, pad};
@@ -136,7 +136,6 @@ void measure(const Layer& layer) {
     product.output.result_type = Element::UInt8;
   }
 
-  const KernelSet& set = best_kernel_set();
   Buffer scratch((depthwise ? convolve_depthwise_scratch : convolve_scratch)(set, product));
   const Context context{.kernels = &set, .scratch = scratch.data()};
   rt::test::OnednnConvolution peer(product, weights.data());
@@ -159,10 +158,15 @@ void measure(const Layer& layer) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  const KernelSet* set = argc > 2 ? find_kernel_set(argv[2]) : &best_kernel_set();
+  if (set == nullptr || !set->supported()) {
+    std::fprintf(stderr, "this CPU has no kernel set '%s'\n", argv[2]);
+    return 1;
+  }
   omp_set_num_threads(1);
-  std::printf("%-40s %7s %7s %7s %7s %6s\n", "GMAC/s, median and best", best_kernel_set().name,
-              "best", "oneDNN", "best", "ratio");
+  std::printf("%-40s %7s %7s %7s %7s %6s\n", "GMAC/s, median and best", set->name, "best", "oneDNN",
+              "best", "ratio");
   for (const Layer& layer : kLayers) {
-    if (argc < 2 || name_of(layer).find(argv[1]) != std::string::npos) measure(layer);
+    if (argc < 2 || name_of(layer).find(argv[1]) != std::string::npos) measure(*set, layer);
   }
 }

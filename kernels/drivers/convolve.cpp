@@ -31,7 +31,7 @@ class Convolution {
   Convolution(const KernelSet& kernels, const Product& product)
       : product_(product),
         floating_(*kernels.floating),
-        integer_(kernels.integer->gemm[product.headroom == 16 ? 3 : product.headroom / 4 % 3]),
+        integer_(kernels.integer->gemm[headroom_index(product.headroom)]),
         tile_(product.integer ? integer_.tile : floating_.gemm_tile),
         rows_(product.rows()),
         columns_(product.output.channels / product.groups),

@@ -26,12 +26,10 @@ constexpr int kPatchSide = 6;
 constexpr size_t kPoints = 36;
 /// A task's tiles times the channels is at most this, which bounds the scratch at about 1 MB.
 constexpr size_t kBlockElements = 8192;
-constexpr size_t kMaxBlockTiles = 64;
 constexpr size_t kMaxChannels = 512;
-/// Weights are transformed for this many channels at a time, and patches gathered for this many
-/// tiles.
-constexpr size_t kChannelStep = 128;
+/// Patches are gathered for this many tiles at a time, and sums transformed back for this many.
 constexpr size_t kGatherStep = 4;
+constexpr size_t kFinishStep = 16;
 
 bool has_winograd_form(const KernelSet& kernels, const Product& product) {
   const auto fits = [](const WindowAxis& axis) {
@@ -73,27 +71,30 @@ class Winograd {
         kernels_(*kernels.integer->winograd),
         floating_(*kernels.floating),
         channels_(product.window.channels),
-        max_tiles_(std::min({kBlockElements / channels_, kMaxBlockTiles, tiled_.rows()})),
+        max_tiles_(std::min({kBlockElements / channels_, kernels_.tile.rows, tiled_.rows()})),
         input_stride_(point_stride<int16_t>(max_tiles_ * channels_)),
-        weight_stride_(point_stride<int16_t>(std::min(channels_, kChannelStep) * kPanel)),
-        sum_stride_(point_stride<int32_t>(max_tiles_ * kPanel)) {
+        weight_stride_(point_stride<int16_t>(std::min(channels_, kernels_.tile.depth) *
+                                             kernels_.tile.columns)),
+        sum_stride_(point_stride<int32_t>(max_tiles_ * kernels_.tile.columns)) {
     patches_ = plan_.add(kGatherStep * kPoints * channels_);
     inputs_ = plan_.add(kPoints * input_stride_ * sizeof(int16_t));
     weights_ = plan_.add(kPoints * weight_stride_ * sizeof(int16_t));
     sums_ = plan_.add(kPoints * sum_stride_ * sizeof(int32_t));
-    pixels_ = plan_.add(max_tiles_ * kTileSide * kTileSide * kPanel * sizeof(int32_t));
-    input_scales_ = plan_.add(max_tiles_ * kTileSide * sizeof(float));
-    input_zeros_ = plan_.add(max_tiles_ * kTileSide * sizeof(int32_t));
+    pixels_ =
+        plan_.add(kFinishStep * kTileSide * kTileSide * kernels_.tile.columns * sizeof(int32_t));
+    input_scales_ = plan_.add(kFinishStep * kTileSide * sizeof(float));
+    input_zeros_ = plan_.add(kFinishStep * kTileSide * sizeof(int32_t));
   }
 
   uint64_t scratch_bytes() const { return plan_.bytes(); }
 
-  /// Compares measured costs for each pair of an input and an output channel, in units of one
-  /// direct multiply-add with full headroom.
+  /// Compares the costs for each pair of an input and an output channel.
   bool pays() const {
-    const uint64_t per_tile = 66 + 400 / channels_ + 300 / product_.output.channels;
-    const uint64_t per_block = 250;
-    const uint64_t per_pixel = product_.headroom == 0 ? 16 : product_.headroom == 4 ? 13 : 9;
+    const WinogradCosts& costs = kernels_.costs;
+    const uint64_t per_tile =
+        costs.products + costs.sums / channels_ + costs.inputs / product_.output.channels;
+    const uint64_t per_block = costs.weights;
+    const uint64_t per_pixel = costs.direct[headroom_index(product_.headroom)];
     const size_t tiles = tiled_.rows();
     return tiles * per_tile + divide_up(tiles, max_tiles_) * per_block <
            product_.rows() * per_pixel;
@@ -105,7 +106,8 @@ class Winograd {
     size_t blocks = divide_up(tiles, max_tiles_);
     const size_t parts = blocks < context.threads ? context.threads : 1;
     if (parts == 1) blocks = round_up(blocks, context.threads);
-    const size_t block_tiles = std::min(part_length(tiles, blocks, kPixelStep), max_tiles_);
+    const size_t block_tiles =
+        std::min(part_length(tiles, blocks, kernels_.tile.row_step), max_tiles_);
     const size_t width = part_length(columns, parts, kPanel);
     blocks = divide_up(tiles, block_tiles);
 
@@ -114,9 +116,11 @@ class Winograd {
       const size_t count = std::min(block_tiles, tiles - first);
       transform_inputs(first, count, scratch);
       const size_t begin = index / blocks * width;
-      for (size_t column = begin; column < std::min(begin + width, columns); column += kPanel) {
-        multiply(count, column, scratch);
-        finish(first, count, column, scratch);
+      const size_t end = std::min(begin + width, columns);
+      for (size_t column = begin; column < end; column += kernels_.tile.columns) {
+        const size_t panels = divide_up(std::min(kernels_.tile.columns, end - column), kPanel);
+        multiply(count, column, panels, scratch);
+        finish(first, count, column, panels * kPanel, scratch);
       }
     });
   }
@@ -134,13 +138,16 @@ class Winograd {
     }
   }
 
-  void multiply(size_t tiles, size_t column, std::byte* scratch) const {
-    const int8_t* panel = static_cast<const int8_t*>(product_.weights) + column * 9 * channels_;
+  void multiply(size_t tiles, size_t column, size_t panels, std::byte* scratch) const {
     auto* weights = array_at<int16_t>(scratch, weights_);
-    for (size_t channel = 0; channel < channels_; channel += kChannelStep) {
-      const size_t depth = std::min(kChannelStep, channels_ - channel);
-      kernels_.transform_weights(panel + channel * kPanel, channels_ * kPanel, depth, weights,
-                                 weight_stride_);
+    for (size_t channel = 0; channel < channels_; channel += kernels_.tile.depth) {
+      const size_t depth = std::min(kernels_.tile.depth, channels_ - channel);
+      for (size_t n = 0; n < panels * kPanel; n += kPanel) {
+        const auto* panel =
+            static_cast<const int8_t*>(product_.weights) + (column + n) * 9 * channels_;
+        kernels_.transform_weights(panel + channel * kPanel, channels_ * kPanel, depth,
+                                   weights + n * depth, weight_stride_);
+      }
       for (size_t point = 0; point < kPoints; ++point) {
         kernels_.multiply(
             {.inputs = array_at<int16_t>(scratch, inputs_) + point * input_stride_ + channel,
@@ -148,6 +155,7 @@ class Winograd {
              .weights = weights + point * weight_stride_,
              .sums = array_at<int32_t>(scratch, sums_) + point * sum_stride_,
              .rows = tiles,
+             .panels = panels,
              .depth = depth,
              .accumulate = channel != 0});
       }
@@ -155,7 +163,7 @@ class Winograd {
   }
 
   /// Takes the tiles in runs that lie side by side, each of which covers four lines of pixels.
-  void finish(size_t first, size_t count, size_t column, std::byte* scratch) const {
+  void finish(size_t first, size_t count, size_t column, size_t stride, std::byte* scratch) const {
     const size_t height = product_.window.y.output;
     const size_t width = product_.window.x.output;
     const size_t across = tiled_.window.x.output;
@@ -163,19 +171,19 @@ class Winograd {
     for (size_t done = 0; done < count;) {
       const size_t image = (first + done) / tiled_.image_pixels();
       const size_t index = (first + done) % tiled_.image_pixels();
-      const size_t tiles = std::min(count - done, across - index % across);
+      const size_t tiles = std::min({count - done, across - index % across, kFinishStep});
       const size_t top = index / across * kTileSide;
       const size_t left = index % across * kTileSide;
-      kernels_.transform_sums(array_at<int32_t>(scratch, sums_) + done * kPanel, sum_stride_, tiles,
-                              pixels);
+      kernels_.transform_sums(array_at<int32_t>(scratch, sums_) + done * stride, sum_stride_, tiles,
+                              stride, pixels);
       for (size_t line = 0; line < kTileSide && top + line < height; ++line) {
-        SumTile tile{.sums = pixels + line * tiles * kTileSide * kPanel,
+        SumTile tile{.sums = pixels + line * tiles * kTileSide * stride,
                      .integer = true,
-                     .stride = kPanel,
+                     .stride = stride,
                      .first_row = (image * height + top + line) * width + left,
                      .rows = std::min(tiles * kTileSide, width - left),
                      .first_column = column,
-                     .columns = std::min(kPanel, product_.output.channels - column)};
+                     .columns = std::min(stride, product_.output.channels - column)};
         set_row_terms(product_.output, array_at<float>(scratch, input_scales_),
                       array_at<int32_t>(scratch, input_zeros_), tile);
         floating_.finish(product_.output, tile);

@@ -152,9 +152,24 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
               .result_type = stage.result_type};
   steps.finite = steps.integer && steps.result_type == Element::UInt8 && !steps.input_scales &&
                  !steps.float_residual && stays_finite(stage, tile);
+  const bool dynamic = steps.integer && steps.input_zeros && steps.input_scales &&
+                       !steps.weight_zeros && steps.result_type == Element::Float32;
 
   if (kLanes > 1 && !steps.integer && !residual && steps.result_type == Element::Float32) {
     walk_all(stage, tile, target, {.result_type = Element::Float32});
+  } else if (kLanes > 1 && dynamic && steps.float_residual) {
+    walk_all(stage, tile, target,
+             {.integer = true,
+              .input_zeros = true,
+              .input_scales = true,
+              .float_residual = true,
+              .result_type = Element::Float32});
+  } else if (kLanes > 1 && dynamic && !residual) {
+    walk_all(stage, tile, target,
+             {.integer = true,
+              .input_zeros = true,
+              .input_scales = true,
+              .result_type = Element::Float32});
   } else if (!steps.finite || steps.weight_zeros || steps.input_zeros) {
     walk_all(stage, tile, target, steps);
   } else if (residual) {

@@ -9,65 +9,79 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-/// The vectors side by side in a block of sums. With six rows, two fill 16 registers.
+/// The vectors side by side within a panel. With six rows, two fill 16 registers.
 constexpr size_t kVectors = kLanes == kPanel ? 1 : kLanes == 1 ? 4 : 2;
 constexpr size_t kWidth = kVectors * kLanes;
 constexpr size_t kRows = kLanes == 1 ? 2 : 6;
+/// Where one vector spans a panel there are 32 registers, which takes several panels to fill.
+constexpr size_t kMaxPanels = kLanes == kPanel ? 4 : 1;
 
-/// Computes `kCount` rows and kWidth columns, and prefetches `step` more bytes for each k.
-template <size_t kCount>
+/// Computes `kCount` rows of kWidth columns in each of `kPanels` panels, and prefetches `step` more
+/// bytes of a panel for each k.
+template <size_t kCount, size_t kPanels>
 RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float* b, float* c,
                               uintptr_t& prefetch, size_t step) {
-  Floats sums[kCount][kVectors];
+  constexpr size_t kAcross = kPanels * kVectors;
+  Floats sums[kCount][kAcross];
   RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+    RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
       sums[row][i] = gemm.accumulate ? load(c + row * gemm.c_stride + i * kLanes) : 0.0F;
     }
   }
   for (size_t k = 0; k < gemm.depth; ++k, prefetch += step) {
-    __builtin_prefetch(reinterpret_cast<const void*>(prefetch));
-    Floats weights[kVectors];
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      weights[i] = load(b + k * gemm.b_stride + i * kLanes);
+    RT_UNROLL for (size_t panel = 0; panel < kPanels; ++panel) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(prefetch + panel * gemm.panel_stride * sizeof(float)), 0,
+          kPanels > 1 ? 2 : 3);
+    }
+    Floats weights[kAcross];
+    RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
+      weights[i] = load(b + k * gemm.b_stride + i * (kPanels > 1 ? gemm.panel_stride : kLanes));
     }
     RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
       const Floats x = a[row * gemm.a_stride + k];
-      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+      RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
         sums[row][i] = fma(x, weights[i], sums[row][i]);
       }
     }
   }
   RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+    RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
       store(c + row * gemm.c_stride + i * kLanes, sums[row][i]);
     }
   }
 }
 
 /// Takes `kCount` rows at a time from `row` on, and what is left in smaller blocks.
-template <size_t kCount>
+template <size_t kCount, size_t kPanels>
 RT_INLINE void multiply_rows(const FloatGemm& gemm, size_t row, const float* b, float* c,
                              uintptr_t prefetch, size_t step) {
   for (; row + kCount <= gemm.rows; row += kCount) {
-    multiply_block<kCount>(gemm, gemm.a + row * gemm.a_stride, b, c + row * gemm.c_stride, prefetch,
-                           step);
+    multiply_block<kCount, kPanels>(gemm, gemm.a + row * gemm.a_stride, b, c + row * gemm.c_stride,
+                                    prefetch, step);
   }
   if constexpr (kCount > 1) {
-    multiply_rows<(kCount > 2 ? kCount - 2 : 1)>(gemm, row, b, c, prefetch, step);
+    multiply_rows<(kCount > 2 ? kCount - 2 : 1), kPanels>(gemm, row, b, c, prefetch, step);
   }
 }
 
-void multiply(const FloatGemm& operands) {
-  // A copy, which no store can change.
-  const FloatGemm gemm = operands;
-  if (gemm.rows == 0) return;
-  // All the blocks of one panel together prefetch the next.
+/// Takes `kPanels` panels at a time from `column` on, and what is left in narrower blocks. The
+/// operands are a copy, which no store can change.
+template <size_t kPanels>
+void multiply_columns(const FloatGemm gemm, size_t column) {
+  // All the blocks of these panels together prefetch the next ones.
   const size_t step = kPanel * sizeof(float) / ((gemm.rows + kRows - 1) / kRows);
-  for (size_t column = 0; column < gemm.panels * kPanel; column += kWidth) {
+  for (; column + kPanels * kWidth <= gemm.panels * kPanel; column += kPanels * kWidth) {
     const float* b = gemm.b + column / kPanel * gemm.panel_stride + column % kPanel;
-    const uintptr_t next = reinterpret_cast<uintptr_t>(b) + gemm.panel_stride * sizeof(float);
-    multiply_rows<kRows>(gemm, 0, b, gemm.c + column, next, step);
+    const uintptr_t next =
+        reinterpret_cast<uintptr_t>(b) + kPanels * gemm.panel_stride * sizeof(float);
+    multiply_rows<kRows, kPanels>(gemm, 0, b, gemm.c + column, next, step);
   }
+  if constexpr (kPanels > 1) multiply_columns<kPanels / 2>(gemm, column);
+}
+
+void multiply(const FloatGemm& gemm) {
+  if (gemm.rows != 0) multiply_columns<kMaxPanels>(gemm, 0);
 }
 
 void depthwise(const Depthwise& operands) {

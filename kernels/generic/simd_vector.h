@@ -73,7 +73,14 @@ RT_INLINE Floats select(Mask mask, Floats yes, Floats no) {
 RT_INLINE Floats operator+(Floats a, Floats b) { return a.raw + b.raw; }
 RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
 RT_INLINE Floats operator*(Floats a, Floats b) { return a.raw * b.raw; }
+#if defined(__AVX512BW__)
+// For this width, xsimd 8 rounds the product.
+RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
+  return Batch<float>(_mm512_fmadd_ps(a.raw, b.raw, c.raw));
+}
+#else
 RT_INLINE Floats fma(Floats a, Floats b, Floats c) { return xs::fma(a.raw, b.raw, c.raw); }
+#endif
 RT_INLINE Floats round(Floats x) { return xs::nearbyint(x.raw); }
 
 #if defined(__arm__)
@@ -97,6 +104,15 @@ RT_INLINE Mask operator!=(Floats a, Floats b) { return {_mm256_cmp_ps(a.raw, b.r
 RT_INLINE Floats min(Floats a, Floats b) { return Batch<float>(_mm256_min_ps(a.raw, b.raw)); }
 RT_INLINE Floats max(Floats a, Floats b) { return Batch<float>(_mm256_max_ps(a.raw, b.raw)); }
 RT_INLINE Floats keep(Mask mask, Floats x) { return Batch<float>(_mm256_and_ps(mask.raw, x.raw)); }
+#elif defined(__AVX512BW__)
+RT_INLINE Mask operator!=(Floats a, Floats b) {
+  return {_mm512_cmp_ps_mask(a.raw, b.raw, _CMP_NEQ_UQ)};
+}
+RT_INLINE Floats min(Floats a, Floats b) { return Batch<float>(_mm512_min_ps(a.raw, b.raw)); }
+RT_INLINE Floats max(Floats a, Floats b) { return Batch<float>(_mm512_max_ps(a.raw, b.raw)); }
+RT_INLINE Floats keep(Mask mask, Floats x) {
+  return Batch<float>(_mm512_maskz_mov_ps(mask.raw.data, x.raw));
+}
 #else
 RT_INLINE Mask operator!=(Floats a, Floats b) { return {~(a.raw == b.raw)}; }
 RT_INLINE Floats min(Floats a, Floats b) { return select(a < b, a, b); }
@@ -191,13 +207,40 @@ RT_INLINE Ints load(const int8_t* from) {
 RT_INLINE void store(uint8_t* to, Ints x) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_cvtusepi32_epi8(max(x, 0).raw));
 }
+/// Packing works within each quarter of a register, so the groups of four bytes need sorting after.
+RT_INLINE __m512i pack_bytes(__m512i words_ab, __m512i words_cd) {
+  return _mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+      _mm512_packus_epi16(words_ab, words_cd));
+}
 RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
-  store(to, a);
-  store(to + kLanes, b);
+  const __m512i words = _mm512_packs_epi32(a.raw, b.raw);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                      _mm512_castsi512_si256(pack_bytes(words, words)));
 }
 RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
-  store_two(to, a, b);
-  store_two(to + 2 * kLanes, c, d);
+  _mm512_storeu_si512(
+      to, pack_bytes(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw)));
+}
+#endif
+
+#if defined(__AVX512BW__)
+RT_INLINE __mmask16 mask_of(size_t count) { return static_cast<__mmask16>((1U << count) - 1); }
+
+RT_INLINE Floats load_part(const float* from, size_t count) {
+  return Batch<float>(_mm512_maskz_loadu_ps(mask_of(count), from));
+}
+RT_INLINE Ints load_part(const int32_t* from, size_t count) {
+  return Batch<int32_t>(_mm512_maskz_loadu_epi32(mask_of(count), from));
+}
+RT_INLINE Ints load_part(const uint8_t* from, size_t count) {
+  return Batch<int32_t>(_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(mask_of(count), from)));
+}
+RT_INLINE void store_part(float* to, Floats x, size_t count) {
+  _mm512_mask_storeu_ps(to, mask_of(count), x.raw);
+}
+RT_INLINE void store_part(uint8_t* to, Ints x, size_t count) {
+  _mm512_mask_cvtusepi32_storeu_epi8(to, mask_of(count), max(x, 0).raw);
 }
 #endif
 
@@ -260,6 +303,21 @@ RT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
     x.raw -= Batch<uint8_t>(uint8_t{16});
   }
   return {result};
+#elif defined(__AVX512BW__)
+  // Each permutation covers 64 pairs of entries. Bit 7 of an index chooses between two of them, and
+  // bit 0 within the pair.
+  const auto entries = [=](__m512i words) {
+    const auto half = [=](const uint8_t* from) {
+      return _mm512_permutex2var_epi16(_mm512_loadu_si512(from), _mm512_srli_epi16(words, 1),
+                                       _mm512_loadu_si512(from + 64));
+    };
+    const __m512i pairs = _mm512_mask_mov_epi16(
+        half(table), _mm512_test_epi16_mask(words, _mm512_set1_epi16(0x80)), half(table + 128));
+    return _mm512_mask_srli_epi16(pairs, _mm512_test_epi16_mask(words, _mm512_set1_epi16(1)), pairs,
+                                  8);
+  };
+  const __m512i odd = _mm512_slli_epi16(entries(_mm512_srli_epi16(x.raw, 8)), 8);
+  return {_mm512_mask_mov_epi8(odd, 0x5555555555555555, entries(x.raw))};
 #elif defined(__aarch64__)
   uint8x16_t result = vdupq_n_u8(0);
   for (size_t first = 0; first < 256; first += 64) {

@@ -11,6 +11,7 @@
 #include "kernels/integer_kernels.h"
 #include "kernels/vector_kernels.h"
 #include "tests/kernels/product_case.h"
+#include "tests/kernels/runnable_sets.h"
 
 namespace rt::test {
 namespace {
@@ -103,8 +104,7 @@ std::vector<uint8_t> expected_result(const ProductCase& c) {
 
 void check_all_sets(const ProductCase& c) {
   const std::vector<uint8_t> expected = expected_result(c);
-  for (const KernelSet& set : kernel_sets()) {
-    if (!set.supported()) continue;
+  for (const KernelSet& set : runnable_sets()) {
     for (const size_t threads : {1, 3}) {
       INFO(std::string(set.name), " on ", threads, " threads: ", c.product.rows(), " rows, ",
            c.product.output.channels, " columns, depth ", c.depth(), ", headroom ",
@@ -275,14 +275,35 @@ TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are
   }
 }
 
+TEST_CASE("Winograd's form is exact on every set that has it, even where it does not pay") {
+  Random random;
+  for (const size_t channels : {16, 48, 144}) {
+    const Window window{2, window_axis(6, 3, 1, 1, 1, 0), window_axis(75, 3, 1, 1, 2, 1), channels};
+    ProductCase c = random_product(random, true, window, 41);
+    impose_headroom(c, 16);
+    const std::vector<uint8_t> expected = expected_result(c);
+    for (KernelSet set : runnable_sets()) {
+      if (set.integer->winograd == nullptr) continue;
+      INFO(std::string(set.name), " with ", channels, " channels");
+      WinogradKernels winograd = *set.integer->winograd;
+      winograd.costs = {.direct = {1, 1, 1, 1}};
+      IntegerKernels integer = *set.integer;
+      integer.winograd = &winograd;
+      set.integer = &integer;
+      REQUIRE(winograd_pays(set, c.product));
+      CHECK((c.run(set, 3) == expected));
+    }
+  }
+}
+
 TEST_CASE("3x3 convolutions are exact for the largest sums") {
   Random random;
   // Winograd's form holds sums below 2^25, which the first of each pair just stays under.
   const std::array<std::array<int, 2>, 4> cases = {{{0, 112}, {0, 128}, {4, 224}, {4, 240}}};
   for (const auto [headroom, channels] : cases) {
-    const WindowAxis axis = window_axis(14, 3);
+    const WindowAxis axis = window_axis(30, 3);
     ProductCase c =
-        random_product(random, true, {1, axis, axis, static_cast<size_t>(channels)}, 16);
+        random_product(random, true, {1, axis, axis, static_cast<size_t>(channels)}, 48);
     std::ranges::fill(c.input_bytes, 255);
     std::ranges::fill(c.weight_bytes, -128);
     impose_headroom(c, headroom);

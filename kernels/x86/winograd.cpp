@@ -1,13 +1,13 @@
 // The transforms of kernels/drivers/winograd.cpp, for the points 0, 1, -1, 2, -2 and infinity. Each
 // is a transform in one dimension, applied first down the columns and then along the rows.
-#include "kernels/avx2/products.h"
+#include "kernels/x86/products.h"
 
-namespace rt::kernels::avx2 {
+namespace rt::kernels::RT_ISA {
 namespace {
 
 // Unsigned, so that the arithmetic wraps around.
-using Words = uint16_t __attribute__((vector_size(32)));
-using Sums = uint32_t __attribute__((vector_size(32)));
+using Words = uint16_t __attribute__((vector_size(sizeof(Vector))));
+using Sums = uint32_t __attribute__((vector_size(sizeof(Vector))));
 
 /// No input grows by more than 10 times, so two passes leave a uint8 within an int16.
 struct InputTransform {
@@ -82,9 +82,9 @@ RT_INLINE void transform(const Read& read, const Write& write) {
 }
 
 /// Writes the points in the order in which they come.
-RT_INLINE auto point_writer(int16_t*& to, size_t point_stride) {
-  return [&to, point_stride](size_t /*row*/, size_t /*column*/, Vector x) {
-    store(to, x);
+RT_INLINE auto point_writer(int16_t*& to, size_t point_stride, size_t count) {
+  return [&to, point_stride, count](size_t /*row*/, size_t /*column*/, Vector x) {
+    store_words(to, x, count);
     to += point_stride;
     // Otherwise the compiler keeps all 36 addresses, on the stack.
     asm("" : "+r"(to));
@@ -93,52 +93,67 @@ RT_INLINE auto point_writer(int16_t*& to, size_t point_stride) {
 
 void transform_inputs(const uint8_t* patches, size_t tiles, size_t channels, int16_t* to,
                       size_t point_stride) {
-  for (size_t tile = 0; tile < tiles; ++tile, patches += 36 * channels) {
-    for (size_t channel = 0; channel < channels; channel += 16, to += 16) {
-      int16_t* point = to;
+  for (size_t tile = 0; tile < tiles; ++tile, patches += 36 * channels, to += channels) {
+    for (size_t channel = 0; channel < channels; channel += kWordLanes) {
+      int16_t* point = to + channel;
+      const size_t count = channels - channel;
       transform<InputTransform>(
           [&](size_t row, size_t column) {
-            return _mm256_cvtepu8_epi16(
-                load_half(patches + (row * 6 + column) * channels + channel));
+            return load_words(patches + (row * 6 + column) * channels + channel, count);
           },
-          point_writer(point, point_stride));
+          point_writer(point, point_stride, count));
     }
   }
 }
 
 void transform_weights(const int8_t* weights, size_t tap_stride, size_t channels, int16_t* to,
                        size_t point_stride) {
-  for (size_t channel = 0; channel < channels; channel += 4, weights += 64) {
-    for (size_t part = 0; part < 4; ++part, to += 16) {
+  for (size_t channel = 0; channel < channels; channel += 4, weights += 4 * kPanel) {
+    for (size_t part = 0; part < 2 * kPanelVectors; ++part, to += kWordLanes) {
       int16_t* point = to;
       transform<WeightTransform>(
           [&](size_t row, size_t column) {
-            return widen_pairs(weights + (row * 3 + column) * tap_stride + part % 2 * 32, part / 2);
+            return widen_weights(weights + (row * 3 + column) * tap_stride, part);
           },
-          point_writer(point, point_stride));
+          point_writer(point, point_stride, kWordLanes));
     }
   }
 }
 
-void transform_sums(const int32_t* sums, size_t point_stride, size_t tiles, int32_t* to) {
-  const Vector inverse_of_nine = _mm256_set1_epi32(0x38E38E39);
+void transform_sums(const int32_t* sums, size_t point_stride, size_t tiles, size_t width,
+                    int32_t* to) {
+  const Vector inverse_of_nine = RT_VECTOR(set1_epi32)(0x38E38E39);
   for (size_t tile = 0; tile < tiles; ++tile) {
-    for (size_t half = 0; half < kPanel; half += 8) {
+    for (size_t lane = 0; lane < width; lane += kSumLanes) {
       transform<SumTransform>(
           [&](size_t row, size_t column) {
-            return load(sums + (row * 6 + column) * point_stride + tile * kPanel + half);
+            return load(sums + (row * 6 + column) * point_stride + tile * width + lane);
           },
           [&](size_t row, size_t column, Vector x) {
-            store(to + ((row * tiles + tile) * 4 + column) * kPanel + half,
-                  _mm256_srai_epi32(_mm256_mullo_epi32(x, inverse_of_nine), 6));
+            store(to + ((row * tiles + tile) * 4 + column) * width + lane,
+                  RT_VECTOR(srai_epi32)(RT_VECTOR(mullo_epi32)(x, inverse_of_nine), 6));
           });
     }
   }
 }
 
+constexpr GemmTile kNarrowTile{.rows = 64, .row_step = 4, .columns = 16, .depth = 128};
+constexpr GemmTile kWideTile{.rows = 56, .row_step = 4, .columns = 32, .depth = 64};
+
+constexpr WinogradCosts kMeasuredCosts{
+    .direct = {16, 13, 9, 9}, .products = 66, .inputs = 300, .sums = 400, .weights = 250};
+/// Dot products speed up the direct form by 2.25 and the products by 2, but no transform. As these
+/// costs are derived, they include a margin of a sixth.
+constexpr WinogradCosts kVnniCosts{
+    .direct = {9, 9, 9, 9}, .products = 86, .inputs = 790, .sums = 1050, .weights = 660};
+
 }  // namespace
 
-const WinogradKernels kWinograd{transform_inputs, transform_weights, multiply_words,
-                                transform_sums};
+const WinogradKernels kWinograd{.tile = kWide ? kWideTile : kNarrowTile,
+                                .costs = kVnni ? kVnniCosts : kMeasuredCosts,
+                                .transform_inputs = transform_inputs,
+                                .transform_weights = transform_weights,
+                                .multiply = multiply_words,
+                                .transform_sums = transform_sums};
 
-}  // namespace rt::kernels::avx2
+}  // namespace rt::kernels::RT_ISA

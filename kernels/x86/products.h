@@ -1,0 +1,13 @@
+// What the files of the x86 integer products share.
+#pragma once
+
+#include "kernels/integer_kernels.h"
+#include "kernels/x86/vector.h"
+
+namespace rt::kernels::RT_ISA {
+
+void integer_depthwise(const Depthwise& tile);
+void multiply_words(const WordGemm& gemm);
+extern const WinogradKernels kWinograd;
+
+}  // namespace rt::kernels::RT_ISA

@@ -1,0 +1,153 @@
+// The inner loops of the x86 integer GEMM. Each kernel adds the products of a strip to sums that
+// are in registers, and says how many rows and panels of those fit.
+#pragma once
+
+#include "kernels/x86/vector.h"
+
+namespace rt::kernels::RT_ISA {
+
+/// Some rows of a few panels, over a depth at which their weights stay in the L1 cache. The strides
+/// of the operands count bytes.
+struct Strip {
+  const uint8_t* inputs;
+  size_t input_stride;
+  const int8_t* weights;
+  size_t panel_stride;
+  size_t depth;
+  int32_t* sums;
+  size_t sum_stride;
+  bool accumulate;
+  /// The strip prefetches from this address, which moves on by `prefetch_step` for every 16 k, and
+  /// from the same place in the panels that follow.
+  uintptr_t prefetch;
+  size_t prefetch_step, prefetch_stride;
+
+  /// Vector `index` of those that lie side by side, `offset` bytes into each panel.
+  RT_INLINE Vector load_weights(size_t offset, size_t index) const {
+    return pinned(load(weights + index / kPanelVectors * panel_stride + offset +
+                       index % kPanelVectors * sizeof(Vector)));
+  }
+  RT_INLINE Vector load_inputs(size_t row, size_t offset) const {
+    return pinned(broadcast_four(inputs + row * input_stride + offset));
+  }
+  /// Takes one of `kParts` parts of a step. Several panels would crowd the L1 cache.
+  template <size_t kVectors, size_t kParts>
+  RT_INLINE void prefetch_part() {
+    RT_UNROLL for (size_t panel = 0; panel < kVectors / kPanelVectors; ++panel) {
+      __builtin_prefetch(reinterpret_cast<const void*>(prefetch + panel * prefetch_stride), 0,
+                         kWide ? 2 : 3);
+    }
+    prefetch += prefetch_step / kParts;
+  }
+  /// A step is up to four cache lines. The fewer the rows, the fewer strips there are to share it.
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE void prefetch_whole_step() {
+    constexpr size_t kLines = kRows == 1 ? 4 : kWide ? 2 : 1;
+    RT_UNROLL for (size_t line = 0; line < kLines; ++line) prefetch_part<kVectors, kLines>();
+  }
+};
+
+/// Multiplies four bytes of each row, from `offset` on, with one vector of weights for each sum.
+template <auto kDot, size_t kRows, size_t kVectors>
+RT_INLINE void add_dots(const Strip& strip, size_t offset, Vector (&sums)[kRows][kVectors]) {
+  Vector weights[kVectors];
+  RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+    weights[i] = strip.load_weights(offset * kPanel, i);
+  }
+  RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+    const Vector x = strip.load_inputs(row, offset);
+    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) sums[row][i] =
+        kDot(sums[row][i], x, weights[i]);
+  }
+}
+
+/// For int16 inputs, and int16 weights [depth / 2][16][2].
+struct Words {
+  static constexpr size_t kMaxRows = kWide ? 8 : kVnni ? 6 : 4;
+  static constexpr size_t kMaxPanels = kWide ? 2 : 1;
+  static constexpr size_t kMaxDepth = 256;
+  static constexpr bool kWidens = true;
+
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
+    for (const uint8_t* end = strip.inputs + 2 * strip.depth; strip.inputs < end;
+         strip.inputs += 8, strip.weights += 8 * kPanel) {
+      strip.prefetch_part<kVectors, 4>();
+      add_dots<dot_words>(strip, 0, sums);
+      add_dots<dot_words>(strip, 4, sums);
+    }
+  }
+};
+
+#if defined(RT_VNNI)
+/// A dot product takes up to five cycles and two start in each, so it needs ten sums or more.
+struct Bytes {
+  static constexpr size_t kMaxRows = 6;
+  static constexpr size_t kMaxPanels = kWide ? 4 : 1;
+  static constexpr size_t kMaxDepth = kWide ? 384 : 768;
+  static constexpr bool kWidens = false;
+
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
+    for (const uint8_t* end = strip.inputs + strip.depth; strip.inputs < end;
+         strip.inputs += 16, strip.weights += 16 * kPanel) {
+      strip.prefetch_whole_step<kRows, kVectors>();
+      RT_UNROLL for (size_t k = 0; k < 16; k += 4) add_dots<dot_bytes>(strip, k, sums);
+    }
+  }
+};
+#else
+/// vpmaddubsw adds two products into a saturating int16. The weights' headroom says how many such
+/// results fit one int16 before they must be widened.
+template <size_t kHeadroom>
+struct WithHeadroom {
+  static constexpr size_t kMaxRows = kWide ? 8 : 3;
+  static constexpr size_t kMaxPanels = kWide ? 2 : 1;
+  static constexpr size_t kMaxDepth = 768;
+  static constexpr bool kWidens = false;
+
+  /// Takes the products of the four k from `k` on.
+  RT_INLINE static void take(size_t k, Vector products, Vector& pairs, Vector& sums) {
+    pairs = k % kHeadroom == 0 ? products : pinned(RT_VECTOR(add_epi16)(pairs, products));
+    if ((k + 4) % kHeadroom != 0) return;
+#if defined(__AVX512BW__)
+    sums = dot_words(sums, pairs, _mm512_set1_epi16(1));
+#else
+    // There is no register left for the ones.
+    static constexpr Vector kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
+                                     0x1000100010001};
+    asm volatile("vpmaddwd %1, %0, %0" : "+x"(pairs) : "m"(kOnes));
+    sums = pinned(_mm256_add_epi32(sums, pairs));
+#endif
+  }
+
+  /// 32 registers hold the weights of 16 k, so a row's int16 sums are done before the next row's
+  /// begin. With 16, it is the int16 sums of all rows that stay.
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
+    for (const uint8_t* end = strip.inputs + strip.depth; strip.inputs < end;
+         strip.inputs += 16, strip.weights += 16 * kPanel) {
+      strip.prefetch_whole_step<kRows, kVectors>();
+      Vector weights[4][kVectors];
+      Vector pairs[kRows][kVectors] = {};
+      _Pragma("GCC unroll 32") for (size_t step = 0; step < 4 * kRows; ++step) {
+        const size_t row = kWide ? step / 4 : step % kRows;
+        const size_t block = kWide ? step % 4 : step / kRows;
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          if (row == 0) weights[block][i] = strip.load_weights(4 * block * kPanel, i);
+        }
+        const Vector x = strip.load_inputs(row, 4 * block);
+        Vector products[kVectors];
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          products[i] = pinned(RT_VECTOR(maddubs_epi16)(x, weights[block][i]));
+        }
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          take(4 * block, products[i], pairs[row][i], sums[row][i]);
+        }
+      }
+    }
+  }
+};
+#endif
+
+}  // namespace rt::kernels::RT_ISA

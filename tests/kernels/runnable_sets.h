@@ -1,0 +1,39 @@
+// The kernel sets whose integer products this CPU can check.
+#pragma once
+
+#include <vector>
+
+#include "kernels/integer_kernels.h"
+#include "kernels/kernel_set.h"
+
+namespace rt::kernels {
+namespace emulated_avxvnni {
+extern const IntegerKernels kInteger;
+}
+namespace emulated_avx512vnni {
+extern const IntegerKernels kInteger;
+}
+}  // namespace rt::kernels
+
+namespace rt::test {
+
+/// Those that it supports, and the VNNI sets as emulated_vnni.h builds them.
+inline std::vector<kernels::KernelSet> runnable_sets() {
+  std::vector<kernels::KernelSet> sets;
+  for (const kernels::KernelSet& set : kernels::kernel_sets()) {
+    if (set.supported()) sets.push_back(set);
+  }
+#if defined(__x86_64__)
+  const auto add = [&](const char* name, const char* base, const kernels::IntegerKernels& integer) {
+    kernels::KernelSet set = *kernels::find_kernel_set(base);
+    set.name = name;
+    set.integer = &integer;
+    if (set.supported()) sets.push_back(set);
+  };
+  add("emulated avxvnni", "avx2", kernels::emulated_avxvnni::kInteger);
+  add("emulated avx512vnni", "avx512", kernels::emulated_avx512vnni::kInteger);
+#endif
+  return sets;
+}
+
+}  // namespace rt::test
