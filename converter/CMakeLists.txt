@@ -1,4 +1,6 @@
 find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RT_ZIP REQUIRED IMPORTED_TARGET libzip)
 
 rt_sources(sources ir)
 add_library(rt_ir STATIC ${sources})
@@ -6,3 +8,15 @@ rt_cold_target(rt_ir)
 target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
+
+rt_sources(sources . passes quantize writer)
+add_library(rt_converter STATIC ${sources})
+rt_cold_target(rt_converter)
+target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends PkgConfig::RT_ZIP)
+
+rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
+rt_sources(sources tool)
+add_executable(convert ${sources})
+rt_cold_target(convert)
+target_compile_definitions(convert PRIVATE RT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(convert PRIVATE rt_converter rt_cli11_headers)

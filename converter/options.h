@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "converter/ir/algebra.h"
@@ -31,10 +33,14 @@ struct QuantizeOptions {
   std::vector<std::string> keep_float;
 };
 
+/// Is told how many of a long task's steps are done.
+using Progress = std::function<void(std::string_view task, size_t done, size_t total)>;
+
 struct Options {
   InputOptions inputs;
   QuantizeOptions quantize;
   std::map<std::string, std::string> metadata;
+  Progress progress = [](std::string_view /*task*/, size_t /*done*/, size_t /*total*/) {};
 };
 
 }  // namespace rt::converter

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "converter/ir/evaluate.h"
+#include "converter/ir/traits.h"
 
 namespace rt::converter {
 namespace {
@@ -202,8 +203,7 @@ Contents contents_of(const Constant& constant) {
 
 Contents contents_of(const Node& node, const Type& output) {
   const Attributes& attributes = node.attributes;
-  if (!is_small(output.shape) || !attributes.quantization.empty() ||
-      std::isfinite(attributes.min) || std::isfinite(attributes.max)) {
+  if (!is_small(output.shape) || !attributes.quantization.empty() || clamps(attributes)) {
     return std::nullopt;
   }
   Contents contents;

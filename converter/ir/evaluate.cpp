@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "converter/error.h"
+#include "converter/ir/traits.h"
 #include "kernels/kernel_set.h"
 #include "runtime/ops/table.h"
 
@@ -95,7 +96,7 @@ std::shared_ptr<const Constant> fold_steps(const Node& node, std::vector<const C
   const auto stepped = std::ranges::count_if(
       inputs, [](const Constant* input) { return input != nullptr && input->steps; });
   const bool scales = node.op == Op::Binary && node.attributes.binary == BinaryFunction::Mul &&
-                      std::isinf(node.attributes.min) && std::isinf(node.attributes.max);
+                      !clamps(node.attributes);
   if (stepped == 0 || !(moves_data(node.op) || (scales && stepped == 1))) return nullptr;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]->steps) {
@@ -152,13 +153,6 @@ Constant converted(const Constant& constant, DType dtype) {
   const std::array outputs = {Type{dtype, Sizes(constant.shape().begin(), constant.shape().end())}};
   return std::move(evaluate(cast, inputs, outputs).front());
 }
-
-bool moves_data(Op op) {
-  return op == Op::Reshape || op == Op::Transpose || op == Op::Slice || op == Op::Expand ||
-         op == Op::Concat || op == Op::Pad || op == Op::Gather;
-}
-
-bool is_data_input(Op op, size_t input) { return op != Op::Gather || input == 0; }
 
 Shape fixed_shape(const Sizes& shape) {
   Shape fixed;

@@ -23,11 +23,6 @@ std::optional<std::vector<Constant>> fold(const Node& node, std::span<const Type
 /// The same elements in another type, as the Cast operator converts them.
 Constant converted(const Constant& constant, DType dtype);
 
-/// Whether the operator only rearranges the elements of its data inputs.
-bool moves_data(Op op);
-/// Whether an input of such an operator is data, as opposed to indices.
-bool is_data_input(Op op, size_t input);
-
 /// Refuses a shape that depends on a dimension.
 Shape fixed_shape(const Sizes& shape);
 

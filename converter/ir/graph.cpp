@@ -109,16 +109,26 @@ std::vector<Value> Graph::add_node(Node node) {
     }
   }
 
+  const Node& added = append(std::move(node), types);
+  values_[added.outputs[0].id()].contents = std::move(contents);
+  nodes_by_hash_.emplace(hash, &added);
+  return added.outputs;
+}
+
+Value Graph::copy(Value value) {
+  const std::vector<Size> shape(value.shape().begin(), value.shape().end());
+  return append({.op = Op::Reshape, .inputs = {value}, .sizes = shape}, {value.type()}).outputs[0];
+}
+
+const Node& Graph::append(Node node, const std::vector<Type>& types) {
   Node& added = nodes_.emplace_back(std::move(node));
+  added.outputs.clear();
   for (const Type& type : types) {
     Value::Data& data = new_value(type);
     data.producer = &added;
-    if (results.empty()) data.contents = contents;
-    results.push_back(Value(&data));
+    added.outputs.push_back(Value(&data));
   }
-  added.outputs = results;
-  nodes_by_hash_.emplace(hash, &added);
-  return results;
+  return added;
 }
 
 std::vector<Value> Graph::results() const {

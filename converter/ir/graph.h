@@ -123,6 +123,9 @@ class Graph {
   /// The same, for a node with one output.
   Value add(Node node) { return add_node(std::move(node)).front(); }
 
+  /// The same elements in a tensor of their own. The next pass would drop the copy.
+  Value copy(Value value);
+
   /// The nodes that the outputs and states depend on, each after its inputs.
   std::vector<const Node*> nodes() const;
   /// The values of the outputs, then the next values of the states.
@@ -138,6 +141,7 @@ class Graph {
 
  private:
   Value::Data& new_value(const Type& type);
+  const Node& append(Node node, const std::vector<Type>& types);
 
   std::shared_ptr<Algebra> algebra_;
   std::deque<Value::Data> values_;

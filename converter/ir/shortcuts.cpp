@@ -1,9 +1,9 @@
 #include "converter/ir/shortcuts.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "converter/ir/build.h"
+#include "converter/ir/traits.h"
 
 namespace rt::converter {
 namespace {
@@ -30,13 +30,9 @@ Value shorten_transpose(const Node& node, const Type& output) {
   return std::ranges::is_sorted(real) ? reshape(x, output.shape) : Value();
 }
 
-bool unclamped(const Attributes& attributes) {
-  return attributes.min == -INFINITY && attributes.max == INFINITY;
-}
-
 Value shorten_binary(const Node& node, const Type& output) {
   const BinaryFunction function = node.attributes.binary;
-  if (!unclamped(node.attributes) || !node.attributes.quantization.empty()) return {};
+  if (clamps(node.attributes) || !node.attributes.quantization.empty()) return {};
   for (size_t i = 0; i < 2; ++i) {
     const Value x = node.inputs[i];
     const std::optional<double> other = uniform_value(node.inputs[1 - i]);
@@ -52,9 +48,21 @@ Value shorten_binary(const Node& node, const Type& output) {
   return {};
 }
 
+/// Element-wise operators broadcast by themselves, and have less to do before an Expand than after.
+Value expand_later(Graph& graph, const Node& node, const Type& output) {
+  Node narrow = node;
+  for (Value& input : narrow.inputs) {
+    if (const Node* expansion = input.from(Op::Expand)) input = expansion->inputs[0];
+  }
+  return narrow.inputs == node.inputs ? Value() : expand(graph.add(narrow), output.shape);
+}
+
 }  // namespace
 
 Value shortcut(Graph& graph, const Node& node, const Type& output) {
+  if (is_element_wise(node.op)) {
+    if (const Value expanded = expand_later(graph, node, output)) return expanded;
+  }
   const Value x = node.input(0);
   const bool unchanged = x && x.type() == output;
   switch (node.op) {
@@ -78,9 +86,8 @@ Value shortcut(Graph& graph, const Node& node, const Type& output) {
       return filled.inputs.size() < node.inputs.size() ? graph.add(filled) : Value();
     }
     case Op::Unary:
-      return node.attributes.unary == UnaryFunction::Identity && unclamped(node.attributes)
-                 ? x
-                 : Value();
+      return node.attributes.unary == UnaryFunction::Identity && !clamps(node.attributes) ? x
+                                                                                          : Value();
     case Op::Binary: return shorten_binary(node, output);
     case Op::Select:
       if (const std::optional<double> condition = uniform_value(x)) {

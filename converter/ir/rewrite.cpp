@@ -1,0 +1,111 @@
+#include "converter/ir/rewrite.h"
+
+#include "converter/error.h"
+
+namespace rt::converter {
+
+class Rewriter {
+ public:
+  explicit Rewriter(const Graph& old)
+      : old_(old),
+        old_uses_(count_uses(old)),
+        graph_(std::make_unique<Graph>(old.algebra())),
+        copies_(old.value_count()) {}
+
+  std::unique_ptr<Graph> run(const Rule& rule) {
+    for (const Port& port : old_.inputs) bind(port.value, graph_->placeholder(port.value.type()));
+    for (const State& state : old_.states) {
+      bind(state.current, graph_->placeholder(state.current.type()));
+    }
+    for (const Node* node : old_.nodes()) visit(*node, rule);
+
+    graph_->inputs = old_.inputs;
+    graph_->outputs = old_.outputs;
+    graph_->metadata = old_.metadata;
+    for (Port& port : graph_->inputs) port.value = copy_of(port.value);
+    for (Port& port : graph_->outputs) port.value = copy_of(port.value);
+    for (const State& state : old_.states) {
+      graph_->states.push_back({copy_of(state.current), copy_of(state.next)});
+    }
+    return std::move(graph_);
+  }
+
+  bool changed = false;
+
+ private:
+  void bind(Value old, Value copy, size_t extra_uses = 0) {
+    copies_[old.id()] = copy;
+    sweep_.uses_.resize(graph_->value_count());
+    sweep_.uses_[copy.id()] += old_uses_[old.id()] + extra_uses;
+  }
+
+  Value copy_of(Value old) {
+    if (!old) return {};
+    if (!copies_[old.id()]) bind(old, graph_->constant(old.shared_constant()));
+    return copies_[old.id()];
+  }
+
+  void visit(const Node& old, const Rule& rule) {
+    Node draft = old;
+    for (Value& input : draft.inputs) input = copy_of(input);
+    graph_->origin = old.name;
+    const size_t first_new = graph_->value_count();
+    std::vector<Value> outputs = graph_->add_node(draft);
+
+    // Where the copy gave way to something simpler, the uses of that are only known next sweep.
+    const Node* node = outputs[0].producer();
+    const bool verbatim = node != nullptr && node->op == old.op && node->inputs == draft.inputs;
+    changed = changed || !verbatim || outputs[0].id() < first_new;
+    if (verbatim && outputs.size() == 1) {
+      sweep_.original_ = &old;
+      if (const Value better = rule(*node, sweep_); better && better != outputs[0]) {
+        outputs[0] = better;
+        changed = true;
+      }
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) bind(old.outputs[i], outputs[i], verbatim ? 0 : 1);
+  }
+
+  const Graph& old_;
+  std::vector<size_t> old_uses_;
+  std::unique_ptr<Graph> graph_;
+  std::vector<Value> copies_;
+  Sweep sweep_;
+};
+
+std::unique_ptr<Graph> rewritten(const Graph& graph, const Rule& rule) {
+  return Rewriter(graph).run(rule);
+}
+
+bool rewrite(std::unique_ptr<Graph>& graph, const Rule& rule) {
+  Rewriter rewriter(*graph);
+  graph = rewriter.run(rule);
+  return rewriter.changed;
+}
+
+bool rewrite_fully(std::unique_ptr<Graph>& graph, const Rule& rule) {
+  // The graph is right after every sweep, so stopping early can only cost speed.
+  constexpr int kMaxSweeps = 16;
+  int sweeps = 0;
+  while (sweeps < kMaxSweeps && rewrite(graph, rule)) ++sweeps;
+  return sweeps > 0;
+}
+
+std::vector<size_t> count_uses(const Graph& graph) {
+  std::vector<size_t> uses(graph.value_count());
+  for (const Value result : graph.results()) ++uses[result.id()];
+  for (const Node* node : graph.nodes()) {
+    for (const Value input : node->inputs) {
+      if (input) ++uses[input.id()];
+    }
+  }
+  return uses;
+}
+
+Value with_inputs(const Node& node, std::vector<Value> inputs) {
+  Node copy = node;
+  copy.inputs = std::move(inputs);
+  return node.outputs.front().graph().add(std::move(copy));
+}
+
+}  // namespace rt::converter

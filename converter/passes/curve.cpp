@@ -1,0 +1,60 @@
+#include "converter/passes/curve.h"
+
+#include <map>
+
+#include "converter/ir/build.h"
+#include "converter/ir/traits.h"
+
+namespace rt::converter {
+namespace {
+
+// These keep the search from taking quadratic time on a long chain.
+constexpr size_t kMaxNodes = 128;
+constexpr int kMaxCurves = 6;
+
+}  // namespace
+
+Constant Curve::operator()(const Constant& points) const {
+  // In a graph of its own, with a constant for the source, every node folds.
+  Graph graph;
+  std::map<size_t, Value> values = {{source.id(), graph.constant(points)}};
+  Value result;
+  for (const Node* node : nodes) {
+    Node copy = *node;
+    for (Value& input : copy.inputs) {
+      input = input.constant() == nullptr
+                  ? values.at(input.id())
+                  : graph.constant(
+                        Constant(input.dtype(), {1},
+                                 input.constant()->as<std::byte>().first(size_of(input.dtype()))));
+    }
+    result = values[node->outputs[0].id()] = graph.add(copy);
+  }
+  return *result.constant();
+}
+
+bool find_curve(Value result, const std::function<bool(const Curve&)>& accept) {
+  // Taking the newest value first visits every user of a value before the value itself.
+  std::map<size_t, Value, std::greater<>> frontier = {{result.id(), result}};
+  Curve curve;
+  for (int curves = 0; curves < kMaxCurves && curve.nodes.size() < kMaxNodes;) {
+    const Node* node = frontier.begin()->second.producer();
+    if (node == nullptr || !is_element_wise(node->op)) return false;
+    frontier.erase(frontier.begin());
+    curve.nodes.insert(curve.nodes.begin(), node);
+    for (const Value input : node->inputs) {
+      if (uniform_value(input)) continue;
+      if (input.constant() != nullptr || input.shape() != result.shape()) return false;
+      frontier.emplace(input.id(), input);
+    }
+    if (frontier.empty()) return false;
+    if (frontier.size() == 1) {
+      curve.source = frontier.begin()->second;
+      if (accept(curve)) return true;
+      ++curves;
+    }
+  }
+  return false;
+}
+
+}  // namespace rt::converter

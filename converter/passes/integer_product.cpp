@@ -1,0 +1,115 @@
+#include "converter/passes/integer_product.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "converter/ir/build.h"
+#include "runtime/ops/product.h"
+
+namespace rt::converter {
+namespace {
+
+namespace product = ops::product;
+
+template <class T>
+Value vector_of(Graph& graph, const std::vector<T>& values) {
+  return graph.constant(Constant({std::ssize(values)}, values));
+}
+
+/// Σ (q - zero) for each channel.
+std::vector<int32_t> channel_sums(const IntegerWeights& weights) {
+  const auto depth = static_cast<size_t>(weights.values.shape().back());
+  std::vector<int32_t> sums(weights.scales.size());
+  for (size_t n = 0; n < sums.size(); ++n) {
+    const auto row = weights.values.as<int8_t>().subspan(n * depth, depth);
+    const int32_t zero = weights.zeros.empty() ? 0 : weights.zeros[n];
+    sums[n] = std::accumulate(row.begin(), row.end(), 0) - zero * static_cast<int32_t>(depth);
+  }
+  return sums;
+}
+
+/// Adds the bias to `offsets` if it was quantized with the scales of the sums, as ONNX and TFLite
+/// do. Tells whether it did.
+bool add_integer_bias(Value bias, std::span<const float> scales, std::vector<int32_t>& offsets) {
+  if (!bias || bias.constant() == nullptr || !bias.constant()->steps) return false;
+  std::vector<int32_t> sums = offsets;
+  for (size_t n = 0; n < scales.size(); ++n) {
+    const double step = bias.constant()->steps->as<float>()[n];
+    const double whole = std::nearbyint(bias.constant()->as<float>()[n] / step);
+    // Half of the range is left to the sum of products.
+    if (!(std::abs(step / scales[n] - 1) < 1e-6 && std::abs(whole) < (1 << 30))) return false;
+    sums[n] = static_cast<int32_t>(sums[n] + static_cast<int64_t>(whole));
+  }
+  offsets = std::move(sums);
+  return true;
+}
+
+Value add_with_weights(Node node, Value bytes, IntegerWeights weights) {
+  Graph& graph = bytes.graph();
+  node.inputs[product::kInput] = bytes;
+  node.inputs[product::kWeights] = graph.constant(std::move(weights.values));
+  node.set_input(product::kScales, vector_of(graph, weights.scales));
+  if (!weights.zeros.empty())
+    node.set_input(product::kWeightZeros, vector_of(graph, weights.zeros));
+  return graph.add(std::move(node));
+}
+
+}  // namespace
+
+std::optional<IntegerWeights> recover_weights(const Constant& weights) {
+  const auto depth = static_cast<size_t>(weights.shape().back());
+  if (!weights.steps || depth == 0 || depth > kMaxIntegerDepth) return std::nullopt;
+  IntegerWeights result = {.values = Constant(DType::Int8, weights.shape())};
+  for (size_t start = 0; start < weights.elements(); start += depth) {
+    const auto row = weights.as<float>().subspan(start, depth);
+    const auto steps = weights.steps->as<float>().subspan(start, depth);
+    const float largest = std::ranges::max(steps);
+    if (std::ranges::any_of(steps, [&](float s) { return s != largest && s != 0; })) return {};
+    const float scale = largest > 0 ? largest : 1;
+    const auto whole = [&](float w) { return std::nearbyint(w / scale); };
+    const float low = std::min(whole(std::ranges::min(row)), 0.0F);
+    const float high = std::max(whole(std::ranges::max(row)), 0.0F);
+    if (!(high - low <= 255)) return std::nullopt;
+    // A zero point costs time, so a channel gets one only if it cannot do without.
+    const float zero = std::clamp(0.0F, -128 - low, 127 - high);
+    std::ranges::transform(row, &result.values.as<int8_t>()[start],
+                           [&](float w) { return static_cast<int8_t>(whole(w) + zero); });
+    result.scales.push_back(scale);
+    result.zeros.push_back(static_cast<int32_t>(zero));
+  }
+  if (std::ranges::all_of(result.zeros, [](int32_t z) { return z == 0; })) result.zeros.clear();
+  return result;
+}
+
+Value static_product(const Node& product, Value bytes, Quantization quantization,
+                     IntegerWeights weights) {
+  Node node = product;
+  std::vector<int32_t> offsets = channel_sums(weights);
+  for (int32_t& offset : offsets) offset *= -quantization.zero_point();
+  for (float& scale : weights.scales) scale *= quantization.scale();
+  if (add_integer_bias(node.input(product::kBias), weights.scales, offsets)) {
+    node.inputs[product::kBias] = {};
+  }
+  if (std::ranges::any_of(offsets, [](int32_t offset) { return offset != 0; })) {
+    node.set_input(product::kOffsets, vector_of(bytes.graph(), offsets));
+  }
+  set_quantization(node, product::kOfInput, quantization);
+  return add_with_weights(std::move(node), bytes, std::move(weights));
+}
+
+Value dynamic_product(const Node& product, const std::vector<Value>& quantized,
+                      IntegerWeights weights) {
+  Node node = product;
+  node.set_input(product::kWeightSums, vector_of(quantized[0].graph(), channel_sums(weights)));
+  node.set_input(product::kInputScales, quantized[1]);
+  node.set_input(product::kInputZeros, quantized[2]);
+  return add_with_weights(std::move(node), quantized[0], std::move(weights));
+}
+
+void set_quantization(Node& product, size_t operand, Quantization quantization) {
+  product.attributes.quantization.resize(product::kQuantizedCount, {1, 0});
+  product.attributes.quantization[operand] = quantization;
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,30 @@
+// Small pieces for recognising patterns.
+#pragma once
+
+#include <optional>
+
+#include "converter/ir/build.h"
+
+namespace rt::converter {
+
+/// The producer, if it is a plain float Binary of this function.
+const Node* from_binary(Value value, BinaryFunction function);
+/// The operand, if the producer is a plain Unary of this function.
+Value under_unary(Value value, UnaryFunction function);
+/// The operand, if the producer reduces just its last axis in this way.
+Value under_row_reduction(Value value, Reduction reduction);
+
+struct WithNumber {
+  Value x;
+  double number = 0;
+};
+/// Matches x + c and c + x, for a constant c that has one value and does not widen x.
+std::optional<WithNumber> match_offset(Value value);
+/// Matches x * c, c * x and x / c in the same way, and gives the factor.
+std::optional<WithNumber> match_factor(Value value);
+
+/// As a vector [count], if `operand` is a constant that varies only along an axis of `shape` whose
+/// size is `count` and whose elements are neighbours in memory. Otherwise absent.
+Value per_channel(Value operand, const Sizes& shape, Size count);
+
+}  // namespace rt::converter

@@ -1,0 +1,36 @@
+// Rewrites of the IR that keep its results, up to float rounding. Each is written once, for every
+// front end.
+#pragma once
+
+#include <memory>
+
+#include "converter/ir/rewrite.h"
+
+namespace rt::converter {
+
+/// Runs the rules below, in an order in which they help one another.
+void optimize(std::unique_ptr<Graph>& graph);
+
+/// Finds GELU, SiLU and their kin, however they were spelled.
+Value fuse_activation(const Node& node, const Sweep& sweep);
+
+/// Finds layer norm, RMS norm and softmax that were spelled out.
+Value fuse_normalization(const Node& node, const Sweep& sweep);
+
+/// Finds softmax(q·kᵀ·scale + mask)·v.
+Value fuse_attention(const Node& node, const Sweep& sweep);
+
+/// Moves transposes toward the outputs, where those around convolutions meet and cancel. This is
+/// what keeps a network channels-last.
+Value sink_transpose(const Node& node, const Sweep& sweep);
+
+/// Moves padding, per-channel scales and biases, residuals and activations into products.
+Value fuse_into_product(const Node& node, const Sweep& sweep);
+
+/// Turns float nodes between a Dequantize and a Quantize into nodes that compute on the bytes.
+Value stay_quantized(const Node& node, const Sweep& sweep);
+
+/// Runs stay_quantized(), and tidies up after it.
+void lower_quantized(std::unique_ptr<Graph>& graph);
+
+}  // namespace rt::converter

@@ -1,0 +1,131 @@
+// A product's output stage works in a fixed order: bias, residual, function, clamp. A following
+// node can move in as long as no later stage is in use.
+#include <algorithm>
+#include <cmath>
+
+#include "converter/ir/traits.h"
+#include "converter/passes/match.h"
+#include "converter/passes/passes.h"
+#include "runtime/ops/product.h"
+
+namespace rt::converter {
+namespace {
+
+using namespace ops::product;  // NOLINT(google-build-using-namespace)
+
+/// The product that alone feeds `value`, maybe through a Reshape, if it has no activation yet.
+const Node* open_product(Value value, const Sweep& sweep) {
+  if (const Node* reshaped = sweep.sole(value, Op::Reshape)) value = reshaped->inputs[0];
+  const Node* node = value.producer();
+  const bool open = node != nullptr && is_product(node->op) && sweep.used_once(value) &&
+                    value.dtype() == DType::Float32 && !clamps(node->attributes);
+  return open ? node : nullptr;
+}
+
+bool is_finite(Value constant) {
+  return std::ranges::all_of(constant.constant()->as<float>(),
+                             [](float x) { return std::isfinite(x); });
+}
+
+void scale_channels(Node& product, Value factors) {
+  if (product.input(kBias)) product.inputs[kBias] = product.inputs[kBias] * factors;
+  if (product.input(kScales)) {
+    product.inputs[kScales] = product.inputs[kScales] * factors;
+    return;
+  }
+  Sizes shape = product.inputs[kWeights].shape();
+  shape.back() = 1;
+  product.inputs[kWeights] = product.inputs[kWeights] * reshape(factors, shape);
+}
+
+/// Moves "product `function` other" into the product. Tells whether it could.
+bool absorb_operand(Node& product, BinaryFunction function, Value other, const Sizes& shape) {
+  const Value y = product.outputs[0];
+  if (product.input(kResidual) || product.attributes.unary != UnaryFunction::Identity) return false;
+  Value vector = per_channel(other, shape, y.size(-1));
+  if (vector && function == BinaryFunction::Div) vector = 1 / vector;
+  if (vector && function == BinaryFunction::Sub) vector = vector * -1;
+  if (!vector || !is_finite(vector)) {
+    if (function != BinaryFunction::Add || other.shape() != shape) return false;
+    product.set_input(kResidual, reshape(other, y.shape()));
+  } else if (function == BinaryFunction::Add || function == BinaryFunction::Sub) {
+    product.set_input(kBias, product.input(kBias) ? product.inputs[kBias] + vector : vector);
+  } else if (function == BinaryFunction::Mul || function == BinaryFunction::Div) {
+    scale_channels(product, vector);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// Adds `fused`, with the clamp of `last`, to stand for the output of `last`.
+Value finish(Node fused, const Node& last) {
+  fused.attributes.min = last.attributes.min;
+  fused.attributes.max = last.attributes.max;
+  const Value y = last.outputs[0];
+  y.graph().origin = fused.name;
+  return reshape(y.graph().add(std::move(fused)), y.shape());
+}
+
+Value fuse_binary(const Node& node, const Sweep& sweep) {
+  const BinaryFunction function = node.attributes.binary;
+  const bool commutes = function == BinaryFunction::Add || function == BinaryFunction::Mul;
+  // Of two products the later takes the sum, so that the earlier need not wait for it.
+  const size_t first = commutes && node.inputs[1].id() > node.inputs[0].id() ? 1 : 0;
+  for (const size_t side : {first, 1 - first}) {
+    const Value x = node.inputs[side];
+    const Node* product = open_product(x, sweep);
+    if (product == nullptr || x.type() != node.outputs[0].type() || (side == 1 && !commutes))
+      continue;
+    Node fused = *product;
+    if (absorb_operand(fused, function, node.inputs[1 - side], x.shape()))
+      return finish(fused, node);
+  }
+  return {};
+}
+
+Value fuse_unary(const Node& node, const Sweep& sweep) {
+  const Value x = node.inputs[0];
+  const bool only_clamps = node.attributes.unary == UnaryFunction::Identity;
+  if (const Node* product = open_product(x, sweep)) {
+    Node fused = *product;
+    if (!only_clamps && fused.attributes.unary != UnaryFunction::Identity) return {};
+    if (!only_clamps) fused.attributes.unary = node.attributes.unary;
+    return finish(fused, node);
+  }
+  // Element-wise operators end in a clamp too.
+  const Node* before = x.from(Op::Binary) != nullptr ? x.producer() : x.from(Op::Unary);
+  const bool joins =
+      only_clamps && before != nullptr && sweep.used_once(x) && !clamps(before->attributes);
+  return joins ? finish(*before, node) : Value();
+}
+
+Value fuse_padding(const Node& node) {
+  const Node* padding = node.inputs[kInput].from(Op::Pad);
+  if (padding == nullptr || padding->inputs[1].dtype() != DType::Float32 ||
+      uniform_value(padding->inputs[1]) != 0) {
+    return {};
+  }
+  const std::vector<Size>& added = padding->sizes;
+  if (added[0] != 0 || added[1] != 0 || added[6] != 0 || added[7] != 0) return {};
+  Node fused = node;
+  fused.inputs[kInput] = padding->inputs[0];
+  fused.sizes = {node.sizes[0] + added[2], node.sizes[1] + added[4], node.sizes[2] + added[3],
+                 node.sizes[3] + added[5]};
+  return node.outputs[0].graph().add(fused);
+}
+
+}  // namespace
+
+Value fuse_into_product(const Node& node, const Sweep& sweep) {
+  if (node.outputs[0].dtype() != DType::Float32) return {};
+  switch (node.op) {
+    case Op::Binary: return fuse_binary(node, sweep);
+    case Op::Unary: return fuse_unary(node, sweep);
+    case Op::Conv:
+    case Op::DepthwiseConv: return fuse_padding(node);
+    default: return {};
+  }
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,182 @@
+// A quantized graph starts out as float nodes between Dequantize and Quantize, whether it arrived
+// that way or the converter marked it. Here each Dequantize moves toward the outputs and each
+// Quantize toward the inputs, until they meet or vanish into a node that computes on bytes.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "converter/ir/build.h"
+#include "converter/ir/traits.h"
+#include "converter/passes/curve.h"
+#include "converter/passes/integer_product.h"
+#include "converter/passes/passes.h"
+#include "kernels/drivers/reduce.h"
+#include "runtime/ops/product.h"
+
+namespace rt::converter {
+namespace {
+
+namespace product = ops::product;
+
+/// A float tensor in the form of bytes.
+struct Bytes {
+  Value values;
+  Quantization quantization;
+};
+
+/// A constant as bytes that give back the very same floats, if `quantization` allows that.
+std::optional<Bytes> exact_bytes(Value constant, Quantization quantization) {
+  if (!(quantization.scale() > 0 && std::isfinite(quantization.scale()))) return std::nullopt;
+  const Value bytes = quantize(constant, quantization);
+  if (!std::ranges::equal(dequantize(bytes, quantization).constant()->as<float>(),
+                          constant.constant()->as<float>())) {
+    return std::nullopt;
+  }
+  return Bytes{bytes, quantization};
+}
+
+/// Finds the bytes behind a Dequantize, a single number, or a constant that was quantized.
+std::optional<Bytes> as_bytes(Value x) {
+  if (const Node* node = x.from(Op::Dequantize)) {
+    return Bytes{node->inputs[0], node->attributes.quantization[0]};
+  }
+  if (!x || x.constant() == nullptr || x.constant()->elements() == 0) return std::nullopt;
+  const auto number = static_cast<float>(uniform_value(x).value_or(0));
+  const float step = x.constant()->steps ? x.constant()->steps->as<float>()[0] : 1;
+  const float scale = number != 0 ? std::abs(number) : step;
+  const float zero = std::nearbyint(-std::ranges::min(x.constant()->as<float>()) / scale);
+  return exact_bytes(x, {scale, zero > 0 && zero <= 255 ? static_cast<int>(zero) : 0});
+}
+
+Value lower_product(const Node& node) {
+  const Node* input = node.inputs[product::kInput].from(Op::Dequantize);
+  const Constant* weights = node.inputs[product::kWeights].constant();
+  if (input != nullptr && weights != nullptr) {
+    if (std::optional<IntegerWeights> integers = recover_weights(*weights)) {
+      return static_product(node, input->inputs[0], input->attributes.quantization[0],
+                            std::move(*integers));
+    }
+  }
+  const Node* residual = node.input(product::kResidual).from(Op::Dequantize);
+  if (residual == nullptr || node.outputs[0].dtype() != DType::Float32) return {};
+  Node fused = node;
+  fused.inputs[product::kResidual] = residual->inputs[0];
+  set_quantization(fused, product::kOfResidual, residual->attributes.quantization[0]);
+  return node.outputs[0].graph().add(std::move(fused));
+}
+
+/// pick(Dequantize(x)) is Dequantize(pick(x)).
+Value sink_dequantize(const Node& node) {
+  const Node* first = node.inputs[0].from(Op::Dequantize);
+  if (first == nullptr) return {};
+  const Quantization quantization = first->attributes.quantization[0];
+  std::vector<Value> inputs = node.inputs;
+  for (size_t i = 0; i < inputs.size() && is_data_input(node.op, i); ++i) {
+    const bool constant = inputs[i].constant() != nullptr;
+    const auto bytes = constant ? exact_bytes(inputs[i], quantization) : as_bytes(inputs[i]);
+    if (!bytes || bytes->quantization != quantization) return {};
+    inputs[i] = bytes->values;
+  }
+  return dequantize(with_inputs(node, std::move(inputs)), quantization);
+}
+
+/// Quantize(pick(x)) is pick(Quantize(x)).
+Value hoist_quantize(const Node& quantizer, const Node& pick) {
+  std::vector<Value> inputs = pick.inputs;
+  for (size_t i = 0; i < inputs.size() && is_data_input(pick.op, i); ++i) {
+    inputs[i] = with_inputs(quantizer, {inputs[i]});
+  }
+  return with_inputs(pick, std::move(inputs));
+}
+
+/// Any function of one tensor of bytes is a table.
+Value tabulate(const Node& quantizer) {
+  Value result;
+  find_curve(quantizer.outputs[0], [&](const Curve& curve) {
+    if (curve.source.dtype() != DType::UInt8) return false;
+    std::vector<uint8_t> every(256);
+    std::iota(every.begin(), every.end(), 0);
+    Constant table = curve(Constant({256}, every));
+    Graph& graph = curve.source.graph();
+    result = std::ranges::equal(table.as<uint8_t>(), every)
+                 ? curve.source
+                 : graph.add({.op = Op::Lookup,
+                              .inputs = {curve.source, graph.constant(std::move(table))},
+                              .name = quantizer.inputs[0].producer()->name});
+    return true;
+  });
+  return result;
+}
+
+Value quantize_product(Node node, Quantization quantization) {
+  Attributes& attributes = node.attributes;
+  attributes.dtype = schema::DType::UInt8;
+  const float scale = quantization.scale();
+  const auto zero = static_cast<float>(quantization.zero_point());
+  // Saturation does the work of a ReLU for nothing.
+  if (attributes.min <= -zero * scale && attributes.max >= (255 - zero) * scale) {
+    attributes.min = -INFINITY;
+    attributes.max = INFINITY;
+  }
+  set_quantization(node, product::kOfResult, quantization);
+
+  // Where the output stage is linear, its own multiplication can divide by the scale too.
+  const Value residual = node.input(product::kResidual);
+  if (node.input(product::kScales) && attributes.unary == UnaryFunction::Identity &&
+      (!residual || residual.dtype() == DType::UInt8)) {
+    for (const size_t operand : {product::kScales, product::kBias}) {
+      if (node.inputs[operand]) node.inputs[operand] = node.inputs[operand] / scale;
+    }
+    attributes.min /= scale;
+    attributes.max /= scale;
+    const Quantization added = attributes.quantization[product::kOfResidual];
+    set_quantization(node, product::kOfResidual, {added.scale() / scale, added.zero_point()});
+    set_quantization(node, product::kOfResult, {1, quantization.zero_point()});
+  }
+  return node.outputs[0].graph().add(std::move(node));
+}
+
+/// For arithmetic and means, which take a quantization for each operand and for the result.
+Value quantize_arithmetic(Node node, Quantization quantization) {
+  for (Value& input : node.inputs) {
+    const std::optional<Bytes> bytes = as_bytes(input);
+    if (!bytes) return {};
+    input = bytes->values;
+    node.attributes.quantization.push_back(bytes->quantization);
+  }
+  node.attributes.quantization.push_back(quantization);
+  return node.outputs[0].graph().add(std::move(node));
+}
+
+bool is_short_mean(const Node& node) {
+  if (!takes_mean(node)) return false;
+  Size count = 1;
+  for (const int size : node.attributes.window) count = count * size;
+  for (const int axis : node.attributes.axes) count = count * node.inputs[0].size(axis);
+  return range_of(count).max <= static_cast<int64_t>(kernels::kMaxByteSum);
+}
+
+Value lower_quantize(const Node& quantizer, const Sweep& sweep) {
+  const Value x = quantizer.inputs[0];
+  const Node* source = x.producer();
+  if (source == nullptr) return {};
+  if (const Value table = tabulate(quantizer)) return table;
+  if (!sweep.used_once(x)) return {};
+  const Quantization quantization = quantizer.attributes.quantization[0];
+  if (picks_elements(*source)) return hoist_quantize(quantizer, *source);
+  if (is_product(source->op)) return quantize_product(*source, quantization);
+  if (source->op == Op::Binary || is_short_mean(*source)) {
+    return quantize_arithmetic(*source, quantization);
+  }
+  return {};
+}
+
+}  // namespace
+
+Value stay_quantized(const Node& node, const Sweep& sweep) {
+  if (node.op == Op::Quantize) return lower_quantize(node, sweep);
+  if (is_product(node.op)) return lower_product(node);
+  return picks_elements(node) ? sink_dequantize(node) : Value();
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,111 @@
+// Each case turns op(Transpose(x)) into Transpose(op'(x)).
+#include <algorithm>
+#include <numeric>
+
+#include "converter/ir/build.h"
+#include "converter/ir/traits.h"
+#include "converter/passes/passes.h"
+
+namespace rt::converter {
+namespace {
+
+/// From entries for each transposed axis, `width` at a time, to entries for each axis of x.
+template <class T>
+std::vector<T> untransposed(const std::vector<T>& entries, const Axes& axes, size_t width = 1) {
+  std::vector<T> result(entries.size());
+  for (size_t i = 0; i < entries.size(); ++i)
+    result[axes[i / width] * width + i % width] = entries[i];
+  return result;
+}
+
+/// For a node all of whose inputs have the axes of its output.
+Value sink_below_all(const Node& node) {
+  const auto transposed = std::ranges::find_if(
+      node.inputs, [](Value input) { return input.from(Op::Transpose) != nullptr; });
+  if (transposed == node.inputs.end()) return {};
+  const Axes& axes = transposed->producer()->attributes.axes;
+
+  // A new transpose of another operand is a price worth paying only to stay channels-last.
+  const bool leaves_channels_last = axes == Axes{0, 3, 1, 2};
+  Node sunk = node;
+  for (Value& input : sunk.inputs) {
+    input = transpose(input, inverse(axes));
+    if (input.from(Op::Transpose) != nullptr && !leaves_channels_last) return {};
+  }
+  if (node.op == Op::Concat) sunk.attributes.axis = axes[node.attributes.axis];
+  return transpose(node.outputs[0].graph().add(sunk), axes);
+}
+
+/// A Reshape can go first if it only splits axes, or merges axes that are neighbours in x too.
+Value sink_below_reshape(Value x, const Axes& axes, const Sizes& target) {
+  Axes real;
+  std::ranges::copy_if(axes, std::back_inserter(real), [&](int axis) { return x.size(axis) != 1; });
+  // For each axis of the target, the axis of x at which its group starts. Sizes of 1 join the
+  // group before them.
+  Axes starts;
+  size_t next = 0;
+  int start = -1;
+  Size taken = 1;
+  Size given = 1;
+  for (const Size size : target) {
+    if (size != 1 && taken == given) start = next < real.size() ? real[next] : start;
+    given = given * size;
+    for (; at_largest(taken) < at_largest(given) && next < real.size(); ++next) {
+      const bool continues = real[next] != start;
+      if (continues && (real[next] < real[next - 1] ||
+                        x.shape().elements(real[next - 1] + 1, real[next]) != 1)) {
+        return {};
+      }
+      taken = taken * x.size(real[next]);
+    }
+    if (at_largest(taken) == at_largest(given) && taken != given) return {};
+    starts.push_back(start);
+  }
+  if (next != real.size() || taken != given) return {};
+
+  Axes order(target.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int axis) { return starts[axis]; });
+  Sizes shape;
+  for (const int axis : order) shape.push_back(target[axis]);
+  return transpose(reshape(x, shape), inverse(order));
+}
+
+}  // namespace
+
+Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
+  if (is_element_wise(node.op) || node.op == Op::Concat) return sink_below_all(node);
+  const Node* source = node.input(0).from(Op::Transpose);
+  if (source == nullptr) return {};
+  const Axes& axes = source->attributes.axes;
+  Node sunk = node;
+  sunk.inputs[0] = source->inputs[0];
+  Attributes& attributes = sunk.attributes;
+  switch (node.op) {
+    case Op::Reshape: return sink_below_reshape(sunk.inputs[0], axes, node.outputs[0].shape());
+    case Op::Slice:
+      attributes.strides = untransposed(attributes.strides, axes);
+      sunk.sizes = untransposed(node.sizes, axes, 2);
+      break;
+    case Op::Pad: sunk.sizes = untransposed(node.sizes, axes, 2); break;
+    case Op::Expand: sunk.sizes = untransposed(node.sizes, axes); break;
+    case Op::Gather:
+      if (node.inputs[1].rank() != 1) return {};
+      attributes.axis = axes[attributes.axis];
+      break;
+    case Op::Reduce:
+      for (int& axis : attributes.axes) axis = axes[axis];
+      std::ranges::sort(attributes.axes);
+      if (attributes.axes.back() - attributes.axes.front() >= std::ssize(attributes.axes))
+        return {};
+      break;
+    case Op::Softmax:
+    case Op::LayerNorm:
+      if (axes.back() != std::ssize(axes) - 1) return {};
+      break;
+    default: return {};
+  }
+  return transpose(node.outputs[0].graph().add(sunk), axes);
+}
+
+}  // namespace rt::converter

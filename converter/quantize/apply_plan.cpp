@@ -1,0 +1,65 @@
+// Products are rebuilt on integers, and each tensor that is to be bytes passes through a Quantize
+// and a Dequantize. From there on the graph is like one that arrived quantized.
+#include "converter/ir/build.h"
+#include "converter/ir/traits.h"
+#include "converter/passes/passes.h"
+#include "converter/quantize/byte_tensors.h"
+#include "converter/quantize/plan.h"
+#include "converter/quantize/round_weights.h"
+
+namespace rt::converter {
+namespace {
+
+/// Elements that were picked from bytes keep their quantization, which costs no second rounding.
+Quantization quantization_of(Value x, Quantization calibrated) {
+  while (x.producer() != nullptr && picks_elements(*x.producer()) &&
+         x.producer()->op != Op::Concat && x.producer()->op != Op::Pad) {
+    x = x.producer()->inputs[0];
+  }
+  const Node* source = x.from(Op::Dequantize);
+  return source != nullptr ? source->attributes.quantization[0] : calibrated;
+}
+
+Value gather_stored(const Node& node) {
+  Graph& graph = node.outputs[0].graph();
+  IntegerWeights table = round_weights(*node.inputs[0].constant(), 0);
+  const Value scales = graph.constant(Constant({std::ssize(table.scales), 1}, table.scales));
+  const Value rows = gather(graph.constant(std::move(table.values)), node.inputs[1], 0);
+  return cast(rows, DType::Float32) * gather(scales, node.inputs[1], 0);
+}
+
+Value with_integer_weights(const Node& node, const Node& original, Choice choice,
+                           const Ranges& ranges) {
+  if (choice.precision == Precision::Stored) return gather_stored(node);
+  const Value x = node.inputs[0];
+  IntegerWeights weights = round_weights(*node.inputs[1].constant(), choice.headroom);
+  if (choice.precision == Precision::Static) {
+    const Quantization quantization = quantization_of(x, ranges.at(original.inputs[0].id()));
+    return static_product(node, quantize(x, quantization), quantization, std::move(weights));
+  }
+  // A scale for each row of a Linear, and for each image of a convolution.
+  const int axis = node.op == Op::Linear ? x.rank() - 1 : 1;
+  const Node measure = {.op = Op::DynamicQuantize, .inputs = {x}, .attributes = {.axis = axis}};
+  return dynamic_product(node, x.graph().add_node(measure), std::move(weights));
+}
+
+}  // namespace
+
+std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges) {
+  const std::vector<bool> in_bytes = find_byte_tensors(graph, plan, ranges);
+  std::unique_ptr<Graph> result = rewritten(graph, [&](const Node& node, const Sweep& sweep) {
+    const Node& original = sweep.original();
+    Value y = node.outputs[0];
+    if (const auto entry = plan.find(&original); entry != plan.end()) {
+      y = with_integer_weights(node, original, entry->second, ranges);
+    }
+    const size_t id = original.outputs[0].id();
+    if (!in_bytes[id]) return y;
+    const Quantization quantization = quantization_of(y, ranges.at(id));
+    return dequantize(quantize(y, quantization), quantization);
+  });
+  lower_quantized(result);
+  return result;
+}
+
+}  // namespace rt::converter

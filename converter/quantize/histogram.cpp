@@ -1,0 +1,86 @@
+#include "converter/quantize/histogram.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+namespace rt::converter {
+namespace {
+
+constexpr int kMantissaBits = 23;
+
+struct Bin {
+  double centre = 0;
+  double count = 0;
+};
+
+double squared_error(const std::vector<Bin>& bins, Quantization quantization) {
+  const double step = quantization.scale();
+  const double low = -quantization.zero_point() * step;
+  const double high = low + 255 * step;
+  double sum = 0;
+  for (const auto& [x, count] : bins) {
+    const double clipped = x - std::clamp(x, low, high);
+    // Values near 0 round to it. Any other is taken to lie anywhere between two steps.
+    const double rounding = std::abs(x) < step / 2 ? x * x : step * step / 12;
+    sum += count * (clipped * clipped + rounding);
+  }
+  return sum;
+}
+
+}  // namespace
+
+void Histogram::add(std::span<const float> values) {
+  for (const float x : values) {
+    if (!(std::abs(x) < kHuge)) continue;
+    min_ = std::min(min_, x);
+    max_ = std::max(max_, x);
+    const auto bits = std::bit_cast<uint32_t>(x);
+    std::unique_ptr<Octave>& octave = octaves_[bits >> kMantissaBits];
+    if (!octave) octave = std::make_unique<Octave>();
+    ++(*octave)[(bits >> (kMantissaBits - kFractionBits)) % (1 << kFractionBits)];
+  }
+}
+
+Quantization Histogram::best_quantization() const {
+  std::vector<Bin> bins;
+  for (uint32_t index = 0; index < octaves_.size() << kFractionBits; ++index) {
+    const Octave* octave = octaves_[index >> kFractionBits].get();
+    const uint64_t count = octave != nullptr ? (*octave)[index % octave->size()] : 0;
+    if (count == 0) continue;
+    const auto centre =
+        std::bit_cast<float>((2 * index + 1) << (kMantissaBits - kFractionBits - 1));
+    bins.push_back({std::clamp(centre, min_, max_), static_cast<double>(count)});
+  }
+
+  // Each end of the range in turn is tried at ever smaller shares of its extreme.
+  constexpr int kRounds = 4;
+  constexpr int kShares = 150;
+  const std::array extremes = {min_, max_};
+  std::array best = extremes;
+  double least = squared_error(bins, quantization_for(min_, max_));
+  for (int round = 0; round < kRounds; ++round) {
+    const size_t end = 1 - round % 2;
+    std::array range = best;
+    range[end] = extremes[end];
+    for (int i = 0; i < kShares && range[end] != 0; ++i, range[end] *= 0.97F) {
+      const double error = squared_error(bins, quantization_for(range[0], range[1]));
+      if (error < least) {
+        least = error;
+        best = range;
+      }
+    }
+  }
+  return quantization_for(best[0], best[1]);
+}
+
+Quantization quantization_for(float min, float max) {
+  // Below this a scale's reciprocal, or its product with a weight's scale, would leave the floats.
+  constexpr float kLeastScale = 1e-20F;
+  if (min == max) return {1, 0};
+  const float scale = std::max((max - min) / 255, kLeastScale);
+  return {scale, static_cast<int>(std::nearbyint(-min / scale))};
+}
+
+}  // namespace rt::converter

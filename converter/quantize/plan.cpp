@@ -1,0 +1,71 @@
+#include "converter/quantize/plan.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "converter/error.h"
+#include "converter/ir/traits.h"
+#include "converter/passes/integer_product.h"
+#include "converter/quantize/histogram.h"
+
+namespace rt::converter {
+namespace {
+
+/// A smaller table would save too few bytes to be worth any error.
+constexpr size_t kLeastStoredTable = 1 << 18;
+
+bool matches(const std::string& glob, const Node& node) {
+  // A name may itself contain brackets, so it also matches as it is spelled.
+  return glob == node.name || fnmatch(glob.c_str(), node.name.c_str(), 0) == 0;
+}
+
+bool has_ordinary_floats(Value x) {
+  return x.constant() != nullptr && x.dtype() == DType::Float32 && x.constant()->elements() > 0 &&
+         std::ranges::all_of(x.constant()->as<float>(),
+                             [](float w) { return std::abs(w) < Histogram::kHuge; });
+}
+
+std::optional<Choice> first_choice(const Node& node, const Ranges& ranges) {
+  if (node.op == Op::Gather) {
+    const Value table = node.inputs[0];
+    const bool embeds = node.attributes.axis == 0 && table.rank() == 2 &&
+                        has_ordinary_floats(table) && table.size(1).value() >= 16 &&
+                        table.constant()->elements() >= kLeastStoredTable;
+    return embeds ? std::optional(Choice{Precision::Stored, 0}) : std::nullopt;
+  }
+  if (!is_product(node.op) || !has_ordinary_floats(node.inputs[1]) ||
+      node.inputs[1].size(-1).value() > kMaxIntegerDepth) {
+    return std::nullopt;
+  }
+  const bool calibrated = ranges.contains(node.inputs[0].id());
+  if (node.op != Op::DepthwiseConv) {
+    return Choice{calibrated ? Precision::Static : Precision::Dynamic};
+  }
+  // Measuring the input would take longer than these few products, and their kernel needs no
+  // headroom.
+  return calibrated ? std::optional(Choice{Precision::Static, 0}) : std::nullopt;
+}
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, const Ranges& ranges,
+               const std::vector<std::string>& keep_float) {
+  const std::vector<const Node*> nodes = graph.nodes();
+  for (const std::string& glob : keep_float) {
+    if (std::ranges::none_of(nodes, [&](const Node* node) { return matches(glob, *node); })) {
+      fail("--keep-float '{}' matches no node; `rt inspect` lists the names in a converted model",
+           glob);
+    }
+  }
+  Plan plan;
+  for (const Node* node : nodes) {
+    const auto names_it = [&](const std::string& glob) { return matches(glob, *node); };
+    if (std::ranges::any_of(keep_float, names_it)) continue;
+    if (const std::optional<Choice> choice = first_choice(*node, ranges)) plan[node] = *choice;
+  }
+  return plan;
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "converter/options.h"
+#include "converter/quantize/calibrate.h"
+
+namespace rt::converter {
+
+enum class Precision {
+  /// The input's scale is fixed by calibration.
+  Static,
+  /// The input's scales are measured in each run.
+  Dynamic,
+  /// For a table of embeddings: the rows are stored in int8, and come out as float.
+  Stored,
+};
+
+struct Choice {
+  Precision precision = Precision::Dynamic;
+  /// As schema/graph.fbs defines it. More is faster, and leaves the weights fewer bits.
+  int headroom = 16;
+};
+
+/// The nodes of one graph whose weights become int8. All others stay as they are.
+using Plan = std::map<const Node*, Choice>;
+
+/// Takes every node that can be quantized and that `keep_float` does not name: as Static where
+/// its input has a range, and otherwise as Dynamic.
+Plan make_plan(const Graph& graph, const Ranges& ranges,
+               const std::vector<std::string>& keep_float);
+
+/// The quantized graph.
+std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges);
+
+}  // namespace rt::converter

@@ -1,0 +1,36 @@
+#include "converter/quantize/quantize.h"
+
+#include <algorithm>
+
+#include "converter/error.h"
+#include "converter/ir/traits.h"
+#include "converter/quantize/plan.h"
+
+namespace rt::converter {
+namespace {
+
+/// Whoever quantized such a model has also chosen what stays float.
+bool arrived_quantized(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
+    return is_product(node->op) && node->inputs[1].dtype() == DType::Int8;
+  });
+}
+
+}  // namespace
+
+void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
+  const auto& [mode, calibration, keep_float] = options.quantize;
+  if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph)))
+    return;
+  if (mode == QuantizeMode::Static && calibration.empty()) {
+    fail(
+        "--quantize static needs sample inputs; add --calibration DATA, or use --quantize dynamic");
+  }
+  Ranges ranges;
+  if (mode != QuantizeMode::Dynamic && !calibration.empty()) {
+    ranges = calibrate(*graph, *open_samples(calibration, *graph), options.progress);
+  }
+  graph = apply_plan(*graph, make_plan(*graph, ranges, keep_float), ranges);
+}
+
+}  // namespace rt::converter

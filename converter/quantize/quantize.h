@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "converter/ir/graph.h"
+#include "converter/options.h"
+
+namespace rt::converter {
+
+/// Quantizes an optimized graph as the options say.
+void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options);
+
+}  // namespace rt::converter

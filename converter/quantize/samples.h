@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "converter/ir/graph.h"
+
+namespace rt::converter {
+
+/// A tensor for each input of a graph, of that input's type.
+using Sample = std::vector<Constant>;
+
+/// Calibration data. It is read anew on each visit, so that just one sample is in memory.
+class Samples {
+ public:
+  virtual ~Samples() = default;
+  /// At least 1.
+  virtual size_t size() const = 0;
+  virtual void for_each(const std::function<void(const Sample&)>& visit) const = 0;
+};
+
+/// Opens an .npz of samples joined along axis 0, or a folder of .npz files.
+std::unique_ptr<Samples> open_samples(const std::filesystem::path& path, const Graph& graph);
+
+}  // namespace rt::converter

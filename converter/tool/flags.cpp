@@ -1,0 +1,125 @@
+#include "converter/tool/flags.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+namespace rt::converter {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  convert model.onnx -o model.rtm
+  convert resnet.onnx -o resnet.rtm --calibration photos.npz
+  convert encoder.onnx -o encoder.rtm --dim sequence_length=1:256)";
+
+/// Throws std::invalid_argument unless the whole text is a size.
+int64_t parse_size(std::string_view text) {
+  int64_t size = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc() || end != text.data() + text.size() || size < 0 || size > INT32_MAX) {
+    throw std::invalid_argument(fmt::format("'{}' is not a size", text));
+  }
+  return size;
+}
+
+Range parse_range(std::string_view text) {
+  const size_t colon = text.find(':');
+  const Range range = {parse_size(text.substr(0, colon)),
+                       parse_size(colon == std::string_view::npos ? text : text.substr(colon + 1))};
+  if (range.min > range.max) throw std::invalid_argument("MIN is above MAX");
+  return range;
+}
+
+std::vector<int64_t> parse_shape(std::string_view text) {
+  std::vector<int64_t> shape;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find_first_of("x,", start), text.size());
+    shape.push_back(parse_size(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return shape;
+}
+
+std::string parse_text(std::string_view text) {
+  if (text.empty()) throw std::invalid_argument("the value is missing");
+  return std::string(text);
+}
+
+/// A flag that can be repeated, each time as NAME=VALUE.
+template <class T>
+void add_pairs(CLI::App& app, const std::string& flag, const std::string& form,
+               const std::string& help, std::map<std::string, T>& pairs,
+               T (*parse)(std::string_view)) {
+  const auto take = [=, &pairs](const std::vector<std::string>& arguments) {
+    for (const std::string& argument : arguments) {
+      try {
+        const size_t equals = argument.rfind('=');
+        if (equals == 0 || equals == std::string::npos) throw std::invalid_argument("no NAME=");
+        if (!pairs.emplace(argument.substr(0, equals), parse(argument.substr(equals + 1))).second) {
+          throw std::invalid_argument("the name is given twice");
+        }
+      } catch (const std::invalid_argument& error) {
+        throw UsageError(
+            fmt::format("{} {}: {}; write {} {}", flag, argument, error.what(), flag, form));
+      }
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(flag, take, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
+}
+
+void add_input_flags(CLI::App& app, InputOptions& inputs) {
+  add_pairs(app, "--dim", "NAME=N|NAME=MIN:MAX", "Fix or bound a dimension, or an INPUT:AXIS",
+            inputs.dimensions, parse_range);
+  add_pairs(app, "--shape", "INPUT=1x3x224x224", "Give an input its whole shape", inputs.shapes,
+            parse_shape);
+  add_pairs(app, "--fix", "INPUT=VALUE", "Make an input constant: numbers, or a .npy file",
+            inputs.fixed, parse_text);
+  add_pairs(app, "--state", "INPUT=OUTPUT", "Feed an output to an input in the next run",
+            inputs.states, parse_text);
+}
+
+void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
+  static const std::map<std::string, QuantizeMode> modes = {{"auto", QuantizeMode::Auto},
+                                                            {"none", QuantizeMode::None},
+                                                            {"dynamic", QuantizeMode::Dynamic},
+                                                            {"static", QuantizeMode::Static}};
+  const auto take_mode = [&](const std::string& name) { options.mode = modes.at(name); };
+  app.add_option_function<std::string>("--quantize", take_mode,
+                                       "auto is static with calibration data, else dynamic")
+      ->check(CLI::IsMember(modes));
+  app.add_option("--calibration", options.calibration,
+                 "Sample inputs: an .npz, or a folder of them")
+      ->type_name("DATA");
+  app.add_option("--keep-float", options.keep_float, "Leave the nodes of these names in float")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+}
+
+}  // namespace
+
+std::optional<Command> parse_flags(int argc, char** argv) {
+  Command command;
+  CLI::App app("Turns a trained model into an .rtm file for librt.", "convert");
+  app.footer(kExamples);
+  app.set_version_flag("--version", "convert " RT_VERSION);
+  app.add_option("MODEL", command.model, "The trained model")->required()->type_name("");
+  app.add_option("-o,--output", command.output, "The file to write")->required()->type_name("RTM");
+  add_quantize_flags(app, command.options.quantize);
+  add_input_flags(app, command.options.inputs);
+  app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")
+      ->type_name("FILE");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(fmt::format("{}; see 'convert --help'", error.what()));
+  }
+  return command;
+}
+
+}  // namespace rt::converter

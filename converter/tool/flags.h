@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+
+#include "converter/options.h"
+
+namespace rt::converter {
+
+/// A command line that makes no sense, whatever the model.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Command {
+  std::filesystem::path model, output, tokenizer;
+  Options options;
+};
+
+/// Gives nothing after printing the help or the version.
+std::optional<Command> parse_flags(int argc, char** argv);
+
+}  // namespace rt::converter

@@ -1,0 +1,25 @@
+// Decides which tensors share bytes, how long each lives, and where it lies in the arena.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "converter/ir/graph.h"
+#include "converter/writer/arena.h"
+
+namespace rt::converter {
+
+struct MemoryPlan {
+  std::vector<Buffer> buffers;
+  /// For each value, by id, an index into `buffers`. Meaningless for constants and dead values.
+  std::vector<size_t> buffer_of;
+  uint64_t arena_bytes = 0;
+  uint64_t lower_bound_bytes = 0;
+
+  const Buffer& operator[](Value value) const { return buffers[buffer_of[value.id()]]; }
+};
+
+/// `nodes` are the graph's, in the order in which they will run.
+MemoryPlan plan_memory(const Graph& graph, std::span<const Node* const> nodes);
+
+}  // namespace rt::converter
