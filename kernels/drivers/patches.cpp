@@ -15,31 +15,37 @@ struct Pieces {
   size_t count, bytes;
 };
 
-/// Requires bytes >= kChunk. The last chunk overlaps the one before, so nothing strays outside.
+/// Requires kChunk <= bytes <= 2 * kChunk. The two chunks overlap, so nothing strays outside.
 template <size_t kChunk>
 void copy_in_chunks(Pieces pieces) {
   const size_t last = pieces.bytes - kChunk;
+#pragma GCC unroll 4
   for (size_t i = 0; i < pieces.count; ++i) {
     uint8_t* to = pieces.to + i * pieces.to_step;
     const uint8_t* from = pieces.from + i * pieces.from_step;
     std::memcpy(to, from, kChunk);
-    for (size_t at = kChunk; at < last; at += kChunk) std::memcpy(to + at, from + at, kChunk);
     std::memcpy(to + last, from + last, kChunk);
   }
 }
 
 /// Short pieces, such as those of an image with three channels, cannot afford a call each.
 void copy(const Pieces& pieces) {
-  if (pieces.bytes >= 64) {
+  if (pieces.bytes > 128) {
     for (size_t i = 0; i < pieces.count; ++i) {
       std::memcpy(pieces.to + i * pieces.to_step, pieces.from + i * pieces.from_step, pieces.bytes);
     }
-  } else if (pieces.bytes >= 16) {
+  } else if (pieces.bytes > 64) {
+    copy_in_chunks<64>(pieces);
+  } else if (pieces.bytes > 32) {
+    copy_in_chunks<32>(pieces);
+  } else if (pieces.bytes > 16) {
     copy_in_chunks<16>(pieces);
-  } else if (pieces.bytes >= 8) {
+  } else if (pieces.bytes > 8) {
     copy_in_chunks<8>(pieces);
-  } else if (pieces.bytes >= 4) {
+  } else if (pieces.bytes > 4) {
     copy_in_chunks<4>(pieces);
+  } else if (pieces.bytes > 2) {
+    copy_in_chunks<2>(pieces);
   } else {
     copy_in_chunks<1>(pieces);
   }

@@ -15,12 +15,14 @@ constexpr size_t kWidth = kVectors * kLanes;
 constexpr size_t kRows = kLanes == 1 ? 2 : 6;
 /// Where one vector spans a panel there are 32 registers, which takes several panels to fill.
 constexpr size_t kMaxPanels = kLanes == kPanel ? 4 : 1;
+/// Several panels fit the L1 cache only up to this depth.
+constexpr size_t kMaxDepth = kMaxPanels > 1 ? 96 : SIZE_MAX;
 
 /// Computes `kCount` rows of kWidth columns in each of `kPanels` panels, and prefetches `step` more
-/// bytes of a panel for each k.
+/// bytes for each k.
 template <size_t kCount, size_t kPanels>
 RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float* b, float* c,
-                              uintptr_t& prefetch, size_t step) {
+                              uintptr_t prefetch, size_t step) {
   constexpr size_t kAcross = kPanels * kVectors;
   Floats sums[kCount][kAcross];
   RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
@@ -29,11 +31,7 @@ RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float
     }
   }
   for (size_t k = 0; k < gemm.depth; ++k, prefetch += step) {
-    RT_UNROLL for (size_t panel = 0; panel < kPanels; ++panel) {
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(prefetch + panel * gemm.panel_stride * sizeof(float)), 0,
-          kPanels > 1 ? 2 : 3);
-    }
+    __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, kPanels > 1 ? 2 : 3);
     Floats weights[kAcross];
     RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
       weights[i] = load(b + k * gemm.b_stride + i * (kPanels > 1 ? gemm.panel_stride : kLanes));
@@ -52,30 +50,43 @@ RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float
   }
 }
 
-/// Takes `kCount` rows at a time from `row` on, and what is left in smaller blocks.
+/// Takes `kCount` rows at a time from `row` on, and what is left in smaller blocks. The blocks take
+/// turns at the panels from `next` on, and together prefetch them.
 template <size_t kCount, size_t kPanels>
 RT_INLINE void multiply_rows(const FloatGemm& gemm, size_t row, const float* b, float* c,
-                             uintptr_t prefetch, size_t step) {
+                             uintptr_t next, size_t step) {
   for (; row + kCount <= gemm.rows; row += kCount) {
+    const size_t block = (row + kRows - 1) / kRows;
+    const uintptr_t prefetch = next + block % kPanels * gemm.panel_stride * sizeof(float) +
+                               block / kPanels * gemm.depth * step;
     multiply_block<kCount, kPanels>(gemm, gemm.a + row * gemm.a_stride, b, c + row * gemm.c_stride,
                                     prefetch, step);
   }
   if constexpr (kCount > 1) {
-    multiply_rows<(kCount > 2 ? kCount - 2 : 1), kPanels>(gemm, row, b, c, prefetch, step);
+    multiply_rows<(kCount > 2 ? kCount - 2 : 1), kPanels>(gemm, row, b, c, next, step);
   }
 }
 
-/// Takes `kPanels` panels at a time from `column` on, and what is left in narrower blocks. The
-/// operands are a copy, which no store can change.
+/// Takes `kPanels` panels at a time from `column` on, and what is left in narrower blocks.
 template <size_t kPanels>
-void multiply_columns(const FloatGemm gemm, size_t column) {
-  // All the blocks of these panels together prefetch the next ones.
-  const size_t step = kPanel * sizeof(float) / ((gemm.rows + kRows - 1) / kRows);
+void multiply_columns(const FloatGemm& gemm, size_t column) {
+  const size_t turns = (gemm.rows + kRows - 1) / kRows / kPanels;
+  const size_t step = kPanel * sizeof(float) / (turns > 1 ? turns : 1);
   for (; column + kPanels * kWidth <= gemm.panels * kPanel; column += kPanels * kWidth) {
     const float* b = gemm.b + column / kPanel * gemm.panel_stride + column % kPanel;
-    const uintptr_t next =
-        reinterpret_cast<uintptr_t>(b) + kPanels * gemm.panel_stride * sizeof(float);
-    multiply_rows<kRows, kPanels>(gemm, 0, b, gemm.c + column, next, step);
+    size_t k = 0;
+    do {
+      // A copy, which no store can change.
+      FloatGemm piece = gemm;
+      piece.a += k;
+      piece.depth = smaller(gemm.depth - k, kMaxDepth);
+      piece.accumulate = gemm.accumulate || k != 0;
+      const float* weights = b + k * gemm.b_stride;
+      k += piece.depth;
+      const size_t next = k < gemm.depth ? k * gemm.b_stride : kPanels * gemm.panel_stride;
+      multiply_rows<kRows, kPanels>(piece, 0, weights, gemm.c + column,
+                                    reinterpret_cast<uintptr_t>(b) + next * sizeof(float), step);
+    } while (k < gemm.depth);
   }
   if constexpr (kPanels > 1) multiply_columns<kPanels / 2>(gemm, column);
 }

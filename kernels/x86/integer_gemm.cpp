@@ -100,11 +100,8 @@ void multiply(const IntegerGemm& gemm) {
 }
 
 template <class Kernel>
-constexpr IntegerGemmKernel kGemm{{.rows = Kernel::kMaxRows == 8 ? 64 : 66,
-                                   .row_step = Kernel::kMaxRows,
-                                   .columns = 64,
-                                   .depth = 4608},
-                                  multiply<Kernel>};
+constexpr IntegerGemmKernel kGemm{
+    {.rows = 66, .row_step = Kernel::kMaxRows, .columns = 64, .depth = 4608}, multiply<Kernel>};
 
 #if !defined(RT_VNNI)
 void widen_inputs(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,

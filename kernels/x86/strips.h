@@ -42,7 +42,7 @@ struct Strip {
   /// A step is up to four cache lines. The fewer the rows, the fewer strips there are to share it.
   template <size_t kRows, size_t kVectors>
   RT_INLINE void prefetch_whole_step() {
-    constexpr size_t kLines = kRows == 1 ? 4 : kWide ? 2 : 1;
+    constexpr size_t kLines = kRows == 1 ? 4 : kWide && kRows < 6 ? 2 : 1;
     RT_UNROLL for (size_t line = 0; line < kLines; ++line) prefetch_part<kVectors, kLines>();
   }
 };
@@ -101,52 +101,78 @@ struct Bytes {
 /// results fit one int16 before they must be widened.
 template <size_t kHeadroom>
 struct WithHeadroom {
-  static constexpr size_t kMaxRows = kWide ? 8 : 3;
-  static constexpr size_t kMaxPanels = kWide ? 2 : 1;
-  static constexpr size_t kMaxDepth = 768;
+  static constexpr size_t kMaxRows = kWide ? 6 : 3;
+  static constexpr size_t kMaxPanels = kWide ? 4 : 1;
+  static constexpr size_t kMaxDepth = kWide ? 384 : 768;
   static constexpr bool kWidens = false;
 
-  /// Takes the products of the four k from `k` on.
-  RT_INLINE static void take(size_t k, Vector products, Vector& pairs, Vector& sums) {
-    pairs = k % kHeadroom == 0 ? products : pinned(RT_VECTOR(add_epi16)(pairs, products));
-    if ((k + 4) % kHeadroom != 0) return;
-#if defined(__AVX512BW__)
-    sums = dot_words(sums, pairs, _mm512_set1_epi16(1));
-#else
-    // There is no register left for the ones.
-    static constexpr Vector kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
-                                     0x1000100010001};
-    asm volatile("vpmaddwd %1, %0, %0" : "+x"(pairs) : "m"(kOnes));
-    sums = pinned(_mm256_add_epi32(sums, pairs));
-#endif
-  }
-
-  /// 32 registers hold the weights of 16 k, so a row's int16 sums are done before the next row's
-  /// begin. With 16, it is the int16 sums of all rows that stay.
   template <size_t kRows, size_t kVectors>
   RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
-    for (const uint8_t* end = strip.inputs + strip.depth; strip.inputs < end;
-         strip.inputs += 16, strip.weights += 16 * kPanel) {
+    const int8_t* panels[kMaxPanels] = {};
+    RT_UNROLL for (size_t i = 0; i < kVectors / kPanelVectors; ++i) {
+      panels[i] = strip.weights + i * strip.panel_stride;
+    }
+    for (const uint8_t* end = strip.inputs + strip.depth; strip.inputs < end; strip.inputs += 16) {
       strip.prefetch_whole_step<kRows, kVectors>();
-      Vector weights[4][kVectors];
-      Vector pairs[kRows][kVectors] = {};
-      _Pragma("GCC unroll 32") for (size_t step = 0; step < 4 * kRows; ++step) {
-        const size_t row = kWide ? step / 4 : step % kRows;
-        const size_t block = kWide ? step % 4 : step / kRows;
-        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-          if (row == 0) weights[block][i] = strip.load_weights(4 * block * kPanel, i);
-        }
-        const Vector x = strip.load_inputs(row, 4 * block);
-        Vector products[kVectors];
-        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-          products[i] = pinned(RT_VECTOR(maddubs_epi16)(x, weights[block][i]));
-        }
-        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-          take(4 * block, products[i], pairs[row][i], sums[row][i]);
+      add_sixteen(strip, panels, sums);
+      RT_UNROLL for (size_t i = 0; i < kVectors / kPanelVectors; ++i) panels[i] += 16 * kPanel;
+    }
+  }
+
+  /// Takes the products of the four k from `k` on into the int16 `pairs`, and tells if they are
+  /// full.
+  RT_INLINE static bool take(size_t k, Vector products, Vector& pairs) {
+    pairs = k % kHeadroom == 0 ? products : pinned(RT_VECTOR(add_epi16)(pairs, products));
+    return (k + 4) % kHeadroom == 0;
+  }
+
+#if defined(__AVX512BW__)
+  /// Holds a row's inputs and reads the weights as operands, which takes the fewest instructions.
+  /// That counts where another thread shares the core.
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE static void add_sixteen(const Strip& strip, const int8_t** panels,
+                                    Vector (&sums)[kRows][kVectors]) {
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+      Vector x[4];
+      RT_UNROLL for (size_t k = 0; k < 16; k += 4) x[k / 4] = strip.load_inputs(row, k);
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        // Keeps the compiler from loading the weights once for all rows, or indexing them.
+        asm volatile("" : "+r"(panels[i]));
+        Vector pairs{};
+        RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
+          if (take(k, pinned(_mm512_maddubs_epi16(x[k / 4], load(panels[i] + k * kPanel))),
+                   pairs)) {
+            sums[row][i] = dot_words(sums[row][i], pairs, _mm512_set1_epi16(1));
+          }
         }
       }
     }
   }
+#else
+  /// The int32 and int16 sums, two vectors of weights and two temporaries fill the 16 registers.
+  template <size_t kRows>
+  RT_INLINE static void add_sixteen(const Strip& strip, const int8_t** panels,
+                                    Vector (&sums)[kRows][2]) {
+    // There is no register left for these.
+    static constexpr Vector kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
+                                     0x1000100010001};
+    Vector pairs[kRows][2] = {};
+    RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
+      const Vector left = pinned(load(*panels + k * kPanel));
+      const Vector right = pinned(load(*panels + k * kPanel + sizeof(Vector)));
+      RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+        const Vector x = strip.load_inputs(row, k);
+        const Vector products[] = {pinned(_mm256_maddubs_epi16(x, left)),
+                                   pinned(_mm256_maddubs_epi16(x, right))};
+        RT_UNROLL for (size_t i = 0; i < 2; ++i) {
+          if (!take(k, products[i], pairs[row][i])) continue;
+          asm volatile("vpmaddwd %1, %0, %0" : "+x"(pairs[row][i]) : "m"(kOnes));
+          sums[row][i] = pinned(_mm256_add_epi32(sums[row][i], pairs[row][i]));
+        }
+      }
+    }
+  }
+#endif
 };
 #endif
 
