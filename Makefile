@@ -19,7 +19,8 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
   libutf8proc-dev pkg-config
 PYTHON_PACKAGES := python3-venv
-LINT_PACKAGES := clang-format clang-tidy
+export RT_CLANG_VERSION ?= 22
+LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
 
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.h' \) -print)

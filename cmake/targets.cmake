@@ -4,8 +4,11 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   find_program(RT_CCACHE ccache)
   if(RT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # With a base directory, clones in different folders share one cache.
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${RT_CCACHE})
+    # With a base directory, clones in different folders share one cache. The sloppiness is what
+    # ccache asks for in order to work with precompiled headers.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+        CCACHE_INODECACHE=1 ${RT_CCACHE})
   endif()
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -34,6 +37,15 @@ endfunction()
 function(rt_cold_target target)
   rt_target(${target})
   target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+endfunction()
+
+# Takes the arguments of target_precompile_headers(). Most of our files are short beside their
+# headers, so this halves a build. An app that embeds librt is spared it.
+function(rt_precompile target)
+  if(PROJECT_IS_TOP_LEVEL)
+    target_precompile_headers(${target} ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  endif()
 endfunction()
 
 # Sets `variable` to the .cpp files in the given folders, so that adding a file needs no edit here.

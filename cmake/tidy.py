@@ -13,14 +13,16 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "librt" / "tidy"
-# Warnings are the build's business, and its compiler may know flags that Clang does not.
-TIDY = ["clang-tidy", "--quiet", "--extra-arg=-w"]
+# From version 22 on, the checks skip system headers, which makes them several times faster.
+VERSION = os.environ.get("RT_CLANG_VERSION", "22")
+TIDY = [f"clang-tidy-{VERSION}", "--quiet"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,19 @@ class Unit:
 
     file: Path
     directory: str
-    arguments: list[str]
+    # The compiler and its flags.
+    arguments: tuple[str, ...]
+    # What the build precompiles for it, if anything.
+    header: str | None
+
+
+def take(arguments: list[str], flag: str) -> str | None:
+    """Removes a flag and its value, and gives the value."""
+    if flag not in arguments:
+        return None
+    index = arguments.index(flag)
+    del arguments[index]
+    return arguments.pop(index)
 
 
 def read_units(build: Path) -> list[Unit]:
@@ -37,16 +51,19 @@ def read_units(build: Path) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         arguments = shlex.split(entry["command"])
-        output = arguments.index("-o")
-        del arguments[output : output + 2]
+        take(arguments, "-o")
+        take(arguments, "-c")
+        header = take(arguments, "-include")
+        # Warnings are the build's business, and its compiler may know flags that Clang does not.
+        kept = [a for a in arguments if not a.startswith(("-W", "-fpch"))]
         if not file.is_relative_to(build):
-            units.append(Unit(file, entry["directory"], [a for a in arguments if a != "-Werror"]))
+            units.append(Unit(file, entry["directory"], (*kept, "-w"), header))
     return units
 
 
 def fingerprint(unit: Unit, version: bytes) -> str:
     # Comments and macro definitions stay in, since checks and NOLINT depend on them.
-    command = [*unit.arguments, "-E", "-C", "-dD"]
+    command = [*unit.arguments, "-E", "-C", "-dD", str(unit.file)]
     source = subprocess.run(command, cwd=unit.directory, capture_output=True, check=False)
     configs = [folder / ".clang-tidy" for folder in unit.file.parents]
     parts = [version, shlex.join(TIDY + command).encode(), source.stdout, source.stderr]
@@ -54,21 +71,39 @@ def fingerprint(unit: Unit, version: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts).replace(bytes(ROOT), b"")).hexdigest()
 
 
-def check(unit: Unit, version: bytes) -> str:
-    """Returns "remembered", "passed" or "failed"."""
-    mark = PASSES / fingerprint(unit, version)
-    if mark.exists():
-        return "remembered"
-    with tempfile.TemporaryDirectory() as folder:
-        entry = {"file": str(unit.file), "directory": unit.directory, "arguments": unit.arguments}
-        (Path(folder) / "compile_commands.json").write_text(json.dumps([entry]))
-        command = [*TIDY, "-p", folder, str(unit.file)]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
-        return "failed"
-    mark.touch()
-    return "passed"
+class Checker:
+    def __init__(self, scratch: Path) -> None:
+        about = subprocess.check_output([TIDY[0], "--version"]).splitlines()
+        self.version = b"".join(line for line in about if b"version" in line)
+        self.scratch = scratch
+        self.lock = threading.Lock()
+
+    def header_flags(self, unit: Unit) -> list[str]:
+        """Precompiles the unit's header anew, since Clang cannot read what GCC made of it."""
+        if unit.header is None:
+            return []
+        compiled = self.scratch / f"{hash((unit.header, unit.arguments)):x}.pch"
+        command = [f"clang++-{VERSION}", *unit.arguments[1:], "-fpch-instantiate-templates"]
+        command += ["-x", "c++-header", unit.header, "-o", str(compiled)]
+        with self.lock:
+            if not compiled.exists():
+                subprocess.run(command, cwd=unit.directory, check=True)
+        return ["-include-pch", str(compiled)]
+
+    def check(self, unit: Unit) -> str:
+        """Returns "remembered", "passed" or "failed"."""
+        mark = PASSES / fingerprint(unit, self.version)
+        if mark.exists():
+            return "remembered"
+        command = [*TIDY, str(unit.file), "--", *unit.arguments[1:], *self.header_flags(unit)]
+        result = subprocess.run(
+            command, cwd=unit.directory, capture_output=True, text=True, check=False
+        )
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, flush=True)
+            return "failed"
+        mark.touch()
+        return "passed"
 
 
 def main() -> int:
@@ -88,10 +123,8 @@ def main() -> int:
         units = [unit for unit in units if unit.file in wanted]
 
     PASSES.mkdir(parents=True, exist_ok=True)
-    about = subprocess.check_output(["clang-tidy", "--version"]).splitlines()
-    version = b"".join(line for line in about if b"version" in line)
-    with ThreadPoolExecutor(options.jobs) as pool:
-        results = list(pool.map(lambda unit: check(unit, version), units))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(Checker(Path(scratch)).check, units))
     counts = (f"{results.count(kind)} {kind}" for kind in ("passed", "remembered", "failed"))
     print("clang-tidy:", ", ".join(counts))
     return int("failed" in results)

@@ -5,6 +5,8 @@ pkg_check_modules(RT_ZIP REQUIRED IMPORTED_TARGET libzip)
 rt_sources(sources ir)
 add_library(rt_ir STATIC ${sources})
 rt_cold_target(rt_ir)
+rt_precompile(rt_ir PRIVATE <algorithm> <cmath> <filesystem> <functional> <numeric> <set> <sstream>
+              <fmt/format.h> <converter/error.h> <converter/ir/graph.h>)
 target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
@@ -12,6 +14,7 @@ add_subdirectory(frontends)
 rt_sources(sources . passes quantize writer)
 add_library(rt_converter STATIC ${sources})
 rt_cold_target(rt_converter)
+rt_precompile(rt_converter REUSE_FROM rt_ir)
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends PkgConfig::RT_ZIP)
 
 rt_find_headers(rt_cli11_headers CLI/CLI.hpp)

@@ -4,6 +4,7 @@ rt_sources(sources core ops platform/posix)
 add_library(rt_runtime STATIC ${sources})
 add_library(rt::rt ALIAS rt_runtime)
 rt_device_target(rt_runtime)
+rt_precompile(rt_runtime PRIVATE <runtime/ops/operator.h>)
 target_include_directories(rt_runtime PUBLIC include)
 target_link_libraries(rt_runtime PRIVATE rt_kernels rt_schema Threads::Threads)
 

@@ -96,12 +96,12 @@ Value tabulate(const Node& quantizer) {
     if (curve.source.dtype() != DType::UInt8) return false;
     std::vector<uint8_t> every(256);
     std::iota(every.begin(), every.end(), 0);
-    Constant table = curve(Constant({256}, every));
+    const Constant table = curve(Constant({256}, every));
     Graph& graph = curve.source.graph();
     result = std::ranges::equal(table.as<uint8_t>(), every)
                  ? curve.source
                  : graph.add({.op = Op::Lookup,
-                              .inputs = {curve.source, graph.constant(std::move(table))},
+                              .inputs = {curve.source, graph.constant(table)},
                               .name = quantizer.inputs[0].producer()->name});
     return true;
   });
