@@ -7,6 +7,8 @@ add_library(rt_ir STATIC ${sources})
 rt_cold_target(rt_ir)
 rt_precompile(rt_ir PRIVATE <algorithm> <cmath> <filesystem> <functional> <numeric> <set> <sstream>
               <fmt/format.h> <converter/error.h> <converter/ir/graph.h>)
+# As for rt_io; a precompiled header serves only files that have the same definitions.
+target_compile_definitions(rt_ir PUBLIC _FILE_OFFSET_BITS=64)
 target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
