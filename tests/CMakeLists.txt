@@ -38,6 +38,10 @@ endif()
 
 rt_test(io_tests FOLDERS io LIBRARIES rt_io)
 
+if(TARGET rt_frontends)
+  rt_test(onnx_tests FOLDERS converter/onnx LIBRARIES rt_frontends)
+endif()
+
 if(TARGET rt::text)
   rt_test(text_tests FOLDERS text LIBRARIES rt::text)
   add_executable(encode_text programs/encode_text.cpp)

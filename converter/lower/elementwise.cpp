@@ -88,6 +88,22 @@ Value log(Value x) { return unary(UnaryFunction::Log, x); }
 Value sqrt(Value x) { return unary(UnaryFunction::Sqrt, x); }
 Value tan(Value x) { return unary(UnaryFunction::Sin, x) / unary(UnaryFunction::Cos, x); }
 
+Value asin(Value x) { return atan(x / sqrt((1 - x) * (x + 1))); }
+Value acos(Value x) { return atan(sqrt((1 - x) / (x + 1))) * 2; }
+
+Value atan(Value x) {
+  // The reciprocal brings the tangent to at most 1, and halving the angle to at most 0.42. There
+  // eight terms of Taylor's series are as exact as a float.
+  const Value size = abs(x);
+  const Value reduced = minimum(size, 1 / size);
+  const Value tangent = reduced / (sqrt(reduced * reduced + 1) + 1);
+  Value series = scalar_like(x, 2.0 / 15);
+  for (int order = 13; order > 0; order -= 2) series = 2.0 / order - series * (tangent * tangent);
+  const Value angle = series * tangent;
+  return unary(UnaryFunction::Sign, x) *
+         select(less(reduced, size), std::numbers::pi / 2 - angle, angle);
+}
+
 // A difference of exponentials would cancel near 0.
 Value sinh(Value x) { return unary(UnaryFunction::Tanh, x) * cosh(x); }
 

@@ -32,4 +32,22 @@ Value last_index(Reduction reduction, Value x, int axis, bool keep_axis) {
          reduce(reduction, flip(x, axis), {axis}, keep_axis);
 }
 
+Value scan(Value x, int axis, const Scan& how) {
+  const bool adds = how.reduction == Reduction::Sum;
+  const Size size = x.size(axis);
+  const auto shifted = [&](Value v, int64_t distance) {
+    std::vector<Size> before(v.rank());
+    std::vector<Size> after(v.rank());
+    before[axis] = min(distance, size);
+    after[axis] = 0 - before[axis];
+    if (how.reverse) std::swap(before, after);
+    return pad_or_crop(v, before, after, PadMode::Constant, scalar_like(v, adds ? 0 : 1));
+  };
+  // Each round doubles the run of elements that every result covers.
+  for (int64_t distance = 1; distance < range_of(size).max; distance *= 2) {
+    x = binary(adds ? BinaryFunction::Add : BinaryFunction::Mul, x, shifted(x, distance));
+  }
+  return how.exclusive ? shifted(x, 1) : x;
+}
+
 }  // namespace rt::converter::lower

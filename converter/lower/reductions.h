@@ -14,4 +14,12 @@ Value variance(Value x, const Axes& axes);
 /// ArgMax or ArgMin, giving the last of several equal elements.
 Value last_index(Reduction reduction, Value x, int axis, bool keep_axis);
 
+/// The running Sum or Product along an axis. An exclusive one leaves out each element itself.
+struct Scan {
+  Reduction reduction = Reduction::Sum;
+  bool exclusive = false;
+  bool reverse = false;
+};
+Value scan(Value x, int axis, const Scan& how);
+
 }  // namespace rt::converter::lower

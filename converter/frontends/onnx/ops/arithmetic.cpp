@@ -63,10 +63,13 @@ Value where(const Call& call) { return select(call.input(0), call.input(1), call
 Operators arithmetic_operators() {
   return {
       {"Abs", of_one<UnaryFunction::Abs>},
+      {"Acos", of_one<lower::acos>},
       {"Acosh", of_one<lower::acosh>},
       {"Add", of_two<BinaryFunction::Add>, kNumpyBroadcasting},
       {"And", of_two<BinaryFunction::And>, kNumpyBroadcasting},
+      {"Asin", of_one<lower::asin>},
       {"Asinh", of_one<lower::asinh>},
+      {"Atan", of_one<lower::atan>},
       {"Atanh", of_one<lower::atanh>},
       {"BitShift", bit_shift},
       {"BitwiseAnd", of_two<BinaryFunction::And>},

@@ -1,4 +1,5 @@
 #include "converter/frontends/onnx/operators.h"
+#include "converter/lower/einsum.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -6,6 +7,8 @@ namespace {
 Value scaled(Value x, float factor) {
   return factor == 1 ? x : cast(cast(x, DType::Float32) * factor, x.dtype());
 }
+
+Value einsum(const Call& call) { return lower::einsum(call.text("equation"), call.inputs()); }
 
 Value gemm(const Call& call) {
   Value a = call.input(0);
@@ -25,6 +28,7 @@ Value gemm(const Call& call) {
 
 Operators product_operators() {
   return {
+      {"Einsum", einsum},
       {"Gemm", gemm},
       {"MatMul", [](const Call& call) { return matmul(call.input(0), call.input(1)); }},
   };

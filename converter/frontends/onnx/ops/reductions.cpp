@@ -48,12 +48,21 @@ Value index(const Call& call) {
                                         : reduce(kReduction, x, {axis}, keeps_axes(call));
 }
 
+template <Reduction kReduction>
+Value scan(const Call& call) {
+  const Value x = call.input(0);
+  return lower::scan(x, normalize_axis(call.number(1, "axis"), x.rank()),
+                     {kReduction, call.flag("exclusive"), call.flag("reverse")});
+}
+
 }  // namespace
 
 Operators reduction_operators() {
   return {
       {"ArgMax", index<Reduction::ArgMax>},
       {"ArgMin", index<Reduction::ArgMin>},
+      {"CumProd", scan<Reduction::Product>},
+      {"CumSum", scan<Reduction::Sum>},
       {"ReduceL1", norm<1>},
       {"ReduceL2", norm<2>},
       {"ReduceLogSum", log_sum},

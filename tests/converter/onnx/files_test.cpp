@@ -1,0 +1,64 @@
+#include <doctest/doctest.h>
+
+#include "tests/converter/onnx/model_file.h"
+
+namespace rt::converter::test {
+namespace {
+
+Fields with_external(const std::map<std::string, std::string>& entries) {
+  return model(external_floats("w", {2}, entries) + node({"Neg", {"w"}}) + output("y"));
+}
+
+TEST_CASE_FIXTURE(Folder, "a file that is no model is called what it is") {
+  CHECK_MENTIONS(refusal(""), "is empty");
+  CHECK_MENTIONS(refusal("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull");
+  CHECK_MENTIONS(refusal("\n<!DOCTYPE html><html></html>"), "HTML page");
+  CHECK_MENTIONS(refusal("plain words"), "not a model in a supported format");
+
+  const std::filesystem::path folder = write("other", "").parent_path();
+  CHECK_THROWS_WITH(import_model(folder / "absent.onnx", {}), doctest::Contains("cannot open"));
+  CHECK_THROWS_WITH(import_model(folder, {}), doctest::Contains("is a folder"));
+}
+
+TEST_CASE_FIXTURE(Folder, "a model is refused wherever its graph is cut off") {
+  const Fields graph = input("x", {2}) + node({"Relu", {"x"}}) + output("y");
+  const Fields whole = model(graph);
+  REQUIRE(refusal(whole).empty());
+  for (size_t length = 1; length <= whole.find(graph) + graph.size(); ++length) {
+    CHECK_MENTIONS(refusal(whole.substr(0, length)), "cut off or damaged");
+  }
+}
+
+TEST_CASE_FIXTURE(Folder, "a tensor must have the bytes that its shape needs") {
+  CHECK_MENTIONS(refusal(model(floats("w", {3}, {1, 2}) + output("w"))),
+                 "tensor 'w': it needs 12 bytes, but has 8");
+}
+
+TEST_CASE_FIXTURE(Folder, "external data is read from beside the model") {
+  write("weights", bytes_of({1, 2, 3}));
+  CHECK(elements_of(*import(with_external({{"location", "weights"}}))) == Floats{-1, -2});
+  CHECK(elements_of(*import(with_external(
+            {{"location", "weights"}, {"offset", "4"}, {"length", "8"}}))) == Floats{-2, -3});
+}
+
+TEST_CASE_FIXTURE(Folder, "external data that does not fit is refused") {
+  write("weights", bytes_of({1, 2, 3}));
+  const auto with = [&](const std::string& key, const std::string& value) {
+    return refusal(with_external({{"location", "weights"}, {key, value}}));
+  };
+  CHECK_MENTIONS(with("offset", "8"), "weights is too short");
+  CHECK_MENTIONS(with("offset", "-4"), "offset '-4'");
+  CHECK_MENTIONS(with("length", "12"), "needs 8 bytes");
+  CHECK_MENTIONS(refusal(with_external({{"location", "absent"}})), "absent is missing");
+}
+
+TEST_CASE_FIXTURE(Folder, "external data must be inside the model's folder") {
+  const std::filesystem::path outside = write("../weights", bytes_of({1, 2}));
+  std::filesystem::create_symlink(outside, write("other", "").replace_filename("link"));
+  for (const std::string& location : Names{"../weights", outside.string(), "link"}) {
+    CHECK_MENTIONS(refusal(with_external({{"location", location}})), "outside the model's folder");
+  }
+}
+
+}  // namespace
+}  // namespace rt::converter::test
