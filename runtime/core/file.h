@@ -16,6 +16,8 @@ namespace rt {
 /// Checks all that can be checked without reading a weight: the header, the structure of the
 /// graph, and the meaning of every node when each dimension is at its maximum.
 Status verify(std::span<const std::byte> bytes);
+/// For a file that has passed verify().
+Status verify_hash(std::span<const std::byte> bytes);
 
 /// What a constant takes in the weight section. The shape must pass ops::check_limits(), and have
 /// two axes or more if the layout is packed.

@@ -59,6 +59,8 @@ Model::~Model() {
   if (release_ != nullptr) release_(bytes_);
 }
 
+Status Model::check_hash() const { return verify_hash(bytes_); }
+
 size_t Model::input_count() const { return File(bytes_).graph().inputs()->size(); }
 
 size_t Model::output_count() const { return File(bytes_).graph().outputs()->size(); }

@@ -1,5 +1,6 @@
 #include "rt/session.h"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -180,11 +181,12 @@ Status Session::set_input(size_t index, const TensorView& tensor) {
   RT_REQUIRE(index >= inputs.size() || tensor.dtype == impl_->frame.file.dtype(index),
              "input '{}' is {}, but the model takes {}", text_of(inputs.Get(index)->name()),
              tensor.dtype, impl_->frame.file.dtype(index));
+  const bool empty = std::ranges::count(tensor.shape, 0) > 0;
+  RT_REQUIRE(index >= inputs.size() || tensor.data != nullptr || empty, "input '{}' has no data",
+             text_of(inputs.Get(index)->name()));
   const Result<std::span<std::byte>> bytes = resize_input(index, tensor.shape);
   if (!bytes.ok()) return bytes.status();
-  if (bytes->empty()) return {};
-  RT_REQUIRE(tensor.data != nullptr, "input '{}' has no data", text_of(inputs.Get(index)->name()));
-  std::memmove(bytes->data(), tensor.data, bytes->size());
+  if (!empty) std::memmove(bytes->data(), tensor.data, bytes->size());
   return {};
 }
 

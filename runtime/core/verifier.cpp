@@ -6,6 +6,7 @@
 #include "runtime/core/file.h"
 #include "runtime/core/step.h"
 #include "runtime/ops/table.h"
+#include "schema/content_hash.h"
 
 namespace rt {
 namespace {
@@ -26,6 +27,10 @@ bool within(uint64_t offset, uint64_t bytes, uint64_t limit) {
   return offset % schema::kTensorAlignment == 0 && offset <= limit && bytes <= limit - offset;
 }
 
+Status damaged(const char* reason) {
+  return error(Code::InvalidModel, "the file is damaged ({}); copy or convert it again", {reason});
+}
+
 Status verify_header(std::span<const std::byte> bytes) {
   RT_REQUIRE(reinterpret_cast<uintptr_t>(bytes.data()) % schema::kTensorAlignment == 0,
              "a model's bytes must be aligned to {}", schema::kTensorAlignment);
@@ -38,8 +43,11 @@ Status verify_header(std::span<const std::byte> bytes) {
                  "the file has format version {}, and this librt reads up to {}; update librt",
                  {header->format_version, schema::kFormatVersion});
   }
-  if (!within(header->weights_offset, header->weights_bytes, bytes.size()) ||
+  if (!within(header->weights_offset, header->weights_bytes, INT64_MAX) ||
       sizeof(schema::Header) + uint64_t{header->graph_bytes} > header->weights_offset) {
+    return damaged("its header is malformed");
+  }
+  if (header->weights_offset + header->weights_bytes > bytes.size()) {
     return error(Code::InvalidModel, "the file ends after {} of its {} bytes; copy it again",
                  {bytes.size(), header->weights_offset + header->weights_bytes});
   }
@@ -195,8 +203,14 @@ Status verify(std::span<const std::byte> bytes) {
   RT_TRY(verify_header(bytes));
   const Status status = verify_graph(bytes);
   if (status.ok() || status.code() == Code::Unsupported) return status;
-  return error(Code::InvalidModel, "the file is damaged ({}); copy or convert it again",
-               {status.message()});
+  return damaged(status.message());
+}
+
+Status verify_hash(std::span<const std::byte> bytes) {
+  const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
+  const auto end = static_cast<size_t>(header.weights_offset + header.weights_bytes);
+  const uint64_t hash = schema::content_hash(0, bytes.first(end).subspan(sizeof(header)));
+  return hash == header.content_hash ? Status() : damaged("its hash does not match");
 }
 
 }  // namespace rt

@@ -50,6 +50,9 @@ class Model {
   Model& operator=(Model&& other) noexcept;
   ~Model();
 
+  /// Reads the whole file, to find damage that loading cannot see, such as a changed weight.
+  Status check_hash() const;
+
   size_t input_count() const;
   size_t output_count() const;
   size_t operator_count() const;

@@ -70,7 +70,7 @@ class Session {
   ~Session();
 
   /// Copies a tensor in. An input keeps its shape and contents from run to run; it starts as zeros
-  /// of its largest shape.
+  /// of its largest shape. A call that fails changes nothing.
   Status set_input(size_t index, const TensorView& tensor);
   Status set_input(std::string_view name, const TensorView& tensor);
   /// Sets an input's shape, and gives its bytes for the caller to fill in place.
