@@ -38,6 +38,9 @@ endif()
 
 rt_test(io_tests FOLDERS io LIBRARIES rt_io)
 
+rt_test(thread_tests FOLDERS runtime/threads LIBRARIES rt_runtime rt_schema)
+set_tests_properties(thread_tests PROPERTIES LABELS threads)
+
 if(TARGET rt_frontends)
   rt_test(onnx_tests FOLDERS converter/onnx LIBRARIES rt_frontends)
 endif()
@@ -55,4 +58,7 @@ if(RT_BUILD_CONVERTER)
   rt_cold_target(rt_graph_support)
   rt_precompile(rt_graph_support REUSE_FROM rt_ir)
   target_link_libraries(rt_graph_support PUBLIC rt_converter)
+
+  rt_test(ir_tests FOLDERS converter/ir LIBRARIES rt_graph_support)
+  rt_test(runtime_tests FOLDERS runtime/core runtime/ops LIBRARIES rt_graph_support)
 endif()
