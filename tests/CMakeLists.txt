@@ -60,5 +60,6 @@ if(RT_BUILD_CONVERTER)
   target_link_libraries(rt_graph_support PUBLIC rt_converter)
 
   rt_test(ir_tests FOLDERS converter/ir LIBRARIES rt_graph_support)
+  rt_test(pass_tests FOLDERS converter/passes LIBRARIES rt_graph_support)
   rt_test(runtime_tests FOLDERS runtime/core runtime/ops LIBRARIES rt_graph_support)
 endif()

@@ -74,7 +74,7 @@ def test_run_writes_each_output(model, inputs, folder):
         (["l.npy", "r.npy", "odd.npy"], ["odd.npy", EXPECTED_INPUT]),
         (["double.npy", "r.npy"], ["float64", EXPECTED_INPUT]),
         (["wide.npy", "r.npy"], ["[3, 4]", EXPECTED_INPUT]),
-        (["short.npy", "r.npy"], ["rows"]),
+        (["short.npy", "r.npy"], ["[4, 3]", "[2, 3]", "other inputs"]),
         (["absent.npy", "r.npy"], ["absent.npy", "No such file"]),
         (["text.npy", "r.npy"], ["text.npy", "numpy.save"]),
     ],

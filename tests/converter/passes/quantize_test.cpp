@@ -1,0 +1,93 @@
+#include "converter/passes/passes.h"
+#include "converter/quantize/calibrate.h"
+#include "converter/quantize/histogram.h"
+#include "converter/quantize/plan.h"
+#include "converter/quantize/round_weights.h"
+#include "tests/converter/passes/trial.h"
+
+namespace rt::test {
+namespace {
+
+class OneSample final : public Samples {
+ public:
+  explicit OneSample(Sample sample) : sample_(std::move(sample)) {}
+  size_t size() const override { return 1; }
+  void for_each(const std::function<void(const Sample&)>& visit) const override { visit(sample_); }
+
+ private:
+  Sample sample_;
+};
+
+double error_of_quantizing(Trial& trial, bool calibrated) {
+  return trial.error_of([&](std::unique_ptr<Graph>& graph) {
+    optimize(graph);
+    const Ranges ranges =
+        calibrated ? calibrate(*graph, OneSample(trial.inputs), Options().progress) : Ranges();
+    graph = apply_plan(*graph, make_plan(*graph, ranges, {}), ranges);
+  });
+}
+
+TEST_CASE("rounded weights keep their headroom, and stay close") {
+  Random random;
+  const int64_t depth = 70;
+  const Constant weights = random_floats(random, {9, depth});
+  for (const int headroom : {4, 8, 16}) {
+    const IntegerWeights rounded = round_weights(weights, headroom);
+    std::map<std::array<int64_t, 4>, int> sums;
+    for (int64_t i = 0; i < 9 * depth; ++i) {
+      const int q = rounded.values.as<int8_t>()[i];
+      const int64_t k = i % depth;
+      sums[{i / depth, k / headroom, k % 4 / 2, q < 0}] += std::abs(q);
+      CHECK(std::abs(q * rounded.scales[i / depth] - weights.as<float>()[i]) < 0.04);
+    }
+    for (const auto& [lane, sum] : sums) CHECK(sum <= 128);
+  }
+}
+
+TEST_CASE("a range has less squared error than the extremes would give") {
+  Random random;
+  std::vector<float> values = random.reals(1000000, 0, 1);
+  values[0] = 20;
+  Histogram histogram;
+  histogram.add(values);
+  const auto squared_error = [&](double step) {
+    double sum = 0;
+    for (const float x : values)
+      sum += std::pow(x - step * std::min(std::round(x / step), 255.), 2);
+    return sum;
+  };
+  double least = INFINITY;
+  for (int top = 1; top <= 20; ++top) least = std::min(least, squared_error(top / 255.0));
+
+  const Quantization best = histogram.best_quantization();
+  CHECK(best.zero_point() == 0);
+  CHECK(squared_error(best.scale()) < 1.02 * least);
+  CHECK(least < 0.5 * squared_error(20 / 255.0));
+}
+
+TEST_CASE_FIXTURE(Trial, "a calibrated network stays in bytes from edge to edge") {
+  const Value x = relu(convolve(input({1, 3, 12, 12}), 8));
+  const lower::WindowAxis axis = {.taps = 2, .stride = 2};
+  const Value block = relu(convolve(relu(convolve(x, 8, 8)), 8) + x);
+  output(convolve(lower::pool(block, {axis, axis}, {}), 5));
+  CHECK(error_of_quantizing(*this, true) < 0.03);
+  CHECK(operators() == "Quantize Transpose Conv DepthwiseConv Conv Pool Conv Transpose");
+}
+
+TEST_CASE_FIXTURE(Trial, "dynamic quantization measures a shared input once") {
+  const Value x = input({6, 40});
+  output(linear(x, weights({17, 40}), weights({17})));
+  output(linear(x, weights({3, 40}), {}));
+  CHECK(error_of_quantizing(*this, false) < 0.02);
+  CHECK(operators() == "DynamicQuantize Linear Linear");
+}
+
+TEST_CASE_FIXTURE(Trial, "a loud row costs a quiet one no precision") {
+  const Value y = linear(input({2, 40}), weights({17, 40}), {});
+  for (float& x : inputs[0].as<float>().first(40)) x *= 1e4F;
+  output(slice(y, 0, 1, 1));
+  CHECK(error_of_quantizing(*this, false) < 0.02);
+}
+
+}  // namespace
+}  // namespace rt::test
