@@ -18,9 +18,9 @@ std::optional<Constant> parse_numbers(std::string_view text) {
     const size_t comma = std::min(text.find(',', start), text.size());
     std::string_view word = text.substr(start, comma - start);
     if (word == "true" || word == "false") word = word == "true" ? "1" : "0";
-    const char* last = word.data() + word.size();
-    const auto [end, error] = std::from_chars(word.data(), last, numbers.emplace_back());
-    if (error != std::errc() || end != last) return std::nullopt;
+    const auto [end, error] =
+        std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
+    if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
     start = comma + 1;
   }
   return Constant({std::ssize(numbers)}, numbers);

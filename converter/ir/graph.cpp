@@ -133,6 +133,7 @@ const Node& Graph::append(Node node, const std::vector<Type>& types) {
 
 std::vector<Value> Graph::results() const {
   std::vector<Value> values;
+  values.reserve(outputs.size() + states.size());
   for (const Port& port : outputs) values.push_back(port.value);
   for (const State& state : states) values.push_back(state.next);
   return values;

@@ -32,7 +32,7 @@ class Message {
 class Printable {
  public:
   template <class T>
-  Printable(const T& value) : value_(&value), print_(print<T>) {}
+  Printable(const T& value) : value_(static_cast<const void*>(&value)), print_(print<T>) {}
   void append_to(Message& message) const { print_(message, value_); }
 
  private:

@@ -68,7 +68,9 @@ struct alignas(kCacheLine) Worker {
 /// Its workers lie directly behind it.
 class alignas(kCacheLine) Pool final : public ThreadPool {
  public:
-  explicit Pool(size_t threads) : workers_(reinterpret_cast<Worker*>(this + 1), threads) {
+  explicit Pool(size_t threads)
+      : workers_(reinterpret_cast<Worker*>(reinterpret_cast<std::byte*>(this) + sizeof(Pool)),
+                 threads) {
     for (size_t i = 0; i < threads; ++i) new (&workers_[i]) Worker{.pool = this, .index = i};
   }
 

@@ -85,6 +85,6 @@ Floats elements_of(const Graph& graph, size_t output = 0);
 
 #define CHECK_MENTIONS(message, part)                          \
   do {                                                         \
-    const std::string said = (message);                        \
+    const std::string& said = (message);                       \
     CHECK_MESSAGE(said.find(part) != std::string::npos, said); \
   } while (false)
