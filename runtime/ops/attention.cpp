@@ -77,10 +77,10 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kAttention = {.required_inputs = 3,
-                             .shape = shape,
-                             .scratch = scratch,
-                             .multiply_adds = multiply_adds,
-                             .run = run};
+extern const Operator kAttention = {.required_inputs = 3,
+                                    .shape = shape,
+                                    .scratch = scratch,
+                                    .multiply_adds = multiply_adds,
+                                    .run = run};
 
 }  // namespace rt::ops

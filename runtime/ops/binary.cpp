@@ -47,6 +47,7 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kBinary = {.required_inputs = 2, .in_place = 0b11, .shape = shape, .run = run};
+extern const Operator kBinary = {
+    .required_inputs = 2, .in_place = 0b11, .shape = shape, .run = run};
 
 }  // namespace rt::ops

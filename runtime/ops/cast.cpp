@@ -18,6 +18,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kCast = {.in_place = 0b1, .shape = shape, .run = run};
+extern const Operator kCast = {.in_place = 0b1, .shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -39,6 +39,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kConcat = {.shape = shape, .run = run};
+extern const Operator kConcat = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -35,12 +35,12 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kConv{.required_inputs = 2,
-                     .in_place = product::kOverResidual,
-                     .shape = shape,
-                     .weight_layout = product::matrix_layout,
-                     .scratch = scratch,
-                     .multiply_adds = product::multiply_adds,
-                     .run = run};
+extern const Operator kConv{.required_inputs = 2,
+                            .in_place = product::kOverResidual,
+                            .shape = shape,
+                            .weight_layout = product::matrix_layout,
+                            .scratch = scratch,
+                            .multiply_adds = product::multiply_adds,
+                            .run = run};
 
 }  // namespace rt::ops

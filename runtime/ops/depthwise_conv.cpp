@@ -31,12 +31,12 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kDepthwiseConv{.required_inputs = 2,
-                              .in_place = product::kOverResidual,
-                              .shape = shape,
-                              .weight_layout = weight_layout,
-                              .scratch = scratch,
-                              .multiply_adds = product::multiply_adds,
-                              .run = run};
+extern const Operator kDepthwiseConv{.required_inputs = 2,
+                                     .in_place = product::kOverResidual,
+                                     .shape = shape,
+                                     .weight_layout = weight_layout,
+                                     .scratch = scratch,
+                                     .multiply_adds = product::multiply_adds,
+                                     .run = run};
 
 }  // namespace rt::ops

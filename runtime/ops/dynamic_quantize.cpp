@@ -33,6 +33,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kDynamicQuantize = {.shape = shape, .run = run};
+extern const Operator kDynamicQuantize = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -28,6 +28,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kExpand = {.shape = shape, .run = run};
+extern const Operator kExpand = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -59,6 +59,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kGather = {.required_inputs = 2, .shape = shape, .run = run};
+extern const Operator kGather = {.required_inputs = 2, .shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -21,7 +21,7 @@ Status infer(const Operator& op, Signature& node) {
   const schema::Attributes& attributes = node.attributes();
   if (attributes.dtype() > schema::DType::MAX || attributes.unary() > schema::UnaryFunction::MAX ||
       attributes.binary() > schema::BinaryFunction::MAX ||
-      attributes.reduction() > schema::Reduction::MAX) {
+      attributes.reduction() > schema::Reduction::MAX || attributes.cell() > schema::Cell::MAX) {
     return error(Code::Unsupported, "it uses a type or function that needs a newer librt");
   }
   RT_TRY(op.shape(node));

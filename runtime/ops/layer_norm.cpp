@@ -33,6 +33,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kLayerNorm = {.in_place = 0b1, .shape = shape, .run = run};
+extern const Operator kLayerNorm = {.in_place = 0b1, .shape = shape, .run = run};
 
 }  // namespace rt::ops

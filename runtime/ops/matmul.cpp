@@ -41,10 +41,10 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kMatMul = {.required_inputs = 2,
-                          .shape = shape,
-                          .scratch = scratch,
-                          .multiply_adds = multiply_adds,
-                          .run = run};
+extern const Operator kMatMul = {.required_inputs = 2,
+                                 .shape = shape,
+                                 .scratch = scratch,
+                                 .multiply_adds = multiply_adds,
+                                 .run = run};
 
 }  // namespace rt::ops

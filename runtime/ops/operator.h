@@ -128,8 +128,4 @@ inline std::span<const schema::Quantization> quantization_of(const schema::Attri
   return {reinterpret_cast<const schema::Quantization*>(vector->Data()), vector->size()};
 }
 
-#define RT_OPERATOR(name) extern const Operator k##name;
-#include "runtime/ops/list.h"
-#undef RT_OPERATOR
-
 }  // namespace rt::ops

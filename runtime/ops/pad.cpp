@@ -42,6 +42,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kPad = {.required_inputs = 2, .shape = shape, .run = run};
+extern const Operator kPad = {.required_inputs = 2, .shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -34,6 +34,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kPool = {.shape = shape, .run = run};
+extern const Operator kPool = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

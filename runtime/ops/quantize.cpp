@@ -23,6 +23,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kQuantize = {.shape = shape, .run = run};
+extern const Operator kQuantize = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -19,6 +19,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kRange = {.required_inputs = 0, .shape = shape, .run = run};
+extern const Operator kRange = {.required_inputs = 0, .shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -48,6 +48,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kReduce = {.shape = shape, .run = run};
+extern const Operator kReduce = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -24,6 +24,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kReshape = {.in_place = 1, .shape = shape, .run = run};
+extern const Operator kReshape = {.in_place = 1, .shape = shape, .run = run};
 
 }  // namespace rt::ops

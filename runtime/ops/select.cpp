@@ -27,6 +27,7 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kSelect = {.required_inputs = 3, .in_place = 0b111, .shape = shape, .run = run};
+extern const Operator kSelect = {
+    .required_inputs = 3, .in_place = 0b111, .shape = shape, .run = run};
 
 }  // namespace rt::ops

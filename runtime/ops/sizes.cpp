@@ -16,6 +16,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kSizes = {.required_inputs = 0, .shape = shape, .run = run};
+extern const Operator kSizes = {.required_inputs = 0, .shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -37,6 +37,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kSlice = {.shape = shape, .run = run};
+extern const Operator kSlice = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

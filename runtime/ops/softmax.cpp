@@ -23,6 +23,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kSoftmax = {.in_place = 0b1, .shape = shape, .run = run};
+extern const Operator kSoftmax = {.in_place = 0b1, .shape = shape, .run = run};
 
 }  // namespace rt::ops

@@ -3,6 +3,11 @@
 #include <array>
 
 namespace rt::ops {
+
+#define RT_OPERATOR(name) extern const Operator k##name;
+#include "runtime/ops/list.h"
+#undef RT_OPERATOR
+
 namespace {
 
 constexpr auto kOperators = [] {

@@ -31,6 +31,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kTranspose = {.shape = shape, .run = run};
+extern const Operator kTranspose = {.shape = shape, .run = run};
 
 }  // namespace rt::ops

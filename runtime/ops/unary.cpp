@@ -25,6 +25,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-const Operator kUnary = {.in_place = 0b1, .shape = shape, .run = run};
+extern const Operator kUnary = {.in_place = 0b1, .shape = shape, .run = run};
 
 }  // namespace rt::ops
