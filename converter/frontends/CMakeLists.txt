@@ -9,7 +9,7 @@ add_custom_command(
   DEPENDS onnx/onnx.proto)
 set_source_files_properties(${onnx_proto}.cc PROPERTIES COMPILE_OPTIONS -w)
 
-rt_sources(sources . ../lower onnx onnx/ops)
+rt_sources(sources . ../lower onnx onnx/microsoft onnx/ops)
 add_library(rt_frontends STATIC ${sources} ${onnx_proto}.cc)
 rt_cold_target(rt_frontends)
 rt_precompile(rt_frontends REUSE_FROM rt_ir)

@@ -64,4 +64,7 @@ Operators shape_operators();
 Operators value_operators();
 Operators window_operators();
 
+// The domain com.microsoft, under microsoft/.
+Operators microsoft_fused_operators();
+
 }  // namespace rt::converter::onnx

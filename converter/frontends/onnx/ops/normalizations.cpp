@@ -92,6 +92,8 @@ Operators normalization_operators() {
       {"LpNormalization", lp_norm},
       {"MeanVarianceNormalization", mean_variance_norm, 9},
       {"RMSNormalization", rms_norm},
+      // Not in the standard, but ONNX Runtime keeps it in this domain.
+      {"SimplifiedLayerNormalization", rms_norm},
   };
 }
 
