@@ -61,5 +61,5 @@ if(RT_BUILD_CONVERTER)
 
   rt_test(ir_tests FOLDERS converter/ir LIBRARIES rt_graph_support)
   rt_test(pass_tests FOLDERS converter/passes LIBRARIES rt_graph_support)
-  rt_test(runtime_tests FOLDERS runtime/core runtime/ops LIBRARIES rt_graph_support)
+  rt_test(runtime_tests FOLDERS runtime/core runtime/ops LIBRARIES rt_graph_support rt_frontends)
 endif()

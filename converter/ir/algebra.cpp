@@ -86,6 +86,14 @@ const Algebra& algebra_of(Size size) { return *static_cast<const Algebra*>(size.
 
 Size Algebra::add_dimension(const std::string& name, Range range) {
   if (range.min == range.max) return range.min;
+  // The same name and range give the same dimension again.
+  for (size_t i = 0; i < atoms_.size(); ++i) {
+    const Atom& atom = atoms_[i];
+    if (!atom.op && dimensions_[static_cast<size_t>(atom.a.value())].name == name &&
+        atom.range.min == range.min && atom.range.max == range.max) {
+      return by_polynomial_.at({{{i}, 1}});
+    }
+  }
   std::optional<Table> table;
   if (range.max - range.min < kMaxTabulated) {
     table = Table(dimensions_.size(), std::vector<int64_t>(range.max - range.min + 1));

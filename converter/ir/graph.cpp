@@ -34,6 +34,32 @@ bool same(const Constant* a, const Constant* b) {
          std::ranges::equal(a->as<char>(), b->as<char>()) && same(a->steps.get(), b->steps.get());
 }
 
+/// The dimensions that some sizes depend on.
+class UsedDimensions {
+ public:
+  explicit UsedDimensions(const Algebra& algebra)
+      : algebra_(algebra), atoms_(algebra.atoms().size()), used_(algebra.dimensions().size()) {}
+
+  void add(Size size) {
+    if (size.known()) return;
+    for (const auto& [monomial, coefficient] : algebra_.polynomial(size)) {
+      for (const size_t index : monomial) {
+        if (atoms_[index]) continue;
+        atoms_[index] = true;
+        const Algebra::Atom& atom = algebra_.atoms()[index];
+        if (!atom.op) used_[static_cast<size_t>(atom.a.value())] = true;
+        add(atom.a);
+        add(atom.b);
+      }
+    }
+  }
+  bool contains(size_t dimension) const { return used_.at(dimension); }
+
+ private:
+  const Algebra& algebra_;
+  std::vector<bool> atoms_, used_;
+};
+
 }  // namespace
 
 const Value::Data& Value::data() const {
@@ -142,11 +168,15 @@ std::vector<Value> Graph::results() const {
 std::vector<const Node*> Graph::nodes() const {
   std::vector<bool> needed(values_.size());
   for (const Value value : results()) needed[value.id()] = true;
+  UsedDimensions dimensions(*algebra_);
   std::vector<const Node*> live;
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](Value v) -> bool { return needed[v.id()]; }))
-      continue;
+    // A Trim is needed for the dimension that it sets, even if nothing reads its elements.
+    const bool sets_size = node->op == Op::Trim && dimensions.contains(node->attributes.dimension);
+    const auto is_needed = [&](Value output) -> bool { return needed[output.id()]; };
+    if (!sets_size && std::ranges::none_of(node->outputs, is_needed)) continue;
     live.push_back(&*node);
+    for (const Size size : node->sizes) dimensions.add(size);
     for (const Value input : node->inputs) {
       if (input) needed[input.id()] = true;
     }

@@ -42,13 +42,11 @@ Value pad_sources(Graph& graph, Size size, Size before, Size after, PadMode mode
   return minimum(phase, period - phase);
 }
 
-/// Gathering each axis's own positions makes an index beyond that axis an error, where in the
-/// flattened tensor it would land on a neighbour. It also resolves the negative ones.
+}  // namespace
+
 Value checked_positions(Value indices, Size size) {
   return gather(iota(indices.graph(), size), indices, 0);
 }
-
-}  // namespace
 
 Value slice_between(Value x, int64_t axis, Size start, Size end, int64_t step) {
   if (step == 0) fail("the step of a slice cannot be 0");

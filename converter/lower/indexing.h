@@ -26,6 +26,9 @@ enum class PadMode { Constant, Edge, Reflect, Wrap };
 Value pad_or_crop(Value x, std::vector<Size> before, std::vector<Size> after, PadMode mode,
                   Value value = {});
 
+/// As int64, with the negative ones counted from the end. An index beyond an axis of this size is
+/// an error when the model runs, where in a flattened tensor it would land on a neighbour.
+Value checked_positions(Value indices, Size size);
 /// NumPy's take_along_axis, except that `indices` may be smaller than x along the other axes.
 Value gather_elements(Value x, Value indices, int64_t axis);
 /// The last axis of `indices` holds positions along the axes of x after its first `batch_axes`.

@@ -63,4 +63,15 @@ Status bind_dimensions(const Frame& frame, std::span<int64_t> dimensions) {
   return {};
 }
 
+Status bind_count(const Frame& frame, const Step& trim, std::span<int64_t> dimensions) {
+  const int32_t index = trim.attributes().dimension();
+  const schema::Dimension& dimension = *frame.file.graph().dimensions()->Get(index);
+  const int64_t count = *trim.input(1).as<int64_t>();
+  RT_REQUIRE(count >= dimension.min() && count <= dimension.max(),
+             "its count is {}, but must be from {} to {}", count, dimension.min(), dimension.max());
+  dimensions[index] = count;
+  evaluate_sizes(frame, dimensions);
+  return {};
+}
+
 }  // namespace rt

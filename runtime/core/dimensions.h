@@ -1,4 +1,5 @@
-// From the shapes of the inputs to the value of every size expression.
+// From the shapes of the inputs, and the counts that Trim nodes read, to the value of every size
+// expression.
 #pragma once
 
 #include <span>
@@ -13,5 +14,9 @@ Status check_input_shape(const File& file, size_t input, const Shape& shape);
 /// Sets `dimensions` from the inputs' shapes, and the frame's sizes from those. Refuses inputs that
 /// disagree about a dimension.
 Status bind_dimensions(const Frame& frame, std::span<int64_t> dimensions);
+
+/// Sets the dimension of a Trim from its count, which must have been computed, and updates the
+/// frame's sizes.
+Status bind_count(const Frame& frame, const Step& trim, std::span<int64_t> dimensions);
 
 }  // namespace rt

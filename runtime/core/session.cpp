@@ -57,10 +57,17 @@ class Session::Impl {
     for (const schema::State* state : *graph().states()) clear(state->current());
   }
 
-  /// Carries the inputs' shapes through the graph.
-  Status resize() const {
-    RT_TRY(bind_dimensions(frame, dimensions));
-    for (size_t i = 0; i < frame.file.node_count(); ++i) {
+  /// The first Trim from node `first` on, or else the number of nodes.
+  size_t next_trim(size_t first) const {
+    while (first < frame.file.node_count() && frame.file.node(first).op() != schema::Op::Trim) {
+      ++first;
+    }
+    return first;
+  }
+
+  /// Carries shapes through the nodes from `first` up to, but without, `end`.
+  Status resize(size_t first, size_t end) const {
+    for (size_t i = first; i < end; ++i) {
       const Step step(frame, i);
       RT_TRY(step.resize());
       if (step.scratch_bytes() > frame.context.scratch_stride) {
@@ -68,6 +75,7 @@ class Session::Impl {
             error(Code::OutOfMemory, "it needs more scratch than at the largest shape"));
       }
     }
+    if (end < frame.file.node_count()) return {};
     for (const schema::State* state : *graph().states()) {
       const Shape next = frame.operand(state->next()).shape;
       RT_REQUIRE(next == frame.shapes[state->current()], "a state of shape {} cannot become {}",
@@ -76,11 +84,21 @@ class Session::Impl {
     return {};
   }
 
+  /// The nodes before the first Trim are sized when an input changes shape. The others are sized
+  /// in every run, from one Trim to the next.
   Status run(Observer* observer) {
-    if (!sized) RT_TRY(resize());
+    // Binding again undoes the last run's counts, so the first nodes find the sizes that they were
+    // checked with, whatever dimensions a damaged file lets its Trims set.
+    if (!sized || first_trim < frame.file.node_count()) RT_TRY(bind_dimensions(frame, dimensions));
+    if (!sized) RT_TRY(resize(0, first_trim));
     sized = true;
-    for (size_t i = 0; i < frame.file.node_count(); ++i) {
+    for (size_t i = 0, trim = first_trim; i < frame.file.node_count(); ++i) {
       const Step step(frame, i);
+      if (i == trim) {
+        trim = next_trim(i + 1);
+        RT_TRY(step.blame(bind_count(frame, step, dimensions)));
+        RT_TRY(resize(i, trim));
+      }
       if (observer != nullptr) observer->before(i);
       RT_TRY(step.run());
       if (observer != nullptr) {
@@ -103,7 +121,8 @@ class Session::Impl {
 
   Frame frame;
   std::span<int64_t> dimensions;
-  /// Whether the shapes in the frame follow from those of the inputs.
+  size_t first_trim = next_trim(0);
+  /// Whether the shapes before the first Trim follow from those of the inputs.
   bool sized = false;
   /// What the session must give back, if anything.
   void* allocation = nullptr;

@@ -152,6 +152,9 @@ Status verify_node(const Frame& frame, size_t index, size_t& defined) {
   }
   RT_REQUIRE(all_below(node.sizes(), file.graph().expressions()->size()),
              "node {} uses a size that does not exist", index);
+  RT_REQUIRE(node.op() != schema::Op::Trim ||
+                 below(node.attributes()->dimension(), file.graph().dimensions()->size()),
+             "node {} sets a dimension that does not exist", index);
   return Step(frame, index).resize();
 }
 

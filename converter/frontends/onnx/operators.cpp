@@ -13,6 +13,7 @@ std::span<const Family> families() {
       {"", "Convolutions and pools", window_operators()},
       {"", "Shapes", shape_operators()},
       {"", "Indexing", indexing_operators()},
+      {"", "Scattering, sorting and selection", selection_operators()},
       {"com.microsoft", "Fused layers", microsoft_fused_operators()},
   };
   return all;

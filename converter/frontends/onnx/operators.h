@@ -60,6 +60,7 @@ Operators indexing_operators();
 Operators normalization_operators();
 Operators product_operators();
 Operators reduction_operators();
+Operators selection_operators();
 Operators shape_operators();
 Operators value_operators();
 Operators window_operators();

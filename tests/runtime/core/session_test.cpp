@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "converter/ir/build.h"
+#include "converter/lower/selection.h"
 #include "converter/writer/writer.h"
 #include "kernels/kernel_set.h"
 #include "tests/converter/support/mixed_model.h"
@@ -37,6 +38,25 @@ std::vector<double> first_output(Session& session) {
 std::string text_of(const Status& status, Code expected = Code::InvalidArgument) {
   if (status.ok()) return "ok";
   return std::string(status.code() == expected ? "" : "wrong code: ") + status.message();
+}
+
+TEST_CASE("a size that depends on data is set anew in each run, and checked") {
+  Graph graph;
+  const Size n = graph.algebra()->add_dimension("n", {1, 4});
+  const Value x = graph.add_input("x", {DType::Float32, {n}});
+  const Value kept = lower::trim(x * 2, graph.add_input("count", {DType::Int64, {}}));
+  graph.outputs = {{"y", concat({kept, x}, 0)}};
+  Loaded loaded(graph);
+  const auto run = [&](int64_t count) {
+    const Tensors inputs = {Constant({3}, std::vector{1.F, 2.F, 3.F}),
+                            Constant({}, std::vector{count})};
+    return numbers_of(loaded.run(inputs)[0]);
+  };
+  CHECK(run(1) == std::vector<double>{2, 1, 2, 3});
+  CHECK(run(0) == std::vector<double>{1, 2, 3});
+  CHECK(refusal_of([&] { run(-1); }).ends_with("its count is -1, but must be from 0 to 4"));
+  CHECK(refusal_of([&] { run(4); }).ends_with("cannot take 4 of 3 entries"));
+  CHECK(run(3) == std::vector<double>{2, 4, 6, 1, 2, 3});
 }
 
 TEST_CASE("a model describes its ports, operators and metadata") {

@@ -1,0 +1,111 @@
+#include "converter/lower/selection.h"
+#include "converter/frontends/onnx/operators.h"
+#include "converter/lower/indexing.h"
+#include "converter/lower/scatter.h"
+
+namespace rt::converter::onnx {
+namespace {
+
+Size one_size(const Call& call, size_t index, std::string_view name) {
+  const std::vector<Size> sizes = call.sizes(index, name);
+  if (sizes.size() != 1) fail("its '{}' must be one number, not {}", name, sizes.size());
+  return sizes.front();
+}
+
+Value flattened(Value x) { return reshape(x, {x.shape().elements()}); }
+
+/// Input 0, which is flattened unless the node names an axis.
+Value input_with_axis(const Call& call) {
+  return call.attribute("axis") != nullptr ? call.input(0) : flattened(call.input(0));
+}
+
+lower::Combine reduction_of(const Call& call) {
+  constexpr std::array<lower::Combine, 5> kFunctions = {std::nullopt, BinaryFunction::Add,
+                                                        BinaryFunction::Mul, BinaryFunction::Max,
+                                                        BinaryFunction::Min};
+  return kFunctions.at(call.choice("reduction", {"none", "add", "mul", "max", "min"}));
+}
+
+Value compress(const Call& call) {
+  return lower::compress(input_with_axis(call), call.input(1), call.integer("axis", 0));
+}
+
+/// The indices refer to the shape that the window implies, and `output_shape` then pads that.
+Value max_unpool(const Call& call) {
+  const Value x = call.input(0);
+  const Integers taps = call.integers("kernel_shape");
+  const size_t count = taps.size();
+  const Integers strides = call.integers("strides", Integers(count, 1));
+  const Integers pads = call.integers("pads", Integers(2 * count, 0));
+  if (x.shape().rank() != count + 2 || strides.size() != count || pads.size() != 2 * count) {
+    fail("its kernel_shape, strides and pads do not fit {}", to_string(x.shape()));
+  }
+  Sizes shape = x.shape();
+  for (size_t i = 0; i < count; ++i) {
+    shape[2 + i] = (shape[2 + i] - 1) * strides[i] + taps[i] - pads[i] - pads[count + i];
+  }
+  const Value zeros = expand(scalar_like(x, 0), {shape.elements()});
+  const Value y = reshape(lower::index_put(zeros, {call.input(1)}, x), shape);
+  if (!call.has(2, "output_shape")) return y;
+  std::vector<Size> after = call.sizes(2, "output_shape");
+  if (after.size() != shape.rank()) fail("its 'output_shape' needs {} sizes", shape.rank());
+  for (size_t i = 0; i < after.size(); ++i) after[i] = after[i] - shape[i];
+  return lower::pad_or_crop(y, std::vector<Size>(after.size()), after, lower::PadMode::Constant);
+}
+
+Value non_max_suppression(const Call& call) {
+  const Value boxes = call.input(0);
+  const Value overlap = call.optional_input(3);
+  return lower::non_max_suppression(
+      call.flag("center_point_box") ? lower::corners_of(boxes) : boxes, call.input(1),
+      call.optional_input(2) ? one_size(call, 2, "max_output_boxes_per_class") : 0,
+      overlap ? overlap : scalar(call.graph(), 0), call.optional_input(4));
+}
+
+Value scatter_elements(const Call& call) {
+  return lower::scatter_elements(call.input(0), call.input(1), call.input(2),
+                                 call.integer("axis", 0), reduction_of(call));
+}
+
+Value scatter_nd(const Call& call) {
+  return lower::scatter_nd(call.input(0), call.input(1), call.input(2), reduction_of(call));
+}
+
+Value tensor_scatter(const Call& call) {
+  const Value cache = call.input(0);
+  const Value starts = call.optional_input(2);
+  return lower::write_from(
+      cache, call.input(1), starts ? starts : expand(size_scalar(call.graph(), 0), {cache.size(0)}),
+      call.integer("axis", -2), call.choice("mode", {"linear", "circular"}) == 1);
+}
+
+Values top_k(const Call& call) {
+  const auto [values, indices] = lower::top_k(call.input(0), one_size(call, 1, "k"),
+                                              call.integer("axis", -1), call.flag("largest", true));
+  return {values, indices};
+}
+
+Values unique(const Call& call) {
+  const auto [values, first, inverse, counts] =
+      lower::unique(input_with_axis(call), call.integer("axis", 0), call.flag("sorted", true));
+  return {values, first, inverse, counts};
+}
+
+}  // namespace
+
+Operators selection_operators() {
+  return {
+      {"Compress", compress},
+      {"MaxUnpool", max_unpool},
+      {"NonMaxSuppression", non_max_suppression},
+      {"NonZero", of_one<lower::nonzero>},
+      {"Scatter", scatter_elements},
+      {"ScatterElements", scatter_elements},
+      {"ScatterND", scatter_nd},
+      {"TensorScatter", tensor_scatter},
+      {"TopK", top_k},
+      {"Unique", unique},
+  };
+}
+
+}  // namespace rt::converter::onnx
