@@ -14,13 +14,6 @@ void check_axis(const WindowAxis& axis) {
   }
 }
 
-void check_window(Value x, const Window& window) {
-  if (window.empty() || x.rank() != std::ssize(window) + 2) {
-    fail("a window of {} axes does not fit {}", window.size(), to_string(x.shape()));
-  }
-  for (const WindowAxis& axis : window) check_axis(axis);
-}
-
 Node window_node(Op op, Value image, const WindowAxis& y, const WindowAxis& x) {
   const auto both = [&](int64_t WindowAxis::*field) {
     return std::vector{static_cast<int>(y.*field), static_cast<int>(x.*field)};
@@ -119,6 +112,13 @@ Value pool_each_axis(Value x, const Window& window, const Pooling& pooling) {
 }
 
 }  // namespace
+
+void check_window(Value x, const Window& window) {
+  if (window.empty() || x.rank() != std::ssize(window) + 2) {
+    fail("a window of {} axes does not fit {}", window.size(), to_string(x.shape()));
+  }
+  for (const WindowAxis& axis : window) check_axis(axis);
+}
 
 void pad_to_same(WindowAxis& axis, Size input, bool odd_before) {
   check_axis(axis);

@@ -21,6 +21,9 @@ struct WindowAxis {
 /// One entry for each spatial axis.
 using Window = std::vector<WindowAxis>;
 
+/// Refuses a window that does not fit the rank of x, or whose numbers are not positive.
+void check_window(Value x, const Window& window);
+
 /// Pads so that an input of this size gives ceil(size / stride) outputs. An odd element of padding
 /// goes after the input, unless `odd_before`.
 void pad_to_same(WindowAxis& axis, Size input, bool odd_before = false);

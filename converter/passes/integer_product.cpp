@@ -6,6 +6,7 @@
 
 #include "converter/ir/build.h"
 #include "runtime/ops/product.h"
+#include "runtime/ops/recurrent.h"
 
 namespace rt::converter {
 namespace {
@@ -105,6 +106,18 @@ Value dynamic_product(const Node& product, const std::vector<Value>& quantized,
   node.set_input(product::kInputScales, quantized[1]);
   node.set_input(product::kInputZeros, quantized[2]);
   return add_with_weights(std::move(node), quantized[0], std::move(weights));
+}
+
+Value integer_recurrence(const Node& recurrent, IntegerWeights weights) {
+  namespace operands = ops::recurrent;
+  Graph& graph = recurrent.outputs[0].graph();
+  Node node = recurrent;
+  node.set_input(operands::kWeightSums, vector_of(graph, channel_sums(weights)));
+  node.set_input(operands::kScales, vector_of(graph, weights.scales));
+  if (!weights.zeros.empty())
+    node.set_input(operands::kWeightZeros, vector_of(graph, weights.zeros));
+  node.set_input(operands::kWeights, graph.constant(std::move(weights.values)));
+  return graph.add(std::move(node));
 }
 
 void set_quantization(Node& product, size_t operand, Quantization quantization) {

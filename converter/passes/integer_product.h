@@ -31,6 +31,9 @@ Value static_product(const Node& product, Value bytes, Quantization quantization
 Value dynamic_product(const Node& product, const std::vector<Value>& quantized,
                       IntegerWeights weights);
 
+/// Stands for the output of a Recurrent node, which quantizes its own state in each step.
+Value integer_recurrence(const Node& recurrent, IntegerWeights weights);
+
 /// Gives the node its three entries of attribute `quantization`, and sets one.
 void set_quantization(Node& product, size_t operand, Quantization quantization);
 

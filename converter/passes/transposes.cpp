@@ -93,6 +93,7 @@ Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
       if (node.inputs[1].rank() != 1) return {};
       attributes.axis = axes[attributes.axis];
       break;
+    case Op::Resample: attributes.axis = axes[attributes.axis]; break;
     case Op::Reduce:
       for (int& axis : attributes.axes) axis = axes[axis];
       std::ranges::sort(attributes.axes);

@@ -33,6 +33,7 @@ Value with_integer_weights(const Node& node, const Node& original, Choice choice
   if (choice.precision == Precision::Stored) return gather_stored(node);
   const Value x = node.inputs[0];
   IntegerWeights weights = round_weights(*node.inputs[1].constant(), choice.headroom);
+  if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
   if (choice.precision == Precision::Static) {
     const Quantization quantization = quantization_of(x, ranges.at(original.inputs[0].id()));
     return static_product(node, quantize(x, quantization), quantization, std::move(weights));

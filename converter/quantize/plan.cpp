@@ -35,11 +35,12 @@ std::optional<Choice> first_choice(const Node& node, const Ranges& ranges) {
                         table.constant()->elements() >= kLeastStoredTable;
     return embeds ? std::optional(Choice{Precision::Stored, 0}) : std::nullopt;
   }
-  if (!is_product(node.op) || !has_ordinary_floats(node.inputs[1]) ||
+  const bool recurs = node.op == Op::Recurrent;
+  if (!(is_product(node.op) || recurs) || !has_ordinary_floats(node.inputs[1]) ||
       node.inputs[1].size(-1).value() > kMaxIntegerDepth) {
     return std::nullopt;
   }
-  const bool calibrated = ranges.contains(node.inputs[0].id());
+  const bool calibrated = !recurs && ranges.contains(node.inputs[0].id());
   if (node.op != Op::DepthwiseConv) {
     return Choice{calibrated ? Precision::Static : Precision::Dynamic};
   }

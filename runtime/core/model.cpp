@@ -85,7 +85,8 @@ OperatorInfo Model::operator_info(size_t index) const {
   const bool from_output = !step.has(0) || node.op() == schema::Op::Select ||
                            node.op() == schema::Op::Quantize ||
                            node.op() == schema::Op::DynamicQuantize;
-  const DType dtype = (from_output ? step.output(0) : step.input(0)).dtype;
+  const size_t operand = node.op() == schema::Op::Recurrent ? 1 : 0;
+  const DType dtype = (from_output ? step.output(0) : step.input(operand)).dtype;
   return {.type = schema::EnumNameOp(node.op()),
           .name = text_of(node.name()),
           .precision = name_of(dtype == DType::UInt8 ? DType::Int8 : dtype),

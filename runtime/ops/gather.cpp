@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/ops/checks.h"
@@ -21,40 +22,49 @@ Status shape(Signature& node) {
   return {};
 }
 
-Status run(const Call& call) {
+/// Writes `count` rows. kBytes is the size of a row, or 0 if that is only known at run time.
+template <class Index, size_t kBytes>
+void copy_rows(const std::byte* x, Index size, const Index* indices, size_t count, size_t row_bytes,
+               std::byte* y) {
+  const size_t bytes = kBytes != 0 ? kBytes : row_bytes;
+  for (size_t i = 0; i < count; ++i) {
+    const auto row = static_cast<size_t>(indices[i] < 0 ? indices[i] + size : indices[i]);
+    std::memcpy(y + i * bytes, x + row * bytes, bytes);
+  }
+}
+
+template <class Index>
+Status gather(const Call& call) {
   const Operand x = call.input(0);
-  const Operand indices = call.input(1);
   const auto axis = static_cast<size_t>(call.attributes().axis());
   const int64_t size = x.shape[axis];
-  const size_t count = indices.elements();
-  const auto index_at = [&indices](size_t i) -> int64_t {
-    return indices.dtype == DType::Int32 ? indices.as<int32_t>()[i] : indices.as<int64_t>()[i];
-  };
-  for (size_t i = 0; i < count; ++i) {
-    RT_REQUIRE(index_at(i) >= -size && index_at(i) < size, "index {} is outside an axis of size {}",
-               index_at(i), size);
+  const std::span indices(call.input(1).as<Index>(), call.input(1).elements());
+  for (const int64_t index : indices) {
+    RT_REQUIRE(index >= -size && index < size, "index {} is outside an axis of size {}", index,
+               size);
   }
 
   const size_t bytes = x.elements(axis + 1) * size_of(x.dtype);
+  auto copy = copy_rows<Index, 0>;
+  if (bytes == 1) copy = copy_rows<Index, 1>;
+  if (bytes == 4) copy = copy_rows<Index, 4>;
   auto* const y = call.output(0).as<std::byte>();
-  const auto gather = [&](size_t begin, size_t end, std::byte* /*scratch*/) {
-    const std::byte* block = x.as<std::byte>() + begin / count * x.size(axis) * bytes;
-    for (size_t row = begin, i = begin % count; row < end; ++row) {
-      const int64_t index = index_at(i);
-      const std::byte* from = block + static_cast<size_t>(index < 0 ? index + size : index) * bytes;
-      if (bytes == sizeof(float)) {
-        std::memcpy(y + row * bytes, from, sizeof(float));
-      } else {
-        std::memcpy(y + row * bytes, from, bytes);
-      }
-      if (++i == count) {
-        i = 0;
-        block += x.size(axis) * bytes;
-      }
+  const auto copy_range = [&](size_t begin, size_t end, std::byte* /*scratch*/) {
+    while (begin < end) {
+      const size_t first = begin % indices.size();
+      const size_t count = std::min(indices.size() - first, end - begin);
+      copy(x.as<std::byte>() + begin / indices.size() * x.size(axis) * bytes,
+           static_cast<Index>(size), &indices[first], count, bytes, y + begin * bytes);
+      begin += count;
     }
   };
-  call.context().parallel_ranges(x.elements(0, axis) * count, kBytesPerTask / bytes, gather);
+  call.context().parallel_ranges(x.elements(0, axis) * indices.size(), kBytesPerTask / bytes,
+                                 copy_range);
   return {};
+}
+
+Status run(const Call& call) {
+  return call.input(1).dtype == DType::Int32 ? gather<int32_t>(call) : gather<int64_t>(call);
 }
 
 }  // namespace

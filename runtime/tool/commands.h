@@ -16,6 +16,7 @@ struct Options {
   std::string isa;
   /// Zero means as many as fit in about a second.
   size_t runs = 0;
+  bool stream = false;
   bool profile = false;
   bool json = false;
 };

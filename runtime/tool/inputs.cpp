@@ -88,17 +88,46 @@ void fill_input(DType dtype, std::span<std::byte> bytes, uint8_t integer) {
   }
 }
 
+/// `source` says where the tensor is from.
+void set_input(const Model& model, Session& session, size_t index, const TensorView& tensor,
+               const std::string& source) {
+  const Status status = session.set_input(index, tensor);
+  if (!status.ok()) {
+    refuse(model, source + " holds " + name_of(tensor.dtype) + " " + describe(tensor.shape) + ": " +
+                      status.message());
+  }
+}
+
 }  // namespace
 
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session) {
   const std::vector<std::string> files = assign_files(model, arguments);
   for (size_t i = 0; i < files.size(); ++i) {
-    const io::Array array = io::read_npy(files[i]);
-    const Status status = session.set_input(i, array.view());
-    if (!status.ok()) {
-      refuse(model, "'" + files[i] + "' holds " + name_of(array.dtype) + " " +
-                        describe(array.shape) + ": " + status.message());
+    set_input(model, session, i, io::read_npy(files[i]).view(), "'" + files[i] + "'");
+  }
+}
+
+void stream_inputs(const Model& model, std::span<const std::string> arguments, Session& session,
+                   const std::function<void()>& each) {
+  const std::vector<std::string> files = assign_files(model, arguments);
+  if (files.empty()) refuse(model, "--stream needs an input");
+  std::vector<io::Array> arrays;
+  for (const std::string& file : files) {
+    const Shape& shape = arrays.emplace_back(io::read_npy(file)).shape;
+    if (shape.rank() == 0 || shape[0] == 0 || shape[0] != arrays[0].shape[0]) {
+      refuse(model, "'" + file + "' has the shape " + describe(shape) +
+                        ", but with --stream the first axis of every file counts the frames, of "
+                        "which all need equally many, and at least one");
     }
+  }
+  for (size_t frame = 0; frame < static_cast<size_t>(arrays[0].shape[0]); ++frame) {
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      const io::Array& array = arrays[i];
+      TensorView view = {array.dtype, Shape(array.shape.begin() + 1, array.shape.end())};
+      view.data = array.bytes.data() + frame * view.bytes();
+      set_input(model, session, i, view, "each frame of '" + files[i] + "'");
+    }
+    each();
   }
 }
 

@@ -1,6 +1,7 @@
 // Fills a session's inputs. Failures throw std::runtime_error.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -12,6 +13,11 @@ namespace rt::tool {
 /// Sets every input from arguments of the form FILE or NAME=FILE. Unnamed files go, in order, to
 /// the inputs that no argument names.
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session);
+
+/// The same for files that have an extra first axis, all of one length. Sets the inputs to each
+/// entry along it in turn, and calls `each`.
+void stream_inputs(const Model& model, std::span<const std::string> arguments, Session& session,
+                   const std::function<void()>& each);
 
 /// Sets every input, at its largest shape, to values that the model is likely to accept.
 void make_up_inputs(const Model& model, Session& session);

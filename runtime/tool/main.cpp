@@ -46,6 +46,9 @@ void add_commands(CLI::App& app, Options& options) {
   run_parser.add_option("-o,--output-dir", options.output_dir, "For output_0.npy, output_1.npy...")
       ->type_name("DIR")
       ->required();
+  run_parser.add_flag("--stream", options.stream,
+                      "Run once for each entry along an extra first axis of the files, keeping "
+                      "the state, and stack the outputs");
 
   CLI::App& bench_parser = add_command(app, options, bench, "bench",
                                        "Time a model; without --input, at its largest shapes",

@@ -2,6 +2,7 @@
 #include <list>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "runtime/io/file.h"
 #include "runtime/io/npy.h"
@@ -10,12 +11,39 @@
 #include "runtime/tool/load.h"
 
 namespace rt::tool {
+namespace {
+
+/// Adds a tensor to those in `stack`, along a new first axis.
+void append(io::Array& stack, const TensorView& tensor) {
+  Shape shape = {stack.shape.rank() == 0 ? 0 : stack.shape[0]};
+  for (const int64_t size : tensor.shape) shape.push_back(size);
+  if (!shape.valid() || (shape[0] > 0 && shape != stack.shape)) {
+    throw std::runtime_error(
+        "an output changes its shape from frame to frame, or has too many axes to be stacked; run "
+        "without --stream");
+  }
+  ++shape[0];
+  stack.dtype = tensor.dtype;
+  stack.shape = shape;
+  const auto* bytes = static_cast<const std::byte*>(tensor.data);
+  stack.bytes.insert(stack.bytes.end(), bytes, bytes + tensor.bytes());
+}
+
+}  // namespace
 
 void run(const Options& options) {
   const Model model = open_model(options);
   Session session = create_session(model, options);
-  read_inputs(model, options.inputs, session);
-  check(session.run());
+  std::vector<io::Array> stacks(model.output_count());
+  if (options.stream) {
+    stream_inputs(model, options.inputs, session, [&] {
+      check(session.run());
+      for (size_t i = 0; i < stacks.size(); ++i) append(stacks[i], session.output(i));
+    });
+  } else {
+    read_inputs(model, options.inputs, session);
+    check(session.run());
+  }
 
   const std::filesystem::path folder = options.output_dir;
   std::error_code error;
@@ -28,7 +56,7 @@ void run(const Options& options) {
   std::list<io::OutputFile> files;
   for (size_t i = 0; i < model.output_count(); ++i) {
     io::OutputFile& file = files.emplace_back(folder / ("output_" + std::to_string(i) + ".npy"));
-    io::write_npy(file, session.output(i));
+    io::write_npy(file, options.stream ? stacks[i].view() : session.output(i));
     file.finish();
   }
   for (io::OutputFile& file : files) file.commit();

@@ -11,6 +11,8 @@ std::span<const Family> families() {
       {"", "Normalizations", normalization_operators()},
       {"", "Matrix products", product_operators()},
       {"", "Convolutions and pools", window_operators()},
+      {"", "Resizing and transposed convolution", resampling_operators()},
+      {"", "Recurrent layers", recurrent_operators()},
       {"", "Shapes", shape_operators()},
       {"", "Indexing", indexing_operators()},
       {"", "Scattering, sorting and selection", selection_operators()},

@@ -1,0 +1,36 @@
+#include "converter/lower/recurrent.h"
+
+#include "converter/error.h"
+#include "runtime/ops/recurrent.h"
+
+namespace rt::converter::lower {
+
+RecurrentResults recurrent(Value x, const RecurrentLayer& layer) {
+  namespace operands = ops::recurrent;
+  const int gates = operands::gate_count(layer.cell);
+  const Size width = layer.state_weights.size(-1);
+  if (x.rank() != 3 || layer.state_weights.shape() != Sizes{width * gates, width}) {
+    fail("the input {} and the recurrent weights {} do not fit a cell of {} gates",
+         to_string(x.shape()), to_string(layer.state_weights.shape()), gates);
+  }
+  Node node = {.op = Op::Recurrent,
+               .inputs = {linear(x, layer.input_weights, layer.input_bias),
+                          reshape(layer.state_weights, {gates, width, width})},
+               .attributes = {.min = -layer.clip,
+                              .max = layer.clip,
+                              .strides = {layer.backward ? -1 : 1},
+                              .cell = layer.cell}};
+  node.set_input(operands::kBias, layer.state_bias);
+  node.set_input(operands::kHidden, layer.hidden);
+  node.set_input(operands::kMemory, layer.memory);
+  node.set_input(operands::kPeepholes, layer.peepholes);
+  if (layer.lengths) node.set_input(operands::kLengths, cast(layer.lengths, DType::Int32));
+
+  const Value y = x.graph().add(node);
+  const Size steps = x.size(0);
+  const auto entry = [&](Size index) { return squeeze(slice(y, 0, index, 1), 0); };
+  return {slice(y, 0, 0, steps), entry(steps),
+          layer.cell == schema::Cell::Lstm ? entry(steps + 1) : Value()};
+}
+
+}  // namespace rt::converter::lower

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cmath>
+
+#include "converter/ir/build.h"
+
+namespace rt::converter::lower {
+
+/// One direction of a layer with G gates of width H. runtime/ops/recurrent.h has the formulas and
+/// the order of the gates. All but the two matrices may be absent.
+struct RecurrentLayer {
+  schema::Cell cell = schema::Cell::Lstm;
+  bool backward = false;
+  /// Bounds the magnitude of each gate's argument.
+  float clip = INFINITY;
+  /// [G·H, inputs] and [G·H].
+  Value input_weights, input_bias;
+  /// [G·H, H], which is constant, and [G·H].
+  Value state_weights, state_bias;
+  /// [3·H]
+  Value peepholes;
+  /// [B, H]
+  Value hidden, memory;
+  /// [B]
+  Value lengths;
+};
+
+struct RecurrentResults {
+  /// [T, B, H]
+  Value sequence;
+  /// [B, H]: the final states. Only an LSTM has a memory.
+  Value hidden, memory;
+};
+
+/// For x [T, B, inputs].
+RecurrentResults recurrent(Value x, const RecurrentLayer& layer);
+
+}  // namespace rt::converter::lower
