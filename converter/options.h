@@ -31,6 +31,8 @@ struct QuantizeOptions {
   std::filesystem::path calibration;
   /// Globs over the source model's node names.
   std::vector<std::string> keep_float;
+  /// The magnitude that a mask gets where it must enter a quantized tensor.
+  float mask_value = 255;
 };
 
 /// Is told how many of a long task's steps are done.

@@ -4,6 +4,7 @@
 
 #include "converter/error.h"
 #include "converter/ir/traits.h"
+#include "converter/quantize/masks.h"
 #include "converter/quantize/plan.h"
 
 namespace rt::converter {
@@ -19,13 +20,17 @@ bool arrived_quantized(const Graph& graph) {
 }  // namespace
 
 void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
-  const auto& [mode, calibration, keep_float] = options.quantize;
+  const auto& [mode, calibration, keep_float, mask_value] = options.quantize;
   if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph)))
     return;
   if (mode == QuantizeMode::Static && calibration.empty()) {
     fail(
         "--quantize static needs sample inputs; add --calibration DATA, or use --quantize dynamic");
   }
+  const Plan candidates = make_plan(*graph, {}, keep_float);
+  bound_masks(graph, mask_value, [&](const Node& node) {
+    return candidates.contains(&node) || (node.op == Op::DepthwiseConv && !calibration.empty());
+  });
   Ranges ranges;
   if (mode != QuantizeMode::Dynamic && !calibration.empty()) {
     ranges = calibrate(*graph, *open_samples(calibration, *graph), options.progress);

@@ -96,6 +96,10 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
   app.add_option("--keep-float", options.keep_float, "Leave the nodes of these names in float")
       ->type_name("GLOB")
       ->allow_extra_args(false);
+  app.add_option("--mask-value", options.mask_value,
+                 "What an infinite mask becomes in a quantized tensor, with either sign")
+      ->check(CLI::Range(1e-3F, 1e9F))
+      ->capture_default_str();
 }
 
 }  // namespace

@@ -1,31 +1,9 @@
-#include "converter/passes/passes.h"
-#include "converter/quantize/calibrate.h"
 #include "converter/quantize/histogram.h"
-#include "converter/quantize/plan.h"
 #include "converter/quantize/round_weights.h"
 #include "tests/converter/passes/trial.h"
 
 namespace rt::test {
 namespace {
-
-class OneSample final : public Samples {
- public:
-  explicit OneSample(Sample sample) : sample_(std::move(sample)) {}
-  size_t size() const override { return 1; }
-  void for_each(const std::function<void(const Sample&)>& visit) const override { visit(sample_); }
-
- private:
-  Sample sample_;
-};
-
-double error_of_quantizing(Trial& trial, bool calibrated) {
-  return trial.error_of([&](std::unique_ptr<Graph>& graph) {
-    optimize(graph);
-    const Ranges ranges =
-        calibrated ? calibrate(*graph, OneSample(trial.inputs), Options().progress) : Ranges();
-    graph = apply_plan(*graph, make_plan(*graph, ranges, {}), ranges);
-  });
-}
 
 TEST_CASE("rounded weights keep their headroom, and stay close") {
   Random random;
@@ -70,7 +48,7 @@ TEST_CASE_FIXTURE(Trial, "a calibrated network stays in bytes from edge to edge"
   const lower::WindowAxis axis = {.taps = 2, .stride = 2};
   const Value block = relu(convolve(relu(convolve(x, 8, 8)), 8) + x);
   output(convolve(lower::pool(block, {axis, axis}, {}), 5));
-  CHECK(error_of_quantizing(*this, true) < 0.03);
+  CHECK(error_of_quantizing(true) < 0.03);
   CHECK(operators() == "Quantize Transpose Conv DepthwiseConv Conv Pool Conv Transpose");
 }
 
@@ -78,7 +56,7 @@ TEST_CASE_FIXTURE(Trial, "dynamic quantization measures a shared input once") {
   const Value x = input({6, 40});
   output(linear(x, weights({17, 40}), weights({17})));
   output(linear(x, weights({3, 40}), {}));
-  CHECK(error_of_quantizing(*this, false) < 0.02);
+  CHECK(error_of_quantizing(false) < 0.02);
   CHECK(operators() == "DynamicQuantize Linear Linear");
 }
 
@@ -86,7 +64,7 @@ TEST_CASE_FIXTURE(Trial, "a loud row costs a quiet one no precision") {
   const Value y = linear(input({2, 40}), weights({17, 40}), {});
   for (float& x : inputs[0].as<float>().first(40)) x *= 1e4F;
   output(slice(y, 0, 1, 1));
-  CHECK(error_of_quantizing(*this, false) < 0.02);
+  CHECK(error_of_quantizing(false) < 0.02);
 }
 
 }  // namespace

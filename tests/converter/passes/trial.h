@@ -8,11 +8,23 @@
 
 #include "converter/ir/build.h"
 #include "converter/lower/window.h"
+#include "converter/passes/passes.h"
+#include "converter/quantize/plan.h"
 #include "tests/converter/support/run_graph.h"
 
 namespace rt::test {
 
 using namespace converter;
+
+class OneSample final : public Samples {
+ public:
+  explicit OneSample(Sample sample) : sample_(std::move(sample)) {}
+  size_t size() const override { return 1; }
+  void for_each(const std::function<void(const Sample&)>& visit) const override { visit(sample_); }
+
+ private:
+  Sample sample_;
+};
 
 struct Trial {
   Value input(const Shape& shape) {
@@ -47,6 +59,15 @@ struct Trial {
       }
     }
     return worst;
+  }
+
+  double error_of_quantizing(bool calibrated) {
+    return error_of([&](std::unique_ptr<Graph>& changed) {
+      optimize(changed);
+      const Ranges ranges =
+          calibrated ? calibrate(*changed, OneSample(inputs), Options().progress) : Ranges();
+      changed = apply_plan(*changed, make_plan(*changed, ranges, {}), ranges);
+    });
   }
 
   /// The operators in order, without the reshapes, which cost nothing.
