@@ -10,6 +10,7 @@
 
 #include "converter/error.h"
 #include "converter/frontends/onnx/import.h"
+#include "converter/frontends/quantized_ports.h"
 
 namespace rt::converter {
 namespace {
@@ -71,6 +72,7 @@ std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& op
       auto graph = std::make_unique<Graph>();
       format.import(path, options, *graph);
       graph->origin.clear();
+      describe_quantized_ports(*graph);
       return graph;
     }
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);

@@ -48,6 +48,27 @@ Value shorten_binary(const Node& node, const Type& output) {
   return {};
 }
 
+/// Between int8 and uint8 a cast keeps the bits, so the cast back undoes it.
+Value shorten_cast(Value x, DType dtype) {
+  const Node* inner = x.from(Op::Cast);
+  const auto is_byte = [](DType type) { return type == DType::Int8 || type == DType::UInt8; };
+  const bool undoes =
+      inner != nullptr && inner->inputs[0].dtype() == dtype && is_byte(dtype) && is_byte(x.dtype());
+  return undoes ? inner->inputs[0] : Value();
+}
+
+Value shorten_lookup(Graph& graph, const Node& node) {
+  const Value table = node.inputs[1];
+  if (const Node* inner = node.inputs[0].from(Op::Lookup)) {
+    const Value both = graph.add({.op = Op::Lookup, .inputs = {inner->inputs[1], table}});
+    return graph.add({.op = Op::Lookup, .inputs = {inner->inputs[0], both}, .name = inner->name});
+  }
+  const auto same = [next = 0](uint8_t entry) mutable { return entry == next++; };
+  const bool identity =
+      table.constant() != nullptr && std::ranges::all_of(table.constant()->as<uint8_t>(), same);
+  return identity ? node.inputs[0] : Value();
+}
+
 /// Element-wise operators broadcast by themselves, and have less to do before an Expand than after.
 Value expand_later(Graph& graph, const Node& node, const Type& output) {
   Node narrow = node;
@@ -77,8 +98,9 @@ Value shortcut(Graph& graph, const Node& node, const Type& output) {
                  : Value();
     case Op::Expand:
       return squeezed(x.shape()) == squeezed(output.shape) ? reshape(x, output.shape) : Value();
-    case Op::Pad:
-    case Op::Cast: return unchanged ? x : Value();
+    case Op::Pad: return unchanged ? x : Value();
+    case Op::Cast: return unchanged ? x : shorten_cast(x, output.dtype);
+    case Op::Lookup: return shorten_lookup(graph, node);
     case Op::Concat: {
       Node filled = node;
       std::erase_if(filled.inputs, [&](Value v) { return v.size(node.attributes.axis) == 0; });

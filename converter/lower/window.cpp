@@ -1,6 +1,7 @@
 #include "converter/lower/window.h"
 
 #include "converter/error.h"
+#include "converter/ir/signs.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -143,7 +144,7 @@ Value convolution(Value x, Value weights, Value bias, const Window& window, int6
   weights = move_axis(weights, 1, -1);
 
   const bool packable = weights.constant() != nullptr && weights.constant()->elements() > 0 &&
-                        x.constant() == nullptr;
+                        x.constant() == nullptr && x.dtype() == DType::Float32;
   Value y;
   if (!packable || window.size() > 2) {
     y = convolve_patches(x, weights, bias, window, groups);
@@ -157,8 +158,7 @@ Value convolution(Value x, Value weights, Value bias, const Window& window, int6
 
 Value pool(Value x, const Window& window, const Pooling& pooling) {
   check_window(x, window);
-  if (x.dtype() == DType::Int8)
-    return cast(pool(cast(x, DType::Float32), window, pooling), x.dtype());
+  if (x.dtype() == DType::Int8) return to_signed(pool(to_unsigned(x), window, pooling));
   x = move_axis(x, 1, -1);
   const Value y = window.size() == 2 ? pool_image(x, window[0], window[1], pooling)
                                      : pool_each_axis(x, window, pooling);

@@ -25,6 +25,10 @@ const Node* from_binary(Value value, BinaryFunction function) {
   return plain ? node : nullptr;
 }
 
+Value unreshaped(Value value) {
+  return value.from(Op::Reshape) != nullptr ? value.producer()->inputs[0] : value;
+}
+
 Value under_unary(Value value, UnaryFunction function) {
   const Node* node = value.from(Op::Unary);
   const bool plain =

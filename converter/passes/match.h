@@ -9,6 +9,8 @@ namespace rt::converter {
 
 /// The producer, if it is a plain float Binary of this function.
 const Node* from_binary(Value value, BinaryFunction function);
+/// The operand of a Reshape, or else the value itself.
+Value unreshaped(Value value);
 /// The operand, if the producer is a plain Unary of this function.
 Value under_unary(Value value, UnaryFunction function);
 /// The operand, if the producer reduces just its last axis in this way.

@@ -20,7 +20,11 @@ void optimize(std::unique_ptr<Graph>& graph) {
 }
 
 void lower_quantized(std::unique_ptr<Graph>& graph) {
-  if (rewrite_fully(graph, stay_quantized)) rewrite_fully(graph, sink_transpose);
+  // Products that have become integer ones take in more, and that can bring up the next Quantize.
+  for (int round = 0; round < 2 && rewrite_fully(graph, stay_quantized); ++round) {
+    rewrite_fully(graph, sink_transpose);
+    rewrite_fully(graph, fuse_into_product);
+  }
 }
 
 }  // namespace rt::converter

@@ -38,6 +38,32 @@ void scale_channels(Node& product, Value factors) {
   product.inputs[kWeights] = product.inputs[kWeights] * reshape(factors, shape);
 }
 
+/// Moves a factor into an integer product, if it is one number computed at run time, maybe times a
+/// constant for each channel. Dynamic quantization that was spelled out ends in this way.
+bool absorb_input_scale(Node& product, Value factor, const Sizes& shape) {
+  const Value zeros = product.input(kInputZeros);
+  if (!product.input(kScales) || product.input(kBias) || product.input(kInputScales) ||
+      (zeros && zeros.size(0) != 1)) {
+    return false;
+  }
+  Value number = factor;
+  if (const Node* both = from_binary(unreshaped(factor), BinaryFunction::Mul)) {
+    for (size_t side = 0; side < 2 && number == factor; ++side) {
+      const Value constant = both->inputs[side];
+      if (both->inputs[1 - side].shape().elements() != 1 || constant.constant() == nullptr)
+        continue;
+      const Value vector =
+          per_channel(reshape(constant, factor.shape()), shape, product.outputs[0].size(-1));
+      if (!vector) continue;
+      scale_channels(product, vector);
+      number = both->inputs[1 - side];
+    }
+  }
+  if (number.shape().elements() != 1) return false;
+  product.set_input(kInputScales, reshape(number, {1}));
+  return true;
+}
+
 /// Moves "product `function` other" into the product. Tells whether it could.
 bool absorb_operand(Node& product, BinaryFunction function, Value other, const Sizes& shape) {
   const Value y = product.outputs[0];
@@ -46,6 +72,7 @@ bool absorb_operand(Node& product, BinaryFunction function, Value other, const S
   if (vector && function == BinaryFunction::Div) vector = 1 / vector;
   if (vector && function == BinaryFunction::Sub) vector = vector * -1;
   if (!vector || !is_finite(vector)) {
+    if (function == BinaryFunction::Mul) return absorb_input_scale(product, other, shape);
     if (function != BinaryFunction::Add || other.shape() != shape) return false;
     product.set_input(kResidual, reshape(other, y.shape()));
   } else if (function == BinaryFunction::Add || function == BinaryFunction::Sub) {
@@ -102,8 +129,10 @@ Value fuse_unary(const Node& node, const Sweep& sweep) {
 
 Value fuse_padding(const Node& node) {
   const Node* padding = node.inputs[kInput].from(Op::Pad);
-  if (padding == nullptr || padding->inputs[1].dtype() != DType::Float32 ||
-      uniform_value(padding->inputs[1]) != 0) {
+  const std::vector<Quantization>& quantization = node.attributes.quantization;
+  const bool bytes = node.inputs[kInput].dtype() == DType::UInt8 && !quantization.empty();
+  const int zero = bytes ? quantization[kOfInput].zero_point() : 0;
+  if (padding == nullptr || node.input(kInputZeros) || uniform_value(padding->inputs[1]) != zero) {
     return {};
   }
   const std::vector<Size>& added = padding->sizes;
@@ -118,14 +147,10 @@ Value fuse_padding(const Node& node) {
 }  // namespace
 
 Value fuse_into_product(const Node& node, const Sweep& sweep) {
+  if (node.op == Op::Conv || node.op == Op::DepthwiseConv) return fuse_padding(node);
   if (node.outputs[0].dtype() != DType::Float32) return {};
-  switch (node.op) {
-    case Op::Binary: return fuse_binary(node, sweep);
-    case Op::Unary: return fuse_unary(node, sweep);
-    case Op::Conv:
-    case Op::DepthwiseConv: return fuse_padding(node);
-    default: return {};
-  }
+  if (node.op == Op::Binary) return fuse_binary(node, sweep);
+  return node.op == Op::Unary ? fuse_unary(node, sweep) : Value();
 }
 
 }  // namespace rt::converter

@@ -6,17 +6,15 @@
 #include <numeric>
 
 #include "converter/ir/build.h"
+#include "converter/ir/signs.h"
 #include "converter/ir/traits.h"
 #include "converter/passes/curve.h"
-#include "converter/passes/integer_product.h"
 #include "converter/passes/passes.h"
+#include "converter/passes/quantized_products.h"
 #include "kernels/drivers/reduce.h"
-#include "runtime/ops/product.h"
 
 namespace rt::converter {
 namespace {
-
-namespace product = ops::product;
 
 /// A float tensor in the form of bytes.
 struct Bytes {
@@ -48,21 +46,14 @@ std::optional<Bytes> as_bytes(Value x) {
   return exact_bytes(x, {scale, zero > 0 && zero <= 255 ? static_cast<int>(zero) : 0});
 }
 
-Value lower_product(const Node& node) {
-  const Node* input = node.inputs[product::kInput].from(Op::Dequantize);
-  const Constant* weights = node.inputs[product::kWeights].constant();
-  if (input != nullptr && weights != nullptr) {
-    if (std::optional<IntegerWeights> integers = recover_weights(*weights)) {
-      return static_product(node, input->inputs[0], input->attributes.quantization[0],
-                            std::move(*integers));
-    }
+/// pick(to_signed(x)) is to_signed(pick(x)).
+Value sink_sign(const Node& node) {
+  if (node.inputs[0].from(Op::Cast) == nullptr) return {};
+  std::vector<Value> inputs = node.inputs;
+  for (size_t i = 0; i < inputs.size() && is_data_input(node.op, i); ++i) {
+    inputs[i] = to_unsigned(inputs[i]);
   }
-  const Node* residual = node.input(product::kResidual).from(Op::Dequantize);
-  if (residual == nullptr || node.outputs[0].dtype() != DType::Float32) return {};
-  Node fused = node;
-  fused.inputs[product::kResidual] = residual->inputs[0];
-  set_quantization(fused, product::kOfResidual, residual->attributes.quantization[0]);
-  return node.outputs[0].graph().add(std::move(fused));
+  return to_signed(with_inputs(node, std::move(inputs)));
 }
 
 /// pick(Dequantize(x)) is Dequantize(pick(x)).
@@ -98,42 +89,12 @@ Value tabulate(const Node& quantizer) {
     std::iota(every.begin(), every.end(), 0);
     const Constant table = curve(Constant({256}, every));
     Graph& graph = curve.source.graph();
-    result = std::ranges::equal(table.as<uint8_t>(), every)
-                 ? curve.source
-                 : graph.add({.op = Op::Lookup,
-                              .inputs = {curve.source, graph.constant(table)},
-                              .name = quantizer.inputs[0].producer()->name});
+    result = graph.add({.op = Op::Lookup,
+                        .inputs = {curve.source, graph.constant(table)},
+                        .name = quantizer.inputs[0].producer()->name});
     return true;
   });
   return result;
-}
-
-Value quantize_product(Node node, Quantization quantization) {
-  Attributes& attributes = node.attributes;
-  attributes.dtype = schema::DType::UInt8;
-  const float scale = quantization.scale();
-  const auto zero = static_cast<float>(quantization.zero_point());
-  // Saturation does the work of a ReLU for nothing.
-  if (attributes.min <= -zero * scale && attributes.max >= (255 - zero) * scale) {
-    attributes.min = -INFINITY;
-    attributes.max = INFINITY;
-  }
-  set_quantization(node, product::kOfResult, quantization);
-
-  // Where the output stage is linear, its own multiplication can divide by the scale too.
-  const Value residual = node.input(product::kResidual);
-  if (node.input(product::kScales) && attributes.unary == UnaryFunction::Identity &&
-      (!residual || residual.dtype() == DType::UInt8)) {
-    for (const size_t operand : {product::kScales, product::kBias}) {
-      if (node.inputs[operand]) node.inputs[operand] = node.inputs[operand] / scale;
-    }
-    attributes.min /= scale;
-    attributes.max /= scale;
-    const Quantization added = attributes.quantization[product::kOfResidual];
-    set_quantization(node, product::kOfResidual, {added.scale() / scale, added.zero_point()});
-    set_quantization(node, product::kOfResult, {1, quantization.zero_point()});
-  }
-  return node.outputs[0].graph().add(std::move(node));
 }
 
 /// For arithmetic and means, which take a quantization for each operand and for the result.
@@ -175,8 +136,10 @@ Value lower_quantize(const Node& quantizer, const Sweep& sweep) {
 
 Value stay_quantized(const Node& node, const Sweep& sweep) {
   if (node.op == Op::Quantize) return lower_quantize(node, sweep);
-  if (is_product(node.op)) return lower_product(node);
-  return picks_elements(node) ? sink_dequantize(node) : Value();
+  if (is_product(node.op)) return multiply_bytes(node);
+  if (node.op == Op::Cast) return cast_product(node);
+  if (!picks_elements(node)) return {};
+  return node.outputs[0].dtype() == DType::Int8 ? sink_sign(node) : sink_dequantize(node);
 }
 
 }  // namespace rt::converter

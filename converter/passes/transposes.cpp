@@ -71,9 +71,27 @@ Value sink_below_reshape(Value x, const Axes& axes, const Sizes& target) {
   return transpose(reshape(x, shape), inverse(order));
 }
 
+/// One scale for a whole tensor does not depend on the order of its elements. A rule cannot replace
+/// the three outputs of a DynamicQuantize, so each user moves over by itself.
+Value sink_below_measuring(const Node& user) {
+  std::vector<Value> inputs = user.inputs;
+  for (Value& input : inputs) {
+    const Node* measuring = input.from(Op::DynamicQuantize);
+    const Node* source = measuring != nullptr ? measuring->inputs[0].from(Op::Transpose) : nullptr;
+    if (source == nullptr || measuring->attributes.axis != 0) continue;
+    Node sunk = *measuring;
+    sunk.inputs = source->inputs;
+    const auto index = std::ranges::find(measuring->outputs, input) - measuring->outputs.begin();
+    input = input.graph().add_node(sunk)[index];
+    if (index == 0) input = with_inputs(*source, {input});
+  }
+  return inputs == user.inputs ? Value() : with_inputs(user, std::move(inputs));
+}
+
 }  // namespace
 
 Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
+  if (const Value moved = sink_below_measuring(node)) return moved;
   if (is_element_wise(node.op) || node.op == Op::Concat) return sink_below_all(node);
   const Node* source = node.input(0).from(Op::Transpose);
   if (source == nullptr) return {};
@@ -88,6 +106,7 @@ Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
       sunk.sizes = untransposed(node.sizes, axes, 2);
       break;
     case Op::Pad: sunk.sizes = untransposed(node.sizes, axes, 2); break;
+    case Op::Lookup: break;
     case Op::Expand: sunk.sizes = untransposed(node.sizes, axes); break;
     case Op::Gather:
       if (node.inputs[1].rank() != 1) return {};

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <limits>
 
 #include "kernels/drivers/integers.h"
@@ -133,7 +134,12 @@ void cast_piece(Element from, const Piece& piece, Element to, void* y) {
 void cast(const Context& context, const Array& x, Element type, void* y) {
   const VectorKernels& kernels = *context.kernels->vector;
   for_each_piece(context, {&x, 1}, [&](const Piece& piece) {
-    if (x.type == Element::UInt8 && type == Element::Float32) {
+    if (!is_float(x.type) && !is_float(type) && type != Element::Bool &&
+        bytes_of(x.type) == bytes_of(type)) {
+      const size_t width = bytes_of(type);
+      std::memmove(static_cast<std::byte*>(y) + piece.first * width, piece.inputs[0],
+                   piece.count * width);
+    } else if (x.type == Element::UInt8 && type == Element::Float32) {
       kernels.dequantize(piece.input<uint8_t>(0), static_cast<float*>(y) + piece.first, piece.count,
                          {1, 0});
     } else if (x.type == Element::Float32 && type == Element::UInt8) {

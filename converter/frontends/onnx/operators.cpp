@@ -16,7 +16,9 @@ std::span<const Family> families() {
       {"", "Shapes", shape_operators()},
       {"", "Indexing", indexing_operators()},
       {"", "Scattering, sorting and selection", selection_operators()},
+      {"", "Quantized tensors", quantization_operators()},
       {"com.microsoft", "Fused layers", microsoft_fused_operators()},
+      {"com.microsoft", "Quantized tensors", microsoft_quantized_operators()},
   };
   return all;
 }

@@ -60,6 +60,7 @@ Operators indexing_operators();
 Operators normalization_operators();
 Operators product_operators();
 Operators recurrent_operators();
+Operators quantization_operators();
 Operators reduction_operators();
 Operators resampling_operators();
 Operators selection_operators();
@@ -69,5 +70,6 @@ Operators window_operators();
 
 // The domain com.microsoft, under microsoft/.
 Operators microsoft_fused_operators();
+Operators microsoft_quantized_operators();
 
 }  // namespace rt::converter::onnx
