@@ -19,7 +19,7 @@ def whole(low, high, *shape, dtype=np.int64):
     return np.random.default_rng(shape).integers(low, high, shape).astype(dtype)
 
 
-@pytest.mark.parametrize("reduction", ["none", "add", "mul", "max", "min"])
+@pytest.mark.parametrize("reduction", ["none", "add", "mul", "max", "min", "mean"])
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_scatter(reduction, dtype):
     nodes = [
@@ -33,7 +33,7 @@ def test_scatter(reduction, dtype):
         "j": whole(-3, 3, 2, 4, 2),
         "v": whole(-9, 9, 2, 4, 5, dtype=dtype),
     }
-    Graph(nodes, inputs, outputs=["y", "z"]).check(reference=run_reference)
+    Graph(nodes, inputs, outputs=["y", "z"], opset=29).check(reference=run_reference)
 
 
 @pytest.mark.parametrize("index", [[3], [-4], [0, 4]])
@@ -50,11 +50,11 @@ def test_tensor_scatter(mode, starts):
     Graph(nodes, inputs, opset=24).check(reference=run_reference)
 
 
-def test_max_unpool():
+@pytest.mark.parametrize("shape", [{}, {"shape": ints(1, 2, 5, 5)}])
+def test_max_unpool(shape):
     inputs = {"x": normal(1, 2, 2, 2), "i": ints(5, 2, 8, 15, 16, 23, 29, 26).reshape(1, 2, 2, 2)}
-    Graph(
-        [node("MaxUnpool", ["x", "i"], ["y"], kernel_shape=[2, 2], strides=[2, 2])], inputs
-    ).check()
+    nodes = [node("MaxUnpool", [*inputs, *shape], ["y"], kernel_shape=[2, 2], strides=[2, 2])]
+    Graph(nodes, inputs, shape).check()
 
 
 @pytest.mark.parametrize("largest", [0, 1])

@@ -1,6 +1,6 @@
 #include "converter/lower/selection.h"
 #include "converter/frontends/onnx/operators.h"
-#include "converter/lower/indexing.h"
+#include "converter/lower/elementwise.h"
 #include "converter/lower/scatter.h"
 
 namespace rt::converter::onnx {
@@ -19,18 +19,31 @@ Value input_with_axis(const Call& call) {
   return call.attribute("axis") != nullptr ? call.input(0) : flattened(call.input(0));
 }
 
-lower::Combine reduction_of(const Call& call) {
+/// Applies the node's reduction through `scatter(x, updates, combine)`.
+template <class Scatter>
+Value scatter_reducing(const Call& call, const Scatter& scatter) {
   constexpr std::array<lower::Combine, 5> kFunctions = {std::nullopt, BinaryFunction::Add,
                                                         BinaryFunction::Mul, BinaryFunction::Max,
                                                         BinaryFunction::Min};
-  return kFunctions.at(call.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  const Value x = call.input(0);
+  const Value updates = call.input(2);
+  const size_t reduction = call.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  if (reduction < kFunctions.size()) return scatter(x, updates, kFunctions.at(reduction));
+
+  // The element itself counts toward the mean, and a mean of integers rounds down.
+  const DType wide = is_float(x.dtype()) || x.dtype() == DType::UInt64 ? x.dtype() : DType::Int64;
+  const Value one = scalar(call.graph(), 1, wide);
+  const Value sum = scatter(cast(x, wide), cast(updates, wide), BinaryFunction::Add);
+  const Value count =
+      scatter(expand(one, x.shape()), expand(one, updates.shape()), BinaryFunction::Add);
+  if (is_float(wide)) return sum / count;
+  return cast((sum - lower::floor_mod(sum, count)) / count, x.dtype());
 }
 
 Value compress(const Call& call) {
   return lower::compress(input_with_axis(call), call.input(1), call.integer("axis", 0));
 }
 
-/// The indices refer to the shape that the window implies, and `output_shape` then pads that.
 Value max_unpool(const Call& call) {
   const Value x = call.input(0);
   const Integers taps = call.integers("kernel_shape");
@@ -44,13 +57,9 @@ Value max_unpool(const Call& call) {
   for (size_t i = 0; i < count; ++i) {
     shape[2 + i] = (shape[2 + i] - 1) * strides[i] + taps[i] - pads[i] - pads[count + i];
   }
+  if (call.has(2, "output_shape")) shape = shape_from(call.sizes(2, "output_shape"));
   const Value zeros = expand(scalar_like(x, 0), {shape.elements()});
-  const Value y = reshape(lower::index_put(zeros, {call.input(1)}, x), shape);
-  if (!call.has(2, "output_shape")) return y;
-  std::vector<Size> after = call.sizes(2, "output_shape");
-  if (after.size() != shape.rank()) fail("its 'output_shape' needs {} sizes", shape.rank());
-  for (size_t i = 0; i < after.size(); ++i) after[i] = after[i] - shape[i];
-  return lower::pad_or_crop(y, std::vector<Size>(after.size()), after, lower::PadMode::Constant);
+  return reshape(lower::index_put(zeros, {call.input(1)}, x), shape);
 }
 
 Value non_max_suppression(const Call& call) {
@@ -63,12 +72,15 @@ Value non_max_suppression(const Call& call) {
 }
 
 Value scatter_elements(const Call& call) {
-  return lower::scatter_elements(call.input(0), call.input(1), call.input(2),
-                                 call.integer("axis", 0), reduction_of(call));
+  return scatter_reducing(call, [&](Value x, Value updates, lower::Combine combine) {
+    return lower::scatter_elements(x, call.input(1), updates, call.integer("axis", 0), combine);
+  });
 }
 
 Value scatter_nd(const Call& call) {
-  return lower::scatter_nd(call.input(0), call.input(1), call.input(2), reduction_of(call));
+  return scatter_reducing(call, [&](Value x, Value updates, lower::Combine combine) {
+    return lower::scatter_nd(x, call.input(1), updates, combine);
+  });
 }
 
 Value tensor_scatter(const Call& call) {
