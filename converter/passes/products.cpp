@@ -85,13 +85,13 @@ bool absorb_operand(Node& product, BinaryFunction function, Value other, const S
   return true;
 }
 
-/// Adds `fused`, with the clamp of `last`, to stand for the output of `last`.
-Value finish(Node fused, const Node& last) {
+/// Adds `fused` with the clamp of `last`, and gives its result this shape.
+Value finish(Node fused, const Node& last, const Sizes& shape) {
   fused.attributes.min = last.attributes.min;
   fused.attributes.max = last.attributes.max;
-  const Value y = last.outputs[0];
-  y.graph().origin = fused.name;
-  return reshape(y.graph().add(std::move(fused)), y.shape());
+  Graph& graph = last.outputs[0].graph();
+  graph.origin = fused.name;
+  return reshape(graph.add(std::move(fused)), shape);
 }
 
 Value fuse_binary(const Node& node, const Sweep& sweep) {
@@ -106,25 +106,37 @@ Value fuse_binary(const Node& node, const Sweep& sweep) {
       continue;
     Node fused = *product;
     if (absorb_operand(fused, function, node.inputs[1 - side], x.shape()))
-      return finish(fused, node);
+      return finish(fused, node, x.shape());
   }
   return {};
+}
+
+/// Moves an activation of x into a product, also through nodes that only rearrange its result.
+Value absorb_unary(const Node& node, Value x, const Sweep& sweep) {
+  if (const Node* product = open_product(x, sweep)) {
+    Node fused = *product;
+    if (node.attributes.unary != UnaryFunction::Identity) {
+      if (fused.attributes.unary != UnaryFunction::Identity) return {};
+      fused.attributes.unary = node.attributes.unary;
+    }
+    return finish(fused, node, x.shape());
+  }
+  const Node* move = x.producer();
+  const bool rearranges = move != nullptr && moves_data(move->op) && move->inputs.size() == 1 &&
+                          move->op != Op::Expand && sweep.used_once(x);
+  const Value absorbed = rearranges ? absorb_unary(node, move->inputs[0], sweep) : Value();
+  return absorbed ? with_inputs(*move, {absorbed}) : Value();
 }
 
 Value fuse_unary(const Node& node, const Sweep& sweep) {
   const Value x = node.inputs[0];
   const bool only_clamps = node.attributes.unary == UnaryFunction::Identity;
-  if (const Node* product = open_product(x, sweep)) {
-    Node fused = *product;
-    if (!only_clamps && fused.attributes.unary != UnaryFunction::Identity) return {};
-    if (!only_clamps) fused.attributes.unary = node.attributes.unary;
-    return finish(fused, node);
-  }
+  if (const Value absorbed = absorb_unary(node, x, sweep)) return absorbed;
   // Element-wise operators end in a clamp too.
   const Node* before = x.from(Op::Binary) != nullptr ? x.producer() : x.from(Op::Unary);
   const bool joins =
       only_clamps && before != nullptr && sweep.used_once(x) && !clamps(before->attributes);
-  return joins ? finish(*before, node) : Value();
+  return joins ? finish(*before, node, x.shape()) : Value();
 }
 
 Value fuse_padding(const Node& node) {

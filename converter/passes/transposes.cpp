@@ -1,6 +1,5 @@
 // Each case turns op(Transpose(x)) into Transpose(op'(x)).
 #include <algorithm>
-#include <numeric>
 
 #include "converter/ir/build.h"
 #include "converter/ir/traits.h"
@@ -36,39 +35,55 @@ Value sink_below_all(const Node& node) {
   return transpose(node.outputs[0].graph().add(sunk), axes);
 }
 
-/// A Reshape can go first if it only splits axes, or merges axes that are neighbours in x too.
-Value sink_below_reshape(Value x, const Axes& axes, const Sizes& target) {
-  Axes real;
-  std::ranges::copy_if(axes, std::back_inserter(real), [&](int axis) { return x.size(axis) != 1; });
-  // For each axis of the target, the axis of x at which its group starts. Sizes of 1 join the
-  // group before them.
-  Axes starts;
-  size_t next = 0;
-  int start = -1;
+/// Axes of x that a Reshape of its transpose turns into `count` axes of the target.
+struct Group {
+  Axes axes;
+  int first = 0, count = 0;
+};
+
+/// Sizes of 1 in the target join the group before them. Empty if the sizes do not show the groups.
+std::vector<Group> find_groups(Value x, Axes axes, const Sizes& target) {
+  std::erase_if(axes, [&](int axis) { return x.size(axis) == 1; });
+  std::vector<Group> groups(1);
+  auto next = axes.begin();
   Size taken = 1;
   Size given = 1;
-  for (const Size size : target) {
-    if (size != 1 && taken == given) start = next < real.size() ? real[next] : start;
-    given = given * size;
-    for (; at_largest(taken) < at_largest(given) && next < real.size(); ++next) {
-      const bool continues = real[next] != start;
-      if (continues && (real[next] < real[next - 1] ||
-                        x.shape().elements(real[next - 1] + 1, real[next]) != 1)) {
-        return {};
-      }
-      taken = taken * x.size(real[next]);
+  for (int i = 0; i < static_cast<int>(target.rank()); ++i) {
+    if (target[i] != 1 && taken == given) groups.push_back({.first = i});
+    ++groups.back().count;
+    given = given * target[i];
+    for (; at_largest(taken) < at_largest(given) && next != axes.end(); ++next) {
+      groups.back().axes.push_back(*next);
+      taken = taken * x.size(*next);
     }
     if (at_largest(taken) == at_largest(given) && taken != given) return {};
-    starts.push_back(start);
   }
-  if (next != real.size() || taken != given) return {};
+  return next == axes.end() && taken == given ? groups : std::vector<Group>();
+}
 
-  Axes order(target.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int axis) { return starts[axis]; });
+/// A Reshape can go first if it only splits axes, or merges axes that are neighbours in x too.
+/// Others must be brought together first, which pays only for a shuffle of channels.
+Value sink_below_reshape(Value x, const Axes& axes, const Sizes& target) {
+  std::vector<Group> groups = find_groups(x, axes, target);
+  if (groups.empty()) return {};
+  std::ranges::stable_sort(groups, {},
+                           [](const Group& g) { return g.axes.empty() ? -1 : g.axes[0]; });
+
+  Axes gathered;
+  std::ranges::copy_if(axes, std::back_inserter(gathered), [&](int a) { return x.size(a) == 1; });
+  const auto ones = std::ssize(gathered);
+  Axes order;
   Sizes shape;
-  for (const int axis : order) shape.push_back(target[axis]);
-  return transpose(reshape(x, shape), inverse(order));
+  for (const Group& group : groups) {
+    gathered.insert(gathered.end(), group.axes.begin(), group.axes.end());
+    for (int axis = group.first; axis < group.first + group.count; ++axis) {
+      order.push_back(axis);
+      shape.push_back(target[axis]);
+    }
+  }
+  const bool shuffles = !std::is_sorted(gathered.begin() + ones, gathered.end());
+  if (shuffles && inverse(order) != Axes{0, 3, 1, 2}) return {};
+  return transpose(reshape(transpose(x, gathered), shape), inverse(order));
 }
 
 /// One scale for a whole tensor does not depend on the order of its elements. A rule cannot replace

@@ -22,7 +22,8 @@ def zero(kind, unsigned):
 
 
 def assert_no_floats(operators):
-    assert {op["precision"] for op in operators} == {"int8"}, operators
+    floats = [op["type"] for op in operators if op["precision"] != "int8"]
+    assert not floats
 
 
 def between_pairs(kind, nodes, constants, shape=IMAGE):

@@ -68,6 +68,15 @@ TEST_CASE_FIXTURE(Trial, "channels stay last through pools and concatenation") {
   CHECK(operators() == "Transpose Conv DepthwiseConv Concat Pool Conv Transpose");
 }
 
+TEST_CASE_FIXTURE(Trial, "a shuffle of channels leaves them last") {
+  const Value halves = reshape(convolve(input({2, 3, 5, 4}), 6), {2, 2, 3, 5, 4});
+  const Value shuffled = reshape(transpose(halves, {0, 2, 1, 3, 4}), {2, 6, 5, 4});
+  output(convolve(slice(shuffled, 1, 0, 3), 4));
+  CHECK(error_of(optimize) < kRounding);
+  CHECK(operators() == "Transpose Conv Transpose Slice Conv Transpose");
+  CHECK(graph->nodes().end()[-3]->outputs[0].shape() == Sizes{2, 5, 4, 3});
+}
+
 TEST_CASE_FIXTURE(Trial, "a product takes in nothing out of turn") {
   const Value y = linear(input({4, 9}), weights({6, 9}), {});
   SUBCASE("a scale after its activation") { output(relu(y) * weights({6})); }
