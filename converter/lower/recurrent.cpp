@@ -20,6 +20,7 @@ RecurrentResults recurrent(Value x, const RecurrentLayer& layer) {
                               .max = layer.clip,
                               .strides = {layer.backward ? -1 : 1},
                               .cell = layer.cell}};
+  if (layer.quantizes_state) node.attributes.dtype = schema::DType::UInt8;
   node.set_input(operands::kBias, layer.state_bias);
   node.set_input(operands::kHidden, layer.hidden);
   node.set_input(operands::kMemory, layer.memory);

@@ -13,6 +13,9 @@ struct RecurrentLayer {
   bool backward = false;
   /// Bounds the magnitude of each gate's argument.
   float clip = INFINITY;
+  /// Whether the source multiplies its state as bytes, by weights that it has quantized. The node
+  /// then has the attribute dtype UInt8, which tells a pass to restore their integers.
+  bool quantizes_state = false;
   /// [G·H, inputs] and [G·H].
   Value input_weights, input_bias;
   /// [G·H, H], which is constant, and [G·H].

@@ -137,6 +137,7 @@ Value lower_quantize(const Node& quantizer, const Sweep& sweep) {
 Value stay_quantized(const Node& node, const Sweep& sweep) {
   if (node.op == Op::Quantize) return lower_quantize(node, sweep);
   if (is_product(node.op)) return multiply_bytes(node);
+  if (node.op == Op::Recurrent) return recur_on_bytes(node);
   if (node.op == Op::Cast) return cast_product(node);
   if (!picks_elements(node)) return {};
   return node.outputs[0].dtype() == DType::Int8 ? sink_sign(node) : sink_dequantize(node);

@@ -79,6 +79,13 @@ Value multiply_bytes(const Node& node) {
   return node.outputs[0].graph().add(std::move(fused));
 }
 
+Value recur_on_bytes(const Node& node) {
+  const Constant* weights = node.inputs[1].constant();
+  if (node.attributes.dtype != schema::DType::UInt8 || weights == nullptr) return {};
+  std::optional<IntegerWeights> integers = recover_weights(*weights);
+  return integers ? integer_recurrence(node, std::move(*integers)) : Value();
+}
+
 Value quantize_product(Node node, Quantization quantization) {
   Attributes& attributes = node.attributes;
   attributes.dtype = schema::DType::UInt8;

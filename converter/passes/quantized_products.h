@@ -9,6 +9,9 @@ namespace rt::converter {
 /// Lets a product read the bytes behind its input or its residual.
 Value multiply_bytes(const Node& node);
 
+/// Restores the integer weights of a Recurrent whose source quantizes its state.
+Value recur_on_bytes(const Node& node);
+
 /// Lets a product quantize its own result.
 Value quantize_product(Node node, Quantization quantization);
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_graphs import Graph, node, normal, run_onnxruntime
+from onnx_graphs import MICROSOFT, Graph, node, normal, run_onnxruntime
 
 STEPS, BATCH, INPUTS, WIDTH = 5, 3, 6, 19
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -47,6 +47,25 @@ def test_int8(kind, attributes):
     graph.check("--quantize", "dynamic", tolerance=0.06)
     operators = graph.operators("--quantize", "dynamic")
     assert [op["precision"] for op in operators if op["multiply_adds"]] == ["int8"] * 4
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_an_lstm_that_arrives_quantized(per_channel):
+    """ONNX Runtime has one scale for the state of the whole batch, and librt one for each row."""
+    graph = layer("LSTM", direction="bidirectional", domain=MICROSOFT)
+    graph.nodes[0].op_type = "DynamicQuantizeLSTM"
+    for name in "wr":
+        weights = graph.constants[name].swapaxes(1, 2)
+        largest = np.abs(weights).max(axis=1 if per_channel else (1, 2))
+        scale = largest / 63  # With more, the sums of its AVX2 kernels can saturate.
+        graph.constants |= {
+            name: np.rint(weights / scale.reshape(2, 1, -1)).astype(np.int8),
+            f"{name}_scale": scale,
+            f"{name}_zero": np.zeros(scale.shape, np.int8),
+        }
+        graph.nodes[0].input.extend([f"{name}_scale", f"{name}_zero"])
+    graph.check(tolerance=0.03)
+    assert [op["precision"] for op in graph.operators() if op["multiply_adds"]] == ["int8"] * 4
 
 
 def test_each_direction_has_its_activation():

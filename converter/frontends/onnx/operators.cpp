@@ -19,6 +19,7 @@ std::span<const Family> families() {
       {"", "Quantized tensors", quantization_operators()},
       {"com.microsoft", "Fused layers", microsoft_fused_operators()},
       {"com.microsoft", "Quantized tensors", microsoft_quantized_operators()},
+      {"com.microsoft", "Recurrent layers", microsoft_recurrent_operators()},
   };
   return all;
 }

@@ -71,5 +71,6 @@ Operators window_operators();
 // The domain com.microsoft, under microsoft/.
 Operators microsoft_fused_operators();
 Operators microsoft_quantized_operators();
+Operators microsoft_recurrent_operators();
 
 }  // namespace rt::converter::onnx

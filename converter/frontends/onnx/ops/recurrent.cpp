@@ -6,6 +6,8 @@
 #include <cctype>
 
 #include "converter/frontends/onnx/operators.h"
+#include "converter/lower/quantization.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -54,14 +56,20 @@ Cell lstm_cell(const Call& call, size_t direction) {
   return Cell::Lstm;
 }
 
-/// The weights are [directions, gates·width, inputs or width].
-Values layers(const Call& call, Value input_weights, Value state_weights,
-              Cell (*cell_of)(const Call&, size_t)) {
+/// What differs between the float operators and the quantized one.
+struct Factors {
+  Value x;
+  /// [directions, gates·width, inputs or width]
+  Value input_weights, state_weights;
+  bool quantizes_state = false;
+};
+
+Values layers(const Call& call, const Factors& factors, Cell (*cell_of)(const Call&, size_t)) {
   const size_t direction = call.choice("direction", {"forward", "reverse", "bidirectional"});
   const int count = direction == Both ? 2 : 1;
   const bool batch_first = call.flag("layout");
   const int state_axis = batch_first ? 1 : 0;
-  const Value x = move_axis(call.input(kX), state_axis, 0);
+  const Value x = move_axis(factors.x, state_axis, 0);
   const float clip = call.real("clip", INFINITY);
   if (!(clip > 0)) fail("its 'clip' must be positive, not {}", clip);
 
@@ -78,8 +86,9 @@ Values layers(const Call& call, Value input_weights, Value state_weights,
     lower::RecurrentLayer layer = {.cell = cell_of(call, i),
                                    .backward = direction == Reverse || i == 1,
                                    .clip = clip,
-                                   .input_weights = own(input_weights),
-                                   .state_weights = own(state_weights),
+                                   .quantizes_state = factors.quantizes_state,
+                                   .input_weights = own(factors.input_weights),
+                                   .state_weights = own(factors.state_weights),
                                    .peepholes = own(call.optional_input(kPeepholes)),
                                    .hidden = own(call.optional_input(kHidden), state_axis),
                                    .memory = own(call.optional_input(kMemory), state_axis),
@@ -103,7 +112,31 @@ Values layers(const Call& call, Value input_weights, Value state_weights,
 
 template <Cell (*kCell)(const Call&, size_t)>
 Values recurrent(const Call& call) {
-  return layers(call, call.input(kW), call.input(kR), kCell);
+  return layers(call, {call.input(kX), call.input(kW), call.input(kR)}, kCell);
+}
+
+/// From integers [directions, depth, gates·width]. The scale at input `scale`, and the zero point
+/// after it, have an entry for each direction, or for each of its columns.
+Value real_weights(const Call& call, Input index, size_t scale) {
+  const Value integers = transpose(call.input(index), {0, 2, 1});
+  const Sizes rows = {integers.size(0), integers.size(1)};
+  const auto of_rows = [&](Value v) {
+    return reshape(expand(lower::reshape_inferring(v, {rows[0], -1}), rows), {rows.elements()});
+  };
+  return reshape(
+      lower::dequantize_linear(lower::flatten_at(integers, 2), of_rows(call.input(scale)),
+                               of_rows(call.input(scale + 1)), 0),
+      integers.shape());
+}
+
+Values quantized_lstm(const Call& call) {
+  const Values x = lower::quantize_dynamically(call.input(kX));
+  return layers(call,
+                {.x = lower::dequantize_linear(x[0], x[1], x[2]),
+                 .input_weights = real_weights(call, kW, 8),
+                 .state_weights = real_weights(call, kR, 10),
+                 .quantizes_state = true},
+                lstm_cell);
 }
 
 }  // namespace
@@ -115,5 +148,7 @@ Operators recurrent_operators() {
       {"RNN", recurrent<plain_cell>, 7},
   };
 }
+
+Operators microsoft_recurrent_operators() { return {{"DynamicQuantizeLSTM", quantized_lstm}}; }
 
 }  // namespace rt::converter::onnx
