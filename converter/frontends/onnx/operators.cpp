@@ -10,6 +10,7 @@ std::span<const Family> families() {
       {"", "Reductions", reduction_operators()},
       {"", "Normalizations", normalization_operators()},
       {"", "Matrix products", product_operators()},
+      {"", "Attention", attention_operators()},
       {"", "Convolutions and pools", window_operators()},
       {"", "Resizing and transposed convolution", resampling_operators()},
       {"", "Recurrent layers", recurrent_operators()},
@@ -20,6 +21,9 @@ std::span<const Family> families() {
       {"com.microsoft", "Fused layers", microsoft_fused_operators()},
       {"com.microsoft", "Quantized tensors", microsoft_quantized_operators()},
       {"com.microsoft", "Recurrent layers", microsoft_recurrent_operators()},
+      {"com.microsoft", "Attention and embeddings", microsoft_attention_operators()},
+      {"com.microsoft", "Language models", microsoft_decoder_operators()},
+      {"com.microsoft", "Weights quantized in blocks", microsoft_block_operators()},
   };
   return all;
 }

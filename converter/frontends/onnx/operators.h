@@ -56,6 +56,7 @@ Value of_one(const Call& call) {
 
 Operators activation_operators();
 Operators arithmetic_operators();
+Operators attention_operators();
 Operators indexing_operators();
 Operators normalization_operators();
 Operators product_operators();
@@ -69,6 +70,9 @@ Operators value_operators();
 Operators window_operators();
 
 // The domain com.microsoft, under microsoft/.
+Operators microsoft_attention_operators();
+Operators microsoft_block_operators();
+Operators microsoft_decoder_operators();
 Operators microsoft_fused_operators();
 Operators microsoft_quantized_operators();
 Operators microsoft_recurrent_operators();
