@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "converter/ir/build.h"
+#include "converter/lower/attention.h"
 #include "converter/passes/match.h"
 #include "converter/passes/passes.h"
 
@@ -70,8 +71,8 @@ Value under_nan_guard(Value value) {
   Value condition = choice->inputs[0];
   size_t kept = 1;
   if (const Node* negation = condition.from(Op::Binary);
-      negation != nullptr && negation->attributes.binary == BinaryFunction::Xor &&
-      uniform_value(negation->inputs[1]) == 1) {
+      negation != nullptr && negation->attributes.binary == BinaryFunction::Equal &&
+      negation->inputs[0].dtype() == DType::Bool && uniform_value(negation->inputs[1]) == 0) {
     condition = negation->inputs[0];
     kept = 2;
   }
@@ -99,6 +100,20 @@ Value with_heads(Value x, const Node& product, const Sizes& heads) {
   return reshape(expand(x, full), {heads[0], heads[1], x.size(-2), x.size(-1)});
 }
 
+/// The heads [B, S, G, D] of which x [B, S, G·R, D] has each R times in a row, if that is its
+/// origin.
+Value before_repeating(Value x) {
+  const Node* merge = x.from(Op::Reshape);
+  const Node* repeat = merge != nullptr ? merge->inputs[0].from(Op::Expand) : nullptr;
+  if (repeat == nullptr || repeat->outputs[0].rank() != 5) return {};
+  const Value source = repeat->inputs[0];
+  const Sizes single = {x.size(0), x.size(1), repeat->outputs[0].size(2), 1, x.size(3)};
+  Sizes repeated = single;
+  repeated[3] = repeat->outputs[0].size(3);
+  const bool matches = source.shape() == single && repeat->outputs[0].shape() == repeated;
+  return matches ? squeeze(source, 3) : Value();
+}
+
 }  // namespace
 
 Value fuse_attention(const Node& node, const Sweep& sweep) {
@@ -118,18 +133,24 @@ Value fuse_attention(const Node& node, const Sweep& sweep) {
   const Node& product = *scores->product;
   const Value query = with_heads(unscaled(product.inputs[0], scores->scale), product, heads);
   const Value key = with_heads(unscaled(product.inputs[1], scores->scale), product, heads);
-  Node attention = {.op = Op::Attention,
-                    .inputs = {transpose(query, {0, 2, 1, 3}), transpose(key, {0, 3, 1, 2}),
-                               transpose(with_heads(node.inputs[1], node, heads), {0, 2, 1, 3})},
-                    .attributes = {.scale = static_cast<float>(scores->scale),
-                                   .zero_masked_rows = static_cast<bool>(guarded)},
-                    .name = normalized->name};
-  if (scores->mask) {
-    Value mask = with_rank(scores->mask, 4);
-    if (const Node* expansion = mask.from(Op::Expand)) mask = expansion->inputs[0];
-    attention.inputs.push_back(expand(mask, {mask.size(0), mask.size(1), mask.size(2), heads[3]}));
-  }
-  return reshape(transpose(y.graph().add(attention), {0, 2, 1, 3}), y.shape());
+  y.graph().origin = normalized->name;
+  const Value result =
+      lower::attention({.query = lower::swap_heads(query),
+                        .key = transpose(key, {0, 3, 1, 2}),
+                        .value = lower::swap_heads(with_heads(node.inputs[1], node, heads)),
+                        .mask = scores->mask,
+                        .scale = static_cast<float>(scores->scale),
+                        .zero_masked_rows = static_cast<bool>(guarded)});
+  return reshape(lower::swap_heads(result), y.shape());
+}
+
+Value share_heads(const Node& node, const Sweep& /*sweep*/) {
+  if (node.op != Op::Attention) return {};
+  std::vector<Value> inputs = node.inputs;
+  inputs[1] = before_repeating(inputs[1]);
+  inputs[2] = before_repeating(inputs[2]);
+  const bool shared = inputs[1] && inputs[2] && inputs[1].size(2) == inputs[2].size(2);
+  return shared ? with_inputs(node, std::move(inputs)) : Value();
 }
 
 }  // namespace rt::converter

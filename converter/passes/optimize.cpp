@@ -15,6 +15,7 @@ void optimize(std::unique_ptr<Graph>& graph) {
   rewrite_fully(graph, fuse_attention);
   // A norm over channels shows itself only once they are the last axis.
   if (rewrite_fully(graph, sink_transpose)) rewrite_fully(graph, fuse_function);
+  rewrite(graph, share_heads);
   rewrite_fully(graph, fuse_into_product);
   lower_quantized(graph);
 }

@@ -19,6 +19,8 @@ Value fuse_normalization(const Node& node, const Sweep& sweep);
 
 /// Finds softmax(q·kᵀ·scale + mask)·v.
 Value fuse_attention(const Node& node, const Sweep& sweep);
+/// Where keys and values were repeated for each head of a group, gives Attention the originals.
+Value share_heads(const Node& node, const Sweep& sweep);
 
 /// Moves transposes toward the outputs, where those around convolutions meet and cancel. This is
 /// what keeps a network channels-last.

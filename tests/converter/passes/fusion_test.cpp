@@ -1,3 +1,4 @@
+#include "converter/lower/elementwise.h"
 #include "converter/passes/passes.h"
 #include "tests/converter/passes/trial.h"
 
@@ -46,6 +47,21 @@ TEST_CASE_FIXTURE(Trial, "attention takes in its scale and mask, and needs no tr
   const Value key = heads(7);
   const Value scores = matmul(query, transpose(key, {0, 1, 3, 2})) / 3 + input({2, 1, 1, 7});
   output(transpose(matmul(softmax(scores, -1), heads(7)), {0, 2, 1, 3}));
+  CHECK(error_of(optimize) < kRounding);
+  CHECK(operators() == "Attention");
+}
+
+TEST_CASE_FIXTURE(Trial, "attention takes in a guard against NaN, and repeated heads") {
+  const auto heads = [&](int64_t count) {
+    return transpose(input({2, 5, count, 8}), {0, 2, 1, 3});
+  };
+  const auto repeated = [&] {
+    return reshape(expand(unsqueeze(heads(2), 2), {2, 2, 3, 5, 8}), {2, 6, 5, 8});
+  };
+  const Value mask = graph->constant(Constant({5, 1}, std::vector<float>{0, -INFINITY, 0, 0, 0}));
+  const Value p = softmax(matmul(heads(6), transpose(repeated(), {0, 1, 3, 2})) + mask, -1);
+  const Value guarded = select(lower::is_nan(p), scalar_like(p, 0), p);
+  output(transpose(matmul(guarded, repeated()), {0, 2, 1, 3}));
   CHECK(error_of(optimize) < kRounding);
   CHECK(operators() == "Attention");
 }
