@@ -173,6 +173,16 @@ def test_embed_layer_norm():
     single("EmbedLayerNormalization", names, inputs, constants, "y n sum", axes).check(*LENGTH)
 
 
+def test_quantized_embed_layer_norm():
+    inputs = {"ids": int32([3, 0, 8]), "kinds": int32([0, 1, 1]), "mask": int32([1, 1, 0])}
+    shapes = {"words": (9, 8), "places": (8, 8), "segments": (2, 8), "gain": (8,), "shift": (8,)}
+    constants = {name: random_bytes(*shape) for name, shape in shapes.items()}
+    scales = {f"scale{i}": np.float32(0.01 * (i + 1)) for i in range(5)}
+    zeros = {f"zero{i}": np.uint8(100 + 10 * i) for i in range(5)}
+    names = " ".join(["ids kinds", *constants, "mask", *scales, *zeros])
+    single("QEmbedLayerNormalization", names, inputs, constants | scales | zeros, "y n").check()
+
+
 @pytest.mark.parametrize(
     ("a", "b", "attributes"),
     [
