@@ -10,6 +10,7 @@
 
 #include "converter/error.h"
 #include "converter/frontends/onnx/import.h"
+#include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/quantized_ports.h"
 
 namespace rt::converter {
@@ -79,6 +80,24 @@ std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& op
   }
   fail("{} is {} model in a supported format; give a model in one of these: {}", path.string(),
        fs::is_directory(path) ? "a folder, not a" : "not a", names);
+}
+
+std::string list_operators() {
+  return R"(# Operators
+
+`convert --list-operators` writes this page from the converter's tables.
+
+## ONNX
+
+Opsets from 7 on are read. A number after a name is the first opset at which it is accepted.
+
+- Every float type is computed in float32. Inputs and outputs keep their own types.
+- Strings, complex numbers, and inputs or outputs narrower than a byte or in float8 are refused.
+- A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
+- `If` is decided at conversion, and `Loop` and `Scan` are unrolled, so the data cannot steer them.
+- Sequences and optionals may occur inside a model, but not as its inputs or outputs.
+- Functions that the model defines are inlined.
+)" + onnx::list_operators();
 }
 
 }  // namespace rt::converter

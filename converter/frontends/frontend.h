@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 #include "converter/ir/graph.h"
 #include "converter/options.h"
@@ -10,5 +11,8 @@ namespace rt::converter {
 
 /// Reads a model into the IR. Its format is told by its content, never by its name.
 std::unique_ptr<Graph> import_model(const std::filesystem::path& path, const InputOptions& options);
+
+/// The page docs/operators.md.
+std::string list_operators();
 
 }  // namespace rt::converter

@@ -16,14 +16,6 @@ std::optional<double> fixed_bound(Value x, Value bound, double absent) {
   return single ? uniform_value(bound) : std::nullopt;
 }
 
-/// Takes the logarithm of 1 + x without losing a small x in that sum.
-Value log1p(Value x) {
-  const Value sum = x + 1;
-  const Value kept = sum - 1;
-  return select(equal(kept, scalar_like(x, 0)), x,
-                log(sum) * select(equal(kept, x), scalar_like(x, 1), x / kept));
-}
-
 /// exp(x) / 2, which is finite for some x whose exp(x) is not.
 Value half_exp(Value x) {
   const Value root = exp(x * 0.5);
@@ -88,6 +80,15 @@ Value log(Value x) { return unary(UnaryFunction::Log, x); }
 Value sqrt(Value x) { return unary(UnaryFunction::Sqrt, x); }
 Value tan(Value x) { return unary(UnaryFunction::Sin, x) / unary(UnaryFunction::Cos, x); }
 
+Value expm1(Value x) { return unary(UnaryFunction::Tanh, x * 0.5) * (exp(x) + 1); }
+
+Value log1p(Value x) {
+  const Value sum = x + 1;
+  const Value kept = sum - 1;
+  return select(equal(kept, scalar_like(x, 0)), x,
+                log(sum) * select(equal(kept, x), scalar_like(x, 1), x / kept));
+}
+
 Value asin(Value x) { return atan(x / sqrt((1 - x) * (x + 1))); }
 Value acos(Value x) { return atan(sqrt((1 - x) / (x + 1))) * 2; }
 
@@ -141,7 +142,10 @@ Value hard_sigmoid(Value x, float slope, float offset) { return clamp(x * slope 
 Value softplus(Value x) { return relu(x) + log(exp(unary(UnaryFunction::Neg, abs(x))) + 1); }
 Value softsign(Value x) { return x / (abs(x) + 1); }
 Value mish(Value x) { return x * unary(UnaryFunction::Tanh, softplus(x)); }
-Value swish(Value x, float slope) { return x * unary(UnaryFunction::Sigmoid, x * slope); }
+
+Value swish(Value x, float slope) {
+  return slope == 1 ? unary(UnaryFunction::Silu, x) : x * unary(UnaryFunction::Sigmoid, x * slope);
+}
 
 Value threshold(Value x, float limit, float replacement) {
   return select(less_equal(x, scalar_like(x, limit)), scalar_like(x, replacement), x);

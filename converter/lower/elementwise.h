@@ -29,6 +29,9 @@ Value power(Value base, Value exponent);
 Value abs(Value x);
 Value exp(Value x);
 Value log(Value x);
+/// exp(x) - 1 and log(1 + x), without losing a small x.
+Value expm1(Value x);
+Value log1p(Value x);
 Value sqrt(Value x);
 Value tan(Value x);
 Value asin(Value x);

@@ -1,12 +1,34 @@
 #include "converter/lower/reductions.h"
 
 #include <cfloat>
+#include <cmath>
 
 #include "converter/error.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 
 namespace rt::converter::lower {
+namespace {
+
+Value shifted(Value x, int axis, int64_t distance, bool reverse, double fill) {
+  std::vector<Size> before(x.rank());
+  std::vector<Size> after(x.rank());
+  before[axis] = min(distance, x.size(axis));
+  after[axis] = 0 - before[axis];
+  if (reverse) std::swap(before, after);
+  return pad_or_crop(x, before, after, PadMode::Constant, scalar_like(x, fill));
+}
+
+/// Each round doubles the run of elements that every result covers.
+template <class Combine>
+Value running(Value x, int axis, bool reverse, double identity, Combine combine) {
+  for (int64_t distance = 1; distance < range_of(x.size(axis)).max; distance *= 2) {
+    x = combine(x, shifted(x, axis, distance, reverse, identity));
+  }
+  return x;
+}
+
+}  // namespace
 
 Value log_sum_exp(Value x, const Axes& axes, bool keep_axes) {
   // An infinite peak would turn the differences into NaN.
@@ -34,20 +56,18 @@ Value last_index(Reduction reduction, Value x, int axis, bool keep_axis) {
 
 Value scan(Value x, int axis, const Scan& how) {
   const bool adds = how.reduction == Reduction::Sum;
-  const Size size = x.size(axis);
-  const auto shifted = [&](Value v, int64_t distance) {
-    std::vector<Size> before(v.rank());
-    std::vector<Size> after(v.rank());
-    before[axis] = min(distance, size);
-    after[axis] = 0 - before[axis];
-    if (how.reverse) std::swap(before, after);
-    return pad_or_crop(v, before, after, PadMode::Constant, scalar_like(v, adds ? 0 : 1));
-  };
-  // Each round doubles the run of elements that every result covers.
-  for (int64_t distance = 1; distance < range_of(size).max; distance *= 2) {
-    x = binary(adds ? BinaryFunction::Add : BinaryFunction::Mul, x, shifted(x, distance));
-  }
-  return how.exclusive ? shifted(x, 1) : x;
+  const double identity = adds ? 0 : 1;
+  x = running(x, axis, how.reverse, identity,
+              [&](Value a, Value b) { return adds ? a + b : a * b; });
+  return how.exclusive ? shifted(x, axis, 1, how.reverse, identity) : x;
+}
+
+Value running_log_sum_exp(Value x, int axis) {
+  return running(x, axis, false, -INFINITY, [](Value a, Value b) {
+    // Equal infinities have no difference.
+    const Value gap = select(equal(a, b), scalar_like(a, 0), abs(a - b));
+    return maximum(a, b) + log1p(exp(0 - gap));
+  });
 }
 
 }  // namespace rt::converter::lower

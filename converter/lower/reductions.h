@@ -21,5 +21,6 @@ struct Scan {
   bool reverse = false;
 };
 Value scan(Value x, int axis, const Scan& how);
+Value running_log_sum_exp(Value x, int axis);
 
 }  // namespace rt::converter::lower

@@ -61,6 +61,11 @@ Value along_axis(Value x, int axis, int rank) {
   return x;
 }
 
+Value stack(std::vector<Value> parts, int64_t axis) {
+  for (Value& part : parts) part = unsqueeze(part, axis);
+  return concat(parts, axis);
+}
+
 Value tile(Value x, const std::vector<Size>& repeats) {
   if (std::ssize(repeats) != x.rank()) {
     fail("{} repeats do not fit {}", repeats.size(), to_string(x.shape()));

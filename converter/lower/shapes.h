@@ -17,6 +17,8 @@ Value flatten_at(Value x, int axis);
 Sizes broadcast_shape(const Sizes& a, const Sizes& b);
 /// Appends axes of size 1, so that the first axis of x broadcasts along `axis` at rank `rank`.
 Value along_axis(Value x, int axis, int rank);
+/// Joins tensors of one shape along a new axis.
+Value stack(std::vector<Value> parts, int64_t axis);
 Value tile(Value x, const std::vector<Size>& repeats);
 
 /// Where the two axes of a block stand among the channels.

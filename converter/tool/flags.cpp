@@ -5,6 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "converter/frontends/frontend.h"
+
 namespace rt::converter {
 namespace {
 
@@ -115,6 +117,11 @@ std::optional<Command> parse_flags(int argc, char** argv) {
   add_input_flags(app, command.options.inputs);
   app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")
       ->type_name("FILE");
+  const auto list = [] {
+    fmt::print("{}", list_operators());
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--list-operators", list, "Print the supported operators and exit");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -19,7 +19,7 @@ struct Command {
   Options options;
 };
 
-/// Gives nothing after printing the help or the version.
+/// Gives nothing after printing the help, the version or the operators.
 std::optional<Command> parse_flags(int argc, char** argv);
 
 }  // namespace rt::converter

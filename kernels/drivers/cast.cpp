@@ -71,7 +71,11 @@ void write_floats(Element type, const double* values, size_t count, void* y, siz
     for (size_t i = 0; i < count; ++i)
       static_cast<float*>(y)[first + i] = static_cast<float>(values[i]);
   } else if (type == Element::Float64) {
-    std::copy_n(values, count, static_cast<double*>(y) + first);
+    // CPUs disagree about the sign and payload of a NaN.
+    for (size_t i = 0; i < count; ++i) {
+      static_cast<double*>(y)[first + i] =
+          values[i] == values[i] ? values[i] : std::numeric_limits<double>::quiet_NaN();
+    }
   } else {
     const Half half(type);
     for (size_t i = 0; i < count; ++i)

@@ -22,6 +22,12 @@ T single(const Call& call, std::string_view name, std::vector<T> Attribute::*lis
 
 }  // namespace
 
+Value tensor_of(const Object& object) {
+  if (!object.tensor)
+    fail("{} stands where a tensor is needed", object.sequence ? "a sequence" : "nothing");
+  return object.tensor;
+}
+
 Graph& Call::graph() const { return scope_.graph(); }
 
 int64_t Call::opset() const { return scope_.opset(node_.op.domain); }
@@ -33,7 +39,19 @@ Value Call::input(size_t index) const {
 }
 
 Value Call::optional_input(size_t index) const {
-  return index < node_.inputs.size() ? scope_.value(node_.inputs[index]) : Value();
+  const Object given = object(index);
+  if (given.sequence) fail("input {} is a sequence, but must be a tensor", index);
+  return given.tensor;
+}
+
+Object Call::object(size_t index) const {
+  return index < node_.inputs.size() ? scope_.object(node_.inputs[index]) : Object();
+}
+
+Values Call::sequence(size_t index) const {
+  const Object given = object(index);
+  if (!given.sequence) fail("input {} must be a sequence", index);
+  return *given.sequence;
 }
 
 Values Call::inputs() const {
@@ -95,10 +113,10 @@ Value Call::tensor(std::string_view name) const {
   return scope_.constant(*found->tensor);
 }
 
-Values Call::inline_body(std::string_view name) const {
+Objects Call::inline_body(std::string_view name, const Objects& arguments) const {
   const Attribute* found = attribute(name);
   if (found == nullptr || !found->body) fail("the subgraph '{}' is missing", name);
-  return scope_.lower_branch(*found->body);
+  return scope_.lower_branch(*found->body, arguments);
 }
 
 bool Call::has(size_t index, std::string_view name) const {

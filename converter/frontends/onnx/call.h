@@ -17,6 +17,17 @@ class Scope;
 using Values = std::vector<Value>;
 using Integers = std::vector<int64_t>;
 
+/// What a name stands for: a tensor, a sequence, or neither, which is an empty optional. Sequences
+/// and optionals exist only during conversion.
+struct Object {
+  Value tensor;
+  std::optional<Values> sequence;
+};
+using Objects = std::vector<Object>;
+
+/// Refuses anything but a tensor.
+Value tensor_of(const Object& object);
+
 class Call {
  public:
   Call(const SourceNode& node, Scope& scope) : node_(node), scope_(scope) {}
@@ -24,6 +35,7 @@ class Call {
   Graph& graph() const;
   /// The version of the operator's domain.
   int64_t opset() const;
+  size_t input_count() const { return node_.inputs.size(); }
   size_t output_count() const { return node_.outputs.size(); }
 
   // Inputs
@@ -31,6 +43,8 @@ class Call {
   Value input(size_t index) const;
   Value optional_input(size_t index) const;
   Values inputs() const;
+  Object object(size_t index) const;
+  Values sequence(size_t index) const;
   /// The type in the file, where it stores the input in a type that a graph does not compute in.
   ElementType element_type(size_t index) const;
 
@@ -50,7 +64,7 @@ class Call {
   /// Absent if the attribute is.
   Value tensor(std::string_view name) const;
   /// Lowers a subgraph in place, and gives its outputs.
-  Values inline_body(std::string_view name) const;
+  Objects inline_body(std::string_view name, const Objects& arguments = {}) const;
 
   // Parameters, which must be known at conversion. Many were attributes in early opsets and are
   // inputs in later ones, so these look in both places.

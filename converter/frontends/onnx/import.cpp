@@ -8,11 +8,13 @@
 namespace rt::converter::onnx {
 namespace {
 
+[[noreturn]] void refuse_container(std::string_view kind, const std::string& name) {
+  fail("the {} '{}' is not a tensor; export the model with no sequence, map or optional as an {}",
+       kind, name, kind);
+}
+
 DType port_type(const ValueInfo& port, std::string_view kind) {
-  if (port.type == ElementType::Undefined) {
-    fail("the {} '{}' is not a tensor; sequences, maps and optionals are not supported", kind,
-         port.name);
-  }
+  if (port.type == ElementType::Undefined) refuse_container(kind, port.name);
   try {
     return dtype_of(port.type);
   } catch (const Error& error) {
@@ -52,13 +54,14 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
     scope.bind(inputs[i].name, arguments[i], element_type_of(inputs[i].dtype));
   }
 
-  const Values results = scope.lower(model.body);
+  const Objects results = scope.lower(model.body);
   std::vector<DeclaredOutput> outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueInfo& output = model.body.outputs[i];
     const bool typed = output.type != ElementType::Undefined;
-    outputs.push_back(
-        {output.name, results[i], typed ? port_type(output, "output") : results[i].dtype()});
+    const Value value = results[i].tensor;
+    if (!value) refuse_container("output", output.name);
+    outputs.push_back({output.name, value, typed ? port_type(output, "output") : value.dtype()});
   }
   ports.declare_outputs(outputs);
 }

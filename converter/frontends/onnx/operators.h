@@ -17,10 +17,10 @@ class Operator {
       : name(op_name), since(first_opset), one_(one) {}
   Operator(std::string_view op_name, Values (*several)(const Call&), int first_opset = 1)
       : name(op_name), since(first_opset), several_(several) {}
+  Operator(std::string_view op_name, Objects (*objects)(const Call&), int first_opset = 1)
+      : name(op_name), since(first_opset), objects_(objects) {}
 
-  Values lower(const Call& call) const {
-    return one_ != nullptr ? Values{one_(call)} : several_(call);
-  }
+  Objects lower(const Call& call) const;
 
   std::string_view name;
   /// Before this opset the operator meant something else, and is refused.
@@ -29,6 +29,7 @@ class Operator {
  private:
   Value (*one_)(const Call&) = nullptr;
   Values (*several_)(const Call&) = nullptr;
+  Objects (*objects_)(const Call&) = nullptr;
 };
 using Operators = std::vector<Operator>;
 
@@ -41,6 +42,8 @@ struct Family {
 
 /// Everything that is supported.
 std::span<const Family> families();
+/// The same as tables in Markdown.
+std::string list_operators();
 /// Null if the operator is not supported at the version of its domain.
 const Operator* find_operator(const OperatorId& id, const Opsets& opsets);
 
@@ -57,15 +60,20 @@ Value of_one(const Call& call) {
 Operators activation_operators();
 Operators arithmetic_operators();
 Operators attention_operators();
+Operators control_operators();
 Operators indexing_operators();
+Operators loss_operators();
 Operators normalization_operators();
 Operators product_operators();
 Operators recurrent_operators();
 Operators quantization_operators();
 Operators reduction_operators();
 Operators resampling_operators();
+Operators sampling_operators();
 Operators selection_operators();
+Operators sequence_operators();
 Operators shape_operators();
+Operators signal_operators();
 Operators value_operators();
 Operators window_operators();
 

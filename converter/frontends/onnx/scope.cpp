@@ -20,10 +20,10 @@ Scope::Scope(const Model& model, Graph& graph)
     : model_(model), graph_(graph), frame_{.opsets = &model.opsets} {}
 
 void Scope::bind(const std::string& name, Value value, std::optional<ElementType> stored_type) {
-  bindings_[name] = {value, stored_type};
+  bindings_[name] = {{value}, stored_type};
 }
 
-Values Scope::lower(const Body& body) {
+Objects Scope::lower(const Body& body) {
   if (frame_.depth > kMaxDepth) fail("functions call each other more than {} deep", kMaxDepth);
   for (const Tensor& tensor : body.initializers) {
     bindings_.try_emplace(tensor.name, Binding{.stored_type = tensor.type, .initializer = &tensor});
@@ -39,22 +39,30 @@ Values Scope::lower(const Body& body) {
       throw NodeError(fmt::format("node '{}' ({}): {}", name, node.op.name, error.what()));
     }
   }
-  Values outputs;
-  for (const ValueInfo& output : body.outputs) outputs.push_back(value(output.name));
+  Objects outputs;
+  for (const ValueInfo& output : body.outputs) outputs.push_back(object(output.name));
   return outputs;
 }
 
-Values Scope::lower_branch(const Body& body) {
+Objects Scope::lower_branch(const Body& body, const Objects& arguments) {
+  if (arguments.size() != body.inputs.size()) {
+    fail("its subgraph takes {} inputs, but gets {}", body.inputs.size(), arguments.size());
+  }
   Scope inner(model_, graph_);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    inner.bindings_[body.inputs[i].name] = {arguments[i]};
   inner.frame_ = frame_;
   ++inner.frame_.depth;
   inner.outer_ = this;
-  return inner.lower(body);
+  const std::string origin = graph_.origin;
+  Objects outputs = inner.lower(body);
+  graph_.origin = origin;
+  return outputs;
 }
 
 void Scope::lower_node(const SourceNode& node) {
   const Call call(node, *this);
-  Values results;
+  Objects results;
   if (const auto function = model_.functions.find(node.op); function != model_.functions.end()) {
     results = call_function(node, function->second);
   } else if (const Operator* op = find_operator(node.op, *frame_.opsets)) {
@@ -63,9 +71,11 @@ void Scope::lower_node(const SourceNode& node) {
     throw NodeError(describe_unsupported(model_));
   }
 
-  results.resize(node.outputs.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    bindings_[node.outputs[i]] = {.value = results[i], .omitted_by = results[i] ? nullptr : &node};
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const bool given = i < results.size() &&
+                       (results[i].tensor || results[i].sequence || node.op.name == "Optional");
+    bindings_[node.outputs[i]] =
+        given ? Binding{.object = results[i]} : Binding{.omitted_by = &node};
   }
   // A Constant is an initializer in all but name.
   if (const Attribute* stored = call.attribute("value");
@@ -74,7 +84,7 @@ void Scope::lower_node(const SourceNode& node) {
   }
 }
 
-Values Scope::call_function(const SourceNode& node, const Function& function) {
+Objects Scope::call_function(const SourceNode& node, const Function& function) {
   Scope inner(model_, graph_);
   inner.frame_ = {.opsets = &function.opsets,
                   .prefix = frame_.prefix + node.name + "/",
@@ -99,17 +109,17 @@ Scope::Binding& Scope::find(const std::string& name) {
   return outer_->find(name);
 }
 
-Value Scope::value(const std::string& name) {
+Object Scope::object(const std::string& name) {
   if (name.empty()) return {};
   Binding& binding = find(name);
   if (const SourceNode* node = binding.omitted_by) {
     fail("the output '{}' of node '{}' ({}) is not supported; export the model without it", name,
          node->name, node->op.name);
   }
-  if (!binding.value && binding.initializer != nullptr) {
-    binding.value = constant(*binding.initializer);
+  if (!binding.object.tensor && binding.initializer != nullptr) {
+    binding.object.tensor = constant(*binding.initializer);
   }
-  return binding.value;
+  return binding.object;
 }
 
 std::optional<ElementType> Scope::stored_type(const std::string& name) {

@@ -18,14 +18,14 @@ class Scope {
 
   void bind(const std::string& name, Value value, std::optional<ElementType> stored_type = {});
   /// Lowers the nodes, and gives the outputs. The inputs must be bound.
-  Values lower(const Body& body);
+  Objects lower(const Body& body);
   /// The same for a subgraph, which sees the names of this scope.
-  Values lower_branch(const Body& body);
+  Objects lower_branch(const Body& body, const Objects& arguments);
 
   Graph& graph() const { return graph_; }
   int64_t opset(const std::string& domain) const;
-  /// Absent for the empty name, and for an input that the call of a function leaves out.
-  Value value(const std::string& name);
+  /// Empty for the empty name, and for an input that the call of a function leaves out.
+  Object object(const std::string& name);
   std::optional<ElementType> stored_type(const std::string& name);
   Value constant(const Tensor& tensor) const;
   /// Follows a reference to the call of the function, which gives null if it has no such attribute.
@@ -33,7 +33,7 @@ class Scope {
 
  private:
   struct Binding {
-    Value value;
+    Object object;
     std::optional<ElementType> stored_type;
     /// Decoded at its first use.
     const Tensor* initializer = nullptr;
@@ -51,7 +51,7 @@ class Scope {
 
   Binding& find(const std::string& name);
   void lower_node(const SourceNode& node);
-  Values call_function(const SourceNode& node, const Function& function);
+  Objects call_function(const SourceNode& node, const Function& function);
 
   const Model& model_;
   Graph& graph_;

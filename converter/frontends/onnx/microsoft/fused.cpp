@@ -7,7 +7,7 @@ namespace {
 
 /// Reads the node as the operator `name` of the default domain.
 Value as_standard(const Call& call, const std::string& name) {
-  return find_operator({.domain = "", .name = name}, {{"", INT64_MAX}})->lower(call).front();
+  return find_operator({.domain = "", .name = name}, {{"", INT64_MAX}})->lower(call).front().tensor;
 }
 
 /// `parameters` are those of the activation's own operator, in its order.

@@ -50,6 +50,9 @@ Value shrink(const Call& call) {
 
 Value swish(const Call& call) { return lower::swish(call.input(0), call.real("alpha", 1)); }
 
+Value swiglu(const Call& call) { return swish(call) * call.input(1); }
+Value geglu(const Call& call) { return gelu(call) * call.input(1); }
+
 Value thresholded_relu(const Call& call) {
   return lower::threshold(call.input(0), call.real("alpha", 1), 0);
 }
@@ -79,6 +82,7 @@ Operators activation_operators() {
       {"Celu", celu},
       {"Clip", clip},
       {"Elu", elu},
+      {"GeGLU", geglu},
       {"Gelu", gelu},
       {"HardSigmoid", hard_sigmoid},
       {"HardSwish", of_one<UnaryFunction::HardSwish>},
@@ -94,6 +98,7 @@ Operators activation_operators() {
       {"Softmax", over_axis<plain_softmax>},
       {"Softplus", of_one<lower::softplus>},
       {"Softsign", of_one<lower::softsign>},
+      {"SwiGLU", swiglu},
       {"Swish", swish},
       {"Tanh", of_one<UnaryFunction::Tanh>},
       {"ThresholdedRelu", thresholded_relu},

@@ -6,6 +6,34 @@
 namespace rt::converter::onnx {
 namespace {
 
+Value center_crop_pad(const Call& call) {
+  const Value x = call.input(0);
+  const Axes axes = call.has(2, "axes") ? call.axes(2, x.rank()) : lower::axes_between(0, x.rank());
+  const std::vector<Size> sizes = call.sizes(1, "shape");
+  if (sizes.size() != axes.size()) fail("it has {} sizes for {} axes", sizes.size(), axes.size());
+  std::vector<Size> before(x.rank());
+  std::vector<Size> after(x.rank());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Size growth = sizes[i] - x.size(axes[i]);
+    before[axes[i]] = max(growth, 0) / 2 - max(0 - growth, 0) / 2;
+    after[axes[i]] = growth - before[axes[i]];
+  }
+  return lower::pad_or_crop(x, before, after, lower::PadMode::Constant);
+}
+
+Value reverse_sequence(const Call& call) {
+  const Value x = call.input(0);
+  const int time = normalize_axis(call.integer("time_axis", 0), x.rank());
+  const int batch = normalize_axis(call.integer("batch_axis", 1), x.rank());
+  if (time + batch != 1) fail("its axes of time and batch must be the first two");
+  const Value lengths = lower::along_axis(cast(call.input(1), DType::Int64), batch, 2);
+  const Value steps = lower::positions(call.graph(), x.size(time), time, 2);
+  const Value sources = select(lower::less(steps, lengths), lengths - 1 - steps, steps);
+  return move_axis(
+      lower::gather_nd(move_axis(x, batch, 0), unsqueeze(move_axis(sources, batch, 0), -1), 1), 0,
+      batch);
+}
+
 Value eye_like(const Call& call) {
   const Value x = call.input(0);
   if (x.rank() != 2) fail("needs a matrix, not {}", to_string(x.shape()));
@@ -102,10 +130,18 @@ Value trilu(const Call& call) {
 
 Operators indexing_operators() {
   return {
-      {"EyeLike", eye_like},   {"Gather", gather_slices}, {"GatherElements", gather_elements},
-      {"GatherND", gather_nd}, {"OneHot", one_hot},       {"Pad", pad_axes, 2},
-      {"Range", range},        {"Slice", slice_axes},     {"Split", split},
+      {"EyeLike", eye_like},
+      {"Gather", gather_slices},
+      {"GatherElements", gather_elements},
+      {"GatherND", gather_nd},
+      {"OneHot", one_hot},
+      {"Pad", pad_axes, 2},
+      {"Range", range},
+      {"Slice", slice_axes},
+      {"Split", split},
       {"Trilu", trilu},
+      {"CenterCropPad", center_crop_pad},
+      {"ReverseSequence", reverse_sequence},
   };
 }
 

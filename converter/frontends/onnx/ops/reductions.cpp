@@ -55,6 +55,11 @@ Value scan(const Call& call) {
                      {kReduction, call.flag("exclusive"), call.flag("reverse")});
 }
 
+Value log_cum_sum_exp(const Call& call) {
+  const Value x = call.input(0);
+  return lower::running_log_sum_exp(x, normalize_axis(call.integer("axis", 0), x.rank()));
+}
+
 }  // namespace
 
 Operators reduction_operators() {
@@ -63,6 +68,7 @@ Operators reduction_operators() {
       {"ArgMin", index<Reduction::ArgMin>},
       {"CumProd", scan<Reduction::Product>},
       {"CumSum", scan<Reduction::Sum>},
+      {"LogCumSumExp", log_cum_sum_exp},
       {"ReduceL1", norm<1>},
       {"ReduceL2", norm<2>},
       {"ReduceLogSum", log_sum},

@@ -42,8 +42,9 @@ Values dropout(const Call& call) {
   return {x, expand(scalar(call.graph(), 1, mask), x.shape())};
 }
 
-Values branch(const Call& call) {
-  return call.inline_body(call.number(0, "condition") != 0 ? "then_branch" : "else_branch");
+Objects identity(const Call& call) {
+  const Object given = call.object(0);
+  return {given.sequence ? given : Object{call.input(0)}};
 }
 
 }  // namespace
@@ -52,8 +53,7 @@ Operators value_operators() {
   return {
       {"Cast", cast_to, 6},   {"CastLike", cast_like},
       {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
-      {"Dropout", dropout},   {"Identity", [](const Call& call) { return call.input(0); }},
-      {"If", branch},
+      {"Dropout", dropout},   {"Identity", identity},
   };
 }
 

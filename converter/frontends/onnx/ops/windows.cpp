@@ -1,6 +1,8 @@
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/onnx/window.h"
 #include "converter/lower/elementwise.h"
+#include "converter/lower/indexing.h"
+#include "converter/lower/patches.h"
 #include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
@@ -20,6 +22,60 @@ Value pool(const Call& call) {
                      {.reduction = kReduction,
                       .ceil_mode = call.flag("ceil_mode"),
                       .count_padding = call.flag("count_include_pad")});
+}
+
+Values max_pool(const Call& call) {
+  const Value y = pool<Reduction::Max>(call);
+  if (call.output_count() == 1) return {y};
+  Graph& graph = call.graph();
+  const Value x = call.input(0);
+  const Size area = x.shape().elements(2, x.rank());
+  Value places = lower::max_pool_positions(x, read_window(call, x), call.flag("ceil_mode"));
+  if (call.flag("storage_order")) {
+    Value by_column = size_scalar(graph, 0);
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      by_column = by_column + lower::positions(graph, x.size(axis), axis, x.rank()) *
+                                  size_scalar(graph, x.shape().elements(2, axis));
+    }
+    places = gather(reshape(by_column, {area}), places, 0);
+  }
+  const Value planes = reshape(iota(graph, x.size(0) * x.size(1)), {x.size(0), x.size(1)});
+  return {y, places + lower::along_axis(planes * size_scalar(graph, area), 0, x.rank())};
+}
+
+Value col2im(const Call& call) {
+  const std::vector<Size> image = call.sizes(1, "image_shape");
+  const Integers block = call.numbers(2, "block_shape");
+  const size_t count = image.size();
+  const Integers strides = call.integers("strides", Integers(count, 1));
+  const Integers dilations = call.integers("dilations", Integers(count, 1));
+  const Integers pads = call.integers("pads", Integers(2 * count, 0));
+  if (block.size() != count || strides.size() != count || dilations.size() != count ||
+      pads.size() != 2 * count) {
+    fail("its block, strides, dilations and pads do not fit an image of {} axes", count);
+  }
+  lower::Window window;
+  for (size_t i = 0; i < count; ++i)
+    window.push_back({block[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  return lower::overlap_add(call.input(0), image, window);
+}
+
+Values causal_conv(const Call& call) {
+  const Value x = call.input(0);
+  const Value weights = call.input(1);
+  if (x.rank() != 3 || !weights.size(0).known() || !weights.size(-1).known()) {
+    fail("weights {} do not fit the input {}", to_string(weights.shape()), to_string(x.shape()));
+  }
+  const lower::WindowAxis axis = {.taps = weights.size(-1).value(),
+                                  .dilation = call.integer("dilation", 1)};
+  const Size history = axis.reach() - 1;
+  const Value past = call.optional_input(3);
+  const Value all =
+      past ? concat({past, x}, 2) : pad(x, {0, 0, history}, {0, 0, 0}, scalar_like(x, 0));
+  const Value y =
+      lower::convolution(all, weights, call.optional_input(2), {axis}, weights.size(0).value());
+  const bool plain = call.choice("activation", {"none", "silu", "swish"}) == 0;
+  return {plain ? y : unary(UnaryFunction::Silu, y), slice(all, 2, x.size(2), history)};
 }
 
 Axes spatial_axes(Value x) { return lower::axes_between(2, x.rank()); }
@@ -51,12 +107,14 @@ Value lp_pool(const Call& call) {
 Operators window_operators() {
   return {
       {"AveragePool", pool<Reduction::Mean>},
+      {"CausalConvWithState", causal_conv},
+      {"Col2Im", col2im},
       {"Conv", conv},
       {"GlobalAveragePool", global_pool<Reduction::Mean>},
       {"GlobalLpPool", lp_pool<sum_everywhere>, 2},
       {"GlobalMaxPool", global_pool<Reduction::Max>},
       {"LpPool", lp_pool<sum_windows>, 2},
-      {"MaxPool", pool<Reduction::Max>},
+      {"MaxPool", max_pool},
   };
 }
 
