@@ -96,6 +96,8 @@ Opsets from 7 on are read. A number after a name is the first opset at which it 
 - A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
 - `If` is decided at conversion, and `Loop` and `Scan` are unrolled, so the data cannot steer them.
 - Sequences and optionals may occur inside a model, but not as its inputs or outputs.
+- `count_include_pad` leaves out the overhang of `ceil_mode`, as in PyTorch and ONNX Runtime. A
+  dilated pool counts it, as in `onnx.reference`.
 - Functions that the model defines are inlined.
 )" + onnx::list_operators();
 }

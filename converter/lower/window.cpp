@@ -165,17 +165,23 @@ Value pool(Value x, const Window& window, const Pooling& pooling) {
   return move_axis(y, -1, 1);
 }
 
-Value sum_pool(Value x, Window window, bool ceil_mode) {
-  const Value sized = pool(x, window, {.ceil_mode = ceil_mode});
-  // With the overhang as padding, every mean has the same divisor.
-  double taps = 1;
+Window with_overhang(Value x, Window window) {
+  const Value sized = pool(x, window, {.ceil_mode = true});
   for (int axis = 2; axis < x.rank(); ++axis) {
     WindowAxis& each = window[axis - 2];
     const Size covered = (sized.size(axis) - 1) * each.stride + each.reach();
     each.after = max(each.after, covered - each.before - x.size(axis));
-    taps *= static_cast<double>(each.taps);
   }
-  return pool(x, window, {.reduction = Reduction::Mean, .count_padding = true}) * taps;
+  return window;
+}
+
+Value sum_pool(Value x, const Window& window, bool ceil_mode) {
+  double taps = 1;
+  for (const WindowAxis& axis : window) taps *= static_cast<double>(axis.taps);
+  // With the overhang as padding, every mean has the same divisor.
+  return pool(x, ceil_mode ? with_overhang(x, window) : window,
+              {.reduction = Reduction::Mean, .count_padding = true}) *
+         taps;
 }
 
 }  // namespace rt::converter::lower

@@ -38,7 +38,9 @@ struct Pooling {
   bool count_padding = false;
 };
 Value pool(Value x, const Window& window, const Pooling& pooling);
+/// Turns what ceil_mode would let the last window overhang into padding.
+Window with_overhang(Value x, Window window);
 /// The sum of each window.
-Value sum_pool(Value x, Window window, bool ceil_mode);
+Value sum_pool(Value x, const Window& window, bool ceil_mode);
 
 }  // namespace rt::converter::lower

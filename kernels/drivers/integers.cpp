@@ -63,7 +63,7 @@ uint64_t apply(Binary function, Element type, int64_t a, int64_t b, bool& divide
     case Binary::Xor: return x ^ y;
     case Binary::ShiftLeft: return y < 8 * bytes_of(type) ? x << y : 0;
     case Binary::ShiftRight:
-      if (y >= 8 * bytes_of(type)) return 0;
+      if (y >= 8 * bytes_of(type)) return is_less(type, a, 0) ? UINT64_MAX : 0;
       return type == Element::UInt64 ? x >> y : static_cast<uint64_t>(a >> y);
   }
   return 0;

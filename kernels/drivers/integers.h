@@ -26,7 +26,8 @@ inline bool is_less(Element type, int64_t a, int64_t b) {
 void apply_to_integers(Unary function, Element type, int64_t* values, size_t count);
 
 /// a = function(a, b). Returns false if that divided by zero, as 0 to a negative power does. A
-/// shift by the type's width or more, or by a negative amount, gives 0.
+/// shift by the type's width or more, or by a negative amount, moves every bit out: it gives 0,
+/// or -1 where a negative number moves right.
 [[nodiscard]] bool apply_to_integers(Binary function, Element type, int64_t* a, const int64_t* b,
                                      size_t count);
 

@@ -35,6 +35,18 @@ RT_INLINE float sum_exponentials(float* y, size_t count, Floats top) {
   });
 }
 
+/// The logarithm of `sum`, which adds up the exponentials of `shifted`. Near 1, that sum has lost
+/// the small terms, which are all there is to the result.
+Floats log_of_sum(const float* shifted, size_t count, float sum) {
+  if (!(sum < 1.0625F)) return log(sum);
+  const float rest = fold<Sum>(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    const Floats v = load(shifted + i, lanes);
+    return select(v == 0.0F, 0.0F, exp_of_negative(v));
+  });
+  const float kept = (1 + rest) - 1;
+  return kept == 0 ? Floats(rest) : log(1 + rest) * (rest / kept);
+}
+
 template <bool kLogarithm>
 void softmax(const SoftmaxRows& job) {
   for (size_t first = 0; first < job.rows; first += kRowGroup) {
@@ -49,7 +61,7 @@ void softmax(const SoftmaxRows& job) {
       float* y = job.y + (first + r) * job.stride;
       // Only a masked row sums to 0.
       const float sum = sums[r] == 0 ? 1 : sums[r];
-      const Floats change = kLogarithm ? log(sum) : 1 / sum;
+      const Floats change = kLogarithm ? log_of_sum(y, job.count, sum) : 1 / sum;
       for_each_vector(job.count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
         const Floats v = load(y + i, lanes);
         store(y + i, kLogarithm ? v - change : v * change, lanes);

@@ -104,7 +104,7 @@ TEST_CASE("integer arithmetic is defined for every operand") {
   CHECK(gives<uint64_t>(Element::UInt64, Binary::ShiftLeft, 1, 64, 0));
   CHECK(gives<uint64_t>(Element::UInt64, Binary::ShiftRight, UINT64_MAX, 63, 1));
   CHECK(gives<int16_t>(Element::Int16, Binary::ShiftRight, -8, 1, -4));
-  CHECK(gives<int16_t>(Element::Int16, Binary::ShiftRight, -8, 16, 0));
+  CHECK(gives<int16_t>(Element::Int16, Binary::ShiftRight, -8, 16, -1));
   CHECK(gives<int8_t>(Element::Int8, Binary::Less, -1, 1, 1));
   CHECK(gives<uint8_t>(Element::Bool, Binary::And, 2, 1, 1));
   CHECK(gives<uint8_t>(Element::Bool, Binary::Xor, 2, 1, 0));

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import numpy_helper
+from onnx_graphs import run_reference
 
 from benchmarks import models, programs
 
@@ -24,6 +25,13 @@ DOCS = Path(__file__).parents[2] / "docs"
 NAMES_THE_CAUSE = re.compile(
     r"operators that are not supported:\n  \S+|node '.*' \(\w+\): |element type \w+|is not a tensor"
 )
+
+
+# The stored answers of these are beyond any evaluation of the graph in float32: one input rounds to
+# -1, and the expanded graphs take log(1 + tiny). They are held to ONNX's own evaluator instead.
+BEYOND_FLOAT32 = re.compile(r"log1p_near_negative_one_float64|logsoftmax_small_log_.*_expanded")
+# These store 1.9e-7, the rounding of their own transform, where the true answer is 0.
+ABSOLUTE_TOLERANCES = {"test_dft_inverse": 1e-6, "test_dft_inverse_opset19": 1e-6}
 
 
 def as_array(value):
@@ -82,7 +90,16 @@ def assert_same(actual, expected, case):
         return
     # As in ONNX's own runner, bfloat16 may be off by two units in the last place.
     rtol = max(case["rtol"], 2**-6) if expected.dtype.name == "bfloat16" else case["rtol"]
-    np.testing.assert_allclose(actual.astype(float), expected.astype(float), rtol, case["atol"])
+    atol = ABSOLUTE_TOLERANCES.get(case["name"], case["atol"])
+    np.testing.assert_allclose(actual.astype(float), expected.astype(float), rtol, atol)
+
+
+def expected_outputs(case):
+    if not BEYOND_FLOAT32.search(case["name"]):
+        return case["expected"]
+    inputs = {name: x.astype(np.float32).astype(x.dtype) for name, x in case["inputs"].items()}
+    with np.errstate(all="ignore"):
+        return run_reference(onnx.load_from_string(case["model"]), inputs)
 
 
 def judge(case):
@@ -101,7 +118,7 @@ def judge(case):
             return "refused" if named else "failed", result.stderr
         try:
             outputs = programs.run(target, case["inputs"])
-            for actual, expected in zip(outputs, case["expected"], strict=True):
+            for actual, expected in zip(outputs, expected_outputs(case), strict=True):
                 assert_same(actual, expected, case)
         except (AssertionError, RuntimeError) as error:
             return "failed", str(error)

@@ -51,6 +51,10 @@ TEST_CASE("Softmax joins the trailing axes before opset 13") {
   const Fields x = floats("x", {1, 2, 2}, {0, 0, 0, 0});
   CHECK(result(x, {"Softmax", {"x"}, integer("axis", 1)}, 11) == Floats(4, 0.25));
   CHECK(result(x, {"Softmax", {"x"}, integer("axis", 1)}, 13) == Floats(4, 0.5));
+  CHECK(result(x, {"LogSoftmax", {"x"}, integer("axis", 1)}, 11)[0] ==
+        doctest::Approx(-std::log(4)));
+  CHECK(result(x, {"LogSoftmax", {"x"}, integer("axis", 1)}, 13)[0] ==
+        doctest::Approx(-std::log(2)));
 }
 
 TEST_CASE("auto_pad puts the odd element of padding on the side that it names") {
@@ -70,6 +74,8 @@ TEST_CASE("ceil_mode keeps a last window only if it starts inside the input") {
   CHECK(result(row(), {"MaxPool", {"x"}, window + integers("pads", {1, 1})}) == Floats{1, 3, 5});
   CHECK(result(row(), {"AveragePool", {"x"}, window}) == Floats{1.5, 3.5, 5});
   CHECK(result(row(), {"LpPool", {"x"}, window + integer("p", 1)}) == Floats{3, 7, 5});
+  CHECK(result(row(), {"AveragePool", {"x"}, window + integers("pads", {1, 1})}) ==
+        Floats{1, 2.5, 4.5});
 }
 
 TEST_CASE("Mod has the sign of the divisor, and with fmod that of the dividend") {

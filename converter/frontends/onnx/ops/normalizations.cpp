@@ -75,9 +75,10 @@ Value lp_norm(const Call& call) {
 
 Value mean_variance_norm(const Call& call) {
   const Value x = call.input(0);
-  const Axes axes = call.attribute("axes") != nullptr ? call.axes(1, x.rank()) : Axes{0, 2, 3};
+  Axes axes = call.attribute("axes") != nullptr ? call.axes(1, x.rank()) : Axes{0, 2, 3};
+  if (axes.empty()) axes = lower::axes_between(0, x.rank());
   return (x - reduce(Reduction::Mean, x, axes, true)) /
-         (lower::sqrt(lower::variance(x, axes)) + 1e-9);
+         (lower::sqrt(lower::variance(x, axes)) + call.real("epsilon", 1e-9F));
 }
 
 }  // namespace

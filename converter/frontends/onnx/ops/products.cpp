@@ -13,10 +13,10 @@ Value einsum(const Call& call) { return lower::einsum(call.text("equation"), cal
 Value gemm(const Call& call) {
   Value a = call.input(0);
   Value b = call.input(1);
-  if (a.rank() != 2 || b.rank() != 2) {
+  if (a.rank() == 0 || b.rank() != 2) {
     fail("needs two matrices, not {} and {}", to_string(a.shape()), to_string(b.shape()));
   }
-  if (call.flag("transA")) a = transpose(a, {1, 0});
+  if (call.flag("transA")) a = move_axis(a, -1, -2);
   if (!call.flag("transB")) b = transpose(b, {1, 0});
   const Value y = scaled(linear(a, b, {}), call.real("alpha", 1));
   const Value c = call.optional_input(2);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/onnx/window.h"
 #include "converter/lower/elementwise.h"
@@ -15,13 +17,41 @@ Value conv(const Call& call) {
                             call.integer("group", 1));
 }
 
+/// ONNX Runtime and Paddle round a count of windows toward zero, so an input that is less than a
+/// stride too short still has one window. Models of theirs rely on it.
+lower::Window pool_window(const Call& call, Value x) {
+  lower::Window window = read_window(call, x);
+  lower::check_window(x, window);
+  if (call.flag("count_include_pad")) return window;
+  for (int i = 0; i < std::ssize(window); ++i) {
+    lower::WindowAxis& axis = window[i];
+    const Size missing = axis.reach() - (axis.before + x.size(2 + i) + axis.after);
+    axis.after = axis.after + min(max(missing, 0), axis.stride - 1);
+  }
+  return window;
+}
+
 template <Reduction kReduction>
 Value pool(const Call& call) {
   const Value x = call.input(0);
-  return lower::pool(x, read_window(call, x),
+  return lower::pool(x, pool_window(call, x),
                      {.reduction = kReduction,
                       .ceil_mode = call.flag("ceil_mode"),
                       .count_padding = call.flag("count_include_pad")});
+}
+
+/// With count_include_pad, the reference of ONNX also counts the overhang of ceil_mode, and PyTorch
+/// and ONNX Runtime do not. Exported models mean the latter, but PyTorch has no dilated mean.
+Value average_pool(const Call& call) {
+  const Value x = call.input(0);
+  const lower::Window window = read_window(call, x);
+  const bool dilated =
+      std::ranges::any_of(window, [](const auto& axis) { return axis.dilation > 1; });
+  if (!dilated || !call.flag("ceil_mode") || !call.flag("count_include_pad")) {
+    return pool<Reduction::Mean>(call);
+  }
+  return lower::pool(x, lower::with_overhang(x, window),
+                     {.reduction = Reduction::Mean, .count_padding = true});
 }
 
 Values max_pool(const Call& call) {
@@ -30,7 +60,7 @@ Values max_pool(const Call& call) {
   Graph& graph = call.graph();
   const Value x = call.input(0);
   const Size area = x.shape().elements(2, x.rank());
-  Value places = lower::max_pool_positions(x, read_window(call, x), call.flag("ceil_mode"));
+  Value places = lower::max_pool_positions(x, pool_window(call, x), call.flag("ceil_mode"));
   if (call.flag("storage_order")) {
     Value by_column = size_scalar(graph, 0);
     for (int axis = 2; axis < x.rank(); ++axis) {
@@ -106,7 +136,7 @@ Value lp_pool(const Call& call) {
 
 Operators window_operators() {
   return {
-      {"AveragePool", pool<Reduction::Mean>},
+      {"AveragePool", average_pool},
       {"CausalConvWithState", causal_conv},
       {"Col2Im", col2im},
       {"Conv", conv},
