@@ -35,9 +35,10 @@ def test_float_matches_onnxruntime(minilm):
 
 
 def test_int8_embeddings_stay_close_to_float(data, minilm):
-    tokenizer = Tokenizer.from_file(str(models.minilm("tokenizer.json"))).compile()
+    tokenizer = Tokenizer.from_file(str(models.minilm("tokenizer.json")))
+    tokenizer.no_padding()
     with (data / "text/stsb-dev.csv").open(encoding="utf-8", newline="") as file:
-        encodings = [tokenizer.encode(row[0], padding=None) for row in list(csv.reader(file))[::10]]
+        encodings = [tokenizer.encode(row[0]) for row in list(csv.reader(file))[::10]]
     samples = [models.minilm_inputs(encoding.ids) for encoding in encodings]
 
     expected = map(embedding, checks.reference_outputs(models.minilm(), samples))
