@@ -37,7 +37,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 
   if(RT_BUILD_TESTS)
     # The VNNI sets once more, for the tests to run on a CPU that lacks the dot products.
-    set(emulated -DRT_VNNI -include ${PROJECT_SOURCE_DIR}/tests/kernels/emulated_vnni.h)
+    rt_find_headers(rt_simde_headers simde/x86/avx512/dpbusd.h)
+    set(emulated -DRT_VNNI -fwrapv -include ${PROJECT_SOURCE_DIR}/tests/kernels/emulated_vnni.h)
     add_library(rt_emulated_kernels STATIC)
     rt_kernel_set(emulated_avxvnni INTO rt_emulated_kernels FOLDERS x86 FLAGS ${avx2} ${emulated})
     rt_kernel_set(emulated_avx512vnni INTO rt_emulated_kernels FOLDERS x86

@@ -1,28 +1,30 @@
-// Replaces the two VNNI instructions by exact equivalents. The build puts this file ahead of each
-// source of a VNNI set, which then runs on any CPU with vectors of that width.
+// Replaces the two VNNI instructions by SIMDe's. The build puts this file ahead of each source of a
+// VNNI set, which then runs on any CPU with vectors of that width.
 #pragma once
 
 #include <immintrin.h>
 
+// The instructions wrap around, which SIMDe leaves to signed arithmetic; hence -fwrapv in the
+// build.
+#include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/dpwssd.h>
+
 namespace rt::kernels::RT_ISA {
 
 #if defined(__AVX512BW__)
-#define RT_EMULATED(operation) _mm512_##operation
+#define RT_EMULATED(operation) simde_mm512_##operation##_epi32
 using Emulated = __m512i;
 #else
-#define RT_EMULATED(operation) _mm256_##operation
+#define RT_EMULATED(operation) simde_mm256_##operation##_epi32
 using Emulated = __m256i;
 #endif
 
-inline Emulated emulate_dpwssd(Emulated sums, Emulated a, Emulated b) {
-  return RT_EMULATED(add_epi32)(sums, RT_EMULATED(madd_epi16)(a, b));
+// Inlined into the unrolled kernels, these would take far longer to compile.
+[[gnu::noinline]] inline Emulated emulate_dpwssd(Emulated sums, Emulated a, Emulated b) {
+  return RT_EMULATED(dpwssd)(sums, a, b);
 }
-
-/// Widens the even bytes, then the odd ones: those of `a` without sign, and those of `b` with it.
 [[gnu::noinline]] inline Emulated emulate_dpbusd(Emulated sums, Emulated a, Emulated b) {
-  sums = emulate_dpwssd(sums, a & RT_EMULATED(set1_epi16)(0xFF),
-                        RT_EMULATED(srai_epi16)(RT_EMULATED(slli_epi16)(b, 8), 8));
-  return emulate_dpwssd(sums, RT_EMULATED(srli_epi16)(a, 8), RT_EMULATED(srai_epi16)(b, 8));
+  return RT_EMULATED(dpbusd)(sums, a, b);
 }
 
 }  // namespace rt::kernels::RT_ISA
