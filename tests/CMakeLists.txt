@@ -61,5 +61,25 @@ if(RT_BUILD_CONVERTER)
 
   rt_test(ir_tests FOLDERS converter/ir LIBRARIES rt_graph_support)
   rt_test(pass_tests FOLDERS converter/passes LIBRARIES rt_graph_support)
-  rt_test(runtime_tests FOLDERS runtime/core runtime/ops LIBRARIES rt_graph_support rt_frontends)
+
+  rt_sources(sources runtime/ops)
+  add_library(rt_operator_examples STATIC ${sources})
+  rt_cold_target(rt_operator_examples)
+  rt_precompile(rt_operator_examples REUSE_FROM rt_ir)
+  target_link_libraries(rt_operator_examples PUBLIC rt_graph_support rt_test_support rt_frontends)
+  rt_test(runtime_tests FOLDERS runtime runtime/core LIBRARIES rt_operator_examples rt_frontends)
+
+  add_executable(write_examples programs/write_examples.cpp)
+  rt_cold_target(write_examples)
+  rt_precompile(write_examples REUSE_FROM rt_ir)
+  target_link_libraries(write_examples PRIVATE rt_operator_examples rt_io)
+endif()
+
+add_executable(replay_examples programs/replay_examples.cpp)
+rt_cold_target(replay_examples)
+target_link_libraries(replay_examples PRIVATE rt_io rt_kernels)
+
+# A sanitizer adds symbols and code of its own.
+if(NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
+  add_subdirectory(binary)
 endif()
