@@ -17,7 +17,7 @@ DEMO := build/demo
 BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
-  libutf8proc-dev pkg-config
+  libutf8proc-dev libsimde-dev pkg-config
 PYTHON_PACKAGES := python3-venv
 export RT_CLANG_VERSION ?= 22
 LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
