@@ -3,3 +3,5 @@ if(TARGET rt::text)
   rt_target(semantic_search)
   target_link_libraries(semantic_search PRIVATE rt::rt rt::text)
 endif()
+
+add_subdirectory(firmware)

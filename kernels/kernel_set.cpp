@@ -15,6 +15,7 @@ namespace rt::kernels {
   extern const VectorKernels kVector;   \
   }
 RT_DECLARE_TABLES(scalar)
+RT_DECLARE_TABLES(dsp)
 RT_DECLARE_TABLES(avx2)
 RT_DECLARE_TABLES(avxvnni)
 RT_DECLARE_TABLES(avx512)
@@ -41,6 +42,9 @@ bool has_avxvnni() {
 
 constexpr std::array kSets = {
     KernelSet{"scalar", always, &scalar::kInteger, &scalar::kFloat, &scalar::kVector},
+#if defined(RT_DSP_SET)
+    KernelSet{"dsp", always, &dsp::kInteger, &scalar::kFloat, &scalar::kVector},
+#endif
 #if defined(__x86_64__)
     KernelSet{"avx2", has_avx2, &avx2::kInteger, &avx2::kFloat, &avx2::kVector},
     KernelSet{"avxvnni", has_avxvnni, &avxvnni::kInteger, &avx2::kFloat, &avx2::kVector},

@@ -25,7 +25,8 @@ function(rt_test name)
 endfunction()
 
 rt_test(kernel_tests FOLDERS kernels
-        LIBRARIES rt_kernels $<TARGET_NAME_IF_EXISTS:rt_emulated_kernels>)
+        LIBRARIES rt_kernels $<TARGET_NAME_IF_EXISTS:rt_emulated_kernels>
+                  $<TARGET_NAME_IF_EXISTS:rt_dsp_kernels>)
 
 if(NOT CMAKE_CROSSCOMPILING)
   find_library(RT_DNNL dnnl REQUIRED)
@@ -40,6 +41,14 @@ rt_test(io_tests FOLDERS io LIBRARIES rt_io)
 
 rt_test(thread_tests FOLDERS runtime/threads LIBRARIES rt_runtime rt_schema)
 set_tests_properties(thread_tests PROPERTIES LABELS threads)
+
+# tests/cross/test_firmware.py makes these models.
+if(RT_FIRST_MODEL AND RT_SECOND_MODEL)
+  add_executable(two_models programs/two_models.cpp)
+  rt_target(two_models)
+  rt_embed_model(two_models first ${RT_FIRST_MODEL})
+  rt_embed_model(two_models second ${RT_SECOND_MODEL} THREADS 2)
+endif()
 
 if(TARGET rt_frontends)
   rt_test(onnx_tests FOLDERS converter/onnx LIBRARIES rt_frontends)

@@ -21,6 +21,13 @@ using namespace tiling;
 /// Fewer multiply-adds than this are done sooner than another thread can be told about them.
 constexpr uint64_t kWorkPerThread = 1 << 16;
 
+/// The DSP set has no Winograd kernels, and no flash to spare for their driver.
+#if defined(RT_DSP_SET)
+constexpr bool kHasWinograd = false;
+#else
+constexpr bool kHasWinograd = true;
+#endif
+
 /// Whether output pixel i reads input pixel i and no other.
 bool is_pointwise(const WindowAxis& axis) {
   return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
@@ -200,7 +207,7 @@ class Convolution {
 }  // namespace
 
 void convolve(const Context& context, const Product& product) {
-  if (winograd_pays(*context.kernels, product)) {
+  if (kHasWinograd && winograd_pays(*context.kernels, product)) {
     convolve_winograd(context, product);
   } else {
     Convolution(*context.kernels, product).run(context);
@@ -209,7 +216,7 @@ void convolve(const Context& context, const Product& product) {
 
 uint64_t convolve_scratch(const KernelSet& kernels, const Product& product) {
   return std::max(Convolution(kernels, product).scratch_bytes(),
-                  winograd_scratch(kernels, product));
+                  kHasWinograd ? winograd_scratch(kernels, product) : 0);
 }
 
 }  // namespace rt::kernels

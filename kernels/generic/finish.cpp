@@ -11,6 +11,12 @@ extern const VectorKernels kVector;
 
 namespace {
 
+#if defined(__OPTIMIZE_SIZE__)
+constexpr bool kSmallBuild = true;
+#else
+constexpr bool kSmallBuild = false;
+#endif
+
 /// The steps that a walk takes. The busiest combinations are compiled with these as constants.
 struct Steps {
   bool integer;
@@ -154,6 +160,7 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
                  !steps.float_residual && stays_finite(stage, tile);
   const bool dynamic = steps.integer && steps.input_zeros && steps.input_scales &&
                        !steps.weight_zeros && steps.result_type == Element::Float32;
+  const bool plain = steps.finite && !steps.weight_zeros && !steps.input_zeros;
 
   if (kLanes > 1 && !steps.integer && !residual && steps.result_type == Element::Float32) {
     walk_all(stage, tile, target, {.result_type = Element::Float32});
@@ -170,7 +177,11 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
               .input_zeros = true,
               .input_scales = true,
               .result_type = Element::Float32});
-  } else if (!steps.finite || steps.weight_zeros || steps.input_zeros) {
+  } else if (kSmallBuild && (!plain || residual)) {
+    for (size_t column = 0; column < tile.columns; column += kLanes) {
+      walk_narrow(stage, tile, target, steps, column);
+    }
+  } else if (!plain) {
     walk_all(stage, tile, target, steps);
   } else if (residual) {
     walk_all(

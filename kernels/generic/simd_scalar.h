@@ -72,7 +72,15 @@ RT_INLINE Ints max(Ints a, Ints b) { return a.raw > b.raw ? a : b; }
 
 RT_INLINE Floats to_float(Ints x) { return static_cast<float>(x.raw); }
 /// Ties go to even. The result must fit: clamp first, and leave no NaN.
-RT_INLINE Ints round_to_int(Floats x) { return static_cast<int32_t>(round(x).raw); }
+RT_INLINE Ints round_to_int(Floats x) {
+#if defined(__arm__) && defined(__ARM_FP)
+  // Before ARMv8, round() is a library call.
+  __asm__("vcvtr.s32.f32 %0, %0" : "+t"(x.raw));
+  return __builtin_bit_cast(int32_t, x.raw);
+#else
+  return static_cast<int32_t>(round(x).raw);
+#endif
+}
 RT_INLINE Ints bits_of(Floats x) { return __builtin_bit_cast(int32_t, x.raw); }
 RT_INLINE Floats from_bits(Ints x) { return __builtin_bit_cast(float, x.raw); }
 

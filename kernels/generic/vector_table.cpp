@@ -1,26 +1,30 @@
 #include "kernels/generic/vector_table.h"
 
+#include "kernels/selection.h"
+
+#define RT_KERNEL(field, function) .field = has_kernel(#field) ? (function) : nullptr
+
 namespace rt::kernels::RT_ISA {
 
 extern constexpr VectorKernels kVector = {
-    .unary = apply_unary,
-    .binary = apply_binary,
-    .compare = compare_floats,
-    .lookup = look_up_bytes,
-    .quantize = quantize_floats,
-    .dequantize = dequantize_bytes,
-    .range = find_range,
-    .dynamic_quantize = quantize_rows,
-    .reduce_rows = reduce_rows,
-    .reduce_taps = reduce_taps,
-    .find_extremes = find_extremes,
-    .reduce_bytes = reduce_bytes,
-    .reduce_byte_taps = reduce_byte_taps,
-    .average_byte_taps = average_byte_taps,
-    .softmax = softmax_rows,
-    .layer_norm = layer_norm_rows,
-    .pack_panels = pack_panels,
-    .pack_transposed = pack_transposed,
+    RT_KERNEL(unary, apply_unary),
+    RT_KERNEL(binary, apply_binary),
+    RT_KERNEL(compare, compare_floats),
+    RT_KERNEL(lookup, look_up_bytes),
+    RT_KERNEL(quantize, quantize_floats),
+    RT_KERNEL(dequantize, dequantize_bytes),
+    RT_KERNEL(range, find_range),
+    RT_KERNEL(dynamic_quantize, quantize_rows),
+    RT_KERNEL(reduce_rows, reduce_rows),
+    RT_KERNEL(reduce_taps, reduce_taps),
+    RT_KERNEL(find_extremes, find_extremes),
+    RT_KERNEL(reduce_bytes, reduce_bytes),
+    RT_KERNEL(reduce_byte_taps, reduce_byte_taps),
+    RT_KERNEL(average_byte_taps, average_byte_taps),
+    RT_KERNEL(softmax, softmax_rows),
+    RT_KERNEL(layer_norm, layer_norm_rows),
+    RT_KERNEL(pack_panels, pack_panels),
+    RT_KERNEL(pack_transposed, pack_transposed),
 };
 
 }  // namespace rt::kernels::RT_ISA

@@ -50,6 +50,15 @@ class Ruler {
 
 }  // namespace
 
+uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, size_t threads) {
+  const Frame frame = {.file = file, .context = {.kernels = &set, .threads = threads}};
+  uint64_t scratch = 0;
+  for (size_t i = 0; i < file.node_count(); ++i) {
+    scratch = std::max(scratch, Step(frame, i).scratch_bytes());
+  }
+  return Ruler::aligned(std::min<uint64_t>(scratch, INT64_MAX));
+}
+
 Result<SessionPlan> plan_session(const File& file, const SessionOptions& options,
                                  size_t object_bytes) {
   const Result<const kernels::KernelSet*> kernels = choose_kernels(options.isa);
@@ -60,13 +69,7 @@ Result<SessionPlan> plan_session(const File& file, const SessionOptions& options
              "cannot use {} threads; choose from 1 to {}", plan.threads, kMaxThreads);
   plan.own_threads = options.thread_pool == nullptr && plan.threads > 1;
 
-  const Frame frame = {.file = file, .context = {.kernels = plan.kernels, .threads = plan.threads}};
-  uint64_t scratch = 0;
-  for (size_t i = 0; i < file.node_count(); ++i) {
-    scratch = std::max(scratch, Step(frame, i).scratch_bytes());
-  }
-  scratch = Ruler::aligned(std::min<uint64_t>(scratch, INT64_MAX));
-
+  const uint64_t scratch = scratch_per_thread(file, *plan.kernels, plan.threads);
   Ruler ruler;
   ruler.take(1, object_bytes);
   plan.shapes = ruler.take(file.tensor_count(), sizeof(Shape));

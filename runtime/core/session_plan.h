@@ -20,6 +20,9 @@ struct SessionPlan {
   size_t total_bytes = 0;
 };
 
+/// Aligned. The CPU need not be able to run the set.
+uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, size_t threads);
+
 Result<SessionPlan> plan_session(const File& file, const SessionOptions& options,
                                  size_t object_bytes);
 

@@ -1,6 +1,7 @@
 #include "runtime/ops/product.h"
 
 #include "runtime/ops/checks.h"
+#include "runtime/ops/table.h"
 
 namespace rt::ops::product {
 namespace {
@@ -35,6 +36,10 @@ Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes) {
       "cannot give {} from {}", result, input);
   for (size_t index = kScales; index < kInputCount; ++index) {
     RT_REQUIRE(integer || !node.has(index), "input {} needs integer weights", index);
+  }
+
+  if (attributes.unary() != schema::UnaryFunction::Identity && !has_unary_functions()) {
+    return error(Code::Unsupported, "it needs an activation function, which this build lacks");
   }
 
   const Sizes channels{shape[shape.rank() - 1]};

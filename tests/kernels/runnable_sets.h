@@ -13,11 +13,14 @@ extern const IntegerKernels kInteger;
 namespace emulated_avx512vnni {
 extern const IntegerKernels kInteger;
 }
+namespace dsp {
+extern const IntegerKernels kInteger;
+}
 }  // namespace rt::kernels
 
 namespace rt::test {
 
-/// Those that it supports, and the VNNI sets as emulated_vnni.h builds them.
+/// Those that it supports, the VNNI sets as emulated_vnni.h builds them, and the Cortex-M4's.
 inline std::vector<kernels::KernelSet> runnable_sets() {
   std::vector<kernels::KernelSet> sets;
   for (const kernels::KernelSet& set : kernels::kernel_sets()) {
@@ -32,6 +35,10 @@ inline std::vector<kernels::KernelSet> runnable_sets() {
   };
   add("emulated avxvnni", "avx2", kernels::emulated_avxvnni::kInteger);
   add("emulated avx512vnni", "avx512", kernels::emulated_avx512vnni::kInteger);
+#elif defined(__arm__)
+  sets.push_back(sets.front());
+  sets.back().name = "dsp";
+  sets.back().integer = &kernels::dsp::kInteger;
 #endif
   return sets;
 }

@@ -1,0 +1,118 @@
+// Prints what a program has to know about a model at compile time. It is built for the target and
+// runs there, or in its emulator, so that the sizes are those of the target's kernels and pointers.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/kernel_set.h"
+#include "kernels/selection.h"
+#include "rt/session.h"
+#include "runtime/core/session_plan.h"
+#include "runtime/core/step.h"
+#include "runtime/ops/table.h"
+
+extern "C" const std::byte RT_MODEL_START[], RT_MODEL_END[];
+
+namespace rt {
+namespace {
+
+using schema::Op;
+
+template <class... Parts>
+void print(int descriptor, const Parts&... parts) {
+  Message line;
+  (line.append(parts), ...);
+  const std::string_view text = line.view();
+  if (write(descriptor, text.data(), text.size()) != std::ssize(text)) _exit(EXIT_FAILURE);
+}
+
+void need(std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) print(STDOUT_FILENO, "    \"", name, "\",\n");
+}
+
+/// The entries of VectorKernels that an operator can reach, whatever its attributes.
+void need_kernels_of(Op op) {
+  switch (op) {
+    case Op::Reshape:
+    case Op::Transpose:
+    case Op::Slice:
+    case Op::Expand:
+    case Op::Concat:
+    case Op::Pad:
+    case Op::Gather:
+    case Op::Sizes:
+    case Op::Range:
+    case Op::Select:
+    case Op::Linear:
+    case Op::Conv:
+    case Op::DepthwiseConv: return;
+    case Op::Cast: return need({"unary", "quantize", "dequantize"});
+    case Op::Unary: return need({"unary"});
+    case Op::Binary: return need({"binary", "compare", "quantize", "dequantize"});
+    case Op::Softmax: return need({"softmax"});
+    case Op::LayerNorm: return need({"layer_norm"});
+    case Op::Quantize: return need({"quantize"});
+    case Op::Dequantize: return need({"dequantize"});
+    case Op::DynamicQuantize: return need({"dynamic_quantize", "range", "quantize"});
+    case Op::Lookup: return need({"lookup"});
+    case Op::Reduce:
+      need({"reduce_rows", "reduce_bytes", "find_extremes", "quantize"});
+      [[fallthrough]];
+    case Op::Pool: return need({"reduce_taps", "reduce_byte_taps", "average_byte_taps"});
+    default: return need({kernels::kEveryKernel});
+  }
+}
+
+void print_needs(const File& file) {
+  const Frame frame = {file};
+  bool seen[static_cast<size_t>(Op::MAX) + 1] = {};
+  for (size_t i = 0; i < file.node_count(); ++i) {
+    const Step step(frame, i);
+    const Op op = file.node(i).op();
+    if (step.attributes().unary() != schema::UnaryFunction::Identity) need({"unary"});
+    if (op == Op::Cast && ops::keeps_bits(step.input(0).dtype, step.output(0).dtype)) {
+      need({"BitCast"});
+    } else if (!std::exchange(seen[static_cast<size_t>(op)], true)) {
+      need({schema::EnumNameOp(op)});
+      need_kernels_of(op);
+    }
+  }
+}
+
+/// The program may meet another CPU than this one, so this covers every kernel set.
+Result<size_t> most_memory(const Model& model, size_t threads) {
+  const File file(model.bytes());
+  const Result<size_t> here = Session::memory_bytes(model, {.threads = threads});
+  if (!here.ok()) return here.status();
+  uint64_t scratch = 0;
+  for (const kernels::KernelSet& set : kernels::kernel_sets()) {
+    scratch = std::max(scratch, scratch_per_thread(file, set, threads));
+  }
+  scratch -= scratch_per_thread(file, kernels::best_kernel_set(), threads);
+  return static_cast<size_t>(*here + threads * scratch);
+}
+
+Status describe(std::span<const std::byte> bytes) {
+  const Result<Model> model = Model::view(bytes);
+  if (!model.ok()) return model.status();
+  RT_TRY(model->check_hash());
+  const Result<size_t> memory = most_memory(*model, RT_THREADS);
+  if (!memory.ok()) return memory.status();
+  print(STDOUT_FILENO, "inline constexpr size_t kMemoryBytes = ", static_cast<int64_t>(*memory),
+        ";\ninline constexpr std::string_view kNeeds[] = {\n");
+  need({"Reshape"});  // A model may have no node, but an array cannot be empty.
+  print_needs(File(bytes));
+  print(STDOUT_FILENO, "};\n");
+  return {};
+}
+
+}  // namespace
+}  // namespace rt
+
+int main() {
+  const rt::Status status = rt::describe({RT_MODEL_START, RT_MODEL_END});
+  if (status.ok()) return EXIT_SUCCESS;
+  rt::print(STDERR_FILENO, status.message());
+  return EXIT_FAILURE;
+}

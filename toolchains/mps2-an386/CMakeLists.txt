@@ -1,0 +1,8 @@
+# Linking rt::board makes a program for QEMU's mps2-an386.
+add_library(rt_board OBJECT EXCLUDE_FROM_ALL startup.cpp)
+add_library(rt::board ALIAS rt_board)
+rt_device_target(rt_board)
+target_compile_options(rt_board PRIVATE -fno-lto)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/memory.ld)
+target_link_options(rt_board INTERFACE -nostartfiles --specs=nano.specs -T${script})
+set_target_properties(rt_board PROPERTIES INTERFACE_LINK_DEPENDS ${script})
