@@ -37,8 +37,11 @@ function(rt_embed_model target name file)
 
   set(describe ${target}_describe_${name})
   add_executable(${describe} EXCLUDE_FROM_ALL ${root}/runtime/embed/describe.cpp)
-  set_target_properties(${describe} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder}
-                                               INTERPROCEDURAL_OPTIMIZATION OFF)
+  set_target_properties(${describe} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+  if(CMAKE_CXX_FLAGS_MINSIZEREL MATCHES -ffat-lto-objects AND CMAKE_BUILD_TYPE STREQUAL MinSizeRel)
+    # It runs only once, so a quick link matters more than its size.
+    target_link_options(${describe} PRIVATE -fno-lto)
+  endif()
   rt_embed_file(${describe} ${name} ${file})
   _rt_use_internals(${describe})
   target_compile_definitions(${describe} PRIVATE RT_THREADS=${model_THREADS}

@@ -37,9 +37,9 @@ def build(preset, target, **variables):
     return folder / "bin" / target
 
 
-def symbol_sizes(nm, program):
-    lines = call(nm, "--demangle", "--size-sort", program).decode().splitlines()
-    return {name: int(size, 16) for size, _, name in (line.split(" ", 2) for line in lines)}
+def sections(size, program):
+    """The bytes of code and constants, of data, and of data that starts as zeros."""
+    return [int(field) for field in call(size, program).splitlines()[1].split()[:3]]
 
 
 class Case:
@@ -88,7 +88,7 @@ def test_the_keyword_model_fits_and_gives_the_desktops_bytes(keywords):
     firmware = keywords.firmware()
     keywords.check(*QEMU, firmware)
 
-    code, data, zeros = map(int, call("arm-none-eabi-size", firmware).splitlines()[1].split()[:3])
+    code, data, zeros = sections("arm-none-eabi-size", firmware)
     embedded = keywords.model.stat().st_size + keywords.input.stat().st_size
     assert code + data - embedded <= FLASH_BYTES
     assert 2 * 8000 < data + zeros <= MEMORY_BYTES
@@ -119,11 +119,10 @@ def test_linux_drops_unused_code_and_gives_the_same_bytes(keywords):
 
     # The program that measures the model links the whole runtime, and little else.
     [whole] = firmware.parent.parent.glob("examples/**/firmware_describe_network")
-    kept, everything = symbol_sizes("nm", firmware), symbol_sizes("nm", whole)
-    for part in ("rt::ops::kAttention", "rt::kernels::scalar::layer_norm_rows"):
-        assert any(part in name for name in everything)
-        assert not any(part in name for name in kept)
-    assert sum(kept.values()) < 0.7 * sum(everything.values())
+    for part in (b"rt::ops::kAttention", b"rt::kernels::scalar::layer_norm_rows"):
+        assert part in call("nm", "--demangle", whole)
+        assert part not in call("nm", "--demangle", firmware)
+    assert sections("size", firmware)[0] < 0.7 * sections("size", whole)[0]
 
 
 def test_two_models_share_a_program_that_names_what_it_lacks(keywords, tmp_path_factory):

@@ -4,5 +4,6 @@ add_library(rt::board ALIAS rt_board)
 rt_device_target(rt_board)
 target_compile_options(rt_board PRIVATE -fno-lto)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/memory.ld)
-target_link_options(rt_board INTERFACE -nostartfiles --specs=nano.specs -T${script})
+target_link_options(rt_board INTERFACE -nostartfiles --specs=nano.specs -flto-partition=one
+                    -T${script})
 set_target_properties(rt_board PROPERTIES INTERFACE_LINK_DEPENDS ${script})

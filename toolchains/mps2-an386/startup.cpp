@@ -1,6 +1,7 @@
 // Takes the board from reset to main(), and gives it write() and _exit() through semihosting.
 #include <unistd.h>
 
+#include <cassert>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +17,9 @@ extern const Handler constructors_start[], constructors_end[];
 // C++ does not let a program call main() by that name.
 int program() __asm__("main");
 [[noreturn]] void reset();
+
+/// Static objects name this when they register a destructor.
+void* __dso_handle = nullptr;  // NOLINT(bugprone-reserved-identifier)
 }
 
 namespace {
@@ -84,5 +88,10 @@ void _exit(int status) {
   for (;;) ask_host(Request::Exit, kApplicationExit, status);
 }
 
-/// The C library's version raises a signal, for which it wants a heap.
+// The C library's versions of these two want a heap.
 void abort() { _exit(EXIT_FAILURE); }
+
+void __assert_func(const char* /*file*/, int /*line*/, const char* /*function*/, const char* test) {
+  write(STDERR_FILENO, test, std::strlen(test));
+  abort();
+}
