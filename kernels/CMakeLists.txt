@@ -57,3 +57,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                   FLAGS ${avx512} ${emulated})
   endif()
 endif()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
+  # Before it allots registers, GCC would move all loads of a step to its start, and then spill.
+  set_source_files_properties(generic/float_products.cpp PROPERTIES
+                              COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+    rt_kernel_set(neon FOLDERS generic arm)
+    rt_kernel_set(dotprod FOLDERS arm FLAGS -march=armv8.2-a+dotprod -DRT_DOTPROD)
+    rt_kernel_set(i8mm FOLDERS arm FLAGS -march=armv8.2-a+dotprod+i8mm -DRT_I8MM)
+  else()
+    rt_kernel_set(neon FOLDERS generic arm FLAGS -march=armv7-a -mfpu=neon-vfpv4)
+  endif()
+endif()

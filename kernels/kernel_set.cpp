@@ -4,6 +4,9 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__linux__) && (defined(__aarch64__) || defined(__arm__))
+#define RT_ARM_SETS
+#include <sys/auxv.h>
 #endif
 
 namespace rt::kernels {
@@ -20,6 +23,9 @@ RT_DECLARE_TABLES(avx2)
 RT_DECLARE_TABLES(avxvnni)
 RT_DECLARE_TABLES(avx512)
 RT_DECLARE_TABLES(avx512vnni)
+RT_DECLARE_TABLES(neon)
+RT_DECLARE_TABLES(dotprod)
+RT_DECLARE_TABLES(i8mm)
 
 namespace {
 
@@ -38,6 +44,16 @@ bool has_avxvnni() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   return has_avx2() && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & 1U << 4) != 0;
 }
+#elif defined(RT_ARM_SETS) && defined(__aarch64__)
+bool has_neon() { return (getauxval(AT_HWCAP) & HWCAP_ASIMD) != 0; }
+bool has_dotprod() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+bool has_i8mm() { return has_dotprod() && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0; }
+#elif defined(RT_ARM_SETS)
+/// VFPv4 brings the fused multiply-add.
+bool has_neon() {
+  constexpr unsigned long kWanted = HWCAP_ARM_NEON | HWCAP_ARM_VFPv4;
+  return (getauxval(AT_HWCAP) & kWanted) == kWanted;
+}
 #endif
 
 constexpr std::array kSets = {
@@ -51,6 +67,12 @@ constexpr std::array kSets = {
     KernelSet{"avx512", has_avx512, &avx512::kInteger, &avx512::kFloat, &avx512::kVector},
     KernelSet{"avx512vnni", has_avx512vnni, &avx512vnni::kInteger, &avx512::kFloat,
               &avx512::kVector},
+#elif defined(RT_ARM_SETS)
+    KernelSet{"neon", has_neon, &neon::kInteger, &neon::kFloat, &neon::kVector},
+#if defined(__aarch64__)
+    KernelSet{"dotprod", has_dotprod, &dotprod::kInteger, &neon::kFloat, &neon::kVector},
+    KernelSet{"i8mm", has_i8mm, &i8mm::kInteger, &neon::kFloat, &neon::kVector},
+#endif
 #endif
 };
 

@@ -9,10 +9,19 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-/// The vectors side by side within a panel. With six rows, two fill 16 registers.
+/// The vectors side by side within a panel. With six rows, two fill 16 registers and four fill 32.
+#if defined(__aarch64__)
+constexpr size_t kVectors = 4;
+#else
 constexpr size_t kVectors = kLanes == kPanel ? 1 : kLanes == 1 ? 4 : 2;
+#endif
 constexpr size_t kWidth = kVectors * kLanes;
+#if defined(__arm__)
+/// With more, GCC spills.
+constexpr size_t kRows = kLanes == 1 ? 2 : 4;
+#else
 constexpr size_t kRows = kLanes == 1 ? 2 : 6;
+#endif
 /// Where one vector spans a panel there are 32 registers, which takes several panels to fill.
 constexpr size_t kMaxPanels = kLanes == kPanel ? 4 : 1;
 /// Several panels fit the L1 cache only up to this depth.
@@ -129,7 +138,7 @@ void depthwise(const Depthwise& operands) {
 extern const FloatKernels kFloat{
     .gemm_tile = kLanes == 1
                      ? GemmTile{.rows = 4, .row_step = kRows, .columns = 16, .depth = 32}
-                     : GemmTile{.rows = 66, .row_step = kRows, .columns = 256, .depth = 384},
+                     : GemmTile{.rows = 66 / kRows * kRows, .row_step = kRows, .columns = 256, .depth = 384},
     .gemm = multiply,
     .depthwise_tile = kLanes == 1 ? DepthwiseTile{.pixels = 4, .channels = 16}
                                   : DepthwiseTile{.pixels = 28, .channels = 96},

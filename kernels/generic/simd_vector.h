@@ -81,7 +81,11 @@ RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
 #else
 RT_INLINE Floats fma(Floats a, Floats b, Floats c) { return xs::fma(a.raw, b.raw, c.raw); }
 #endif
+#if defined(__aarch64__)
+RT_INLINE Floats round(Floats x) { return Batch<float>(vrndnq_f32(x.raw)); }
+#else
 RT_INLINE Floats round(Floats x) { return xs::nearbyint(x.raw); }
+#endif
 
 #if defined(__arm__)
 // ARMv7 NEON has only estimates of these.
@@ -93,6 +97,10 @@ RT_INLINE Floats sqrt(Floats x) {
   for (size_t i = 0; i < kLanes; ++i) x.raw.data[i] = __builtin_sqrtf(x.raw.data[i]);
   return x;
 }
+#elif defined(__aarch64__)
+// xsimd 8 gives ARMv7's estimates here too.
+RT_INLINE Floats operator/(Floats a, Floats b) { return Batch<float>(vdivq_f32(a.raw, b.raw)); }
+RT_INLINE Floats sqrt(Floats x) { return Batch<float>(vsqrtq_f32(x.raw)); }
 #else
 RT_INLINE Floats operator/(Floats a, Floats b) { return a.raw / b.raw; }
 RT_INLINE Floats sqrt(Floats x) { return xs::sqrt(x.raw); }
@@ -126,13 +134,24 @@ RT_INLINE Ints operator*(Ints a, Ints b) { return a.raw * b.raw; }
 RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
 RT_INLINE Ints operator|(Ints a, Ints b) { return a.raw | b.raw; }
 RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
+#if defined(__ARM_NEON)
+// xsimd searches for the count among 32 constants, in a function that is not inlined.
+RT_INLINE Ints operator<<(Ints x, int bits) { return Batch<int32_t>(x.raw.data << bits); }
+RT_INLINE Ints operator>>(Ints x, int bits) { return Batch<int32_t>(x.raw.data >> bits); }
+#else
 RT_INLINE Ints operator<<(Ints x, int bits) { return x.raw << bits; }
 RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
+#endif
 RT_INLINE Ints min(Ints a, Ints b) { return xs::min(a.raw, b.raw); }
 RT_INLINE Ints max(Ints a, Ints b) { return xs::max(a.raw, b.raw); }
 
 RT_INLINE Floats to_float(Ints x) { return xs::to_float(x.raw); }
+#if defined(__arm__)
+// Here xsimd 8 gets ties wrong.
+RT_INLINE Ints round_to_int(Floats x) { return Batch<int32_t>(vcvtq_s32_f32(round(x).raw)); }
+#else
 RT_INLINE Ints round_to_int(Floats x) { return xs::nearbyint_as_int(x.raw); }
+#endif
 RT_INLINE Ints bits_of(Floats x) {
   return Batch<int32_t>(reinterpret_cast<Batch<int32_t>::register_type>(x.raw.data));
 }

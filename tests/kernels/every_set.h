@@ -61,25 +61,49 @@ inline void pretend_threads(void* /*pool*/, size_t count, kernels::Context::Task
   for (size_t index = count; index-- > 0;) task(argument, index, index % 3);
 }
 
-/// `run` writes `count` elements, before a guard page.
+#if defined(__arm__)
+/// ARMv7 NEON always flushes denormals to zero. While this lives, scalar arithmetic does so too.
+struct FlushDenormals {
+  FlushDenormals() { asm volatile("vmsr fpscr, %0" : : "r"(status() | kFlush) : "memory"); }
+  ~FlushDenormals() { asm volatile("vmsr fpscr, %0" : : "r"(status() & ~kFlush) : "memory"); }
+
+  static uint32_t status() {
+    uint32_t bits = 0;
+    asm volatile("vmrs %0, fpscr" : "=r"(bits));
+    return bits;
+  }
+  static constexpr uint32_t kFlush = 1U << 24;
+};
+#endif
+
+/// `run` writes `count` elements, before a guard page. Gives what the scalar set wrote.
 template <class T>
 std::vector<T> on_every_set(size_t count,
                             const std::function<void(const kernels::Context&, T*)>& run,
                             size_t scratch_bytes = 0) {
   constexpr size_t kAlignment = kernels::kScratchAlignment;
   const size_t stride = (scratch_bytes + kAlignment - 1) / kAlignment * kAlignment;
-  std::vector<T> first;
+  const auto result_of = [&](const kernels::KernelSet& set, size_t threads) {
+    const Guarded<T> result(count);
+    const GuardedBytes scratch(threads * stride);
+    std::memset(result.data(), 0x5A, count * sizeof(T));
+    std::memset(scratch.data(), 0xFF, threads * stride);
+    run({&set, threads, pretend_threads, nullptr, scratch.data(), stride}, result.data());
+    return result.values();
+  };
+  const kernels::KernelSet& scalar = kernels::kernel_sets().front();
+  std::vector<T> first = result_of(scalar, 1);
+#if defined(__arm__)
+  const FlushDenormals flush;
+  const std::vector<T> expected = result_of(scalar, 1);
+#else
+  const std::vector<T>& expected = first;
+#endif
   for (const kernels::KernelSet& set : kernels::kernel_sets()) {
-    if (!set.supported()) continue;
     for (const size_t threads : {1, 3}) {
+      if (!set.supported() || (&set == &scalar && threads == 1)) continue;
       INFO(doctest::String(set.name), " on ", threads, " threads");
-      const Guarded<T> result(count);
-      const GuardedBytes scratch(threads * stride);
-      std::memset(result.data(), 0x5A, count * sizeof(T));
-      std::memset(scratch.data(), 0xFF, threads * stride);
-      run({&set, threads, pretend_threads, nullptr, scratch.data(), stride}, result.data());
-      if (first.empty()) first = result.values();
-      check_same(result.values(), first);
+      check_same(result_of(set, threads), expected);
     }
   }
   return first;

@@ -211,6 +211,24 @@ TEST_CASE("the largest inputs do not saturate at the bound of a headroom") {
   }
 }
 
+TEST_CASE("extreme inputs and weights of either sign do not overflow a narrow sum") {
+  // Over the first k of four blocks, the rows and columns go through every choice of extremes.
+  Random random;
+  for (const int headroom : {0, 4, 8, 16}) {
+    ProductCase c = random_matrices(random, true, 16, 256, 16);
+    std::ranges::fill(c.weight_bytes, 0);
+    for (size_t block = 0; block < 4; ++block) {
+      for (size_t m = 0; m < 16; ++m) c.input_bytes[m * 16 + 4 * block] = (m >> block & 1) * 255;
+      for (size_t n = 0; n < 256; ++n) {
+        c.weight_bytes[n * 16 + 4 * block] =
+            std::array<int8_t, 4>{-128, 0, 1, 127}[n >> 2 * block & 3];
+      }
+    }
+    impose_headroom(c, headroom);
+    check_all_sets(c);
+  }
+}
+
 TEST_CASE("integer sums wrap around") {
   Random random;
   ProductCase c = random_matrices(random, true, 2, 3, 70000);
