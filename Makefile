@@ -2,6 +2,7 @@
 #   make demo    converts MiniLM and ranks sentences with it
 #   make test    runs the C++ suites and the comparisons with other runtimes
 #   make bench   times librt beside ONNX Runtime
+#   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make lint    checks format, naming and types
 #   make build   builds everything into build/release/bin
 # CMAKE_FLAGS, PYTEST_FLAGS and BENCH_FLAGS are passed on. Models and the Python environment are
@@ -46,6 +47,16 @@ test: build python
 bench: configure python
 	cmake --build --preset release --target convert rt_tool
 	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
+
+.PHONY: bench-arm
+bench-arm:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf \
+	  llvm-$(RT_CLANG_VERSION) python3
+	set -e; for preset in aarch64 armv7; do \
+	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS); \
+	  cmake --build --preset $$preset --target rt_kernels; \
+	done
+	python3 -m benchmarks.arm
 
 # clang-tidy needs the headers that the build generates.
 lint: build python

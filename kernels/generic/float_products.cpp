@@ -136,9 +136,10 @@ void depthwise(const Depthwise& operands) {
 
 // Without vectors the device is likely small, and so are the tiles.
 extern const FloatKernels kFloat{
-    .gemm_tile = kLanes == 1
-                     ? GemmTile{.rows = 4, .row_step = kRows, .columns = 16, .depth = 32}
-                     : GemmTile{.rows = 66 / kRows * kRows, .row_step = kRows, .columns = 256, .depth = 384},
+    .gemm_tile =
+        kLanes == 1
+            ? GemmTile{.rows = 4, .row_step = kRows, .columns = 16, .depth = 32}
+            : GemmTile{.rows = 66 / kRows * kRows, .row_step = kRows, .columns = 256, .depth = 384},
     .gemm = multiply,
     .depthwise_tile = kLanes == 1 ? DepthwiseTile{.pixels = 4, .channels = 16}
                                   : DepthwiseTile{.pixels = 28, .channels = 96},

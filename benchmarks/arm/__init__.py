@@ -1,0 +1,1 @@
+"""Estimates for the ARM kernels, which need no ARM machine."""
