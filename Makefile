@@ -3,6 +3,7 @@
 #   make test    runs the C++ suites and the comparisons with other runtimes
 #   make bench   times librt beside ONNX Runtime
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
+#   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make lint    checks format, naming and types
 #   make build   builds everything into build/release/bin
 # CMAKE_FLAGS, PYTEST_FLAGS and BENCH_FLAGS are passed on. Models and the Python environment are
@@ -19,6 +20,8 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
   libutf8proc-dev libsimde-dev pkg-config
+CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
+  libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
 PYTHON_PACKAGES := python3-venv
 export RT_CLANG_VERSION ?= 22
 LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
@@ -26,7 +29,7 @@ LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VE
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.h' \) -print)
 
-.PHONY: demo test bench lint build configure python
+.PHONY: demo test cross bench lint build configure python
 .NOTPARALLEL:
 
 demo: configure
@@ -43,6 +46,19 @@ demo: configure
 test: build python
 	ctest --preset release --parallel $$(nproc)
 	"$(VENV)/bin/python" -m pytest $(PYTEST_FLAGS)
+
+# tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
+cross: configure python
+	@cmake/install_packages.sh $(CROSS_PACKAGES)
+	cmake --build --preset release --target convert rt_tool kernel_tests \
+	  write_examples replay_examples
+	set -e; for preset in aarch64 armv7 cortex-m4; do \
+	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS); \
+	  cmake --build --preset $$preset; \
+	done
+	ctest --preset aarch64 --parallel $$(nproc) --exclude-regex kernel_tests
+	ctest --preset armv7 --parallel $$(nproc) --exclude-regex kernel_tests
+	"$(VENV)/bin/python" -m pytest tests/cross $(PYTEST_FLAGS)
 
 bench: configure python
 	cmake --build --preset release --target convert rt_tool

@@ -4,6 +4,9 @@ else()
   find_package(Threads REQUIRED)
   set(threads Threads::Threads)
   rt_sources(sources core ops platform/posix)
+  # On 32 bits, fstat() otherwise fails for any file whose inode number or size needs 64.
+  set_source_files_properties(platform/posix/memory.cpp PROPERTIES
+                              COMPILE_DEFINITIONS _FILE_OFFSET_BITS=64 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 add_library(rt_runtime STATIC ${sources})
 add_library(rt::rt ALIAS rt_runtime)

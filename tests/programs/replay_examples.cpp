@@ -1,6 +1,7 @@
 // Usage: replay_examples EXAMPLE...
 // Runs folders that write_examples made, on every kernel set that this CPU has, and prints for each
-// run whether it gave the saved bytes. One process does all, because an emulator is slow to start.
+// run whether it gave the saved bytes or was refused. One process does them all, because an
+// emulator is slow to start.
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
@@ -35,17 +36,20 @@ bool gives_saved_output(const std::filesystem::path& folder, const char* isa) {
                     static_cast<const std::byte*>(output.data));
 }
 
+const char* verdict(const std::filesystem::path& folder, const char* isa) try {
+  return gives_saved_output(folder, isa) ? "same" : "different";
+} catch (const std::runtime_error& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return "refused";
+}
+
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   for (int i = 1; i < argc; ++i) {
     for (const rt::kernels::KernelSet& set : rt::kernels::kernel_sets()) {
       if (!set.supported()) continue;
-      const bool same = gives_saved_output(argv[i], set.name);
-      std::printf("%s %s %s\n", same ? "same" : "different", set.name, argv[i]);
+      std::printf("%s %s %s\n", verdict(argv[i], set.name), set.name, argv[i]);
     }
   }
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
 }
