@@ -67,6 +67,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
     rt_kernel_set(dotprod FOLDERS arm FLAGS -march=armv8.2-a+dotprod -DRT_DOTPROD)
     rt_kernel_set(i8mm FOLDERS arm FLAGS -march=armv8.2-a+dotprod+i8mm -DRT_I8MM)
   else()
-    rt_kernel_set(neon FOLDERS generic arm FLAGS -march=armv7-a -mfpu=neon-vfpv4)
+    # On ARM, xsimd instantiates standard templates that the linker may share with other code. So
+    # the whole build must have NEON and its fused multiply-add.
+    include(CheckCXXSymbolExists)
+    check_cxx_symbol_exists(__ARM_NEON cstddef RT_HAS_NEON)
+    check_cxx_symbol_exists(__ARM_FEATURE_FMA cstddef RT_HAS_FMA)
+    if(RT_HAS_NEON AND RT_HAS_FMA)
+      rt_kernel_set(neon FOLDERS generic arm)
+    endif()
   endif()
 endif()

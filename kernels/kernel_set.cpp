@@ -4,7 +4,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__linux__) && (defined(__aarch64__) || defined(__arm__))
+#elif defined(__linux__) && defined(__ARM_NEON) && defined(__ARM_FEATURE_FMA)
 #define RT_ARM_SETS
 #include <sys/auxv.h>
 #endif

@@ -10,6 +10,7 @@
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/vector_kernels.h"
+#include "tests/kernels/every_set.h"
 #include "tests/kernels/product_case.h"
 #include "tests/kernels/runnable_sets.h"
 
@@ -103,6 +104,9 @@ std::vector<uint8_t> expected_result(const ProductCase& c) {
 }
 
 void check_all_sets(const ProductCase& c) {
+#if defined(__arm__)
+  const FlushDenormals flush;
+#endif
   const std::vector<uint8_t> expected = expected_result(c);
   for (const KernelSet& set : runnable_sets()) {
     for (const size_t threads : {1, 3}) {
