@@ -3,12 +3,10 @@
 #include <set>
 
 #include "converter/frontends/onnx/operators.h"
+#include "converter/frontends/unsupported.h"
 
 namespace rt::converter::onnx {
 namespace {
-
-/// The names of the nodes that use each unsupported operator.
-using Uses = std::map<std::string, std::vector<std::string>>;
 
 std::string label(const OperatorId& id, const Opsets& opsets) {
   std::string name = id.domain.empty() ? id.name : id.domain + "." + id.name;
@@ -18,8 +16,8 @@ std::string label(const OperatorId& id, const Opsets& opsets) {
   return fmt::format("{} before opset {}", name, op->since);
 }
 
-Uses find_unsupported(const Model& model, bool in_branches) {
-  Uses uses;
+UnsupportedUses find_unsupported(const Model& model, bool in_branches) {
+  UnsupportedUses uses;
   std::set<const Function*> seen;
   std::vector<std::pair<const Body*, const Opsets*>> bodies = {{&model.body, &model.opsets}};
   for (size_t i = 0; i < bodies.size(); ++i) {
@@ -44,12 +42,7 @@ Uses find_unsupported(const Model& model, bool in_branches) {
 bool needs_unsupported(const Model& model) { return !find_unsupported(model, false).empty(); }
 
 std::string describe_unsupported(const Model& model) {
-  std::string text = "the model uses operators that are not supported:\n";
-  for (const auto& [name, nodes] : find_unsupported(model, true)) {
-    text += fmt::format("  {}, at node '{}'", name, nodes.front());
-    text += nodes.size() > 1 ? fmt::format(" and {} more\n", nodes.size() - 1) : "\n";
-  }
-  return text + "Export the model without them, or cut it before them and do that part in the app.";
+  return converter::describe_unsupported(find_unsupported(model, true));
 }
 
 }  // namespace rt::converter::onnx
