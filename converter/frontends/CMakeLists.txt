@@ -9,8 +9,14 @@ add_custom_command(
   DEPENDS onnx/onnx.proto)
 set_source_files_properties(${onnx_proto}.cc PROPERTIES COMPILE_OPTIONS -w)
 
-rt_sources(sources . ../lower onnx onnx/microsoft onnx/ops)
+rt_flatbuffers(rt_tflite_schema tflite/tflite.fbs converter/frontends/tflite/tflite_generated.h
+               --gen-object-api)
+# FlexBuffers, which hold the options of custom operators, are not header-only.
+find_library(RT_FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
+target_link_libraries(rt_tflite_schema INTERFACE ${RT_FLATBUFFERS_LIBRARY})
+
+rt_sources(sources . ../lower onnx onnx/microsoft onnx/ops tflite tflite/ops)
 add_library(rt_frontends STATIC ${sources} ${onnx_proto}.cc)
 rt_cold_target(rt_frontends)
 rt_precompile(rt_frontends REUSE_FROM rt_ir)
-target_link_libraries(rt_frontends PUBLIC rt_ir PRIVATE rt_io protobuf::libprotobuf-lite)
+target_link_libraries(rt_frontends PUBLIC rt_ir PRIVATE rt_io rt_tflite_schema protobuf::libprotobuf-lite)

@@ -12,6 +12,7 @@
 #include "converter/frontends/onnx/import.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/quantized_ports.h"
+#include "converter/frontends/tflite/import.h"
 
 namespace rt::converter {
 namespace {
@@ -27,6 +28,9 @@ struct Format {
 
 /// ONNX has no magic number, so it stays last.
 constexpr std::array kFormats = {
+    Format{"TFLite",
+           [](const fs::path&, std::string_view start) { return tflite::is_model(start); },
+           tflite::import},
     Format{"ONNX",
            [](const fs::path&, std::string_view start) { return onnx::may_be_model(start); },
            onnx::import},
@@ -99,7 +103,8 @@ Opsets from 7 on are read. A number after a name is the first opset at which it 
 - `count_include_pad` leaves out the overhang of `ceil_mode`, as in PyTorch and ONNX Runtime. A
   dilated pool counts it, as in `onnx.reference`.
 - Functions that the model defines are inlined.
-)" + onnx::list_operators();
+)" + onnx::list_operators() +
+         tflite::list_operators();
 }
 
 }  // namespace rt::converter

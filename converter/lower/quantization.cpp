@@ -113,6 +113,14 @@ std::vector<Value> quantize_dynamically(Value x, bool divide) {
   return {parts[0], reshape(parts[1], {}), reshape(parts[2], {})};
 }
 
+Value round_dynamically(Value x, int axis) {
+  const std::vector<Value> parts =
+      x.graph().add_node({.op = Op::DynamicQuantize, .inputs = {x}, .attributes = {.axis = axis}});
+  Sizes shape = x.shape();
+  for (int i = axis; i < x.rank(); ++i) shape[i] = 1;
+  return real_numbers({parts[0], reshape(parts[2], shape)}, reshape(parts[1], shape));
+}
+
 Value integer_product(Offset a, Offset b, Size depth, bool packable,
                       const std::function<Value(Value, Value)>& multiply) {
   if (!is_byte(a.values.dtype()) || !is_byte(b.values.dtype())) {

@@ -28,6 +28,11 @@ Value quantize_linear(Value x, Value scale, Value zero_point, const Target& to, 
 /// Gives uint8, and the one scale and zero point that span 0 and all of x, both of rank 0.
 std::vector<Value> quantize_dynamically(Value x, bool divide = true);
 
+/// The floats nearest to x that bytes can hold, with a scale and zero point for each index into the
+/// axes before `axis`. A product of these and quantized weights runs on integers, if each index
+/// covers whole rows of a Linear, or whole images.
+Value round_dynamically(Value x, int axis);
+
 /// Integers and what to subtract from them, which may be absent and otherwise broadcasts.
 struct Offset {
   Value values, zero_point;

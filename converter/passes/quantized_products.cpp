@@ -4,6 +4,7 @@
 
 #include "converter/ir/signs.h"
 #include "converter/ir/traits.h"
+#include "converter/lower/quantization.h"
 #include "converter/passes/integer_product.h"
 #include "converter/passes/match.h"
 #include "runtime/ops/product.h"
@@ -44,12 +45,28 @@ std::optional<std::vector<Value>> match_measured(Value x) {
   return std::vector{to_unsigned(bytes), scale, to_unsigned(reshape(narrow, {1}))};
 }
 
+/// Matches what lower::round_dynamically() gives, if its groups suit the product. Gives the outputs
+/// of the DynamicQuantize.
+std::optional<std::vector<Value>> match_measured_groups(const Node& node) {
+  const Value x = node.inputs[product::kInput];
+  const Node* scaling = from_binary(x, BinaryFunction::Mul);
+  if (scaling == nullptr) return std::nullopt;
+  const Node* measuring = unreshaped(scaling->inputs[1]).from(Op::DynamicQuantize);
+  if (measuring == nullptr || measuring->inputs[0].shape() != x.shape()) return std::nullopt;
+  const int axis = measuring->attributes.axis;
+  if (axis > (node.op == Op::Linear ? x.rank() - 1 : 1)) return std::nullopt;
+  // A node that repeats an earlier one gives the same value.
+  if (lower::round_dynamically(measuring->inputs[0], axis) != x) return std::nullopt;
+  return measuring->outputs;
+}
+
 Value multiply_integers(const Node& node) {
   const Value x = node.inputs[product::kInput];
   const Constant* weights = node.inputs[product::kWeights].constant();
   if (weights == nullptr || !weights->steps) return {};
   const Node* fixed = x.from(Op::Dequantize);
-  const std::optional<std::vector<Value>> measured = match_measured(x);
+  std::optional<std::vector<Value>> measured = match_measured_groups(node);
+  if (!measured) measured = match_measured(x);
   if (fixed == nullptr && !measured) return {};
   std::optional<IntegerWeights> integers = recover_weights(*weights);
   if (!integers) return {};

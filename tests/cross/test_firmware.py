@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import programs
+from benchmarks import models, programs
 from tests.cross.keyword_model import keyword_model
 from tests.python.onnx_graphs import Graph, node, normal
 
@@ -84,14 +84,34 @@ def test_the_keyword_model_agrees_with_onnxruntime():
     keyword_model(quantized=True).check(steps=2)
 
 
+def assert_fits(firmware, *embedded):
+    code, data, zeros = sections("arm-none-eabi-size", firmware)
+    flash = code + data - sum(file.stat().st_size for file in embedded)
+    print(f"flash {flash}, memory {data + zeros}")
+    assert flash <= FLASH_BYTES
+    assert 2 * 8000 < data + zeros <= MEMORY_BYTES
+
+
 def test_the_keyword_model_fits_and_gives_the_desktops_bytes(keywords):
     firmware = keywords.firmware()
     keywords.check(*QEMU, firmware)
+    assert_fits(firmware, keywords.model, keywords.input)
 
-    code, data, zeros = sections("arm-none-eabi-size", firmware)
-    embedded = keywords.model.stat().st_size + keywords.input.stat().st_size
-    assert code + data - embedded <= FLASH_BYTES
-    assert 2 * 8000 < data + zeros <= MEMORY_BYTES
+
+def test_the_trained_model_spots_keywords(tmp_path):
+    data = models.data_folder()
+    if data is None:
+        pytest.skip("RT_TEST_DATA is not set")
+    model = programs.convert(data / "tiny/kws_ref_model.tflite", tmp_path / "keywords.rtm")
+    samples = np.load(data / "tiny/kws_samples.npz")
+    for index in range(2):
+        x, file = samples["x"][index : index + 1], tmp_path / f"input_{index}.bin"
+        x.tofile(file)
+        firmware = build("cortex-m4", "firmware", RT_FIRMWARE_MODEL=model, RT_FIRMWARE_INPUT=file)
+        scores = bytes.fromhex(call(*QEMU, firmware).decode().split(": ")[1])
+        assert scores == programs.run(model, {"input_1": x})[0].tobytes()
+        assert np.frombuffer(scores, np.int8).argmax() == samples["y"][index]
+        assert_fits(firmware, model, file)
 
 
 @pytest.mark.parametrize("quantize", ["none", "dynamic"])

@@ -1,0 +1,164 @@
+#include "converter/frontends/tflite/call.h"
+
+#include "converter/frontends/inputs.h"
+#include "converter/frontends/tflite/operators.h"
+#include "converter/ir/evaluate.h"
+#include "converter/lower/quantization.h"
+
+namespace rt::converter::tflite {
+namespace {
+
+constexpr int kMaxDepth = 32;
+
+template <class T>
+Value vector_of(Graph& graph, const std::vector<T>& values) {
+  return values.empty() ? Value() : graph.constant(Constant({std::ssize(values)}, values));
+}
+
+Value to_stored(const Tensor& tensor, Value y) {
+  if (tensor.type == file::TensorType::COMPLEX64) return y;
+  const DType dtype = computed_type(dtype_of(tensor));
+  if (!is_quantized(tensor) || !is_float(y.dtype())) return cast(y, dtype);
+  const auto& parameters = *tensor.quantization;
+  return lower::quantize_linear(y, vector_of(y.graph(), parameters.scale),
+                                vector_of(y.graph(), parameters.zero_point), {dtype},
+                                parameters.quantized_dimension);
+}
+
+void lower_node(Scope& scope, const SourceNode& node) {
+  const std::string& kind = scope.context.model.operator_name(node);
+  const std::string name = node_name(scope.subgraph, node);
+  scope.context.graph.origin = name;
+  try {
+    const Values results = find_operator(kind)->lower(Call(scope, node));
+    if (!results.empty() && results.size() != node.outputs.size()) {
+      fail("it gives {} outputs, not {}", results.size(), node.outputs.size());
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      const int index = node.outputs[i];
+      scope.values[index] = to_stored(*scope.subgraph.tensors[index], results[i]);
+    }
+  } catch (const Error& error) {
+    fail("{} at node '{}': {}", kind, name, error.what());
+  }
+}
+
+}  // namespace
+
+Values lower_subgraph(Context& context, int index, const Values& arguments) {
+  if (index < 0 || index >= std::ssize(context.model.subgraphs())) {
+    fail("subgraph {} does not exist", index);
+  }
+  if (context.depth == kMaxDepth) fail("subgraphs are nested more than {} deep", kMaxDepth);
+  const Subgraph& subgraph = context.model.subgraphs()[index];
+  if (arguments.size() != subgraph.inputs.size()) {
+    fail("subgraph {} takes {} inputs, not {}", index, subgraph.inputs.size(), arguments.size());
+  }
+  Scope scope = {context, subgraph, Values(subgraph.tensors.size())};
+  for (size_t i = 0; i < arguments.size(); ++i) scope.values[subgraph.inputs[i]] = arguments[i];
+  ++context.depth;
+  for (const auto& node : subgraph.operators) lower_node(scope, *node);
+  --context.depth;
+  Values results;
+  for (const int output : subgraph.outputs) results.push_back(scope.stored(output));
+  return results;
+}
+
+Value Scope::stored(int tensor) {
+  if (values[tensor]) return values[tensor];
+  const Tensor& source = *subgraph.tensors[tensor];
+  if (!context.model.is_constant(source)) fail("nothing gives '{}' a value", source.name);
+  return values[tensor] = context.graph.constant(context.model.elements(source));
+}
+
+Value real_numbers(const Tensor& tensor, Value stored) {
+  if (!is_quantized(tensor)) return stored;
+  const auto& parameters = *tensor.quantization;
+  // Some writers give a bias the axis of its weights.
+  const int axis = stored.rank() == 1 ? 0 : parameters.quantized_dimension;
+  return lower::dequantize_linear(stored, vector_of(stored.graph(), parameters.scale),
+                                  vector_of(stored.graph(), parameters.zero_point), axis);
+}
+
+Type declared_type(const Tensor& tensor) {
+  return {computed_type(dtype_of(tensor)), shape_from({tensor.shape.begin(), tensor.shape.end()})};
+}
+
+int Call::tensor_index(size_t index) const {
+  if (!has(index)) fail("input {} is missing", index);
+  return node_.inputs[index];
+}
+
+int Call::output_index() const {
+  if (node_.outputs.empty()) fail("its output is missing");
+  return node_.outputs[0];
+}
+
+Value Call::input(size_t index) const {
+  if (tensor(index).type == file::TensorType::COMPLEX64) {
+    fail("it does not take complex numbers; apply it to their real and imaginary parts");
+  }
+  return real_numbers(tensor(index), stored(index));
+}
+
+Values Call::inputs() const {
+  Values values = {input(0)};
+  for (size_t i = 1; i < node_.inputs.size(); ++i) values.push_back(input(i));
+  return values;
+}
+
+Values Call::stored_inputs() const {
+  Values values;
+  for (size_t i = 0; i < node_.inputs.size(); ++i) values.push_back(stored(i));
+  return values;
+}
+
+std::vector<Size> Call::sizes(size_t index) const {
+  const Value value = stored(index);
+  if (value.contents()) return *value.contents();
+  if (value.constant() == nullptr || is_float(value.dtype())) {
+    fail(
+        "'{}' must be whole numbers that are known at conversion; if it comes from an input of the "
+        "model, give that a value with --fix INPUT=VALUE",
+        tensor(index).name);
+  }
+  const Constant wide = converted(*value.constant(), DType::Int64);
+  return {wide.as<int64_t>().begin(), wide.as<int64_t>().end()};
+}
+
+std::vector<Size> Call::sizes(size_t index, size_t count) const {
+  std::vector<Size> all = sizes(index);
+  if (all.size() != count) {
+    fail("'{}' must hold {} numbers, not {}", tensor(index).name, count, all.size());
+  }
+  return all;
+}
+
+std::vector<int64_t> Call::numbers(size_t index) const {
+  std::vector<int64_t> known;
+  for (const Size size : sizes(index)) {
+    if (!size.known()) {
+      fail("'{}' is {}, but must be fixed; give those dimensions one value with --dim NAME=N",
+           tensor(index).name, to_string(size));
+    }
+    known.push_back(size.value());
+  }
+  return known;
+}
+
+int64_t Call::number(size_t index) const {
+  sizes(index, 1);
+  return numbers(index).front();
+}
+
+std::string Call::variable(size_t index) const {
+  const int id = tensor_index(index);
+  if (tensor(index).is_variable) {
+    const auto subgraph = &scope_.subgraph - context().model.subgraphs().data();
+    return fmt::format("{} ({}.{})", tensor(index).name, subgraph, id);
+  }
+  if (!scope_.handles.contains(id)) fail("'{}' is not a variable", tensor(index).name);
+  return scope_.handles.at(id);
+}
+
+}  // namespace rt::converter::tflite

@@ -1,0 +1,167 @@
+#include "converter/frontends/tflite/model.h"
+
+#include <algorithm>
+
+#include "converter/error.h"
+#include "converter/frontends/inputs.h"
+#include "converter/ir/build.h"
+#include "converter/ir/evaluate.h"
+#include "runtime/io/file.h"
+
+namespace rt::converter::tflite {
+namespace {
+
+using file::TensorType;
+
+constexpr uint32_t kSchemaVersion = 3;
+
+void require_whole(bool holds, std::string_view fault) {
+  if (!holds) fail("the TFLite file is damaged: {}; download or export it again", fault);
+}
+
+std::string name_of_code(const file::OperatorCode& code) {
+  const auto builtin = std::max(code.builtin_code(),
+                                static_cast<file::BuiltinOperator>(code.deprecated_builtin_code()));
+  if (builtin == file::BuiltinOperator::CUSTOM) {
+    return flatbuffers::GetString(code.custom_code()) + " (custom)";
+  }
+  const std::string name = EnumNameBuiltinOperator(builtin);
+  return name.empty() ? fmt::format("builtin operator {}", static_cast<int>(builtin)) : name;
+}
+
+/// Two to a byte, the first in the low half.
+Constant unpack_nibbles(const Shape& shape, std::span<const std::byte> bytes) {
+  require_whole(std::ssize(bytes) == (shape.elements() + 1) / 2, "a tensor has the wrong size");
+  Constant wide(DType::Int8, shape);
+  for (size_t i = 0; i < wide.elements(); ++i) {
+    const int nibble = std::to_integer<int>(bytes[i / 2] >> (i % 2 * 4)) & 15;
+    wide.as<int8_t>()[i] = static_cast<int8_t>((nibble ^ 8) - 8);
+  }
+  return wide;
+}
+
+}  // namespace
+
+Model::Model(const std::filesystem::path& path) : bytes_(io::read_file(path)) {
+  // A larger file keeps its weights behind the FlatBuffer.
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_.data()),
+                                 std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+  require_whole(file::VerifyModelBuffer(verifier), "it is cut short, or is no valid FlatBuffer");
+  const file::Model& root = *file::GetModel(bytes_.data());
+  if (root.version() != kSchemaVersion) {
+    fail("the TFLite file has schema version {}, and only {} is read; export it again",
+         root.version(), kSchemaVersion);
+  }
+  require_whole(root.subgraphs() != nullptr && root.subgraphs()->size() > 0, "it has no graph");
+
+  if (root.buffers() != nullptr) {
+    for (const file::Buffer* buffer : *root.buffers()) {
+      std::span<const std::byte>& bytes = buffers_.emplace_back();
+      if (buffer->offset() > 1) {
+        bytes = bytes_at(buffer->offset(), buffer->size());
+      } else if (const auto* data = buffer->data()) {
+        bytes = std::as_bytes(std::span(data->data(), data->size()));
+      }
+    }
+  }
+  if (root.operator_codes() != nullptr) {
+    for (const auto* code : *root.operator_codes()) operator_names_.push_back(name_of_code(*code));
+  }
+  subgraphs_.resize(root.subgraphs()->size());
+  for (uint32_t i = 0; i < subgraphs_.size(); ++i) {
+    root.subgraphs()->Get(i)->UnPackTo(&subgraphs_[i]);
+    check_indices(subgraphs_[i]);
+  }
+}
+
+std::span<const std::byte> Model::bytes_at(uint64_t offset, uint64_t size) const {
+  require_whole(offset <= bytes_.size() && size <= bytes_.size() - offset, "it is cut short");
+  return std::span(bytes_).subspan(offset, size);
+}
+
+void Model::check_indices(const Subgraph& subgraph) const {
+  const auto check_tensors = [&](const std::vector<int>& indices, int least) {
+    for (const int index : indices) {
+      require_whole(index >= least && index < std::ssize(subgraph.tensors), "a tensor is missing");
+    }
+  };
+  check_tensors(subgraph.inputs, 0);
+  check_tensors(subgraph.outputs, 0);
+  for (const auto& node : subgraph.operators) {
+    require_whole(node->opcode_index < operator_names_.size(), "an operator's code is missing");
+    check_tensors(node->inputs, -1);
+    check_tensors(node->outputs, 0);
+  }
+  for (const auto& tensor : subgraph.tensors) {
+    require_whole(tensor->buffer == 0 || tensor->buffer < buffers_.size(), "a buffer is missing");
+    if (tensor->external_buffer != 0) {
+      fail("the tensor '{}' is in another file; export the model with its weights inside",
+           tensor->name);
+    }
+  }
+}
+
+std::span<const std::byte> Model::custom_options(const SourceNode& node) const {
+  return node.large_custom_options_offset > 1
+             ? bytes_at(node.large_custom_options_offset, node.large_custom_options_size)
+             : std::as_bytes(std::span(node.custom_options));
+}
+
+bool Model::is_constant(const Tensor& tensor) const {
+  return (tensor.buffer < buffers_.size() && !buffers_[tensor.buffer].empty()) ||
+         std::ranges::count(tensor.shape, 0) > 0;
+}
+
+Constant Model::elements(const Tensor& tensor) const {
+  if (tensor.sparsity) {
+    fail("the tensor '{}' is sparse; export the model without EXPERIMENTAL_SPARSITY", tensor.name);
+  }
+  const Shape shape = fixed_shape(shape_from({tensor.shape.begin(), tensor.shape.end()}));
+  const auto bytes =
+      tensor.buffer < buffers_.size() ? buffers_[tensor.buffer] : std::span<const std::byte>();
+  if (tensor.type == TensorType::INT4) return unpack_nibbles(shape, bytes);
+  const DType dtype = dtype_of(tensor);
+  return converted(Constant(dtype, shape, bytes), computed_type(dtype));
+}
+
+DType dtype_of(const Tensor& tensor) {
+  switch (tensor.type) {
+    case TensorType::FLOAT16: return DType::Float16;
+    case TensorType::BFLOAT16: return DType::BFloat16;
+    case TensorType::FLOAT32: return DType::Float32;
+    case TensorType::FLOAT64: return DType::Float64;
+    case TensorType::BOOL: return DType::Bool;
+    case TensorType::INT8: return DType::Int8;
+    case TensorType::INT16: return DType::Int16;
+    case TensorType::INT32: return DType::Int32;
+    case TensorType::INT64: return DType::Int64;
+    case TensorType::UINT8: return DType::UInt8;
+    case TensorType::UINT16: return DType::UInt16;
+    case TensorType::UINT32: return DType::UInt32;
+    case TensorType::UINT64: return DType::UInt64;
+    default:
+      fail(
+          "the tensor '{}' has type {} ({}), which is not supported there; export the model with "
+          "floats or integers in its place",
+          tensor.name, static_cast<int>(tensor.type), EnumNameTensorType(tensor.type));
+  }
+}
+
+bool is_quantized(const Tensor& tensor) {
+  if (!tensor.quantization) return false;
+  if (tensor.quantization->details_type != 0) {
+    fail(
+        "the tensor '{}' is quantized in blocks or in a custom way; export the model with a scale "
+        "for each tensor or channel",
+        tensor.name);
+  }
+  // Older writers give a scale of 0 to plain integers, and scales to floats.
+  return std::ranges::any_of(tensor.quantization->scale, [](float scale) { return scale != 0; }) &&
+         (tensor.type == TensorType::INT4 || !is_float(dtype_of(tensor)));
+}
+
+std::string node_name(const Subgraph& subgraph, const SourceNode& node) {
+  return node.outputs.empty() ? "" : subgraph.tensors[node.outputs[0]]->name;
+}
+
+}  // namespace rt::converter::tflite

@@ -1,0 +1,69 @@
+#include "converter/frontends/tflite/operators.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "converter/frontends/tflite/import.h"
+
+namespace rt::converter::tflite {
+namespace {
+
+const std::map<std::string_view, Operators>& families() {
+  static const std::map<std::string_view, Operators> all = {
+      {"Activations and norms", activation_operators()},
+      {"Arithmetic and logic", arithmetic_operators()},
+      {"Convolutions and matrix products", product_operators()},
+      {"Detection", detection_operators()},
+      {"Indexing", indexing_operators()},
+      {"Pools and resizing", image_operators()},
+      {"Recurrent layers", recurrent_operators()},
+      {"Reductions", reduction_operators()},
+      {"Shapes and types", shape_operators()},
+      {"Signals", signal_operators()},
+      {"Subgraphs and variables", control_operators()},
+  };
+  return all;
+}
+
+}  // namespace
+
+const Operator* find_operator(std::string_view name) {
+  for (const auto& [title, operators] : families()) {
+    const auto found = std::ranges::find(operators, name, &Operator::name);
+    if (found != operators.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::string list_operators() {
+  std::string text = R"(
+## TFLite
+
+The first subgraph is the model, and its inputs and outputs go by the names of their tensors.
+
+- Tensors may be float, int8, uint8 or int16, and weights also float16 or int4, with a scale for
+  each tensor or channel. Products of int16 are computed in float.
+- Sparse weights, weights quantized in blocks, strings and TensorFlow (`Flex`) operators are refused.
+- A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
+- `IF` is decided at conversion and `WHILE` is unrolled, so the data cannot steer them.
+- Variables, and the state of an LSTM, last from one run of a session to the next, as in LiteRT.
+- An LSTM with a cell clip, a projection or coupled gates is unrolled, and needs a fixed length.
+  One with layer norm is refused.
+- `RFFT2D` transforms rows. Its result may be reshaped, and then goes to `COMPLEX_ABS`, `REAL` or
+  `IMAG`.
+
+| Family | Operators |
+|---|---|
+)";
+  for (const auto& [title, operators] : families()) {
+    std::vector<std::string_view> names;
+    for (const Operator& op : operators) names.push_back(op.name);
+    std::ranges::sort(names);
+    text += fmt::format("| {} | {} |\n", title, fmt::join(names, ", "));
+  }
+  return text;
+}
+
+}  // namespace rt::converter::tflite

@@ -1,0 +1,60 @@
+// The table of operators. Each file in ops/ holds a family: its lowerings, then its rows.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/frontends/tflite/call.h"
+
+namespace rt::converter::tflite {
+
+class Operator {
+ public:
+  Operator(std::string_view op_name, Value (*one)(const Call&)) : name(op_name), one_(one) {}
+  Operator(std::string_view op_name, Values (*several)(const Call&))
+      : name(op_name), several_(several) {}
+
+  /// A float result is quantized if its tensor is. Any other is taken as it is stored.
+  Values lower(const Call& call) const {
+    return one_ != nullptr ? Values{one_(call)} : several_(call);
+  }
+
+  std::string_view name;
+
+ private:
+  Value (*one_)(const Call&) = nullptr;
+  Values (*several_)(const Call&) = nullptr;
+};
+using Operators = std::vector<Operator>;
+
+Operators arithmetic_operators();
+Operators activation_operators();
+Operators reduction_operators();
+Operators product_operators();
+Operators image_operators();
+Operators recurrent_operators();
+Operators shape_operators();
+Operators indexing_operators();
+Operators control_operators();
+Operators signal_operators();
+Operators detection_operators();
+
+/// Null if it is not supported.
+const Operator* find_operator(std::string_view name);
+
+// What several families share
+
+/// The activation that an operator's options name.
+Value activate(Value x, file::ActivationFunctionType function);
+
+/// The operands of a product, as real numbers.
+struct Product {
+  Value x, weights, bias;
+};
+/// Reads the inputs at these positions. The bias may be absent.
+Product read_product(const Call& call, size_t x, size_t weights, size_t bias);
+/// Whether a float input meets quantized weights, and is to be quantized in each run.
+bool is_dynamic_range(const Call& call, size_t x, size_t weights);
+
+}  // namespace rt::converter::tflite

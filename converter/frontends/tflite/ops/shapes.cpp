@@ -1,0 +1,228 @@
+#include "converter/lower/shapes.h"
+
+#include <algorithm>
+
+#include "converter/frontends/tflite/operators.h"
+#include "converter/lower/fourier.h"
+#include "converter/lower/indexing.h"
+
+namespace rt::converter::tflite {
+namespace {
+
+using Shaper = std::vector<Size> (*)(const Call&, const Sizes&);
+
+/// Gives the input the shape that `kShaper` makes of its own. Complex parts stay last.
+template <Shaper kShaper>
+Value reshaped(const Call& call) {
+  const bool complex = call.tensor(0).type == file::TensorType::COMPLEX64;
+  const Value x = complex ? call.stored(0) : call.input(0);
+  std::vector<Size> shape = kShaper(call, (complex ? squeeze(slice(x, -1, 0, 1), -1) : x).shape());
+  if (complex) shape.emplace_back(2);
+  return lower::reshape_inferring(x, shape);
+}
+
+std::vector<Size> new_shape(const Call& call, const Sizes& /*shape*/) {
+  if (call.has(1) && call.stored(1).rank() == 1) return call.sizes(1);
+  const std::vector<int> listed = call.options<file::ReshapeOptionsT>().new_shape;
+  // Old files write a scalar's shape as [0].
+  if (listed == std::vector{0}) return {};
+  return {listed.begin(), listed.end()};
+}
+
+std::vector<Size> without_ones(const Call& call, const Sizes& shape) {
+  const auto rank = static_cast<int>(shape.rank());
+  Axes axes = call.options<file::SqueezeOptionsT>().squeeze_dims;
+  for (int& axis : axes) axis = normalize_axis(axis, rank);
+  std::vector<Size> kept;
+  for (int i = 0; i < rank; ++i) {
+    if (axes.empty() ? shape[i] != 1 : std::ranges::count(axes, i) == 0) kept.push_back(shape[i]);
+  }
+  return kept;
+}
+
+std::vector<Size> with_one(const Call& call, const Sizes& shape) {
+  std::vector<Size> sizes(shape.begin(), shape.end());
+  sizes.insert(sizes.begin() + normalize_axis(call.number(1), static_cast<int>(shape.rank()) + 1),
+               1);
+  return sizes;
+}
+
+Value permute(const Call& call) {
+  const Value x = call.input(0);
+  Axes axes;
+  for (const int64_t axis : call.numbers(1)) axes.push_back(normalize_axis(axis, x.rank()));
+  return transpose(x, axes);
+}
+
+Value concatenate(const Call& call) {
+  const auto options = call.options<file::ConcatenationOptionsT>();
+  return activate(concat(call.inputs(), options.axis), options.fused_activation_function);
+}
+
+Value pack(const Call& call) {
+  return lower::stack(call.inputs(), call.options<file::PackOptionsT>().axis);
+}
+
+Values split_evenly(const Call& call, Value x, int64_t axis) {
+  const auto count = std::ssize(call.node().outputs);
+  return lower::split(x, axis, std::vector<Size>(count, x.size(axis) / count));
+}
+
+Values unpack(const Call& call) {
+  const int axis = call.options<file::UnpackOptionsT>().axis;
+  Values parts = split_evenly(call, call.input(0), axis);
+  for (Value& part : parts) part = squeeze(part, axis);
+  return parts;
+}
+
+/// One size may be -1, and takes the rest.
+Values split_by_sizes(const Call& call) {
+  const Value x = call.input(0);
+  const int64_t axis = call.number(2);
+  std::vector<Size> sizes = call.sizes(1);
+  Size rest = x.size(axis) - 1;
+  for (const Size size : sizes) rest = rest - size;
+  std::ranges::replace(sizes, Size(-1), rest);
+  return lower::split(x, axis, sizes);
+}
+
+Value shape_of(const Call& call) {
+  const Sizes shape = call.input(0).shape();
+  return size_vector(call.graph(), {shape.begin(), shape.end()});
+}
+
+Value broadcast_shapes(const Call& call) {
+  const Sizes shape = lower::broadcast_shape(shape_from(call.sizes(0)), shape_from(call.sizes(1)));
+  return size_vector(call.graph(), {shape.begin(), shape.end()});
+}
+
+Value zeros_like(const Call& call) {
+  const Value x = call.input(0);
+  return expand(scalar_like(x, 0), x.shape());
+}
+
+/// It converts the stored numbers, and pays no heed to scales.
+Value convert_type(const Call& call) {
+  const Value x = is_quantized(call.tensor(0)) ? call.stored(0) : call.input(0);
+  return cast(x, declared_type(call.output()).dtype);
+}
+
+/// The tensors on either side do the work.
+Value requantize(const Call& call) { return call.input(0); }
+
+Value depth_to_space(const Call& call) {
+  const Value x = call.input(0);
+  const Size block = call.options<file::DepthToSpaceOptionsT>().block_size;
+  const Size channels = x.size(3) / (block * block);
+  const Value blocks = reshape(x, {x.size(0), x.size(1), x.size(2), block, block * channels});
+  return reshape(move_axis(blocks, 3, 2),
+                 {x.size(0), x.size(1) * block, x.size(2) * block, channels});
+}
+
+Value space_to_depth(const Call& call) {
+  const Value x = call.input(0);
+  const Size block = call.options<file::SpaceToDepthOptionsT>().block_size;
+  const Size rows = x.size(1) / block;
+  const Size columns = x.size(2) / block;
+  const Value blocks = reshape(x, {x.size(0), rows, block, columns, block * x.size(3)});
+  return reshape(move_axis(blocks, 2, 3), {x.size(0), rows, columns, block * block * x.size(3)});
+}
+
+Value space_to_batch(const Call& call) {
+  Value x = call.input(0);
+  const std::vector<Size> blocks = call.sizes(1);
+  const std::vector<Size> padding = call.sizes(2, 2 * blocks.size());
+  for (int axis = static_cast<int>(blocks.size()); axis > 0; --axis) {
+    const Size block = blocks[axis - 1];
+    const Size before = padding[2 * axis - 2];
+    const Size after = padding[2 * axis - 1];
+    const Size size = (x.size(axis) + before + after) / block;
+    Sizes shape = x.shape();
+    x = reshape(x, {shape.elements(0, axis), shape[axis], shape.elements(axis + 1)});
+    x = pad(x, {0, before, 0}, {0, after, 0}, scalar_like(x, 0));
+    x = move_axis(reshape(x, {x.size(0), size, block, x.size(2)}), 2, 0);
+    shape[0] = shape[0] * block;
+    shape[axis] = size;
+    x = reshape(x, shape);
+  }
+  return x;
+}
+
+Value batch_to_space(const Call& call) {
+  Value x = call.input(0);
+  const std::vector<Size> blocks = call.sizes(1);
+  const std::vector<Size> crops = call.sizes(2, 2 * blocks.size());
+  for (int axis = 1; axis <= std::ssize(blocks); ++axis) {
+    const Size block = blocks[axis - 1];
+    const Size size = x.size(axis) * block;
+    Sizes shape = x.shape();
+    shape[0] = shape[0] / block;
+    x = move_axis(reshape(x, {block, shape.elements(0, axis + 1), shape.elements(axis + 1)}), 0, 1);
+    shape[axis] = size;
+    const Size before = crops[2 * axis - 2];
+    x = slice(reshape(x, shape), axis, before, size - before - crops[2 * axis - 1]);
+  }
+  return x;
+}
+
+Value real_fourier(const Call& call) {
+  const std::vector<int64_t> lengths = call.numbers(1);
+  if (lengths.size() != 2 || lengths[0] != 1) {
+    fail("only a transform of single rows is supported, as tf.signal.rfft and stft make");
+  }
+  return lower::fourier(unsqueeze(slice(call.input(0), -2, 0, 1), -1), lengths[1],
+                        {.one_sided = true});
+}
+
+template <int kPart>
+Value complex_part(const Call& call) {
+  return squeeze(slice(call.stored(0), -1, kPart, 1), -1);
+}
+
+Value magnitude(const Call& call) {
+  const Value real = complex_part<0>(call);
+  const Value imaginary = complex_part<1>(call);
+  return unary(UnaryFunction::Sqrt, real * real + imaginary * imaginary);
+}
+
+}  // namespace
+
+Operators shape_operators() {
+  return {
+      {"BATCH_TO_SPACE_ND", batch_to_space},
+      {"BROADCAST_ARGS", broadcast_shapes},
+      {"BROADCAST_TO", +[](const Call& c) { return expand(c.input(0), shape_from(c.sizes(1))); }},
+      {"CAST", convert_type},
+      {"CONCATENATION", concatenate},
+      {"DEPTH_TO_SPACE", depth_to_space},
+      {"DEQUANTIZE", requantize},
+      {"EXPAND_DIMS", reshaped<with_one>},
+      {"FILL", +[](const Call& c) { return expand(c.input(1), shape_from(c.sizes(0))); }},
+      {"PACK", pack},
+      {"QUANTIZE", requantize},
+      {"RANGE", +[](const Call& c) { return lower::arange(c.input(0), c.input(1), c.input(2)); }},
+      {"RANK", +[](const Call& c) { return size_scalar(c.graph(), c.input(0).rank()); }},
+      {"RESHAPE", reshaped<new_shape>},
+      {"SHAPE", shape_of},
+      {"SPACE_TO_BATCH_ND", space_to_batch},
+      {"SPACE_TO_DEPTH", space_to_depth},
+      {"SPLIT", +[](const Call& c) { return split_evenly(c, c.input(1), c.number(0)); }},
+      {"SPLIT_V", split_by_sizes},
+      {"SQUEEZE", reshaped<without_ones>},
+      {"TILE", +[](const Call& c) { return lower::tile(c.input(0), c.sizes(1)); }},
+      {"TRANSPOSE", permute},
+      {"UNPACK", unpack},
+      {"ZEROS_LIKE", zeros_like},
+  };
+}
+
+Operators signal_operators() {
+  return {
+      {"COMPLEX_ABS", magnitude},
+      {"IMAG", complex_part<1>},
+      {"REAL", complex_part<0>},
+      {"RFFT2D", real_fourier},
+  };
+}
+
+}  // namespace rt::converter::tflite
