@@ -12,6 +12,8 @@
 #include "converter/frontends/onnx/import.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/quantized_ports.h"
+#include "converter/frontends/stablehlo/import.h"
+#include "converter/frontends/stablehlo/operators.h"
 #include "converter/frontends/tflite/import.h"
 
 namespace rt::converter {
@@ -31,6 +33,9 @@ constexpr std::array kFormats = {
     Format{"TFLite",
            [](const fs::path&, std::string_view start) { return tflite::is_model(start); },
            tflite::import},
+    Format{"StableHLO text",
+           [](const fs::path&, std::string_view start) { return stablehlo::may_be_model(start); },
+           stablehlo::import},
     Format{"ONNX",
            [](const fs::path&, std::string_view start) { return onnx::may_be_model(start); },
            onnx::import},
@@ -104,7 +109,7 @@ Opsets from 7 on are read. A number after a name is the first opset at which it 
   dilated pool counts it, as in `onnx.reference`.
 - Functions that the model defines are inlined.
 )" + onnx::list_operators() +
-         tflite::list_operators();
+         stablehlo::list_operators() + tflite::list_operators();
 }
 
 }  // namespace rt::converter

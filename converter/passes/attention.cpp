@@ -10,7 +10,7 @@ namespace {
 
 /// Adding a number below this to a score gives that number, so filling with it is adding it.
 constexpr double kSwamping = -1e30;
-constexpr int kMaxDepth = 6;
+constexpr int kMaxDepth = 8;
 
 /// scores = scale * product + mask
 struct Scores {
@@ -41,8 +41,11 @@ std::optional<Scores> match_scores(Value value, const Sizes& shape, const Sweep&
     return scores;
   };
 
-  if (const Node* product = value.from(Op::MatMul)) return Scores{product};
-  if (ungrouped(value) != value) return inner(ungrouped(value));
+  if (const Node* product = value.from(Op::MatMul)) {
+    const bool fits = value.size(-1) == shape.back() && value.size(-2) == shape[shape.rank() - 2];
+    return fits ? std::optional(Scores{product}) : std::nullopt;
+  }
+  if (unreshaped(value) != value) return inner(unreshaped(value));
   if (const auto scaled = match_factor(value)) {
     std::optional<Scores> scores = inner(scaled->x);
     if (scores) scores->scale *= scaled->number;
@@ -83,13 +86,23 @@ Value under_nan_guard(Value value) {
   return guards ? p : Value();
 }
 
-/// Takes constant factors off a query or key.
+/// Takes constant factors off a query or key, also from beyond a regrouping of its batch axes.
 Value unscaled(Value x, double& scale) {
-  for (auto scaled = match_factor(x); scaled; scaled = match_factor(x)) {
+  Value inner = ungrouped(x);
+  for (auto scaled = match_factor(inner); scaled; scaled = match_factor(inner)) {
     scale *= scaled->number;
-    x = scaled->x;
+    inner = scaled->x;
   }
-  return x;
+  return reshape(inner, x.shape());
+}
+
+/// Adds or drops leading axes of size 1.
+Sizes last_four_axes(const Sizes& shape) {
+  Sizes four = {1, 1, 1, 1};
+  for (size_t i = 1; i <= std::min<size_t>(shape.rank(), 4); ++i) {
+    four[4 - i] = shape[shape.rank() - i];
+  }
+  return four;
 }
 
 /// An operand of `product` with its batch axes as [B, H].
@@ -114,22 +127,34 @@ Value before_repeating(Value x) {
   return matches ? squeeze(source, 3) : Value();
 }
 
+/// An einsum may put the weights last, as vᵀ·pᵀ. This gives (p·v)ᵀ, for the next sweep to fuse.
+Value weights_first(const Node& product) {
+  const Node* turned = product.inputs[1].from(Op::Transpose);
+  if (turned == nullptr || ungrouped(turned->inputs[0]).from(Op::Softmax) == nullptr) return {};
+  const auto turn = [](Value x) { return move_axis(x, -1, -2); };
+  const Value weights = turn(product.inputs[1]);
+  return weights == turned->inputs[0] ? turn(matmul(weights, turn(product.inputs[0]))) : Value();
+}
+
 }  // namespace
 
 Value fuse_attention(const Node& node, const Sweep& sweep) {
+  if (const Value turned = node.op == Op::MatMul ? weights_first(node) : Value()) return turned;
   if (node.op != Op::MatMul || !sweep.used_once(node.inputs[0])) return {};
   const Value weights = ungrouped(node.inputs[0]);
   const Value guarded = under_nan_guard(weights);
   const Node* normalized = guarded ? guarded.from(Op::Softmax) : sweep.sole(weights, Op::Softmax);
   const Value y = node.outputs[0];
-  if (normalized == nullptr || normalized->attributes.logarithm || weights.rank() > 4 ||
+  if (normalized == nullptr || normalized->attributes.logarithm ||
+      weights.shape().elements(0, std::max(weights.rank() - 4, 0)) != 1 ||
       y.shape().elements(0, y.rank() - 1) != weights.shape().elements(0, weights.rank() - 1)) {
     return {};
   }
   std::optional<Scores> scores = match_scores(normalized->inputs[0], weights.shape(), sweep, 0);
   if (!scores) return {};
 
-  const Sizes heads = with_rank(weights, 4).shape();
+  const Sizes heads = last_four_axes(weights.shape());
+  if (scores->mask) scores->mask = reshape(scores->mask, last_four_axes(scores->mask.shape()));
   const Node& product = *scores->product;
   const Value query = with_heads(unscaled(product.inputs[0], scores->scale), product, heads);
   const Value key = with_heads(unscaled(product.inputs[1], scores->scale), product, heads);

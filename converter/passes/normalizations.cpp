@@ -34,36 +34,84 @@ Value under_root(Value value, bool inverse) {
              : Value();
 }
 
+bool is_square(Value value, Value x) {
+  const Node* product = from_binary(value, BinaryFunction::Mul);
+  return product != nullptr && product->inputs == std::vector{x, x};
+}
+
+/// Matches max(mean(x²) - mean(x)², 0), as Flax writes it, where the means may lack the last axis.
+bool is_variance_by_moments(Value value, Value x, Value mean) {
+  if (value.shape() != mean.shape()) return false;
+  value = unreshaped(value);
+  const Node* floor = value.from(Op::Unary);
+  if (floor != nullptr && floor->attributes.unary == UnaryFunction::Identity &&
+      floor->attributes.min == 0 && floor->attributes.max == INFINITY) {
+    value = floor->inputs[0];
+  }
+  const Node* difference = from_binary(value, BinaryFunction::Sub);
+  return difference != nullptr && is_square(under_mean(unreshaped(difference->inputs[0])), x) &&
+         is_square(difference->inputs[1], reshape(mean, value.shape()));
+}
+
 Value rms_norm(Value x, Value variance) {
   const auto padded = variance ? match_offset(variance) : std::nullopt;
-  const Value squares = padded ? under_mean(padded->x) : Value();
-  const Node* square = from_binary(squares, BinaryFunction::Mul);
-  if (square == nullptr || square->inputs != std::vector{x, x}) return {};
+  if (!padded) return {};
 
   const Node* difference = from_binary(x, BinaryFunction::Sub);
   const bool centered =
       difference != nullptr && under_mean(difference->inputs[1]) == difference->inputs[0];
+  const bool matches =
+      is_square(under_mean(padded->x), x) ||
+      (centered && is_variance_by_moments(padded->x, difference->inputs[0], difference->inputs[1]));
+  if (!matches) return {};
   return layer_norm(centered ? difference->inputs[0] : x, -1, {}, {},
                     static_cast<float>(padded->number), centered);
 }
 
-/// Moves `operand` into the norm that gives `x`, as its gain or its bias.
+/// Matches x times the inverse root, which may have been multiplied by the gain first.
+Value scaled_norm(Value x, Value factor) {
+  const Node* product = from_binary(factor, BinaryFunction::Mul);
+  for (size_t side = 0; product != nullptr && side < 2; ++side) {
+    const Value norm = rms_norm(x, under_root(product->inputs[side], true));
+    if (norm) return norm * product->inputs[1 - side];
+  }
+  return rms_norm(x, under_root(factor, true));
+}
+
+/// Moves `operand` into the norm that gives `x`, maybe through a Reshape, as its gain or its bias.
 Value absorb(Value x, Value operand, size_t slot, const Sweep& sweep) {
-  const Node* norm = sweep.sole(x, Op::LayerNorm);
-  if (norm == nullptr || norm->input(slot) || norm->input(kBias)) return {};
+  const Node* norm = sweep.sole(sweep.used_once(x) ? unreshaped(x) : x, Op::LayerNorm);
+  if (norm == nullptr || norm->input(slot) || norm->input(kBias) || x.rank() == 0 ||
+      x.size(-1) != norm->outputs[0].size(-1)) {
+    return {};
+  }
   const Value vector = per_channel(operand, x.shape(), x.size(-1));
   if (!vector) return {};
   Node fused = *norm;
   fused.set_input(slot, vector);
-  return x.graph().add(fused);
+  return reshape(x.graph().add(fused), x.shape());
+}
+
+/// The x of exp(x - max(x)).
+Value under_powers(Value powers) {
+  const Node* shifted = from_binary(under_unary(powers, UnaryFunction::Exp), BinaryFunction::Sub);
+  if (shifted == nullptr) return {};
+  const Value x = shifted->inputs[0];
+  return under_row_reduction(shifted->inputs[1], Reduction::Max) == x ? x : Value();
+}
+
+/// Matches s - log(sum(exp(s))), where s is x - max(x).
+Value spelled_log_softmax(Value shifted, Value logarithm) {
+  const Value powers =
+      under_row_reduction(under_unary(logarithm, UnaryFunction::Log), Reduction::Sum);
+  const Value x = under_powers(powers);
+  return x && under_unary(powers, UnaryFunction::Exp) == shifted ? softmax(x, -1, true) : Value();
 }
 
 /// Matches exp(x - max(x)) / sum(exp(x - max(x))).
 Value spelled_softmax(Value powers, Value total) {
-  const Node* shifted = from_binary(under_unary(powers, UnaryFunction::Exp), BinaryFunction::Sub);
-  if (shifted == nullptr || under_row_reduction(total, Reduction::Sum) != powers) return {};
-  const Value x = shifted->inputs[0];
-  return under_row_reduction(shifted->inputs[1], Reduction::Max) == x ? softmax(x, -1) : Value();
+  const Value x = under_powers(powers);
+  return x && under_row_reduction(total, Reduction::Sum) == powers ? softmax(x, -1) : Value();
 }
 
 }  // namespace
@@ -74,13 +122,16 @@ Value fuse_normalization(const Node& node, const Sweep& sweep) {
     const Value norm = rms_norm(node.inputs[0], under_root(node.inputs[1], false));
     return norm ? norm : spelled_softmax(node.inputs[0], node.inputs[1]);
   }
+  if (from_binary(y, BinaryFunction::Sub) != nullptr) {
+    return spelled_log_softmax(node.inputs[0], node.inputs[1]);
+  }
   const bool multiplies = from_binary(y, BinaryFunction::Mul) != nullptr;
   if (!multiplies && from_binary(y, BinaryFunction::Add) == nullptr) return {};
   for (size_t side = 0; side < 2; ++side) {
     const Value x = node.inputs[side];
     const Value other = node.inputs[1 - side];
     if (x.type() != y.type()) continue;
-    if (const Value norm = multiplies ? rms_norm(x, under_root(other, true)) : Value()) return norm;
+    if (const Value norm = multiplies ? scaled_norm(x, other) : Value()) return norm;
     if (const Value norm = absorb(x, other, multiplies ? kGain : kBias, sweep)) return norm;
   }
   return {};

@@ -4,6 +4,7 @@ namespace rt::converter {
 namespace {
 
 Value fuse_function(const Node& node, const Sweep& sweep) {
+  if (const Value idiom = fuse_idiom(node, sweep)) return idiom;
   const Value fused = fuse_normalization(node, sweep);
   return fused ? fused : fuse_activation(node, sweep);
 }

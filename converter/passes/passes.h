@@ -11,6 +11,9 @@ namespace rt::converter {
 /// Runs the rules below, in an order in which they help one another.
 void optimize(std::unique_ptr<Graph>& graph);
 
+/// Finds means, clamps and resizes that were spelled out in simpler operators.
+Value fuse_idiom(const Node& node, const Sweep& sweep);
+
 /// Finds GELU, SiLU and their kin, however they were spelled.
 Value fuse_activation(const Node& node, const Sweep& sweep);
 

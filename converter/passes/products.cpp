@@ -94,6 +94,40 @@ Value finish(Node fused, const Node& last, const Sizes& shape) {
   return reshape(graph.add(std::move(fused)), shape);
 }
 
+/// Moves a bias into a product through nodes that keep each run of that many channels together, as
+/// those do that interleave the phases of a transposed convolution.
+Value absorb_distant_bias(Value x, Value bias, const Sweep& sweep) {
+  const Node* node = x.producer();
+  if (node == nullptr || !sweep.used_once(x) || x.rank() == 0 || x.size(-1) % bias.size(0) != 0) {
+    return {};
+  }
+  if (is_product(node->op) && open_product(x, sweep) != nullptr) {
+    const Value repeated =
+        reshape(expand(bias, {x.size(-1) / bias.size(0), bias.size(0)}), {x.size(-1)});
+    Node fused = *node;
+    return absorb_operand(fused, BinaryFunction::Add, with_rank(repeated, x.rank()), x.shape())
+               ? x.graph().add(fused)
+               : Value();
+  }
+  const bool keeps_runs =
+      node->op == Op::Reshape ||
+      (node->op == Op::Transpose && node->attributes.axes.back() == x.rank() - 1) ||
+      (node->op == Op::Slice && node->attributes.strides.back() == 1 &&
+       node->inputs[0].size(-1) == x.size(-1));
+  const Value absorbed = keeps_runs ? absorb_distant_bias(node->inputs[0], bias, sweep) : Value();
+  return absorbed ? with_inputs(*node, {absorbed}) : Value();
+}
+
+Value fuse_distant_bias(const Node& node, const Sweep& sweep) {
+  const Value y = node.outputs[0];
+  if (from_binary(y, BinaryFunction::Add) == nullptr || node.inputs[0].type() != y.type() ||
+      y.rank() == 0 || !y.size(-1).known() || y.size(-1) == 0) {
+    return {};
+  }
+  const Value bias = per_channel(node.inputs[1], y.shape(), y.size(-1));
+  return bias && is_finite(bias) ? absorb_distant_bias(node.inputs[0], bias, sweep) : Value();
+}
+
 Value fuse_binary(const Node& node, const Sweep& sweep) {
   const BinaryFunction function = node.attributes.binary;
   const bool commutes = function == BinaryFunction::Add || function == BinaryFunction::Mul;
@@ -108,7 +142,7 @@ Value fuse_binary(const Node& node, const Sweep& sweep) {
     if (absorb_operand(fused, function, node.inputs[1 - side], x.shape()))
       return finish(fused, node, x.shape());
   }
-  return {};
+  return fuse_distant_bias(node, sweep);
 }
 
 /// Moves an activation of x into a product, also through nodes that only rearrange its result.

@@ -1,0 +1,55 @@
+// The table of operations. Each file in ops/ holds one family.
+#pragma once
+
+#include <optional>
+
+#include "converter/frontends/stablehlo/call.h"
+
+namespace rt::converter::stablehlo {
+
+class Operator {
+ public:
+  Operator(std::string_view spelled, Tensor (*one)(const Call&)) : name(spelled), one_(one) {}
+  Operator(std::string_view spelled, Tensors (*several)(const Call&))
+      : name(spelled), several_(several) {}
+
+  Tensors lower(const Call& call) const {
+    return one_ != nullptr ? Tensors{one_(call)} : several_(call);
+  }
+
+  std::string_view name;
+
+ private:
+  Tensor (*one_)(const Call&) = nullptr;
+  Tensors (*several_)(const Call&) = nullptr;
+};
+using Operators = std::vector<Operator>;
+
+Operators control_operators();
+Operators elementwise_operators();
+Operators indexing_operators();
+Operators ordering_operators();
+Operators product_operators();
+Operators reduction_operators();
+Operators shape_operators();
+
+/// Null if there is none.
+const Operator* find_operator(std::string_view name);
+/// The CHLO operation that a composite stands for, which beats inlining its polynomials. Or null.
+const Operator* composite_operator(const Operation& op);
+/// The section of docs/operators.md.
+std::string list_operators();
+
+// What one family borrows from another
+
+/// Puts `interior` copies of `fill` between the elements, and then pads or crops the ends.
+Value spread(Value x, Value fill, const std::vector<Size>& before, const std::vector<Size>& after,
+             const std::vector<Size>& interior);
+/// Add, Mul, Min or Max, if the region does just that to its two arguments. On Bool, "or" counts as
+/// Max and "and" as Min.
+std::optional<BinaryFunction> simple_combiner(const Region& region, DType dtype);
+/// ArgMax or ArgMin, if the region of this reduction picks a value and its lowest index in that
+/// way.
+std::optional<Reduction> index_combiner(const Call& call);
+
+}  // namespace rt::converter::stablehlo
