@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,20 @@ RESNET_INPUT = "x"
 MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 MINILM_FLAGS = ("--dim", "sequence_length=1:256")
 CALIBRATION_STRIDE = 8
+MAX_TOKENS = 256
+# The repository, what loads it, and the shape of the input unless that is text.
+PYTORCH_MODELS: dict[str, tuple[str, str, tuple[int, ...] | None]] = {
+    "resnet18": ("resnet18.a1_in1k", "timm", (1, 3, 224, 224)),
+    "minilm": ("sentence-transformers/all-MiniLM-L6-v2", "AutoModel", None),
+    "bert": ("google-bert/bert-base-uncased", "AutoModel", None),
+    "distilbert": (
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "AutoModelForSequenceClassification",
+        None,
+    ),
+    "vit": ("google/vit-base-patch16-224", "AutoModelForImageClassification", (1, 3, 224, 224)),
+    "whisper_encoder": ("openai/whisper-tiny", "AutoModel", (1, 80, 3000)),
+}
 
 Images = NDArray[np.float32]
 
@@ -133,3 +148,53 @@ def onnxruntime_int8_resnet(name: str, samples: Path) -> Path:
         )
 
     return cached(f"{name}_onnxruntime_{samples.stem}.onnx", quantize)
+
+
+def pt2(name: str) -> Path:
+    """A model of PYTORCH_MODELS as torch.export.save writes it at its defaults.
+
+    Beside it, an .npz of the same name holds inputs and PyTorch's `output_0`, `output_1` and so on.
+    Text models take any length up to MAX_TOKENS, and these inputs have another than the trace.
+    """
+
+    def export(path: Path) -> None:
+        import torch
+
+        torch.manual_seed(0)
+        model = pytorch_model(name)
+        if shape := PYTORCH_MODELS[name][2]:
+            key = {"resnet18": RESNET_INPUT, "vit": "pixel_values"}.get(name, "input_features")
+            inputs = {key: torch.randn(shape)}
+            program = torch.export.export(model, (), inputs)
+        else:
+            inputs = {"input_ids": torch.randint(1000, 20000, (1, 19))}
+            inputs["attention_mask"] = (torch.arange(19) < 16).long()[None]
+            if name == "minilm":
+                inputs["token_type_ids"] = torch.zeros(1, 19, dtype=torch.int64)
+            length = torch.export.Dim("length", max=MAX_TOKENS)
+            program = torch.export.export(
+                model,
+                (),
+                {key: tensor[:, :8].clone() for key, tensor in inputs.items()},
+                dynamic_shapes={key: {1: length} for key in inputs},
+            )
+        torch.export.save(program, path)
+        with torch.no_grad():
+            result = model(**inputs)
+        outputs = [result] if isinstance(result, torch.Tensor) else result.to_tuple()
+        tensors = inputs | {f"output_{i}": tensor for i, tensor in enumerate(outputs)}
+        np.savez(path.with_suffix(".npz"), **{key: t.numpy() for key, t in tensors.items()})
+
+    return cached(f"pt2/{name}.pt2", export)
+
+
+def pytorch_model(name: str) -> Any:
+    repository, loader, _ = PYTORCH_MODELS[name]
+    if loader == "timm":
+        import timm
+
+        return timm.create_model(repository, pretrained=True).eval()
+    import transformers
+
+    model = getattr(transformers, loader).from_pretrained(repository).eval()
+    return model.encoder if name == "whisper_encoder" else model

@@ -1,6 +1,4 @@
 find_package(fmt REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(RT_ZIP REQUIRED IMPORTED_TARGET libzip)
 
 rt_sources(sources ir)
 add_library(rt_ir STATIC ${sources})
@@ -17,7 +15,7 @@ rt_sources(sources . passes quantize writer)
 add_library(rt_converter STATIC ${sources})
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
-target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends PkgConfig::RT_ZIP)
+target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends)
 
 rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
 rt_sources(sources tool)

@@ -1,4 +1,7 @@
 find_package(Protobuf REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RT_ZIP REQUIRED IMPORTED_TARGET libzip)
+rt_find_headers(rt_json_headers nlohmann/json.hpp)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(onnx_proto ${generated}/converter/frontends/onnx/onnx.pb)
@@ -15,8 +18,10 @@ rt_flatbuffers(rt_tflite_schema tflite/tflite.fbs converter/frontends/tflite/tfl
 find_library(RT_FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
 target_link_libraries(rt_tflite_schema INTERFACE ${RT_FLATBUFFERS_LIBRARY})
 
-rt_sources(sources . ../lower onnx onnx/microsoft onnx/ops stablehlo stablehlo/ops tflite tflite/ops)
+rt_sources(sources . ../lower onnx onnx/microsoft onnx/ops pt2 pt2/ops stablehlo stablehlo/ops
+           tflite tflite/ops)
 add_library(rt_frontends STATIC ${sources} ${onnx_proto}.cc)
 rt_cold_target(rt_frontends)
 rt_precompile(rt_frontends REUSE_FROM rt_ir)
 target_link_libraries(rt_frontends PUBLIC rt_ir PRIVATE rt_io rt_tflite_schema protobuf::libprotobuf-lite)
+target_link_libraries(rt_frontends PRIVATE PkgConfig::RT_ZIP rt_json_headers)

@@ -11,6 +11,7 @@
 #include "converter/error.h"
 #include "converter/frontends/onnx/import.h"
 #include "converter/frontends/onnx/operators.h"
+#include "converter/frontends/pt2/import.h"
 #include "converter/frontends/quantized_ports.h"
 #include "converter/frontends/stablehlo/import.h"
 #include "converter/frontends/stablehlo/operators.h"
@@ -30,6 +31,9 @@ struct Format {
 
 /// ONNX has no magic number, so it stays last.
 constexpr std::array kFormats = {
+    Format{"PyTorch (.pt2)",
+           [](const fs::path&, std::string_view start) { return pt2::may_be_archive(start); },
+           pt2::import},
     Format{"TFLite",
            [](const fs::path&, std::string_view start) { return tflite::is_model(start); },
            tflite::import},
@@ -109,7 +113,7 @@ Opsets from 7 on are read. A number after a name is the first opset at which it 
   dilated pool counts it, as in `onnx.reference`.
 - Functions that the model defines are inlined.
 )" + onnx::list_operators() +
-         stablehlo::list_operators() + tflite::list_operators();
+         pt2::list_operators() + stablehlo::list_operators() + tflite::list_operators();
 }
 
 }  // namespace rt::converter

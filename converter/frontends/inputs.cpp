@@ -65,7 +65,8 @@ class Dimensions {
         if (axis.name.empty()) axis.name = position(input, i);
         by_position[position(input, i)] = axis.name;
         add_once(names, axis.name);
-        if (i == 0) leading_.insert(axis.name);
+        if (axis.range) defaults_.insert_or_assign(axis.name, *axis.range);
+        if (i == 0) defaults_.try_emplace(axis.name, Range{1, 1});
       }
     }
     for (const auto& [key, range] : flags) {
@@ -118,9 +119,9 @@ class Dimensions {
         missing(fmt::format("--shape {}=AxBx...", quoted(input.name)));
         continue;
       }
-      for (const auto& [size, name] : *input.shape) {
+      for (const auto& [size, name, declared] : *input.shape) {
         if (!size && !flagged_.contains(name) && !sizes_.contains(name) &&
-            !leading_.contains(name)) {
+            !defaults_.contains(name)) {
           missing(fmt::format("--dim {}=MIN:MAX", quoted(name)));
         }
       }
@@ -136,9 +137,9 @@ class Dimensions {
   /// and other inputs may use only the ranges that they brought in.
   Sizes shape(const DeclaredInput& input, Algebra& algebra, bool is_port) {
     std::vector<Size> shape;
-    for (const auto& [size, name] : *input.shape) {
+    for (const auto& [size, name, declared] : *input.shape) {
       if (!size && !sizes_.contains(name)) {
-        const Range range = flagged_.contains(name) ? flagged_[name] : Range{1, 1};
+        const Range range = flagged_.contains(name) ? flagged_[name] : defaults_.at(name);
         if (!is_port && range.min != range.max) {
           fail("no remaining input has the dimension '{}'; give it one value with --dim {}=N", name,
                quoted(name));
@@ -152,7 +153,8 @@ class Dimensions {
 
  private:
   std::map<std::string, Range> flagged_;
-  std::set<std::string> leading_;
+  /// The range that the source declares, or else 1 for a leading axis.
+  std::map<std::string, Range> defaults_;
   std::map<std::string, Size> sizes_;
 };
 

@@ -17,6 +17,8 @@ struct DeclaredAxis {
   std::optional<int64_t> size;
   /// Free axes of one name have one size. May be empty.
   std::string name;
+  /// What the source allows a free axis. The flags override it.
+  std::optional<Range> range = std::nullopt;
 };
 
 struct DeclaredInput {

@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "converter/error.h"
+#include "converter/frontends/zip_archive.h"
 #include "converter/ir/evaluate.h"
-#include "converter/zip_archive.h"
 #include "runtime/io/npy.h"
 
 namespace rt::converter {

@@ -1,4 +1,4 @@
-#include "converter/zip_archive.h"
+#include "converter/frontends/zip_archive.h"
 
 #include <zip.h>
 

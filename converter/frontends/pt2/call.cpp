@@ -1,0 +1,129 @@
+#include "converter/frontends/pt2/call.h"
+
+#include <algorithm>
+
+namespace rt::converter::pt2 {
+namespace {
+
+using Kind = Argument::Kind;
+
+std::string label(Key key) {
+  return key.position < 0 ? fmt::format("the argument '{}'", key.name)
+                          : fmt::format("argument {}", key.position + 1);
+}
+
+int64_t fixed(Size size, Key key) {
+  if (!size.known()) fail("{} is {}, but must be fixed; use --dim", label(key), to_string(size));
+  return size.value();
+}
+
+}  // namespace
+
+DType Call::dtype() const {
+  const auto traced = program_.tensors.find(node_.results.empty() ? "" : node_.results.front());
+  if (traced == program_.tensors.end()) fail("the file does not give the type of its result");
+  return computed_type(traced->second.dtype);
+}
+
+bool Call::needs_result(size_t index) const {
+  return index < node_.results.size() && program_.used.contains(node_.results[index]);
+}
+
+const Traced& Call::traced(Key key) const {
+  const auto traced = program_.tensors.find(at(key).text);
+  if (traced == program_.tensors.end()) fail("{} must be a tensor", label(key));
+  return traced->second;
+}
+
+const Argument* Call::find(Key key) const {
+  for (int i = 0; const auto& [name, argument] : node_.arguments) {
+    if (key.position < 0 ? name == key.name : i == key.position) {
+      return argument.kind == Kind::None ? nullptr : &argument;
+    }
+    ++i;
+  }
+  return nullptr;
+}
+
+const Argument& Call::at(Key key) const {
+  const Argument* argument = find(key);
+  if (argument == nullptr) fail("it is not supported without {}", label(key));
+  return *argument;
+}
+
+std::span<const Argument> Call::items(Key key) const {
+  if (!has(key)) return {};
+  return is_list(key) ? std::span(at(key).items) : std::span(&at(key), 1);
+}
+
+Value Call::value_of(const Argument& argument) const {
+  switch (argument.kind) {
+    case Kind::Name: return lookup_(argument.text);
+    case Kind::Integer: return graph_.constant(Constant({}, std::vector{argument.integer}));
+    case Kind::Real: return scalar(graph_, argument.real);
+    default: fail("an argument is neither a tensor nor a number");
+  }
+}
+
+Values Call::tensors(Key key) const {
+  Values values;
+  for (const Argument& item : items(key)) {
+    values.push_back(item.kind == Kind::None ? Value() : value_of(item));
+  }
+  return values;
+}
+
+Size Call::size_from(const Argument& argument) const {
+  if (argument.kind == Kind::Integer) return argument.integer;
+  const auto& contents = value_of(argument).contents();
+  if (!contents || contents->size() != 1) {
+    fail("a size must be a constant, or follow from the shapes of the inputs");
+  }
+  return contents->front();
+}
+
+std::vector<Size> Call::sizes(Key key) const {
+  std::vector<Size> all;
+  for (const Argument& item : items(key)) all.push_back(size_from(item));
+  return all;
+}
+
+Integers Call::integers(Key key) const {
+  Integers all;
+  for (const Size entry : sizes(key)) all.push_back(fixed(entry, key));
+  return all;
+}
+
+Integers Call::per_axis(Key key, size_t count, int64_t fallback) const {
+  Integers all = integers(key);
+  if (all.size() <= 1) all.resize(count, all.empty() ? fallback : int64_t{all.front()});
+  if (all.size() != count) fail("{} must have {} numbers, not {}", label(key), count, all.size());
+  return all;
+}
+
+int64_t Call::integer(Key key) const { return fixed(size(key), key); }
+
+int Call::axis(Key key, int64_t fallback) const {
+  return normalize_axis(integer(key, fallback), std::max(self().rank(), 1));
+}
+
+std::vector<double> Call::reals(Key key) const {
+  std::vector<double> all;
+  for (const Argument& item : items(key)) {
+    const auto number = item.kind == Kind::Real ? item.real : uniform_value(value_of(item));
+    if (!number) fail("{} must be a constant", label(key));
+    all.push_back(*number);
+  }
+  return all;
+}
+
+float Call::real(Key key, float fallback) const {
+  const std::vector<double> all = reals(key);
+  return all.empty() ? fallback : static_cast<float>(all.front());
+}
+
+std::string Call::text(Key key, const std::string& fallback) const {
+  return has(key) ? at(key).text : fallback;
+}
+
+}  // namespace rt::converter::pt2

@@ -1,0 +1,58 @@
+// The table of PyTorch's operators. One entry serves all overloads, and the in-place form too.
+#pragma once
+
+#include "converter/frontends/pt2/call.h"
+
+namespace rt::converter::pt2 {
+
+/// Whether the results share the memory of the first argument.
+enum class Sharing {
+  Never,
+  Always,
+  /// Unless the type or the order in memory changes.
+  IfPossible,
+};
+
+class Operator {
+ public:
+  Operator(std::string_view spellings, Value (*one)(const Call&), Sharing how = Sharing::Never)
+      : names(spellings), sharing(how), one_(one) {}
+  Operator(std::string_view spellings, Values (*several)(const Call&), Sharing how = Sharing::Never)
+      : names(spellings), sharing(how), several_(several) {}
+
+  /// It may leave out trailing results that only training needs.
+  Values lower(const Call& call) const {
+    return one_ != nullptr ? Values{one_(call)} : several_(call);
+  }
+
+  /// Separated by spaces. One without a namespace is in `aten`.
+  std::string_view names;
+  Sharing sharing;
+
+ private:
+  Value (*one_)(const Call&) = nullptr;
+  Values (*several_)(const Call&) = nullptr;
+};
+using Operators = std::vector<Operator>;
+
+struct Match {
+  /// Null if the operator is not supported.
+  const Operator* op = nullptr;
+  /// The argument into which the node writes its result, or null.
+  const Argument* destination = nullptr;
+};
+Match find_operator(const SourceNode& node);
+
+// One for each file in ops/.
+Operators activation_operators();
+Operators arithmetic_operators();
+Operators creation_operators();
+Operators indexing_operators();
+Operators layer_operators();
+Operators number_operators();
+Operators quantized_operators();
+Operators reduction_operators();
+Operators shape_operators();
+Operators window_operators();
+
+}  // namespace rt::converter::pt2
