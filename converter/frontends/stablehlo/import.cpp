@@ -62,6 +62,7 @@ std::vector<DeclaredInput> declared_inputs(const Region& main) {
   for (const Argument& argument : main.arguments) {
     const size_t index = inputs.size();
     std::vector<DeclaredAxis> shape;
+    shape.reserve(argument.type.shape.size());
     for (const int64_t size : argument.type.shape) {
       shape.push_back(size == TensorType::kFree
                           ? DeclaredAxis{.name = size_name(main, index, shape.size())}
@@ -97,6 +98,7 @@ void lower_module(const Module& module, const InputOptions& options, Graph& grap
   const std::vector<TensorType>& types = main.body.operations.back().types;
   if (types.size() != results.size()) fail("@main must return a type for each value");
   std::vector<DeclaredOutput> outputs;
+  outputs.reserve(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     outputs.push_back({output_name(main, i), results[i].whole(), dtype_of(types[i])});
   }

@@ -20,7 +20,7 @@ bool is_word(char c) {
 }  // namespace
 
 std::string describe_position(std::string_view text, const char* position) {
-  const std::string_view before(text.data(), position);
+  const std::string_view before = text.substr(0, position - text.data());
   return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
                      before.size() - (before.rfind('\n') + 1) + 1);
 }
@@ -147,7 +147,7 @@ TensorType Scanner::type() {
   if (!accept("!")) accept("*");
   word();
   if (rest_.starts_with('<')) bracketed();
-  result.element = {start, rest_.data()};
+  result.element = text_.substr(start - text_.data(), rest_.data() - start);
   if (tensor && accept(",")) attribute();
   if (tensor) expect(">");
   return result;
