@@ -42,6 +42,7 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
   const Subgraph& main = model.subgraphs().front();
 
   std::vector<DeclaredInput> inputs;
+  inputs.reserve(main.inputs.size());
   for (const int index : main.inputs) {
     inputs.push_back(declare_input(*main.tensors[index], inputs.size()));
   }
