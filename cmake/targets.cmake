@@ -34,9 +34,10 @@ function(rt_device_target target)
 endfunction()
 
 # Settings for desktop code that is never hot. It compiles in half the time at -O1.
+set(RT_COLD_LEVEL -O1 CACHE STRING "The optimization of code that is never hot")
 function(rt_cold_target target)
   rt_target(${target})
-  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:${RT_COLD_LEVEL}>)
 endfunction()
 
 # Takes the arguments of target_precompile_headers(). Most of our files are short beside their
