@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,8 @@ struct InputOptions {
   std::map<std::string, std::string> fixed;
   /// --state: the output that each of these inputs is fed from.
   std::map<std::string, std::string> states;
+  /// --context: how many tokens the cache of a decoder holds, if the user says so.
+  std::optional<int> context;
 };
 
 enum class QuantizeMode { Auto, None, Dynamic, Static };
@@ -33,6 +36,8 @@ struct QuantizeOptions {
   std::vector<std::string> keep_float;
   /// The magnitude that a mask gets where it must enter a quantized tensor.
   float mask_value = 255;
+  /// --weight-bits: 8 or 4.
+  int weight_bits = 8;
 };
 
 /// Is told how many of a long task's steps are done.

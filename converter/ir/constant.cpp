@@ -40,4 +40,23 @@ Constant::Constant(DType dtype, const Shape& shape, std::span<const std::byte> b
   bytes_.assign(bytes.begin(), bytes.end());
 }
 
+Constant::Constant(DType dtype, const Shape& shape, Reader read)
+    : dtype_(dtype), shape_(shape), read_(std::move(read)) {
+  checked_bytes(dtype, shape);
+}
+
+void Constant::forget() const {
+  if (read_) bytes_ = std::vector<std::byte>();
+}
+
+std::byte* Constant::data() const {
+  if (read_ && bytes_.empty()) {
+    const size_t count = checked_bytes(dtype_, shape_);
+    std::vector<std::byte> bytes(std::max<size_t>(count, 1));
+    read_(std::span(bytes).first(count));
+    bytes_ = std::move(bytes);
+  }
+  return bytes_.data();
+}
+
 }  // namespace rt::converter

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -35,20 +36,30 @@ class Constant {
       : Constant(dtype_of<T>(), shape, std::as_bytes(std::span(values))) {}
   /// Refuses bytes that do not fill the shape exactly.
   Constant(DType dtype, const Shape& shape, std::span<const std::byte> bytes);
+  /// Defers the elements until they are looked at, when `read` fills them in. With forget(), a
+  /// model that is larger than memory can pass through one tensor at a time.
+  using Reader = std::function<void(std::span<std::byte>)>;
+  Constant(DType dtype, const Shape& shape, Reader read);
+
+  bool deferred() const { return static_cast<bool>(read_); }
+  /// Frees deferred elements until they are next looked at. Spans and views of them go stale.
+  void forget() const;
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   size_t elements() const { return static_cast<size_t>(shape_.elements()); }
-  TensorView view() const { return {dtype_, shape_, bytes_.data()}; }
+  TensorView view() const { return {dtype_, shape_, data()}; }
 
   /// T must be the type that dtype() names, or std::byte.
   template <class T>
   std::span<T> as() {
-    return {reinterpret_cast<T*>(bytes_.data()), view().bytes() / sizeof(T)};
+    T* const elements = reinterpret_cast<T*>(data());
+    read_ = nullptr;
+    return {elements, view().bytes() / sizeof(T)};
   }
   template <class T>
   std::span<const T> as() const {
-    return {reinterpret_cast<const T*>(bytes_.data()), view().bytes() / sizeof(T)};
+    return {reinterpret_cast<const T*>(data()), view().bytes() / sizeof(T)};
   }
 
   /// Set on floats that the source model had quantized: a float tensor of the same shape, such that
@@ -57,9 +68,12 @@ class Constant {
   std::shared_ptr<const Constant> steps;
 
  private:
+  std::byte* data() const;
+
   DType dtype_;
   Shape shape_;
-  std::vector<std::byte> bytes_;
+  Reader read_;
+  mutable std::vector<std::byte> bytes_;
 };
 
 }  // namespace rt::converter

@@ -102,6 +102,8 @@ struct Port {
 /// `current` is an input that is no port. It takes the value of `next` after each run.
 struct State {
   Value current, next;
+  /// As in schema::State.
+  int context = 0;
 };
 
 class Graph {

@@ -25,7 +25,7 @@ class Rewriter {
     for (Port& port : graph_->inputs) port.value = copy_of(port.value);
     for (Port& port : graph_->outputs) port.value = copy_of(port.value);
     for (const State& state : old_.states) {
-      graph_->states.push_back({copy_of(state.current), copy_of(state.next)});
+      graph_->states.push_back({copy_of(state.current), copy_of(state.next), state.context});
     }
     return std::move(graph_);
   }

@@ -20,7 +20,7 @@ bool arrived_quantized(const Graph& graph) {
 }  // namespace
 
 void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
-  const auto& [mode, calibration, keep_float, mask_value] = options.quantize;
+  const auto& [mode, calibration, keep_float, mask_value, weight_bits] = options.quantize;
   if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph)))
     return;
   if (mode == QuantizeMode::Static && calibration.empty()) {

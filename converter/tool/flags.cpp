@@ -81,6 +81,10 @@ void add_input_flags(CLI::App& app, InputOptions& inputs) {
             inputs.fixed, parse_text);
   add_pairs(app, "--state", "INPUT=OUTPUT", "Feed an output to an input in the next run",
             inputs.states, parse_text);
+  app.add_option_function<int>(
+         "--context", [&](int tokens) { inputs.context = tokens; },
+         "How many tokens the cache of a decoder holds [2048]")
+      ->check(CLI::Range(1, 1 << 24));
 }
 
 void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
@@ -98,6 +102,9 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
   app.add_option("--keep-float", options.keep_float, "Leave the nodes of these names in float")
       ->type_name("GLOB")
       ->allow_extra_args(false);
+  app.add_option("--weight-bits", options.weight_bits, "4 halves the weights of linear layers")
+      ->check(CLI::IsMember({4, 8}))
+      ->capture_default_str();
   app.add_option("--mask-value", options.mask_value,
                  "What an infinite mask becomes in a quantized tensor, with either sign")
       ->check(CLI::Range(1e-3F, 1e9F))

@@ -34,7 +34,7 @@ class GraphWriter {
     for (const Port& port : graph_.inputs) file_.inputs.push_back(describe(port));
     for (const Port& port : graph_.outputs) file_.outputs.push_back(describe(port));
     for (const State& state : graph_.states) {
-      file_.states.emplace_back(operand(state.current), operand(state.next));
+      file_.states.emplace_back(operand(state.current), operand(state.next), state.context);
     }
     for (const auto& [name, range] : graph_.algebra()->dimensions()) {
       append(file_.dimensions, {.name = name, .min = range.min, .max = range.max});
@@ -86,7 +86,8 @@ class GraphWriter {
         fail("node '{}': its weights must be constant; give them values with --fix", node.name);
       }
       written.inputs.push_back(
-          operand(input, packed ? weight_layout(input.dtype()) : schema::Layout::Dense));
+          operand(input, packed ? weight_layout(input.dtype(), node.attributes.bits)
+                                : schema::Layout::Dense));
     }
     for (const Value output : node.outputs) written.outputs.push_back(operand(output));
     append(file_.nodes, std::move(written));

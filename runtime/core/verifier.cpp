@@ -142,7 +142,8 @@ Status verify_node(const Frame& frame, size_t index, size_t& defined) {
     const int32_t input = node.inputs()->Get(i);
     const bool packed = i == 1 && op->weight_layout != nullptr && below(input, operands);
     RT_REQUIRE(input == -1 || is_readable(file, input, defined,
-                                          packed ? op->weight_layout(file.dtype(input))
+                                          packed ? op->weight_layout(file.dtype(input),
+                                                                     node.attributes()->bits())
                                                  : schema::Layout::Dense),
                "node {} cannot read its input {}", index, i);
   }

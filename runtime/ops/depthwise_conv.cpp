@@ -17,7 +17,7 @@ Status shape(Signature& node) {
   return product::give_result(node, output, 1);
 }
 
-schema::Layout weight_layout(DType /*dtype*/) { return schema::Layout::NK16n; }
+schema::Layout weight_layout(DType /*dtype*/, int /*bits*/) { return schema::Layout::NK16n; }
 
 uint64_t scratch(const Call& call) {
   return kernels::convolve_depthwise_scratch(*call.context().kernels,

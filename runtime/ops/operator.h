@@ -69,7 +69,8 @@ class Signature {
 struct Operand {
   DType dtype = DType::Float32;
   Shape shape;
-  /// Aligned to 16 bytes, and null while scratch is being sized. Never write to an input.
+  /// Aligned to 16 bytes, and null while scratch is being sized. No input but a cache may be
+  /// written.
   void* data = nullptr;
   /// As in schema::Constant.
   uint8_t headroom = 0;
@@ -107,10 +108,12 @@ struct Operator {
   /// A bit for each input whose bytes the first output may take over, when both have the same
   /// number of elements and the same element size.
   uint8_t in_place = 0;
+  /// A bit for each input that `run` updates, and that must therefore be a cache.
+  uint8_t caches = 0;
   Status (*shape)(Signature&) = nullptr;
-  /// The layout in which `run` reads input 1, given that input's type. Without this function, and
-  /// for all other inputs, it is Dense.
-  schema::Layout (*weight_layout)(DType) = nullptr;
+  /// The layout in which `run` reads input 1, given that input's type and attribute `bits`.
+  /// Without this function, and for all other inputs, it is Dense.
+  schema::Layout (*weight_layout)(DType, int bits) = nullptr;
   /// Bytes for each thread. It must not shrink when a size grows.
   uint64_t (*scratch)(const Call&) = nullptr;
   uint64_t (*multiply_adds)(const Call&) = nullptr;

@@ -62,7 +62,7 @@ Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes) {
   return {};
 }
 
-schema::Layout matrix_layout(DType dtype) {
+schema::Layout matrix_layout(DType dtype, int /*bits*/) {
   return dtype == DType::Int8 ? schema::Layout::NK16n4k : schema::Layout::NK16n;
 }
 

@@ -55,7 +55,7 @@ inline constexpr uint8_t kOverResidual = 1 << kResidual;
 Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes);
 
 /// The layout of the weights of Linear and Conv.
-schema::Layout matrix_layout(DType dtype);
+schema::Layout matrix_layout(DType dtype, int bits);
 
 /// A node that passed give_result(), as the drivers take it.
 kernels::Product describe(const Call& call, const kernels::Window& window, size_t groups = 1);
