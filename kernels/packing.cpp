@@ -41,6 +41,17 @@ void pack_nk16n4k(const int8_t* w, size_t n, size_t k, int8_t* out) {
   }
 }
 
+void pack_nk16n4k4b(const int8_t* w, size_t n, size_t k, uint8_t* out) {
+  const auto depth = static_cast<size_t>(padded(k, kDepthStep));
+  std::fill_n(out, static_cast<size_t>(packed_nk16n4k_bytes(n, k) / 2), uint8_t{0x88});
+  for (size_t row = 0; row < n; ++row) {
+    uint8_t* first = out + row / kPanel * kPanel * depth / 2 + row % kPanel * 4;
+    for (size_t i = 0; i < k; ++i) {
+      first[i / 8 * 4 * kPanel + i % 4] ^= static_cast<uint8_t>((w[row * k + i] & 15) << (i & 4));
+    }
+  }
+}
+
 void pack_nk16n(const void* w, size_t n, size_t k, size_t element_bytes, void* out) {
   const auto* from = static_cast<const std::byte*>(w);
   auto* to = static_cast<std::byte*>(out);

@@ -22,6 +22,8 @@ void pack(const Constant& constant, schema::Layout layout, std::byte* out) {
   for (size_t start = 0; start < bytes.size(); start += n * k * width) {
     if (layout == schema::Layout::NK16n4k) {
       kernels::pack_nk16n4k(&constant.as<int8_t>()[start], n, k, reinterpret_cast<int8_t*>(out));
+    } else if (layout == schema::Layout::NK16n4k4b) {
+      kernels::pack_nk16n4k4b(&constant.as<int8_t>()[start], n, k, reinterpret_cast<uint8_t*>(out));
     } else {
       kernels::pack_nk16n(&bytes[start], n, k, width, out);
     }

@@ -11,9 +11,10 @@ uint64_t stored_bytes(DType dtype, const Shape& shape, schema::Layout layout) {
   const uint64_t matrices = shape.elements(0, rank - 2);
   const uint64_t n = shape[rank - 2];
   const uint64_t k = shape[rank - 1];
+  const uint64_t elements = layout == schema::Layout::NK16n ? kernels::packed_nk16n_elements(n, k)
+                                                            : kernels::packed_nk16n4k_bytes(n, k);
   return matrices * size_of(dtype) *
-         (layout == schema::Layout::NK16n4k ? kernels::packed_nk16n4k_bytes(n, k)
-                                            : kernels::packed_nk16n_elements(n, k));
+         (layout == schema::Layout::NK16n4k4b ? elements / 2 : elements);
 }
 
 Shape shape_of(const flatbuffers::Vector<int32_t>* sizes) {
