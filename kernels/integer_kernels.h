@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/block_panel.h"
 #include "kernels/tile.h"
 
 namespace rt::kernels {
@@ -78,6 +79,15 @@ struct WinogradKernels {
                          int32_t* to);
 };
 
+/// Shortcuts for kernels/drivers/block_product.cpp, which scale each block while its sums are in
+/// registers. Without them the driver calls the GEMM for each block.
+struct BlockKernels {
+  /// For each headroom, or null. `weight_sums` is room for [blocks][16].
+  void (*multiply[4])(const BlockRows&, const BlockPanel&, int32_t* weight_sums, BlockTotals);
+  /// For one row whose zero points are 128, and weights of four bits.
+  void (*multiply_nibbles)(const BlockRows&, const BlockPanel&, float* totals);
+};
+
 struct IntegerKernels {
   /// For each headroom.
   IntegerGemmKernel gemm[4];
@@ -85,6 +95,7 @@ struct IntegerKernels {
   void (*depthwise)(const Depthwise&);
   /// For a set that multiplies int16 at least half as fast as bytes, and has a large cache.
   const WinogradKernels* winograd = nullptr;
+  const BlockKernels* blocks = nullptr;
 };
 
 }  // namespace rt::kernels

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/block_panel.h"
 #include "kernels/functions.h"
 
 namespace rt::kernels {
@@ -88,6 +89,15 @@ struct VectorKernels {
   /// Writes the least and the greatest of 0 and the elements that are not NaN.
   void (*range)(const float* x, size_t count, float* low, float* high);
   void (*dynamic_quantize)(const DynamicRows&);
+
+  /// Adds block `index` to the totals, given the integer products of all the rows with it, which
+  /// are as far apart as the totals.
+  void (*add_block)(const BlockRows&, const BlockPanel&, size_t index, const int32_t* sums,
+                    BlockTotals);
+  /// Writes weights of four bits, less their zero points, as NK16n4k. They have a headroom of 16.
+  void (*unpack_nibbles)(const BlockPanel&, int8_t* bytes);
+  /// Writes the floats that they stand for, as NK16n.
+  void (*dequantize_nibbles)(const BlockPanel&, float* floats);
 
   /// Reduces each dense row, from Sum to Product. Element i goes to partial result i % 16, and
   /// those are combined by halves: 0 with 8, then 0 with 4, and so on. Max and Min keep a NaN.

@@ -17,8 +17,9 @@ using namespace ops::product;  // NOLINT(google-build-using-namespace)
 const Node* open_product(Value value, const Sweep& sweep) {
   if (const Node* reshaped = sweep.sole(value, Op::Reshape)) value = reshaped->inputs[0];
   const Node* node = value.producer();
-  const bool open = node != nullptr && is_product(node->op) && sweep.used_once(value) &&
-                    value.dtype() == DType::Float32 && !clamps(node->attributes);
+  const bool open = node != nullptr && (is_product(node->op) || node->op == Op::BlockLinear) &&
+                    sweep.used_once(value) && value.dtype() == DType::Float32 &&
+                    !clamps(node->attributes);
   return open ? node : nullptr;
 }
 
@@ -68,6 +69,8 @@ bool absorb_input_scale(Node& product, Value factor, const Sizes& shape) {
 bool absorb_operand(Node& product, BinaryFunction function, Value other, const Sizes& shape) {
   const Value y = product.outputs[0];
   if (product.input(kResidual) || product.attributes.unary != UnaryFunction::Identity) return false;
+  const bool adds = function == BinaryFunction::Add || function == BinaryFunction::Sub;
+  if (product.op == Op::BlockLinear && !adds) return false;
   Value vector = per_channel(other, shape, y.size(-1));
   if (vector && function == BinaryFunction::Div) vector = 1 / vector;
   if (vector && function == BinaryFunction::Sub) vector = vector * -1;
@@ -75,7 +78,7 @@ bool absorb_operand(Node& product, BinaryFunction function, Value other, const S
     if (function == BinaryFunction::Mul) return absorb_input_scale(product, other, shape);
     if (function != BinaryFunction::Add || other.shape() != shape) return false;
     product.set_input(kResidual, reshape(other, y.shape()));
-  } else if (function == BinaryFunction::Add || function == BinaryFunction::Sub) {
+  } else if (adds) {
     product.set_input(kBias, product.input(kBias) ? product.inputs[kBias] + vector : vector);
   } else if (function == BinaryFunction::Mul || function == BinaryFunction::Div) {
     scale_channels(product, vector);

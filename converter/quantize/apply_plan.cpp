@@ -20,9 +20,44 @@ Quantization quantization_of(Value x, Quantization calibrated) {
   return source != nullptr ? source->attributes.quantization[0] : calibrated;
 }
 
+/// Frees the floats afterwards, so that a large model passes through one tensor at a time.
+IntegerWeights round_and_forget(Value weights, int headroom) {
+  IntegerWeights rounded = round_weights(*weights.constant(), headroom);
+  weights.constant()->forget();
+  return rounded;
+}
+
+lower::BlockWeights round_blocks(Value weights, Choice choice) {
+  if (choice.bits == 8) {
+    IntegerWeights rounded = round_and_forget(weights, choice.headroom);
+    return {std::move(rounded.values), choice.bits, choice.block, std::move(rounded.scales), {}};
+  }
+  lower::BlockWeights rounded = round_to_nibbles(*weights.constant(), choice.block);
+  weights.constant()->forget();
+  return rounded;
+}
+
+/// By the id of the float weights, which a plan gives one choice however many nodes read them.
+using BlockMatrices = std::map<size_t, lower::BlockMatrix>;
+
+Value in_blocks(const Node& node, Choice choice, BlockMatrices& matrices) {
+  Graph& graph = node.outputs[0].graph();
+  if (node.op == Op::BlockLinear) {
+    Node quantizing = node;
+    quantizing.attributes.dtype = schema::DType::UInt8;
+    return graph.add(std::move(quantizing));
+  }
+  const Value weights = node.inputs[node.op == Op::Gather ? 0 : 1];
+  if (!matrices.contains(weights.id())) {
+    matrices.try_emplace(weights.id(), graph, round_blocks(weights, choice));
+  }
+  const lower::BlockMatrix& matrix = matrices.at(weights.id());
+  return node.op == Op::Gather ? matrix.rows(node.inputs[1]) : matrix.linear(node);
+}
+
 Value gather_stored(const Node& node) {
   Graph& graph = node.outputs[0].graph();
-  IntegerWeights table = round_weights(*node.inputs[0].constant(), 0);
+  IntegerWeights table = round_and_forget(node.inputs[0], 0);
   const Value scales = graph.constant(Constant({std::ssize(table.scales), 1}, table.scales));
   const Value rows = gather(graph.constant(std::move(table.values)), node.inputs[1], 0);
   return cast(rows, DType::Float32) * gather(scales, node.inputs[1], 0);
@@ -32,7 +67,7 @@ Value with_integer_weights(const Node& node, const Node& original, Choice choice
                            const Ranges& ranges) {
   if (choice.precision == Precision::Stored) return gather_stored(node);
   const Value x = node.inputs[0];
-  IntegerWeights weights = round_weights(*node.inputs[1].constant(), choice.headroom);
+  IntegerWeights weights = round_and_forget(node.inputs[1], choice.headroom);
   if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
   if (choice.precision == Precision::Static) {
     const Quantization quantization = quantization_of(x, ranges.at(original.inputs[0].id()));
@@ -48,11 +83,15 @@ Value with_integer_weights(const Node& node, const Node& original, Choice choice
 
 std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges) {
   const std::vector<bool> in_bytes = find_byte_tensors(graph, plan, ranges);
+  BlockMatrices matrices;
   std::unique_ptr<Graph> result = rewritten(graph, [&](const Node& node, const Sweep& sweep) {
     const Node& original = sweep.original();
     Value y = node.outputs[0];
     if (const auto entry = plan.find(&original); entry != plan.end()) {
-      y = with_integer_weights(node, original, entry->second, ranges);
+      const Choice choice = entry->second;
+      y = choice.precision == Precision::Blocks
+              ? in_blocks(node, choice, matrices)
+              : with_integer_weights(node, original, choice, ranges);
     }
     const size_t id = original.outputs[0].id();
     if (!in_bytes[id]) return y;

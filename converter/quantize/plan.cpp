@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "converter/error.h"
 #include "converter/ir/traits.h"
 #include "converter/passes/integer_product.h"
+#include "converter/passes/match.h"
 #include "converter/quantize/histogram.h"
 
 namespace rt::converter {
@@ -22,12 +24,16 @@ bool matches(const std::string& glob, const Node& node) {
 }
 
 bool has_ordinary_floats(Value x) {
-  return x.constant() != nullptr && x.dtype() == DType::Float32 && x.constant()->elements() > 0 &&
-         std::ranges::all_of(x.constant()->as<float>(),
-                             [](float w) { return std::abs(w) < Histogram::kHuge; });
+  if (x.constant() == nullptr || x.dtype() != DType::Float32) return false;
+  const auto values = x.constant()->as<float>();
+  const bool ordinary =
+      std::ranges::all_of(values, [](float w) { return std::abs(w) < Histogram::kHuge; });
+  x.constant()->forget();
+  return ordinary && !values.empty();
 }
 
 std::optional<Choice> first_choice(const Node& node, const Ranges& ranges) {
+  if (node.op == Op::BlockLinear) return Choice{Precision::Blocks};
   if (node.op == Op::Gather) {
     const Value table = node.inputs[0];
     const bool embeds = node.attributes.axis == 0 && table.rank() == 2 &&
@@ -49,10 +55,43 @@ std::optional<Choice> first_choice(const Node& node, const Ranges& ranges) {
   return calibrated ? std::optional(Choice{Precision::Static, 0}) : std::nullopt;
 }
 
+/// Turns the choices for linear layers into Blocks where that is called for, and lets a table of
+/// embeddings share the weights of such a layer.
+void choose_blocks(const Graph& graph, int bits, Plan& plan) {
+  // A language model loses most to errors in its output layer.
+  constexpr Choice kForVocabulary = {.precision = Precision::Blocks, .headroom = 4, .block = 32};
+  const bool decodes = std::ranges::any_of(graph.states, &State::context);
+  std::set<const Constant*> tables;
+  for (const auto& [node, choice] : plan) {
+    if (choice.precision == Precision::Stored) tables.insert(node->inputs[0].constant());
+  }
+  std::set<const Constant*> vocabularies = tables;
+  for (const Port& port : graph.outputs) {
+    const Node* last = unreshaped(port.value).from(Op::Linear);
+    if (decodes && last != nullptr) vocabularies.insert(last->inputs[1].constant());
+  }
+
+  std::set<const Constant*> in_blocks;
+  for (auto& [node, choice] : plan) {
+    const bool wanted = bits == 4 || (decodes && choice.precision == Precision::Dynamic);
+    if (node->op != Op::Linear || !wanted) continue;
+    const Constant* weights = node->inputs[1].constant();
+    choice = vocabularies.contains(weights)
+                 ? kForVocabulary
+                 : Choice{.precision = Precision::Blocks, .headroom = 8, .bits = bits};
+    in_blocks.insert(weights);
+  }
+  for (auto& [node, choice] : plan) {
+    if (choice.precision == Precision::Stored && in_blocks.contains(node->inputs[0].constant())) {
+      choice = kForVocabulary;
+    }
+  }
+}
+
 }  // namespace
 
-Plan make_plan(const Graph& graph, const Ranges& ranges,
-               const std::vector<std::string>& keep_float) {
+Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options) {
+  const std::vector<std::string>& keep_float = options.keep_float;
   const std::vector<const Node*> nodes = graph.nodes();
   for (const std::string& glob : keep_float) {
     if (std::ranges::none_of(nodes, [&](const Node* node) { return matches(glob, *node); })) {
@@ -66,6 +105,7 @@ Plan make_plan(const Graph& graph, const Ranges& ranges,
     if (std::ranges::any_of(keep_float, names_it)) continue;
     if (const std::optional<Choice> choice = first_choice(*node, ranges)) plan[node] = *choice;
   }
+  choose_blocks(graph, options.weight_bits, plan);
   return plan;
 }
 

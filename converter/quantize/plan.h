@@ -14,21 +14,26 @@ enum class Precision {
   Dynamic,
   /// For a table of embeddings: the rows are stored in int8, and come out as float.
   Stored,
+  /// A BlockLinear, or for a table that shares its weights with one, an Embedding.
+  Blocks,
 };
 
 struct Choice {
   Precision precision = Precision::Dynamic;
   /// As schema/graph.fbs defines it. More is faster, and leaves the weights fewer bits.
   int headroom = 16;
+  /// For Blocks.
+  int bits = 8;
+  int block = 64;
 };
 
 /// The nodes of one graph whose weights become int8. All others stay as they are.
 using Plan = std::map<const Node*, Choice>;
 
 /// Takes every node that can be quantized and that `keep_float` does not name: as Static where
-/// its input has a range, and otherwise as Dynamic.
-Plan make_plan(const Graph& graph, const Ranges& ranges,
-               const std::vector<std::string>& keep_float);
+/// its input has a range, and otherwise as Dynamic. A Linear is Blocks instead if it gets 4 bits,
+/// or if it would be Dynamic in a decoder.
+Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options);
 
 /// The quantized graph.
 std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges);

@@ -21,13 +21,17 @@ bool arrived_quantized(const Graph& graph) {
 
 void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
   const auto& [mode, calibration, keep_float, mask_value, weight_bits] = options.quantize;
-  if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph)))
-    return;
+  if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph))) {
+    if (weight_bits == 8) return;
+    fail("--weight-bits {} needs float weights to quantize; {}", weight_bits,
+         mode == QuantizeMode::None ? "leave out --quantize none"
+                                    : "this model is quantized already");
+  }
   if (mode == QuantizeMode::Static && calibration.empty()) {
     fail(
         "--quantize static needs sample inputs; add --calibration DATA, or use --quantize dynamic");
   }
-  const Plan candidates = make_plan(*graph, {}, keep_float);
+  const Plan candidates = make_plan(*graph, {}, options.quantize);
   bound_masks(graph, mask_value, [&](const Node& node) {
     return candidates.contains(&node) || (node.op == Op::DepthwiseConv && !calibration.empty());
   });
@@ -35,7 +39,7 @@ void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
   if (mode != QuantizeMode::Dynamic && !calibration.empty()) {
     ranges = calibrate(*graph, *open_samples(calibration, *graph), options.progress);
   }
-  graph = apply_plan(*graph, make_plan(*graph, ranges, keep_float), ranges);
+  graph = apply_plan(*graph, make_plan(*graph, ranges, options.quantize), ranges);
 }
 
 }  // namespace rt::converter

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
+#include <thread>
 
 namespace rt::converter {
 namespace {
@@ -68,21 +70,103 @@ void shrink(const Bundle& bundle, std::span<const float> row, float scale, std::
   }
 }
 
+/// The sixteen values of a block of 4 bits: (q - zero) * scale for q from -8 to 7.
+struct Grid {
+  float scale = 1;
+  float zero = 0;
+
+  /// q - zero for the value nearest to a weight, given the weight over the scale.
+  float steps(float scaled) const {
+    // Adding this leaves no bits for a fraction, and is much quicker than a call of rint().
+    constexpr float kRounder = 0x1.8p23F;
+    return std::min(std::max(scaled, -8 - zero), 7 - zero) + kRounder - kRounder;
+  }
+};
+
+/// Tries grids from a little wider than the block's range to well within it, and gives each the
+/// scale that fits its integers best.
+Grid choose_grid(std::span<const float> block) {
+  const auto [least, most] = std::ranges::minmax(block);
+  const float low = std::min(least, 0.0F);
+  const float high = std::max(most, 0.0F);
+  Grid best;
+  double best_fit = 0;
+  for (const float levels : {14.5F, 15.0F, 15.4F, 15.8F, 16.2F, 16.6F, 17.2F, 18.0F}) {
+    const float inverse = 1 / std::max((high - low) / levels, kLeastScale);
+    Grid grid = {.zero = std::clamp(std::rint(-0.5F - (low + high) / 2 * inverse), -8.0F, 7.0F)};
+    float products = 0;
+    float squares = 0;
+    for (const float w : block) {
+      const float steps = grid.steps(w * inverse);
+      products += steps * w;
+      squares += steps * steps;
+    }
+    if (squares == 0) continue;
+    grid.scale = products / squares;
+    // The squared error is that of the weights themselves, less this.
+    if (const double fit = double{products} * grid.scale; fit > best_fit) {
+      best_fit = fit;
+      best = grid;
+    }
+  }
+  return best;
+}
+
+/// Calls `body(index, row)` for each row of the weights, on all cores.
+template <class Body>
+void for_each_row(const Constant& weights, const Body& body) {
+  constexpr size_t kWeightsPerThread = 1 << 16;
+  const std::span<const float> all = weights.as<float>();
+  const auto depth = static_cast<size_t>(weights.shape().back());
+  const size_t rows = all.size() / depth;
+  const size_t parts = std::max<size_t>(
+      std::min<size_t>(all.size() / kWeightsPerThread, std::thread::hardware_concurrency()), 1);
+  const auto run_part = [&](size_t part) {
+    for (size_t n = rows * part / parts; n < rows * (part + 1) / parts; ++n) {
+      body(n, all.subspan(n * depth, depth));
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (size_t part = 1; part < parts; ++part) others.push_back(std::async(run_part, part));
+  run_part(0);
+  for (std::future<void>& other : others) other.get();
+}
+
 }  // namespace
 
 IntegerWeights round_weights(const Constant& weights, int headroom) {
   IntegerWeights result = {.values = Constant(DType::Int8, weights.shape())};
-  const auto depth = static_cast<size_t>(weights.shape().back());
-  for (size_t start = 0; start < weights.elements(); start += depth) {
-    const auto row = weights.as<float>().subspan(start, depth);
-    const auto out = result.values.as<int8_t>().subspan(start, depth);
+  result.scales.resize(weights.elements() / weights.shape().back());
+  const std::span<int8_t> values = result.values.as<int8_t>();
+  for_each_row(weights, [&](size_t n, std::span<const float> row) {
+    const auto out = values.subspan(n * row.size(), row.size());
     const std::vector<Bundle> bundles = find_bundles(row, headroom);
     const float scale = choose_scale(row, bundles);
     std::ranges::transform(row, out.begin(),
                            [&](float w) { return static_cast<int8_t>(std::lrint(w / scale)); });
     for (const Bundle& bundle : bundles) shrink(bundle, row, scale, out);
-    result.scales.push_back(scale);
-  }
+    result.scales[n] = scale;
+  });
+  return result;
+}
+
+lower::BlockWeights round_to_nibbles(const Constant& weights, int block) {
+  const auto blocks = static_cast<size_t>((weights.shape()[1] + block - 1) / block);
+  const size_t count = weights.shape()[0] * blocks;
+  lower::BlockWeights result = {Constant(DType::Int8, weights.shape()), 4, block,
+                                std::vector<float>(count), std::vector<int8_t>(count)};
+  const std::span<int8_t> values = result.values.as<int8_t>();
+  for_each_row(weights, [&](size_t n, std::span<const float> row) {
+    for (size_t index = 0, k = 0; index < blocks; ++index, k += block) {
+      const auto own = row.subspan(k, std::min<size_t>(block, row.size() - k));
+      const Grid grid = choose_grid(own);
+      std::ranges::transform(own, &values[n * row.size() + k], [&](float w) {
+        return static_cast<int8_t>(grid.steps(w / grid.scale) + grid.zero);
+      });
+      result.scales[n * blocks + index] = grid.scale;
+      result.zeros[n * blocks + index] = static_cast<int8_t>(grid.zero);
+    }
+  });
   return result;
 }
 

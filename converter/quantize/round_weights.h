@@ -1,5 +1,6 @@
 #pragma once
 
+#include "converter/lower/blocks.h"
 #include "converter/passes/integer_product.h"
 
 namespace rt::converter {
@@ -7,5 +8,8 @@ namespace rt::converter {
 /// Rounds finite float weights [..., K] to int8, with a scale for each row of K. The result has at
 /// least the given headroom (0, 4, 8 or 16), which schema/graph.fbs defines.
 IntegerWeights round_weights(const Constant& weights, int headroom);
+
+/// Rounds finite float weights [N, K] to 4 bits, with a scale and a zero point for each block.
+lower::BlockWeights round_to_nibbles(const Constant& weights, int block);
 
 }  // namespace rt::converter

@@ -18,9 +18,6 @@ namespace {
 
 using namespace tiling;
 
-/// Fewer multiply-adds than this are done sooner than another thread can be told about them.
-constexpr uint64_t kWorkPerThread = 1 << 16;
-
 /// The DSP set has no Winograd kernels, and no flash to spare for their driver.
 #if defined(RT_DSP_SET)
 constexpr bool kHasWinograd = false;
@@ -57,8 +54,7 @@ class Convolution {
 
   void run(const Context& context) const {
     const uint64_t work = uint64_t{rows_} * product_.output.channels * depth_;
-    const auto threads =
-        static_cast<size_t>(std::clamp<uint64_t>(work / kWorkPerThread, 1, context.threads));
+    const size_t threads = threads_for(work, context.threads);
 
     // With few tasks, all threads should get equally many. Splitting the rows makes each thread
     // read all weights, and splitting the columns all inputs, so the larger side is split.

@@ -18,6 +18,13 @@ inline size_t part_length(size_t size, size_t parts, size_t step) {
   return round_up(divide_up(size, parts), step);
 }
 
+/// How many of the threads are worth their while for this many multiply-adds.
+inline size_t threads_for(uint64_t work, size_t threads) {
+  // Fewer than this are done sooner than another thread can be told about them.
+  constexpr uint64_t kLeastWork = 1 << 16;
+  return static_cast<size_t>(std::clamp<uint64_t>(work / kLeastWork, 1, threads));
+}
+
 /// Lays out arrays in a thread's scratch.
 class ScratchPlan {
  public:

@@ -151,7 +151,7 @@ extern const IntegerKernels kInteger {
            kGemm<WithHeadroom<16> >},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 192}, .depthwise = integer_depthwise,
-  .winograd = &kWinograd
+  .winograd = &kWinograd, .blocks = &kBlocks
 };
 
 }  // namespace rt::kernels::RT_ISA

@@ -9,5 +9,6 @@ namespace rt::kernels::RT_ISA {
 void integer_depthwise(const Depthwise& tile);
 void multiply_words(const WordGemm& gemm);
 extern const WinogradKernels kWinograd;
+extern const BlockKernels kBlocks;
 
 }  // namespace rt::kernels::RT_ISA

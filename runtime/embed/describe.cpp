@@ -45,6 +45,7 @@ void need_kernels_of(Op op) {
     case Op::Sizes:
     case Op::Range:
     case Op::Select:
+    case Op::Embedding:
     case Op::Linear:
     case Op::Conv:
     case Op::DepthwiseConv: return;
@@ -56,6 +57,9 @@ void need_kernels_of(Op op) {
     case Op::Quantize: return need({"quantize"});
     case Op::Dequantize: return need({"dequantize"});
     case Op::DynamicQuantize: return need({"dynamic_quantize", "range", "quantize"});
+    case Op::BlockLinear:
+      return need({"dynamic_quantize", "range", "quantize", "reduce_bytes", "add_block",
+                   "unpack_nibbles", "dequantize_nibbles"});
     case Op::Lookup: return need({"lookup"});
     case Op::Reduce:
       need({"reduce_rows", "reduce_bytes", "find_extremes", "quantize"});

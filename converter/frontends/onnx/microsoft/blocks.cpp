@@ -3,10 +3,13 @@
 
 #include "converter/frontends/onnx/operators.h"
 #include "converter/ir/evaluate.h"
+#include "converter/lower/blocks.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/quantization.h"
 #include "converter/lower/shapes.h"
+#include "kernels/drivers/block_product.h"
+#include "kernels/packing.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -45,43 +48,72 @@ std::vector<T> elements_of(Value x, int64_t count, std::string_view name) {
   return {all.as<T>().begin(), all.as<T>().end()};
 }
 
-/// The float weights [N, K] of MatMulNBits. They are made in one go, since a graph keeps the result
-/// of every step that it folds, and these are most of a language model.
-Value block_weights(const Call& call) {
-  const int bits = read_bits(call);
-  const int64_t rows = read_size(call, "N");
-  const int64_t depth = read_size(call, "K");
-  const int64_t block = read_size(call, "block_size");
-  const int64_t blocks = (depth + block - 1) / block;
-  const int64_t row_bytes = (blocks * block * bits + 7) / 8;
-  const auto bytes = elements_of<uint8_t>(call.input(1), rows * row_bytes, "weights");
-  const auto scales = elements_of<float>(call.input(2), rows * blocks, "scales");
-
-  std::vector<float> zeros(scales.size(), static_cast<float>(1 << (bits - 1)));
-  if (Value given = call.optional_input(3)) {
-    given = lower::reshape_inferring(given, {rows, -1});
-    if (!is_float(given.dtype())) given = slice(unpack(given, bits), 1, 0, blocks);
-    zeros = elements_of<float>(given, rows * blocks, "zero points");
-  }
-  std::vector<int64_t> block_of(depth);
-  for (int64_t k = 0; k < depth; ++k) block_of[k] = k / block;
-  if (const Value given = call.optional_input(4)) {
-    block_of = elements_of<int64_t>(slice(given, 0, 0, depth), depth, "g_idx");
-    const auto [least, most] = std::ranges::minmax(block_of);
-    if (least < 0 || most >= blocks) fail("its g_idx must be from 0 to {}", blocks - 1);
-  }
-
-  Constant weights(DType::Float32, {rows, depth});
-  const std::span<float> out = weights.as<float>();
-  for (int64_t n = 0; n < rows; ++n) {
-    for (int64_t k = 0; k < depth; ++k) {
-      const int q = (bytes[n * row_bytes + k * bits / 8] >> (k * bits % 8)) & ((1 << bits) - 1);
-      const int64_t own = n * blocks + block_of[k];
-      out[n * depth + k] = (static_cast<float>(q) - zeros[own]) * scales[own];
+/// The operands that make the weights [N, K] of MatMulNBits. They are unpacked in one go, since a
+/// graph keeps the result of every step that it folds, and these are most of a language model.
+class PackedWeights {
+ public:
+  explicit PackedWeights(const Call& call)
+      : bits_(read_bits(call)),
+        rows_(read_size(call, "N")),
+        depth_(read_size(call, "K")),
+        block_(read_size(call, "block_size")),
+        blocks_((depth_ + block_ - 1) / block_),
+        row_bytes_((blocks_ * block_ * bits_ + 7) / 8),
+        bytes_(elements_of<uint8_t>(call.input(1), rows_ * row_bytes_, "weights")),
+        scales_(elements_of<float>(call.input(2), rows_ * blocks_, "scales")),
+        zeros_(scales_.size(), static_cast<float>(1 << (bits_ - 1))) {
+    if (Value given = call.optional_input(3)) {
+      given = lower::reshape_inferring(given, {rows_, -1});
+      if (!is_float(given.dtype())) given = slice(unpack(given, bits_), 1, 0, blocks_);
+      zeros_ = elements_of<float>(given, rows_ * blocks_, "zero points");
+    }
+    if (const Value given = call.optional_input(4)) {
+      block_of_ = elements_of<int64_t>(slice(given, 0, 0, depth_), depth_, "g_idx");
+      const auto [least, most] = std::ranges::minmax(block_of_);
+      if (least < 0 || most >= blocks_) fail("its g_idx must be from 0 to {}", blocks_ - 1);
     }
   }
-  return call.graph().constant(std::move(weights));
-}
+
+  /// Whether a BlockLinear can hold them, given whole zero points and blocks in order.
+  bool fit_block_linear() const {
+    return bits_ == 4 && block_ % kernels::kDepthStep == 0 && block_ <= kernels::kMaxBlock;
+  }
+
+  lower::BlockWeights integers() const {
+    lower::BlockWeights weights = {
+        Constant(DType::Int8, {rows_, depth_}), bits_, static_cast<int>(block_), scales_, {}};
+    const std::span<int8_t> out = weights.values.as<int8_t>();
+    for (int64_t n = 0; n < rows_; ++n) {
+      for (int64_t k = 0; k < depth_; ++k) out[n * depth_ + k] = static_cast<int8_t>(at(n, k) - 8);
+    }
+    for (const float zero : zeros_) weights.zeros.push_back(static_cast<int8_t>(zero - 8));
+    return weights;
+  }
+
+  Constant floats() const {
+    Constant weights(DType::Float32, {rows_, depth_});
+    const std::span<float> out = weights.as<float>();
+    for (int64_t n = 0; n < rows_; ++n) {
+      for (int64_t k = 0; k < depth_; ++k) {
+        const int64_t own = n * blocks_ + (block_of_.empty() ? k / block_ : block_of_[k]);
+        out[n * depth_ + k] = (static_cast<float>(at(n, k)) - zeros_[own]) * scales_[own];
+      }
+    }
+    return weights;
+  }
+
+ private:
+  int at(int64_t n, int64_t k) const {
+    return (bytes_[n * row_bytes_ + k * bits_ / 8] >> (k * bits_ % 8)) & ((1 << bits_) - 1);
+  }
+
+  int bits_;
+  int64_t rows_, depth_, block_, blocks_, row_bytes_;
+  std::vector<uint8_t> bytes_;
+  std::vector<float> scales_, zeros_;
+  /// Empty where the blocks are in order.
+  std::vector<int64_t> block_of_;
+};
 
 /// Rounds each block of the last axis to whole multiples of 1/127 of its largest magnitude.
 Value round_blocks(Value x, int64_t block) {
@@ -100,11 +132,17 @@ Value matmul_nbits(const Call& call) {
   if (call.flag("weight_prepacked")) fail("its weights are packed for a GPU; export for the CPU");
   // ONNX Runtime has no int8 kernel for float zero points or for reordered blocks.
   const Value zeros = call.optional_input(3);
-  const bool rounds = call.integer("accuracy_level", 0) == 4 && !call.optional_input(4) &&
-                      !(zeros && is_float(zeros.dtype()));
-  const Value x =
-      rounds ? round_blocks(call.input(0), read_size(call, "block_size")) : call.input(0);
-  return linear(x, block_weights(call), call.optional_input(5));
+  const bool plain = !call.optional_input(4) && !(zeros && is_float(zeros.dtype()));
+  const bool rounds = plain && call.integer("accuracy_level", 0) == 4;
+  const PackedWeights weights(call);
+  const Value x = call.input(0);
+  const Value bias = call.optional_input(5);
+  if (plain && weights.fit_block_linear()) {
+    return lower::BlockMatrix(call.graph(), weights.integers())
+        .linear({.inputs = {x, {}, bias}}, rounds);
+  }
+  return linear(rounds ? round_blocks(x, read_size(call, "block_size")) : x,
+                call.graph().constant(weights.floats()), bias);
 }
 
 Value gather_blocks(const Call& call) {

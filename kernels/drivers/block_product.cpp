@@ -1,0 +1,271 @@
+// A task is some rows and a range of columns. It quantizes the rows into its own scratch, then
+// totals one tile of columns after another and hands each to the output stage.
+#include "kernels/drivers/block_product.h"
+
+#include <algorithm>
+
+#include "kernels/drivers/tiling.h"
+#include "kernels/float_kernels.h"
+#include "kernels/integer_kernels.h"
+#include "kernels/kernel_set.h"
+#include "kernels/packing.h"
+#include "kernels/vector_kernels.h"
+
+namespace rt::kernels {
+namespace {
+
+using namespace tiling;
+
+/// The zero point of a block that is quantized symmetrically.
+constexpr uint8_t kMiddle = 128;
+constexpr size_t kMaxRows = 64;
+constexpr size_t kMaxColumns = 64;
+
+class Multiplication {
+ public:
+  Multiplication(const KernelSet& kernels, const BlockProduct& product)
+      : kernels_(kernels),
+        product_(product),
+        matrix_(product.matrix),
+        headroom_(headroom_index(matrix_.bits == 4 ? 16 : matrix_.headroom)),
+        gemm_(kernels.integer->gemm[headroom_]),
+        depth_(round_up(matrix_.depth, kDepthStep)),
+        blocks_(divide_up(depth_, matrix_.block)),
+        tile_rows_(std::min({kMaxRows, gemm_.tile.rows - 1, product.rows})),
+        tile_columns_(std::min(kMaxColumns, gemm_.tile.columns)) {
+    const uint64_t rows = tile_rows_;
+    totals_ = plan_.add(rows * tile_columns_ * sizeof(float));
+    if (!product.quantize_input) {
+      unpacked_ = plan_.add(uint64_t{depth_} * kPanel * sizeof(float));
+      return;
+    }
+    unpacked_ = plan_.add(matrix_.bits == 4 ? uint64_t{depth_} * tile_columns_ : 0);
+    bytes_ = plan_.add((1 + rows) * depth_);
+    scales_ = plan_.add(rows * blocks_ * sizeof(float));
+    zeros_ = plan_.add(rows * blocks_ * sizeof(int32_t));
+    zero_bytes_ = plan_.add(blocks_);
+    input_sums_ = plan_.add(blocks_ * sizeof(int32_t));
+    weight_sums_ = plan_.add(uint64_t{blocks_} * kPanel * sizeof(int32_t));
+    sums_ = plan_.add((1 + rows) * tile_columns_ * sizeof(int32_t));
+    packed_ = plan_.add((1 + rows) * std::min(matrix_.block, gemm_.tile.depth) * gemm_.packed_size);
+  }
+
+  uint64_t scratch_bytes() const { return plan_.bytes(); }
+
+  void run(const Context& context) const {
+    const size_t rows = product_.rows;
+    const size_t columns = product_.output.channels;
+    Context team = context;
+    team.threads = threads_for(uint64_t{rows} * columns * depth_, context.threads);
+
+    // Tasks that share rows each quantize them, so columns are split only to even out the load.
+    const size_t row_parts = divide_up(rows, tile_rows_);
+    const size_t task_rows = divide_up(rows, row_parts);
+    const bool even = row_parts % team.threads == 0 || row_parts >= 8 * team.threads;
+    const size_t task_columns = part_length(columns, even ? 1 : team.threads, kPanel);
+    team.parallel_for(row_parts * divide_up(columns, task_columns),
+                      [&](size_t index, std::byte* scratch) {
+                        const size_t row = index % row_parts * task_rows;
+                        const size_t column = index / row_parts * task_columns;
+                        run_task(row, std::min(task_rows, rows - row), column,
+                                 std::min(column + task_columns, columns), scratch);
+                      });
+  }
+
+ private:
+  void run_task(size_t first_row, size_t count, size_t begin, size_t end,
+                std::byte* scratch) const {
+    const float* input = product_.input + first_row * matrix_.depth;
+    const BlockRows rows = product_.quantize_input ? quantize(input, count, scratch) : BlockRows{};
+    SumTile tile{.sums = scratch + totals_, .first_row = first_row, .rows = count};
+    for (size_t column = begin; column < end; column += tile_columns_) {
+      tile.first_column = column;
+      tile.columns = std::min(tile_columns_, end - column);
+      tile.stride = round_up(tile.columns, kPanel);
+      const BlockTotals totals{array_at<float>(scratch, totals_), tile.stride};
+      std::fill_n(totals.data, count * totals.stride, 0.0F);
+      const BlockKernels* shortcuts = kernels_.integer->blocks;
+      if (!product_.quantize_input) {
+        multiply_floats(input, count, column / kPanel, totals, scratch);
+      } else if (shortcuts != nullptr && shortcuts->multiply[headroom_] != nullptr) {
+        multiply_by_panel(*shortcuts, rows, column / kPanel, totals, scratch);
+      } else {
+        multiply_by_block(rows, column / kPanel, totals, scratch);
+      }
+      kernels_.floating->finish(product_.output, tile);
+    }
+  }
+
+  BlockRows quantize(const float* input, size_t count, std::byte* scratch) const {
+    auto* bytes = array_at<uint8_t>(scratch, bytes_);
+    auto* scales = array_at<float>(scratch, scales_);
+    auto* zeros = array_at<int32_t>(scratch, zeros_);
+    auto* sums = count == 1 ? array_at<int32_t>(scratch, input_sums_) : nullptr;
+    std::fill_n(bytes, depth_, uint8_t{1});
+    for (size_t row = 0; row < count; ++row, input += matrix_.depth) {
+      uint8_t* own = bytes + (1 + row) * depth_;
+      std::fill(own + matrix_.depth, own + depth_, kMiddle);
+      if (matrix_.bits == 4) {
+        quantize_symmetric(input, own, scales + row * blocks_, sums);
+        std::fill_n(zeros + row * blocks_, blocks_, kMiddle);
+      } else {
+        auto* zero_bytes = array_at<uint8_t>(scratch, zero_bytes_);
+        quantize_to_range(input, own, scales + row * blocks_, zero_bytes);
+        std::copy_n(zero_bytes, blocks_, zeros + row * blocks_);
+      }
+    }
+    return {bytes, count, blocks_, scales, zeros, sums};
+  }
+
+  void quantize_to_range(const float* x, uint8_t* y, float* scales, uint8_t* zeros) const {
+    const size_t whole = matrix_.depth / matrix_.block;
+    const size_t done = whole * matrix_.block;
+    kernels_.vector->dynamic_quantize({x, y, whole, matrix_.block, scales, zeros, false});
+    if (done == matrix_.depth) return;
+    kernels_.vector->dynamic_quantize(
+        {x + done, y + done, 1, matrix_.depth - done, scales + whole, zeros + whole, false});
+  }
+
+  /// `sums` may be null.
+  void quantize_symmetric(const float* x, uint8_t* y, float* scales, int32_t* sums) const {
+    const VectorKernels& vector = *kernels_.vector;
+    for (size_t index = 0, k = 0; index < blocks_; ++index, k += matrix_.block) {
+      const size_t count = std::min(matrix_.block, matrix_.depth - k);
+      float low = 0;
+      float high = 0;
+      vector.range(x + k, count, &low, &high);
+      scales[index] = std::max(-low, high) / 127;
+      vector.quantize(x + k, y + k, count, {scales[index], kMiddle}, false);
+      if (sums == nullptr) continue;
+      sums[index] =
+          vector.reduce_bytes(Reduction::Sum, y + k, count) - kMiddle * static_cast<int32_t>(count);
+    }
+  }
+
+  /// The panel with a byte for each weight. Four bits are unpacked to `room`.
+  BlockPanel in_bytes(BlockPanel panel, int8_t* room) const {
+    if (matrix_.bits == 4) {
+      kernels_.vector->unpack_nibbles(panel, room);
+      panel.weights = room;
+    }
+    return panel;
+  }
+
+  void multiply_by_panel(const BlockKernels& shortcuts, const BlockRows& rows, size_t first_panel,
+                         BlockTotals totals, std::byte* scratch) const {
+    for (size_t n = 0; n < totals.stride; n += kPanel) {
+      const BlockPanel panel = matrix_.panel(first_panel + n / kPanel);
+      if (matrix_.bits == 4 && rows.count == 1) {
+        shortcuts.multiply_nibbles(rows, panel, totals.data + n);
+      } else {
+        shortcuts.multiply[headroom_](rows, in_bytes(panel, array_at<int8_t>(scratch, unpacked_)),
+                                      array_at<int32_t>(scratch, weight_sums_),
+                                      {totals.data + n, totals.stride});
+      }
+    }
+  }
+
+  void multiply_by_block(const BlockRows& rows, size_t first_panel, BlockTotals totals,
+                         std::byte* scratch) const {
+    const size_t count = totals.stride / kPanel;
+    BlockPanel panels[kMaxColumns / kPanel] = {};
+    for (size_t i = 0; i < count; ++i) {
+      panels[i] = in_bytes(matrix_.panel(first_panel + i),
+                           array_at<int8_t>(scratch, unpacked_) + i * kPanel * depth_);
+    }
+    auto* sums = array_at<int32_t>(scratch, sums_);
+    for (size_t index = 0, first = 0; index < blocks_; ++index, first += matrix_.block) {
+      const size_t end = std::min(first + matrix_.block, depth_);
+      for (size_t k = first; k < end; k += gemm_.tile.depth) {
+        IntegerGemm piece{.inputs = rows.bytes + k,
+                          .input_stride = depth_,
+                          .weights = static_cast<const int8_t*>(panels[0].weights) + k * kPanel,
+                          .panel_stride = depth_ * kPanel,
+                          .sums = sums,
+                          .rows = 1 + rows.count,
+                          .panels = count,
+                          .depth = std::min(gemm_.tile.depth, end - k),
+                          .accumulate = k != first};
+        if (gemm_.pack != nullptr) {
+          auto* packed = array_at<uint8_t>(scratch, packed_);
+          gemm_.pack(piece.inputs, depth_, piece.rows, piece.depth, packed);
+          piece.inputs = packed;
+          piece.input_stride = piece.depth * gemm_.packed_size;
+        }
+        gemm_.multiply(piece);
+      }
+      for (size_t i = 0; i < count; ++i) {
+        kernels_.vector->add_block(rows, panels[i], index, sums + i * kPanel,
+                                   {totals.data + i * kPanel, totals.stride});
+      }
+    }
+  }
+
+  void multiply_floats(const float* input, size_t count, size_t first_panel, BlockTotals totals,
+                       std::byte* scratch) const {
+    auto* weights = array_at<float>(scratch, unpacked_);
+    for (size_t n = 0; n < totals.stride; n += kPanel) {
+      kernels_.vector->dequantize_nibbles(matrix_.panel(first_panel + n / kPanel), weights);
+      kernels_.floating->gemm({.a = input,
+                               .a_stride = matrix_.depth,
+                               .b = weights,
+                               .b_stride = kPanel,
+                               .c = totals.data + n,
+                               .c_stride = totals.stride,
+                               .rows = count,
+                               .panels = 1,
+                               .depth = matrix_.depth});
+    }
+  }
+
+  const KernelSet& kernels_;
+  const BlockProduct& product_;
+  const BlockMatrix& matrix_;
+  /// An index into the tables of kernels.
+  size_t headroom_;
+  const IntegerGemmKernel& gemm_;
+  /// The depth is padded.
+  size_t depth_, blocks_;
+  size_t tile_rows_, tile_columns_;
+  ScratchPlan plan_;
+  /// Offsets in the scratch.
+  size_t totals_ = 0, unpacked_ = 0, bytes_ = 0, scales_ = 0, zeros_ = 0, zero_bytes_ = 0;
+  size_t input_sums_ = 0, weight_sums_ = 0, sums_ = 0, packed_ = 0;
+};
+
+}  // namespace
+
+BlockPanel BlockMatrix::panel(size_t index) const {
+  const size_t padded = round_up(depth, kDepthStep);
+  const size_t first_scale = index * kPanel * (bits == 4 ? divide_up(depth, block) : 1);
+  return {.weights = static_cast<const uint8_t*>(weights) + index * padded * (kPanel * bits / 8),
+          .scales = scales + first_scale,
+          .scale_step = bits == 4 ? kPanel : 0,
+          .zeros = zeros != nullptr ? zeros + first_scale : nullptr,
+          .depth = padded,
+          .block = block};
+}
+
+void BlockMatrix::dequantize_row(size_t row, float* floats) const {
+  const BlockPanel own = panel(row / kPanel);
+  const size_t n = row % kPanel;
+  const int8_t* bytes = static_cast<const int8_t*>(own.weights) + 4 * n;
+  for (size_t k = 0, at = n; k < depth; at += own.scale_step) {
+    const int zero = ((own.zeros != nullptr ? own.zeros[at] : 0) + 8) & 15;
+    for (const size_t end = std::min(k + block, depth); k < end; ++k) {
+      const int weight = bits == 4 ? (bytes[k / 8 * 4 * kPanel + k % 4] >> (k & 4) & 15) - zero
+                                   : bytes[k / 4 * 4 * kPanel + k % 4];
+      floats[k] = static_cast<float>(weight) * own.scales[at];
+    }
+  }
+}
+
+void multiply_blocks(const Context& context, const BlockProduct& product) {
+  Multiplication(*context.kernels, product).run(context);
+}
+
+uint64_t multiply_blocks_scratch(const KernelSet& kernels, const BlockProduct& product) {
+  return Multiplication(kernels, product).scratch_bytes();
+}
+
+}  // namespace rt::kernels
