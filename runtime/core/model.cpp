@@ -85,7 +85,10 @@ OperatorInfo Model::operator_info(size_t index) const {
   const bool from_output = !step.has(0) || node.op() == schema::Op::Select ||
                            node.op() == schema::Op::Quantize ||
                            node.op() == schema::Op::DynamicQuantize;
-  const size_t operand = node.op() == schema::Op::Recurrent ? 1 : 0;
+  const bool from_weights =
+      node.op() == schema::Op::Recurrent || node.op() == schema::Op::Embedding ||
+      (node.op() == schema::Op::BlockLinear && step.attributes().dtype() == schema::DType::UInt8);
+  const size_t operand = from_weights ? 1 : 0;
   const DType dtype = (from_output ? step.output(0) : step.input(operand)).dtype;
   return {.type = schema::EnumNameOp(node.op()),
           .name = text_of(node.name()),
