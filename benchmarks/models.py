@@ -68,6 +68,14 @@ def minilm(file: str = "onnx/model.onnx") -> Path:
     return cached(f"minilm/{Path(file).name}", download)
 
 
+def hub_folder(repository: str) -> Path:
+    """A model's configuration, tokenizer and safetensors, in the Hugging Face cache."""
+    from huggingface_hub import snapshot_download
+
+    patterns = ["*.json", "*.jinja", "model*.safetensors"]
+    return Path(snapshot_download(repository, allow_patterns=patterns))
+
+
 def minilm_inputs(token_ids: list[int]) -> dict[str, NDArray[np.int64]]:
     ids = np.array([token_ids], np.int64)
     return {
