@@ -21,8 +21,10 @@ size_t hash_of(const Node& node) {
   return hash;
 }
 
-/// Of the first bytes alone, so that a pass over a large model need not read its weights.
+/// Of the first bytes alone, so that a pass over a large model need not read its weights. A
+/// deferred constant is not read at all, and so is only found to be the same as itself.
 size_t hash_of(const Constant& constant) {
+  if (constant.deferred()) return std::hash<const Constant*>()(&constant);
   const auto bytes = constant.as<char>();
   const std::string_view start(bytes.data(), std::min<size_t>(bytes.size(), 256));
   return mix(std::hash<std::string_view>()(start), bytes.size());
