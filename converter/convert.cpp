@@ -3,7 +3,6 @@
 #include "converter/frontends/frontend.h"
 #include "converter/passes/passes.h"
 #include "converter/quantize/quantize.h"
-#include "converter/writer/writer.h"
 
 namespace rt::converter {
 namespace {
@@ -22,16 +21,13 @@ void copy_results_of_states(Graph& graph) {
 
 }  // namespace
 
-std::vector<std::byte> convert(const std::filesystem::path& model, const Options& options) {
-  return convert(import_model(model, options.inputs), options);
-}
-
-std::vector<std::byte> convert(std::unique_ptr<Graph> graph, const Options& options) {
+std::unique_ptr<Graph> convert(const std::filesystem::path& model, const Options& options) {
+  std::unique_ptr<Graph> graph = import_model(model, options.inputs);
   optimize(graph);
   quantize_graph(graph, options);
   copy_results_of_states(*graph);
   for (const auto& [key, value] : options.metadata) graph->metadata[key] = value;
-  return write_model(*graph);
+  return graph;
 }
 
 }  // namespace rt::converter

@@ -6,6 +6,7 @@
 #include "converter/convert.h"
 #include "converter/error.h"
 #include "converter/tool/flags.h"
+#include "converter/writer/writer.h"
 #include "rt/model.h"
 #include "runtime/io/file.h"
 
@@ -57,11 +58,12 @@ void execute(Command command) {
   // A path that cannot be written is found out before the long work, not after it.
   { const io::OutputFile trial(command.output); }
 
-  const std::vector<std::byte> bytes = convert(command.model, command.options);
+  const std::unique_ptr<Graph> graph = convert(command.model, command.options);
+  const ModelFile model(*graph);
   io::OutputFile file(command.output);
-  file.write(bytes);
+  model.write(file);
   file.commit();
-  print_summary(command.output, unwrap(Model::view(bytes)));
+  print_summary(command.output, unwrap(Model::view(model.outline())));
 }
 
 int report(const char* message, int code) {

@@ -47,15 +47,20 @@ size_t WeightSection::index_of(const Constant& constant, schema::Layout layout) 
     entry.headroom = static_cast<uint8_t>(kernels::headroom_of(
         constant.as<int8_t>().data(), shape.elements(0, shape.rank() - 1), shape.back()));
   }
+  constant.forget();
   bytes_ = round_up(entry.offset + stored, schema::kTensorAlignment);
   entries_.push_back(std::move(entry));
   sources_.push_back(&constant);
   return found->second;
 }
 
-void WeightSection::write(std::span<std::byte> section) const {
+void WeightSection::write(const Sink& sink) const {
   for (size_t i = 0; i < entries_.size(); ++i) {
-    pack(*sources_[i], entries_[i].layout, section.data() + entries_[i].offset);
+    const uint64_t end = i + 1 < entries_.size() ? entries_[i + 1].offset : bytes_;
+    std::vector<std::byte> packed(end - entries_[i].offset);
+    pack(*sources_[i], entries_[i].layout, packed.data());
+    sources_[i]->forget();
+    sink(packed);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -7,6 +8,9 @@
 #include "converter/ir/graph.h"
 
 namespace rt::converter {
+
+/// Takes the next piece of a file. Its length is a multiple of 16.
+using Sink = std::function<void(std::span<const std::byte>)>;
 
 /// The constants of a file, in the order in which they are first used.
 class WeightSection {
@@ -16,8 +20,8 @@ class WeightSection {
 
   const std::vector<schema::ConstantT>& entries() const { return entries_; }
   uint64_t bytes() const { return bytes_; }
-  /// Packs every constant into `section`, which has bytes() zeros.
-  void write(std::span<std::byte> section) const;
+  /// Gives the sink bytes() in all. Each constant is packed in turn, and then forgotten.
+  void write(const Sink& sink) const;
 
  private:
   std::vector<schema::ConstantT> entries_;

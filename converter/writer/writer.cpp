@@ -1,12 +1,13 @@
 #include "converter/writer/writer.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "converter/error.h"
 #include "converter/writer/expressions.h"
 #include "converter/writer/memory_plan.h"
-#include "converter/writer/weights.h"
 #include "runtime/core/file.h"
 #include "runtime/ops/table.h"
 #include "schema/content_hash.h"
@@ -116,25 +117,57 @@ class GraphWriter {
 
 }  // namespace
 
-std::vector<std::byte> write_model(const Graph& graph) {
+ModelFile::ModelFile(const Graph& graph) {
   GraphWriter writer(graph);
   const std::span<const uint8_t> flat = writer.build();
-  schema::Header header = {
-      .graph_bytes = static_cast<uint32_t>(flat.size()),
-      .weights_offset = round_up(sizeof(schema::Header) + flat.size(), schema::kWeightAlignment),
-      .weights_bytes = writer.weights.bytes()};
+  weights_ = std::move(writer.weights);
+  header_ = {.graph_bytes = static_cast<uint32_t>(flat.size()),
+             .weights_offset = round_up(sizeof(header_) + flat.size(), schema::kWeightAlignment),
+             .weights_bytes = weights_.bytes()};
 
-  std::vector<std::byte> bytes(header.weights_offset + header.weights_bytes);
-  std::memcpy(&bytes[sizeof(header)], flat.data(), flat.size());
-  writer.weights.write(std::span(bytes).subspan(header.weights_offset));
-  header.content_hash = schema::content_hash(0, std::span(bytes).subspan(sizeof(header)));
-  std::memcpy(bytes.data(), &header, sizeof(header));
+  const size_t size = header_.weights_offset + header_.weights_bytes;
+  void* const zeros = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (zeros == MAP_FAILED) throw std::bad_alloc();
+  outline_ = {static_cast<std::byte*>(zeros), Unmap{size}};
+  std::memcpy(outline_.get(), &header_, sizeof(header_));
+  std::memcpy(outline_.get() + sizeof(header_), flat.data(), flat.size());
 
-  if (const Status status = verify(bytes); !status.ok()) {
+  if (const Status status = verify(outline()); !status.ok()) {
     fail("the model cannot run with every dimension at its maximum; check --dim and --shape. {}",
          status.message());
   }
-  return bytes;
+}
+
+void ModelFile::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
+
+schema::Header ModelFile::write_content(const Sink& sink) const {
+  schema::Header header = header_;
+  const Sink hashed = [&](std::span<const std::byte> piece) {
+    header.content_hash = schema::content_hash(header.content_hash, piece);
+    sink(piece);
+  };
+  hashed(outline().first(header.weights_offset).subspan(sizeof(header)));
+  weights_.write(hashed);
+  return header;
+}
+
+void ModelFile::write(io::OutputFile& file) const {
+  // The header holds a hash of all that follows, so a pipe costs a pass to learn it.
+  schema::Header header = file.can_overwrite() ? header_ : write_content([](auto /*piece*/) {});
+  const auto header_bytes = std::as_bytes(std::span(&header, 1));
+  file.write(header_bytes);
+  header = write_content([&](std::span<const std::byte> piece) { file.write(piece); });
+  if (file.can_overwrite()) file.overwrite_start(header_bytes);
+}
+
+std::vector<std::byte> ModelFile::bytes() const {
+  std::vector<std::byte> file(outline().size());
+  std::byte* next = file.data() + sizeof(header_);
+  const schema::Header header = write_content(
+      [&](std::span<const std::byte> piece) { next = std::ranges::copy(piece, next).out; });
+  std::memcpy(file.data(), &header, sizeof(header));
+  return file;
 }
 
 }  // namespace rt::converter

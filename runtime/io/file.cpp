@@ -99,6 +99,11 @@ void OutputFile::write(std::span<const std::byte> bytes) {
   }
 }
 
+void OutputFile::overwrite_start(std::span<const std::byte> bytes) {
+  if (::lseek(descriptor_, 0, SEEK_SET) != 0) fail();
+  write(bytes);
+}
+
 void OutputFile::finish() {
   if (failed_) throw file_error("write", path_, EIO);
   if (descriptor_ < 0) return;

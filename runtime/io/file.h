@@ -22,6 +22,10 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes);
+  /// False for a device or a pipe.
+  bool can_overwrite() const { return !temporary_.empty(); }
+  /// Replaces the first bytes that were written. It must be the last write.
+  void overwrite_start(std::span<const std::byte> bytes);
   /// Puts the bytes on the disk and ends the writing. To publish several files together, finish
   /// them all before committing any.
   void finish();
