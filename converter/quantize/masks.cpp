@@ -62,6 +62,7 @@ std::vector<bool> find_masked(const Graph& graph) {
       if (!x || is_weight) continue;
       const bool hides = x.constant() != nullptr ? is_mask(*x.constant()) : masked[x.id()];
       if (hides && passes_mask(*node, i)) masked[node->outputs[0].id()] = true;
+      if (x.constant() != nullptr) x.constant()->forget();
     }
   }
   return masked;
