@@ -40,11 +40,12 @@ Value join_clamps(const Node& outer, const Sweep& sweep) {
   return min <= max ? clamp(inner->inputs[0], min, max) : Value();
 }
 
-/// Matches a Linear each of whose outputs is a weighted mean of a few neighbouring inputs.
+/// Matches a Linear each of whose outputs is a weighted mean of a few neighbouring inputs. Deferred
+/// weights are trained ones, and stay unread.
 Value fuse_resize(const Node& linear) {
   const Constant* matrix = linear.inputs[1].constant();
   if (linear.inputs.size() != 2 || matrix == nullptr || matrix->dtype() != DType::Float32 ||
-      matrix->steps || linear.attributes != Attributes()) {
+      matrix->steps || matrix->deferred() || linear.attributes != Attributes()) {
     return {};
   }
   const int64_t outputs = matrix->shape()[0];
