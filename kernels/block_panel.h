@@ -10,10 +10,10 @@ namespace rt::kernels {
 struct BlockPanel {
   /// NK16n4k or NK16n4k4b.
   const void* weights;
-  /// Those of block b start at `b * scale_step`, which is 16, or 0 if all blocks share them.
+  /// [blocks][16]
   const float* scales;
-  size_t scale_step;
-  /// [blocks][16], for four bits only. Null stands for zeros.
+
+  /// The same, for four bits only. Null stands for zeros.
   const int8_t* zeros;
   /// Multiples of 16. The last block may be short.
   size_t depth, block;

@@ -12,7 +12,7 @@ struct BlockWeights {
   Constant values;
   int bits = 8;
   int block = 0;
-  /// [N] for 8 bits, and [N][blocks] for 4.
+  /// [N][blocks]
   std::vector<float> scales;
   /// As the scales, or empty.
   std::vector<int8_t> zeros;

@@ -27,16 +27,6 @@ IntegerWeights round_and_forget(Value weights, int headroom) {
   return rounded;
 }
 
-lower::BlockWeights round_blocks(Value weights, Choice choice) {
-  if (choice.bits == 8) {
-    IntegerWeights rounded = round_and_forget(weights, choice.headroom);
-    return {std::move(rounded.values), choice.bits, choice.block, std::move(rounded.scales), {}};
-  }
-  lower::BlockWeights rounded = round_to_nibbles(*weights.constant(), choice.block);
-  weights.constant()->forget();
-  return rounded;
-}
-
 /// By the id of the float weights, which a plan gives one choice however many nodes read them.
 using BlockMatrices = std::map<size_t, lower::BlockMatrix>;
 
@@ -49,7 +39,10 @@ Value in_blocks(const Node& node, Choice choice, BlockMatrices& matrices) {
   }
   const Value weights = node.inputs[node.op == Op::Gather ? 0 : 1];
   if (!matrices.contains(weights.id())) {
-    matrices.try_emplace(weights.id(), graph, round_blocks(weights, choice));
+    const Constant& floats = *weights.constant();
+    matrices.try_emplace(weights.id(), graph,
+                         round_blocks(floats, choice.bits, choice.block, choice.headroom));
+    floats.forget();
   }
   const lower::BlockMatrix& matrix = matrices.at(weights.id());
   return node.op == Op::Gather ? matrix.rows(node.inputs[1]) : matrix.linear(node);

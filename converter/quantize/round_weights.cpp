@@ -70,6 +70,16 @@ void shrink(const Bundle& bundle, std::span<const float> row, float scale, std::
   }
 }
 
+/// Gives the scale.
+float round_to_bytes(std::span<const float> row, int headroom, std::span<int8_t> out) {
+  const std::vector<Bundle> bundles = find_bundles(row, headroom);
+  const float scale = choose_scale(row, bundles);
+  std::ranges::transform(row, out.begin(),
+                         [&](float w) { return static_cast<int8_t>(std::lrint(w / scale)); });
+  for (const Bundle& bundle : bundles) shrink(bundle, row, scale, out);
+  return scale;
+}
+
 /// The sixteen values of a block of 4 bits: (q - zero) * scale for q from -8 to 7.
 struct Grid {
   float scale = 1;
@@ -139,28 +149,27 @@ IntegerWeights round_weights(const Constant& weights, int headroom) {
   result.scales.resize(weights.elements() / weights.shape().back());
   const std::span<int8_t> values = result.values.as<int8_t>();
   for_each_row(weights, [&](size_t n, std::span<const float> row) {
-    const auto out = values.subspan(n * row.size(), row.size());
-    const std::vector<Bundle> bundles = find_bundles(row, headroom);
-    const float scale = choose_scale(row, bundles);
-    std::ranges::transform(row, out.begin(),
-                           [&](float w) { return static_cast<int8_t>(std::lrint(w / scale)); });
-    for (const Bundle& bundle : bundles) shrink(bundle, row, scale, out);
-    result.scales[n] = scale;
+    result.scales[n] = round_to_bytes(row, headroom, values.subspan(n * row.size(), row.size()));
   });
   return result;
 }
 
-lower::BlockWeights round_to_nibbles(const Constant& weights, int block) {
+lower::BlockWeights round_blocks(const Constant& weights, int bits, int block, int headroom) {
   const auto blocks = static_cast<size_t>((weights.shape()[1] + block - 1) / block);
   const size_t count = weights.shape()[0] * blocks;
-  lower::BlockWeights result = {Constant(DType::Int8, weights.shape()), 4, block,
+  lower::BlockWeights result = {Constant(DType::Int8, weights.shape()), bits, block,
                                 std::vector<float>(count), std::vector<int8_t>(count)};
   const std::span<int8_t> values = result.values.as<int8_t>();
   for_each_row(weights, [&](size_t n, std::span<const float> row) {
     for (size_t index = 0, k = 0; index < blocks; ++index, k += block) {
       const auto own = row.subspan(k, std::min<size_t>(block, row.size() - k));
+      const auto out = values.subspan(n * row.size() + k, own.size());
+      if (bits == 8) {
+        result.scales[n * blocks + index] = round_to_bytes(own, headroom, out);
+        continue;
+      }
       const Grid grid = choose_grid(own);
-      std::ranges::transform(own, &values[n * row.size() + k], [&](float w) {
+      std::ranges::transform(own, out.begin(), [&](float w) {
         return static_cast<int8_t>(grid.steps(w / grid.scale) + grid.zero);
       });
       result.scales[n * blocks + index] = grid.scale;

@@ -9,7 +9,8 @@ namespace rt::converter {
 /// least the given headroom (0, 4, 8 or 16), which schema/graph.fbs defines.
 IntegerWeights round_weights(const Constant& weights, int headroom);
 
-/// Rounds finite float weights [N, K] to 4 bits, with a scale and a zero point for each block.
-lower::BlockWeights round_to_nibbles(const Constant& weights, int block);
+/// Rounds finite float weights [N, K] with a scale for each block: to 8 bits with that headroom, or
+/// to 4 with zero points.
+lower::BlockWeights round_blocks(const Constant& weights, int bits, int block, int headroom);
 
 }  // namespace rt::converter

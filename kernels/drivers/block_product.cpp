@@ -237,10 +237,10 @@ class Multiplication {
 
 BlockPanel BlockMatrix::panel(size_t index) const {
   const size_t padded = round_up(depth, kDepthStep);
-  const size_t first_scale = index * kPanel * (bits == 4 ? divide_up(depth, block) : 1);
+  const size_t first_scale = index * kPanel * divide_up(depth, block);
   return {.weights = static_cast<const uint8_t*>(weights) + index * padded * (kPanel * bits / 8),
           .scales = scales + first_scale,
-          .scale_step = bits == 4 ? kPanel : 0,
+
           .zeros = zeros != nullptr ? zeros + first_scale : nullptr,
           .depth = padded,
           .block = block};
@@ -250,7 +250,7 @@ void BlockMatrix::dequantize_row(size_t row, float* floats) const {
   const BlockPanel own = panel(row / kPanel);
   const size_t n = row % kPanel;
   const int8_t* bytes = static_cast<const int8_t*>(own.weights) + 4 * n;
-  for (size_t k = 0, at = n; k < depth; at += own.scale_step) {
+  for (size_t k = 0, at = n; k < depth; at += kPanel) {
     const int zero = ((own.zeros != nullptr ? own.zeros[at] : 0) + 8) & 15;
     for (const size_t end = std::min(k + block, depth); k < end; ++k) {
       const int weight = bits == 4 ? (bytes[k / 8 * 4 * kPanel + k % 4] >> (k & 4) & 15) - zero

@@ -19,7 +19,7 @@ struct BlockMatrix {
   int headroom = 0;
   /// Neither is 0, and `block` is a multiple of 16.
   size_t depth = 0, block = 0;
-  /// [N/16][1][16] for 8 bits, and [N/16][blocks][16] for 4.
+  /// [N/16][blocks][16]
   const float* scales = nullptr;
   /// Optional for 4 bits, in the shape of the scales.
   const int8_t* zeros = nullptr;

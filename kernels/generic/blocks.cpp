@@ -17,7 +17,7 @@ RT_INLINE void for_each_eight(const BlockPanel& panel, const Body& body) {
     for (size_t n = 0; n < kPanel; n += kLanes) {
       const Ints zero = panel.zeros != nullptr ? load(panel.zeros + index * kPanel + n) : Ints(0);
       const Ints biased = (zero + 8) & 15;
-      const Floats scale = load(panel.scales + index * panel.scale_step + n);
+      const Floats scale = load(panel.scales + index * kPanel + n);
       for (size_t k = first; k < end; k += 8) {
         body(k, n, load(words + k / 8 * kPanel + n), biased, scale);
       }
@@ -31,7 +31,7 @@ void add_block(const BlockRows& rows, const BlockPanel& panel, size_t index, con
                BlockTotals totals) {
   for (size_t n = 0; n < kPanel; n += kLanes) {
     const Ints weight_sums = load(sums + n);
-    const Floats scales = load(panel.scales + index * panel.scale_step + n);
+    const Floats scales = load(panel.scales + index * kPanel + n);
     for (size_t row = 0, own = index; row < rows.count; ++row, own += rows.blocks) {
       const Ints sum = load(sums + (1 + row) * totals.stride + n) - weight_sums * rows.zeros[own];
       float* total = totals.data + row * totals.stride + n;

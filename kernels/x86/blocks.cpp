@@ -44,6 +44,7 @@ RT_INLINE void run_first_row(const BlockRows& rows, const BlockPanel& panel, int
   Strip strip = strip_at(rows, panel, 0);
   strip.depth = kDepthStep;
   for (size_t k = 0, index = 0; k < panel.depth; ++index) {
+    prefetch(panel.scales + index * kPanel, kAhead / 4);
     Vector sums[2][kPanelVectors] = {};
     for (const size_t end = k + length_of_block(panel, k); k < end; k += kDepthStep) {
       RT_UNROLL for (size_t line = 1; line < 4; ++line)
@@ -59,7 +60,7 @@ RT_INLINE void run_first_row(const BlockRows& rows, const BlockPanel& panel, int
       const Vector negated = RT_VECTOR(sub_epi32)(Vector{}, sums[0][i]);
       store(weight_sums + index * kPanel + n, negated);
       add_scaled(RT_VECTOR(add_epi32)(sums[1][i], times(negated, rows.zeros[index])),
-                 panel.scales + index * panel.scale_step + n, rows.scales[index], totals + n);
+                 panel.scales + index * kPanel + n, rows.scales[index], totals + n);
     }
   }
 }
@@ -88,7 +89,7 @@ void run_rows(const BlockRows rows, const BlockPanel panel, const int32_t* weigh
       Kernel::add(strip, sums);
       RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
         RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-          add_scaled(sums[row][i], panel.scales + index * panel.scale_step + i * kSumLanes,
+          add_scaled(sums[row][i], panel.scales + index * kPanel + i * kSumLanes,
                      rows.scales[own + row * rows.blocks],
                      totals.data + (first + row) * totals.stride + i * kSumLanes);
         }
@@ -155,8 +156,8 @@ void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* to
       }
     }
     RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-      add_scaled(sums[i], panel.scales + index * panel.scale_step + i * kSumLanes,
-                 rows.scales[index], totals + i * kSumLanes);
+      add_scaled(sums[i], panel.scales + index * kPanel + i * kSumLanes, rows.scales[index],
+                 totals + i * kSumLanes);
     }
   }
 }

@@ -19,8 +19,7 @@ Status check_matrix(const Signature& node, size_t scales) {
   RT_REQUIRE(bits == 4 || !node.has(scales + 1), "only weights of 4 bits have zero points");
 
   constexpr auto kPanel = static_cast<int64_t>(kernels::kPanel);
-  const Sizes shape{ceil_div(weights.shape[0], kPanel),
-                    bits == 4 ? ceil_div(weights.shape[1], block) : Size(1), kPanel};
+  const Sizes shape{ceil_div(weights.shape[0], kPanel), ceil_div(weights.shape[1], block), kPanel};
   RT_TRY(check_optional(node, scales, "the scale", {DType::Float32, shape}));
   return check_optional(node, scales + 1, "the zero point", {DType::Int8, shape});
 }

@@ -1,9 +1,8 @@
 // What BlockLinear and Embedding share: int8 weights w [N, K], whose rows are cut into blocks of
-// `block` k, a multiple of 16. The last block may be short. By attribute `bits`:
-//   8  w stands for w · scale, with a scale for each n;
-//   4  w is from -8 to 7 and stands for (w - zero) · scale, with a scale and an optional int8 zero
-//      point of that range for each block of each n.
-// Scales and zero points are stored as the kernels read them: [⌈N / 16⌉, 1 or blocks, 16].
+// `block` k, a multiple of 16. The last block may be short. A weight stands for (w - zero) · scale,
+// with a scale for each block. If attribute `bits` is 4, w is from -8 to 7, and each block may also
+// have an int8 zero point of that range. Both are stored as the kernels read them:
+// [⌈N / 16⌉, blocks, 16].
 //
 // BlockLinear quantizes each block of each row of x by itself, to bytes q with a scale s and a zero
 // point z. For 8 bits it does so as DynamicQuantize does. For 4, s = max |x| / 127 and z = 128, as

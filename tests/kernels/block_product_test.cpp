@@ -31,7 +31,7 @@ class BlockCase {
   BlockCase(Sizes sizes, Form form)
       : sizes_(sizes),
         form_(form),
-        groups_(form.bits == 4 ? (sizes.depth + sizes.block - 1) / sizes.block : 1),
+        groups_((sizes.depth + sizes.block - 1) / sizes.block),
         x_(random_.reals(sizes.rows * sizes.depth, -1, 3)),
         bias_(random_.reals(sizes.columns)),
         residual_(random_.reals(sizes.rows * sizes.columns)),
@@ -89,7 +89,7 @@ class BlockCase {
 
  private:
   size_t group_of(size_t n, size_t k) const {
-    return (n / 16 * groups_ + (form_.bits == 4 ? k / sizes_.block : 0)) * 16 + n % 16;
+    return (n / 16 * groups_ + k / sizes_.block) * 16 + n % 16;
   }
   int weight(size_t n, size_t k) const {
     return weights_[n * sizes_.depth + k] - zeros_[group_of(n, k)];

@@ -38,7 +38,7 @@ def test_four_bits_beat_rounding_to_the_range(tmp_path):
 
 
 def test_a_tied_table_is_stored_once(tmp_path):
-    table = normal(4100, 72)
+    table = normal(4100, 96)
     nodes = [
         node("Gather", ["table", "ids"], ["x"]),
         node("Gemm", ["x", "table"], ["y"], transB=1),

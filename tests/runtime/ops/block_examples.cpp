@@ -14,7 +14,7 @@ struct Matrix {
       : bits(width),
         values(a.integers(DType::Int8, {kRows, kDepth}, bits == 4 ? -8 : -30, bits == 4 ? 7 : 30,
                           Author::Stored)),
-        scales(a.floats({2, bits == 4 ? 2 : 1, 16}, Author::Stored, 0.01F, 0.02F)),
+        scales(a.floats({2, 2, 16}, Author::Stored, 0.01F, 0.02F)),
         zeros(a.integers(DType::Int8, scales.shape, -8, 7, Author::Stored)) {}
 
   Value optional_zeros() const { return bits == 4 ? zeros.value : Value(); }
