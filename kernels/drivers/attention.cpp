@@ -10,65 +10,209 @@ namespace rt::kernels {
 namespace {
 
 /// Few enough that their scores stay in the first cache level, and a multiple of the GEMM's rows.
-constexpr size_t kQueryBlock = 24;
+constexpr size_t kBlockRows = 24;
+/// Fewer keys than this are appended sooner than another thread could be told to.
+constexpr size_t kAppendGrain = 64;
 
 size_t padded(size_t columns) { return (columns + kFloatPanel - 1) / kFloatPanel * kFloatPanel; }
 
-/// Where the parts of the scratch start, in floats. The packed keys come first.
+/// Where the parts of the scratch start, in floats. Without a cache, the packed keys come first.
 struct Regions {
-  uint64_t values, scores, results, end;
+  uint64_t values = 0, queries = 0, scores, results, end;
 
   explicit Regions(const Attention& job) {
-    const uint64_t rows = std::min(job.queries, kQueryBlock);
-    values = uint64_t{padded(job.keys)} * job.key_size;
-    scores = values + uint64_t{padded(job.value_size)} * job.keys;
-    results = scores + rows * padded(job.keys);
+    const size_t sharing = job.heads / job.groups;
+    const uint64_t rows = std::min<uint64_t>(uint64_t{job.queries} * sharing, kBlockRows);
+    if (!job.cache) {
+      values = uint64_t{padded(job.keys)} * job.key_size;
+      queries = values + uint64_t{padded(job.value_size)} * job.keys;
+    }
+    scores = queries + (sharing > 1 ? rows * job.key_size : 0);
+    results = scores + rows * padded(job.cache ? job.cache->capacity : job.keys);
     end = results + rows * padded(job.value_size);
   }
 };
 
-/// Computes up to kQueryBlock queries of one head, whose keys and values are packed.
-void attend(const KernelSet& set, const Attention& job, size_t batch, size_t head, size_t first,
-            float* scratch) {
-  const Regions regions(job);
-  const size_t rows = std::min(kQueryBlock, job.queries - first);
-  const size_t stride = padded(job.keys);
-  float* scores = scratch + regions.scores;
-  set.floating->gemm({.a = job.query.at(batch, head, first),
-                      .a_stride = job.query.row_stride,
-                      .b = scratch,
-                      .b_stride = kFloatPanel,
-                      .panel_stride = job.key_size * kFloatPanel,
-                      .c = scores,
-                      .c_stride = stride,
-                      .rows = rows,
-                      .panels = stride / kFloatPanel,
-                      .depth = job.key_size});
-  set.vector->softmax({.x = scores,
-                       .y = scores,
-                       .stride = stride,
-                       .rows = rows,
-                       .count = job.keys,
-                       .scale = job.scale,
-                       .mask = job.mask.data != nullptr ? job.mask.at(batch, head, first) : nullptr,
-                       .mask_stride = job.mask.row_stride,
-                       .zero_masked_rows = job.zero_masked_rows});
-  const size_t width = padded(job.value_size);
-  const bool ragged = width != job.value_size;
-  float* results = scratch + regions.results;
-  set.floating->gemm({.a = scores,
-                      .a_stride = stride,
-                      .b = scratch + regions.values,
-                      .b_stride = kFloatPanel,
-                      .panel_stride = job.keys * kFloatPanel,
-                      .c = ragged ? results : job.result.at(batch, head, first),
-                      .c_stride = ragged ? width : job.result.row_stride,
-                      .rows = rows,
-                      .panels = width / kFloatPanel,
-                      .depth = job.keys});
-  for (size_t row = 0; ragged && row < rows; ++row) {
-    std::copy_n(results + row * width, job.value_size, job.result.at(batch, head, first + row));
+/// The part of the job's cache for one group, counted through all batch entries.
+KeyValueCache cache_of(const Attention& job, KeyValueCache cache, size_t group) {
+  cache.keys += group * padded(cache.capacity) * job.key_size;
+  cache.values += group * padded(job.value_size) * cache.capacity;
+  return cache;
+}
+
+/// Packs the keys and values of one group behind those that `to` holds.
+void append(const KernelSet& set, const Attention& job, size_t group, const KeyValueCache& to) {
+  const float* key = job.key.at(group / job.groups, group % job.groups, 0);
+  const float* value = job.value.at(group / job.groups, group % job.groups, 0);
+  // Up to the end of a panel that has been begun, keys go in one by one.
+  const size_t single = std::min(padded(to.filled) - to.filled, job.keys);
+  for (size_t i = 0; i < single; ++i) {
+    const size_t lane = (to.filled + i) % kFloatPanel;
+    float* column = to.keys + (to.filled + i - lane) * job.key_size + lane;
+    for (size_t k = 0; k < job.key_size; ++k) {
+      column[k * kFloatPanel] = key[i * job.key.row_stride + k];
+    }
   }
+  if (single < job.keys) {
+    set.vector->pack_transposed(key + single * job.key.row_stride, job.key.row_stride, job.key_size,
+                                job.keys - single, to.keys + padded(to.filled) * job.key_size);
+  }
+  for (size_t n = 0; n < job.value_size; n += kFloatPanel) {
+    set.vector->pack_panels(value + n, job.value.row_stride, job.keys,
+                            std::min(kFloatPanel, job.value_size - n),
+                            to.values + n * to.capacity + to.filled * kFloatPanel);
+  }
+}
+
+/// The keys from `begin` up to, but without, `end`.
+struct KeyRange {
+  size_t begin, end;
+};
+
+/// Neighbouring queries in neighbouring heads of one group. As rows, they run (query, head).
+struct Block {
+  size_t batch, first_head, heads, first_query, queries;
+};
+
+/// Computes one block against packed keys and values.
+class BlockAttention {
+ public:
+  BlockAttention(const KernelSet& set, const Attention& job, const Block& block,
+                 const KeyValueCache& packed)
+      : set_(set),
+        job_(job),
+        block_(block),
+        packed_(packed),
+        first_key_(seen_by(0).begin / kFloatPanel * kFloatPanel),
+        stride_(padded(seen_by(block.queries - 1).end) - first_key_) {}
+
+  void run(float* scratch) {
+    const Regions regions(job_);
+    const size_t width = padded(job_.value_size);
+    const bool direct = block_.heads == 1 && width == job_.value_size;
+    scores_ = scratch + regions.scores;
+    results_ = direct ? row_of(job_.result, 0) : scratch + regions.results;
+    result_stride_ = direct ? job_.result.row_stride : width;
+    score(scratch + regions.queries);
+    weigh();
+    mix();
+    for (size_t row = 0; !direct && row < rows(); ++row) {
+      std::copy_n(results_ + row * width, job_.value_size, row_of(job_.result, row));
+    }
+  }
+
+ private:
+  size_t rows() const { return block_.queries * block_.heads; }
+
+  template <class T>
+  T* row_of(const HeadRows<T>& x, size_t row) const {
+    return x.at(block_.batch, block_.first_head + row % block_.heads,
+                block_.first_query + row / block_.heads);
+  }
+
+  KeyRange seen_by(size_t query) const {
+    if (!job_.causal) return {0, job_.length()};
+    const size_t end = job_.length() - job_.queries + block_.first_query + query + 1;
+    return {job_.span != 0 && end > job_.span ? end - job_.span : 0, end};
+  }
+
+  float* score_of(size_t query, size_t key) const {
+    return scores_ + query * block_.heads * stride_ + (key - first_key_);
+  }
+
+  /// Multiplies by the whole panels of keys that any query sees.
+  void score(float* gathered) const {
+    const bool direct = block_.heads == 1;
+    for (size_t row = 0; !direct && row < rows(); ++row) {
+      std::copy_n(row_of(job_.query, row), job_.key_size, gathered + row * job_.key_size);
+    }
+    set_.floating->gemm({.a = direct ? row_of(job_.query, 0) : gathered,
+                         .a_stride = direct ? job_.query.row_stride : job_.key_size,
+                         .b = packed_.keys + first_key_ * job_.key_size,
+                         .b_stride = kFloatPanel,
+                         .panel_stride = job_.key_size * kFloatPanel,
+                         .c = scores_,
+                         .c_stride = stride_,
+                         .rows = rows(),
+                         .panels = stride_ / kFloatPanel,
+                         .depth = job_.key_size});
+  }
+
+  /// Takes the softmax of each row over just the keys that it sees.
+  void weigh() const {
+    const bool alike = !job_.causal && block_.heads == 1;
+    for (size_t query = 0; query < (alike ? 1 : block_.queries); ++query) {
+      const KeyRange seen = seen_by(query);
+      const bool masked = job_.mask.data != nullptr;
+      set_.vector->softmax(
+          {.x = score_of(query, seen.begin),
+           .y = score_of(query, seen.begin),
+           .stride = stride_,
+           .rows = alike ? block_.queries : block_.heads,
+           .count = seen.end - seen.begin,
+           .scale = job_.scale,
+           .mask = masked ? row_of(job_.mask, query * block_.heads) + seen.begin : nullptr,
+           .mask_stride = alike ? job_.mask.row_stride : job_.mask.head_stride,
+           .zero_masked_rows = job_.zero_masked_rows});
+    }
+  }
+
+  /// The keys that all queries see make one product, and each query adds its own on either side.
+  /// A weight of zero would not do for the others, since it does not cancel an infinite value.
+  void mix() const {
+    const size_t count = block_.queries;
+    const KeyRange common = {seen_by(count - 1).begin, seen_by(0).end};
+    if (common.begin > common.end) {
+      for (size_t query = 0; query < count; ++query) add_values(query, 1, seen_by(query), false);
+      return;
+    }
+    const bool sliding = seen_by(0).begin < common.begin;
+    for (size_t query = 0; sliding && query < count; ++query) {
+      add_values(query, 1, {seen_by(query).begin, common.begin}, false);
+    }
+    add_values(0, count, common, sliding);
+    for (size_t query = 1; job_.causal && query < count; ++query) {
+      add_values(query, 1, {common.end, seen_by(query).end}, true);
+    }
+  }
+
+  void add_values(size_t query, size_t queries, KeyRange keys, bool accumulate) const {
+    set_.floating->gemm({.a = score_of(query, keys.begin),
+                         .a_stride = stride_,
+                         .b = packed_.values + keys.begin * kFloatPanel,
+                         .b_stride = kFloatPanel,
+                         .panel_stride = packed_.capacity * kFloatPanel,
+                         .c = results_ + query * block_.heads * result_stride_,
+                         .c_stride = result_stride_,
+                         .rows = queries * block_.heads,
+                         .panels = padded(job_.value_size) / kFloatPanel,
+                         .depth = keys.end - keys.begin,
+                         .accumulate = accumulate});
+  }
+
+  const KernelSet& set_;
+  const Attention& job_;
+  Block block_;
+  KeyValueCache packed_;
+  /// A row of scores starts at this key, and is this long.
+  size_t first_key_, stride_;
+  float* scores_ = nullptr;
+  float* results_ = nullptr;
+  size_t result_stride_ = 0;
+};
+
+/// How many heads of a group go into one block, where they share each read of a key: as many as
+/// leave the threads equal work.
+size_t heads_per_block(const Attention& job, size_t threads) {
+  const size_t sharing = job.heads / job.groups;
+  // Without `causal`, further queries of one head fill a block as well, and need no copy.
+  if (!job.causal && job.queries >= kBlockRows) return 1;
+  for (size_t heads = std::min(sharing, kBlockRows); heads > 1; --heads) {
+    const size_t queries = kBlockRows / heads;
+    const size_t blocks = job.batch * job.heads / heads * ((job.queries + queries - 1) / queries);
+    if (sharing % heads == 0 && (blocks % threads == 0 || blocks >= 4 * threads)) return heads;
+  }
+  return 1;
 }
 
 }  // namespace
@@ -77,27 +221,39 @@ uint64_t attention_scratch(const Attention& job) { return Regions(job).end * siz
 
 void attention(const Context& context, const Attention& job) {
   const KernelSet& set = *context.kernels;
-  const size_t blocks = (job.queries + kQueryBlock - 1) / kQueryBlock;
-  const size_t heads = job.batch * job.heads;
-  // A head is split among tasks, each of which packs it anew, only if the threads need that.
-  const size_t unit = heads >= 4 * context.threads ? blocks : 1;
-  context.parallel_ranges(heads * blocks / unit, 1, [&](size_t begin, size_t end, std::byte* own) {
-    auto* scratch = reinterpret_cast<float*>(own);
-    size_t packed = SIZE_MAX;
-    for (size_t index = begin * unit; index < end * unit; ++index) {
-      const size_t batch = index / blocks / job.heads;
-      const size_t head = index / blocks % job.heads;
-      const size_t group = head / (job.heads / job.groups);
-      if (packed != batch * job.groups + group) {
-        packed = batch * job.groups + group;
-        set.vector->pack_transposed(job.key.at(batch, group, 0), job.key.row_stride, job.key_size,
-                                    job.keys, scratch);
-        set.vector->pack_panels(job.value.at(batch, group, 0), job.value.row_stride, job.keys,
-                                job.value_size, scratch + Regions(job).values);
-      }
-      attend(set, job, batch, head, index % blocks * kQueryBlock, scratch);
-    }
-  });
+  if (job.cache) {
+    context.parallel_ranges(job.batch * job.groups, kAppendGrain / job.keys,
+                            [&, cache = *job.cache](size_t begin, size_t end, std::byte* /*own*/) {
+                              for (size_t group = begin; group < end; ++group) {
+                                append(set, job, group, cache_of(job, cache, group));
+                              }
+                            });
+  }
+
+  const size_t heads = heads_per_block(job, context.threads);
+  const size_t queries = kBlockRows / heads;
+  const size_t blocks = (job.queries + queries - 1) / queries;
+  const size_t bundles = job.batch * job.heads / heads;
+  // A bundle of heads is split among tasks, each of which may have to pack its keys anew, only if
+  // the threads need that.
+  const size_t unit = bundles >= 4 * context.threads ? blocks : 1;
+  context.parallel_ranges(
+      bundles * blocks / unit, 1, [&](size_t begin, size_t end, std::byte* own) {
+        auto* scratch = reinterpret_cast<float*>(own);
+        const KeyValueCache packed = {scratch, scratch + Regions(job).values, job.keys};
+        size_t packed_group = SIZE_MAX;
+        for (size_t index = begin * unit; index < end * unit; ++index) {
+          const size_t head = index / blocks * heads;
+          const size_t group = head / (job.heads / job.groups);
+          if (!job.cache && packed_group != group) append(set, job, group, packed);
+          packed_group = group;
+          const size_t first = index % blocks * queries;
+          const Block block = {head / job.heads, head % job.heads, heads, first,
+                               std::min(queries, job.queries - first)};
+          BlockAttention(set, job, block, job.cache ? cache_of(job, *job.cache, group) : packed)
+              .run(scratch);
+        }
+      });
 }
 
 }  // namespace rt::kernels

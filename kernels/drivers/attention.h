@@ -1,11 +1,13 @@
 // Scaled dot-product attention: softmax(query × keyᵀ * scale + mask) × value for each head.
 //
-// A task packs one head's keys and values and then takes a few queries at a time, so its scratch is
-// linear in the number of keys. Each query's result depends on no other query.
+// A task takes a few queries at a time against one group's packed keys and values, so its scratch
+// is linear in the number of keys. A query's result depends on no other query, and on no key or
+// value that it does not see. So a causal sequence gives the same bits however it is cut into runs.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/context.h"
 
@@ -23,6 +25,15 @@ struct HeadRows {
   }
 };
 
+/// Packed keys and values, for each batch entry and group.
+struct KeyValueCache {
+  /// [capacity / 16][key_size][16] and [value_size / 16][capacity][16], both rounded up.
+  float *keys = nullptr, *values = nullptr;
+  size_t capacity = 0;
+  /// How many positions hold something. The rest may be any bytes.
+  size_t filled = 0;
+};
+
 struct Attention {
   size_t batch = 1, queries = 1, keys = 1;
   /// Each of the `groups` heads of keys and values serves heads / groups neighbouring heads.
@@ -35,6 +46,16 @@ struct Attention {
   float scale = 1;
   /// Whether a query whose scores are all -infinity gives zeros instead of NaN.
   bool zero_masked_rows = false;
+  /// Whether a query sees no key after its own. The last query goes with the last key, and there
+  /// are at least as many keys as queries.
+  bool causal = false;
+  /// If not 0, a causal query sees only this many keys.
+  size_t span = 0;
+  /// The keys and values are appended to it, and must fit. The queries then see all that it holds.
+  std::optional<KeyValueCache> cache = std::nullopt;
+
+  /// The keys, with those that the cache held before.
+  size_t length() const { return cache ? cache->filled + keys : keys; }
 };
 
 /// Bytes for each thread. It reads only the sizes.

@@ -1,5 +1,7 @@
 #include "runtime/core/dimensions.h"
 
+#include <algorithm>
+
 namespace rt {
 namespace {
 
@@ -21,7 +23,41 @@ void evaluate_sizes(const Frame& frame, std::span<const int64_t> dimensions) {
   }
 }
 
+bool is_free(const File& file, int32_t dimension) {
+  for (const schema::Port* input : *file.graph().inputs()) {
+    for (const int32_t index : *input->shape()) {
+      const schema::Expression& size = file.expression(index);
+      if (size.op() == schema::SizeOp::Dimension && size.a() == dimension) return false;
+    }
+  }
+  for (const schema::Node* node : *file.graph().nodes()) {
+    if (node->op() == schema::Op::Trim && node->attributes()->dimension() == dimension)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+Result<size_t> find_free_dimension(const File& file, std::string_view name, int64_t value) {
+  Message others;
+  for (size_t i = 0; i < file.graph().dimensions()->size(); ++i) {
+    const schema::Dimension& dimension = *file.graph().dimensions()->Get(i);
+    if (!is_free(file, static_cast<int32_t>(i))) continue;
+    if (text_of(dimension.name()) == name) {
+      RT_REQUIRE(value >= dimension.min() && value <= dimension.max(),
+                 "dimension '{}' cannot be {}; choose from {} to {}", name, value, dimension.min(),
+                 dimension.max());
+      return i;
+    }
+    if (!others.view().empty()) others.append(", ");
+    others.append(text_of(dimension.name()));
+  }
+  return error(Code::InvalidArgument,
+               "there is no dimension '{}' to set; besides those that follow from its inputs, the "
+               "model has: {}",
+               {name, others.view().empty() ? std::string_view("none") : others.view()});
+}
 
 Status check_input_shape(const File& file, size_t input, const Shape& shape) {
   const schema::Port& port = *file.graph().inputs()->Get(input);
@@ -39,9 +75,10 @@ Status check_input_shape(const File& file, size_t input, const Shape& shape) {
   return {};
 }
 
-Status bind_dimensions(const Frame& frame, std::span<int64_t> dimensions) {
+Status bind_dimensions(const Frame& frame, std::span<const int64_t> chosen,
+                       std::span<int64_t> dimensions) {
   const schema::Graph& graph = frame.file.graph();
-  for (size_t i = 0; i < dimensions.size(); ++i) dimensions[i] = graph.dimensions()->Get(i)->max();
+  std::ranges::copy(chosen, dimensions.begin());
   // Backwards, so that the first input to use a dimension sets it and a later one gets the blame.
   for (size_t input = graph.inputs()->size(); input-- > 0;) {
     const auto sizes = ops::elements_of(graph.inputs()->Get(input)->shape());

@@ -48,4 +48,11 @@ Shape File::largest_shape(size_t operand) const {
   return shape_of(is_constant(operand) ? constant(operand).shape() : tensor(operand).shape());
 }
 
+const schema::State* File::token_count() const {
+  for (const schema::State* state : *graph_->states()) {
+    if (state->context() != 0) return state;
+  }
+  return nullptr;
+}
+
 }  // namespace rt

@@ -34,6 +34,8 @@ using Ports = flatbuffers::Vector<flatbuffers::Offset<schema::Port>>;
 /// The error lists the names that exist, and calls a port `kind`.
 Result<size_t> find_port(const Ports& ports, const char* kind, std::string_view name);
 
+inline bool is_cache(const schema::State& state) { return state.next() == state.current(); }
+
 /// Its accessors trust their indices, so it is for a file that has passed verify().
 class File {
  public:
@@ -58,6 +60,9 @@ class File {
   DType dtype(size_t operand) const;
   /// When every dimension is at its maximum.
   Shape largest_shape(size_t operand) const;
+
+  /// The state that counts the tokens in the caches, or null.
+  const schema::State* token_count() const;
 
  private:
   const schema::Graph* graph_;

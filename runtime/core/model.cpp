@@ -105,6 +105,11 @@ Result<size_t> Model::find_output(std::string_view name) const {
   return find_port(*File(bytes_).graph().outputs(), "output", name);
 }
 
+size_t Model::context() const {
+  const schema::State* count = File(bytes_).token_count();
+  return count != nullptr ? static_cast<size_t>(count->context()) : 0;
+}
+
 std::optional<std::string_view> Model::metadata(std::string_view key) const {
   for (const schema::Metadata* entry : *File(bytes_).graph().metadata()) {
     if (text_of(entry->key()) == key) return text_of(entry->value());

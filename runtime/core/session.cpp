@@ -43,7 +43,9 @@ class Session::Impl {
               .arena = part<std::byte>(plan.arena),
               .context = {plan.kernels, plan.threads, dispatch, pool, part<std::byte>(plan.scratch),
                           plan.scratch_per_thread}},
-        dimensions(part<int64_t>(plan.dimensions), file.graph().dimensions()->size()) {
+        dimensions(part<int64_t>(plan.dimensions), file.graph().dimensions()->size()),
+        chosen(part<int64_t>(plan.chosen), dimensions.size()) {
+    for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = graph().dimensions()->Get(i)->max();
     for (size_t i = 0; i < file.tensor_count(); ++i) {
       std::construct_at(frame.shapes + i, file.largest_shape(i));
     }
@@ -53,8 +55,17 @@ class Session::Impl {
 
   const schema::Graph& graph() const { return frame.file.graph(); }
 
+  /// Nothing reads a cache past the count of its tokens, so its pages stay untouched until needed.
   void reset_state() const {
-    for (const schema::State* state : *graph().states()) clear(state->current());
+    for (const schema::State* state : *graph().states()) {
+      if (!is_cache(*state)) clear(state->current());
+    }
+  }
+
+  /// Null without a cache.
+  int64_t* token_count() const {
+    const schema::State* count = frame.file.token_count();
+    return count != nullptr ? frame.operand(count->current()).as<int64_t>() : nullptr;
   }
 
   /// The first Trim from node `first` on, or else the number of nodes.
@@ -89,7 +100,9 @@ class Session::Impl {
   Status run(Observer* observer) {
     // Binding again undoes the last run's counts, so the first nodes find the sizes that they were
     // checked with, whatever dimensions a damaged file lets its Trims set.
-    if (!sized || first_trim < frame.file.node_count()) RT_TRY(bind_dimensions(frame, dimensions));
+    if (!sized || first_trim < frame.file.node_count()) {
+      RT_TRY(bind_dimensions(frame, chosen, dimensions));
+    }
     if (!sized) RT_TRY(resize(0, first_trim));
     sized = true;
     for (size_t i = 0, trim = first_trim; i < frame.file.node_count(); ++i) {
@@ -113,6 +126,7 @@ class Session::Impl {
       }
     }
     for (const schema::State* state : *graph().states()) {
+      if (is_cache(*state)) continue;
       const ops::Operand next = frame.operand(state->next());
       std::memmove(frame.operand(state->current()).data, next.data, next.bytes());
     }
@@ -121,6 +135,8 @@ class Session::Impl {
 
   Frame frame;
   std::span<int64_t> dimensions;
+  /// The value of each dimension where no input or Trim sets it.
+  std::span<int64_t> chosen;
   size_t first_trim = next_trim(0);
   /// Whether the shapes before the first Trim follow from those of the inputs.
   bool sized = false;
@@ -214,6 +230,13 @@ Status Session::set_input(std::string_view name, const TensorView& tensor) {
   return index.ok() ? set_input(*index, tensor) : index.status();
 }
 
+Status Session::set_dimension(std::string_view name, int64_t value) {
+  const Result<size_t> index = find_free_dimension(impl_->frame.file, name, value);
+  if (!index.ok()) return index.status();
+  if (std::exchange(impl_->chosen[*index], value) != value) impl_->sized = false;
+  return {};
+}
+
 Status Session::run(Observer* observer) { return impl_->run(observer); }
 
 TensorView Session::output(size_t index) const {
@@ -223,6 +246,24 @@ TensorView Session::output(size_t index) const {
 }
 
 void Session::reset_state() { impl_->reset_state(); }
+
+size_t Session::position() const {
+  const int64_t* count = impl_->token_count();
+  return count != nullptr ? static_cast<size_t>(*count) : 0;
+}
+
+Status Session::rewind(size_t position) {
+  int64_t* count = impl_->token_count();
+  RT_REQUIRE(count != nullptr, "the model has no cache to rewind; call reset_state()");
+  RT_REQUIRE(position <= this->position(), "cannot rewind to {}; the cache holds {} tokens",
+             position, *count);
+  for (const schema::State* state : *impl_->graph().states()) {
+    RT_REQUIRE(is_cache(*state) || state->context() != 0,
+               "the model has state besides its cache, which cannot go back; call reset_state()");
+  }
+  *count = static_cast<int64_t>(position);
+  return {};
+}
 
 std::string_view Session::isa() const { return impl_->frame.context.kernels->name; }
 

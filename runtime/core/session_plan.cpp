@@ -75,6 +75,7 @@ Result<SessionPlan> plan_session(const File& file, const SessionOptions& options
   plan.shapes = ruler.take(file.tensor_count(), sizeof(Shape));
   plan.sizes = ruler.take(file.graph().expressions()->size(), sizeof(int64_t));
   plan.dimensions = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));
+  plan.chosen = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));
   plan.pool = ruler.take(1, plan.own_threads ? platform::thread_pool_bytes(plan.threads) : 0);
   plan.scratch = ruler.take(plan.threads, scratch);
   plan.arena = ruler.take(1, file.graph().arena_bytes());

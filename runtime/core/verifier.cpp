@@ -128,6 +128,12 @@ bool is_readable(const File& file, int64_t operand, size_t defined, schema::Layo
          file.constant(operand).layout() == layout;
 }
 
+/// The states' tensors follow those of the inputs.
+bool names_cache(const schema::Graph& graph, int64_t operand) {
+  const int64_t state = operand - graph.inputs()->size();
+  return below(state, graph.states()->size()) && is_cache(*graph.states()->Get(state));
+}
+
 Status verify_node(const Frame& frame, size_t index, size_t& defined) {
   const File& file = frame.file;
   const schema::Node& node = file.node(index);
@@ -146,6 +152,9 @@ Status verify_node(const Frame& frame, size_t index, size_t& defined) {
                                                                      node.attributes()->bits())
                                                  : schema::Layout::Dense),
                "node {} cannot read its input {}", index, i);
+    const bool updated = input != -1 && i < 8 && ((op->caches >> i) & 1) != 0;
+    RT_REQUIRE(!updated || names_cache(file.graph(), input), "input {} of node {} is no cache", i,
+               index);
   }
   for (const int32_t output : *node.outputs()) {
     RT_REQUIRE(below(output, file.tensor_count()) && static_cast<size_t>(output) == defined++,
@@ -180,6 +189,10 @@ Status verify_flow(const File& file) {
   }
   for (const schema::State* state : *graph.states()) {
     RT_REQUIRE(define(state->current()), "a state is out of turn");
+    RT_REQUIRE(state->context() == 0 || (state->context() > 0 && !is_cache(*state) &&
+                                         file.dtype(state->current()) == DType::Int64 &&
+                                         file.largest_shape(state->current()).rank() == 0),
+               "the count of tokens is malformed");
   }
   const Frame frame = {file};
   for (size_t i = 0; i < file.node_count(); ++i) RT_TRY(verify_node(frame, i, defined));

@@ -1,10 +1,17 @@
-// Scaled dot-product attention with grouped heads and an optional mask that is added to the scores.
+// Scaled dot-product attention with grouped heads. A mask is added to the scores; keys that
+// `causal` and `span` hide take no part at all. attention.h describes the cache.
+#include "runtime/ops/attention.h"
+
+#include <algorithm>
+
 #include "kernels/drivers/attention.h"
 #include "runtime/ops/arrays.h"
 #include "runtime/ops/checks.h"
 
 namespace rt::ops {
 namespace {
+
+using Input = AttentionInput;
 
 Status check_mask(const Type& mask, const Sizes& scores) {
   bool fits = mask.dtype == DType::Float32 && mask.rank() == 4;
@@ -14,6 +21,21 @@ Status check_mask(const Type& mask, const Sizes& scores) {
   }
   RT_REQUIRE(fits, "a mask {}{} does not fit scores float32{}", mask.dtype, mask.shape, scores);
   return {};
+}
+
+Status check_cache(const Signature& node) {
+  RT_REQUIRE(node.has(Input::Count) && node.has(Input::KeyCache) && node.has(Input::ValueCache) &&
+                 node.input(Input::ValueCache).rank() == 5,
+             "takes a count and two caches together");
+  RT_REQUIRE(node.attributes().causal() && !node.has(Input::Mask) &&
+                 may_equal(node.input(Input::Query).shape[1], node.input(Input::Key).shape[1]),
+             "with a cache it must be causal, with a new key for each query and no mask");
+  const Size context = node.input(Input::ValueCache).shape[3];
+  RT_TRY(check_optional(node, Input::Count, "the count", {DType::Int64, {}}));
+  RT_TRY(check_optional(node, Input::KeyCache, "the cache of keys",
+                        key_cache_type(node.input(Input::Key).shape, context)));
+  return check_optional(node, Input::ValueCache, "the cache of values",
+                        value_cache_type(node.input(Input::Value).shape, context));
 }
 
 Status shape(Signature& node) {
@@ -31,7 +53,15 @@ Status shape(Signature& node) {
       check_optional(node, 2, "the value", {DType::Float32, {key[0], key[1], key[2], value[3]}}));
   RT_REQUIRE(may_be_at_most(1, key[2]) && may_equal(query[2] % key[2], 0),
              "{} heads of keys do not divide {} heads of queries", key[2], query[2]);
-  if (node.has(3)) RT_TRY(check_mask(node.input(3), {query[0], query[2], query[1], key[1]}));
+  if (node.has(Input::Mask)) {
+    RT_TRY(check_mask(node.input(Input::Mask), {query[0], query[2], query[1], key[1]}));
+  }
+  const bool causal = node.attributes().causal();
+  const int span = node.attributes().span();
+  RT_REQUIRE(span == 0 || (span > 0 && causal), "a span must be positive, and causal");
+  RT_REQUIRE(!causal || may_be_at_most(query[1], key[1]), "{} causal queries have only {} keys",
+             query[1], key[1]);
+  if (node.input_count() > Input::Count) RT_TRY(check_cache(node));
   node.give(DType::Float32, {query[0], query[1], query[2], value[3]});
   return {};
 }
@@ -41,6 +71,21 @@ template <class T>
 kernels::HeadRows<T> rows_of(const Operand& x, size_t head_axis, size_t row_axis) {
   const auto stride = [&](size_t axis) { return x.size(axis) == 1 ? 0 : x.elements(axis + 1); };
   return {x.as<T>(), stride(0), stride(head_axis), stride(row_axis)};
+}
+
+/// Until the count is known, the cache is taken to be as full as the new keys allow.
+std::optional<kernels::KeyValueCache> cache_of(const Call& call) {
+  if (!call.has(Input::Count)) return std::nullopt;
+  const Operand values = call.input(Input::ValueCache);
+  const size_t context = values.size(3);
+  const int64_t room = std::max<int64_t>(values.shape[3] - call.input(Input::Key).shape[1], 0);
+  const int64_t* count = call.input(Input::Count).as<int64_t>();
+  return kernels::KeyValueCache{
+      .keys = call.input(Input::KeyCache).as<float>(),
+      .values = values.as<float>(),
+      .capacity = context,
+      .filled =
+          static_cast<size_t>(count != nullptr ? std::clamp<int64_t>(*count, 0, room) : room)};
 }
 
 kernels::Attention job_of(const Call& call) {
@@ -56,21 +101,40 @@ kernels::Attention job_of(const Call& call) {
           .query = rows_of<const float>(query, 2, 1),
           .key = rows_of<const float>(call.input(1), 2, 1),
           .value = rows_of<const float>(value, 2, 1),
-          .mask = call.has(3) ? rows_of<const float>(call.input(3), 1, 2)
-                              : kernels::HeadRows<const float>(),
+          .mask = call.has(Input::Mask) ? rows_of<const float>(call.input(Input::Mask), 1, 2)
+                                        : kernels::HeadRows<const float>(),
           .result = rows_of<float>(call.output(0), 2, 1),
           .scale = call.attributes().scale(),
-          .zero_masked_rows = call.attributes().zero_masked_rows()};
+          .zero_masked_rows = call.attributes().zero_masked_rows(),
+          .causal = call.attributes().causal(),
+          .span = static_cast<size_t>(call.attributes().span()),
+          .cache = cache_of(call)};
 }
 
 uint64_t scratch(const Call& call) { return kernels::attention_scratch(job_of(call)); }
 
 uint64_t multiply_adds(const Call& call) {
   const kernels::Attention job = job_of(call);
-  return uint64_t{job.batch} * job.heads * job.queries * job.keys * (job.key_size + job.value_size);
+  // The scores of the first n queries of a causal sequence.
+  const auto triangle = [&](uint64_t n) {
+    const uint64_t growing = job.span != 0 ? std::min<uint64_t>(n, job.span) : n;
+    return growing * (growing + 1) / 2 + (n - growing) * job.span;
+  };
+  const uint64_t scores = job.causal ? triangle(job.length()) - triangle(job.length() - job.queries)
+                                     : uint64_t{job.queries} * job.keys;
+  return scores * job.batch * job.heads * (job.key_size + job.value_size);
 }
 
 Status run(const Call& call) {
+  if (call.has(Input::Count)) {
+    const int64_t count = *call.input(Input::Count).as<int64_t>();
+    const int64_t tokens = call.input(Input::Key).shape[1];
+    const int64_t context = call.input(Input::ValueCache).shape[3];
+    RT_REQUIRE(count >= 0 && count <= context - tokens,
+               "the cache is full: it holds {} of {} tokens, and {} more do not fit; reset or "
+               "rewind the session, or convert with a larger --context",
+               count, context, tokens);
+  }
   kernels::attention(call.context(), job_of(call));
   return {};
 }
@@ -78,6 +142,7 @@ Status run(const Call& call) {
 }  // namespace
 
 extern const Operator kAttention = {.required_inputs = 3,
+                                    .caches = 1 << Input::KeyCache | 1 << Input::ValueCache,
                                     .shape = shape,
                                     .scratch = scratch,
                                     .multiply_adds = multiply_adds,

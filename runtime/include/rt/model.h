@@ -64,6 +64,9 @@ class Model {
   Result<size_t> find_input(std::string_view name) const;
   Result<size_t> find_output(std::string_view name) const;
 
+  /// How many tokens the cache of a decoder holds at most; 0 for a model without a cache.
+  size_t context() const;
+
   /// Text that travels with the model, such as "tokenizer.json".
   std::optional<std::string_view> metadata(std::string_view key) const;
 

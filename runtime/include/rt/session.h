@@ -76,14 +76,23 @@ class Session {
   /// Sets an input's shape, and gives its bytes for the caller to fill in place.
   Result<std::span<std::byte>> resize_input(size_t index, const Shape& shape);
 
+  /// Sets a dimension that is no axis of an input, such as a decoder's "logit_rows". It keeps its
+  /// value from run to run, and starts at its maximum.
+  Status set_dimension(std::string_view name, int64_t value);
+
+  /// A run that fails, as when a decoder's cache is full, leaves the state as it was.
   Status run(Observer* observer = nullptr);
 
   /// Valid from a successful run until the next one starts or an input changes. An index past the
   /// count gives an empty tensor.
   TensorView output(size_t index) const;
 
-  /// Returns the state that the model carries from run to run to zeros.
+  /// Returns the state that the model carries from run to run to zeros, and empties its cache.
   void reset_state();
+  /// How many tokens the cache holds, up to Model::context().
+  size_t position() const;
+  /// Forgets the tokens from `position` on, which must not be past position().
+  Status rewind(size_t position);
 
   std::string_view isa() const;
   size_t threads() const;

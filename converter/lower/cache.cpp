@@ -1,0 +1,46 @@
+#include "converter/lower/cache.h"
+
+#include "converter/error.h"
+#include "converter/lower/elementwise.h"
+#include "runtime/ops/attention.h"
+
+namespace rt::converter::lower {
+
+Cache::Cache(Graph& graph, int context, Size tokens)
+    : graph_(graph), context_(context), tokens_(tokens) {
+  if (context < std::max<int64_t>(range_of(tokens).max, 1)) {
+    fail("a cache of {} tokens cannot take a run of {}; raise --context", context,
+         range_of(tokens).max);
+  }
+  count_ = graph.placeholder({DType::Int64, {}});
+  graph.states.push_back({count_, length(), context});
+}
+
+Value Cache::positions() const {
+  // Past the context, it is for the first attention to say that the cache is full, and not for a
+  // table of positions to refuse an index.
+  return minimum(count_ + iota(graph_, tokens_), size_scalar(graph_, context_ - 1));
+}
+
+Value Cache::length() const { return count_ + size_scalar(graph_, tokens_); }
+
+Value Cache::attend(Value query, Value key, Value value, float scale, int span) const {
+  if (key.size(1) != tokens_) {
+    fail("it has {} new keys, but a run has {} tokens", to_string(key.size(1)), to_string(tokens_));
+  }
+  Node node = {.op = Op::Attention,
+               .inputs = {query, key, value, {}, count_},
+               .attributes = {.scale = scale, .causal = true, .span = span}};
+  for (const Type& type : {ops::key_cache_type(key.shape(), context_),
+                           ops::value_cache_type(value.shape(), context_)}) {
+    if (!std::ranges::all_of(type.shape, &Size::known)) {
+      fail("a cache needs one batch size and one size of heads; use --dim NAME=N");
+    }
+    const Value cache = graph_.placeholder(type);
+    graph_.states.push_back({cache, cache});
+    node.inputs.push_back(cache);
+  }
+  return graph_.add(node);
+}
+
+}  // namespace rt::converter::lower

@@ -1,0 +1,34 @@
+// The keys and values that a decoder keeps in the session from run to run.
+#pragma once
+
+#include "converter/ir/build.h"
+
+namespace rt::converter::lower {
+
+/// What a cache holds unless --context says otherwise.
+inline constexpr int kDefaultContext = 2048;
+
+/// One for a graph. It adds the states that it needs.
+class Cache {
+ public:
+  /// It holds up to `context` tokens, and each run appends `tokens`.
+  Cache(Graph& graph, int context, Size tokens);
+
+  /// Of this run's tokens: int64 [T], each below the context.
+  Value positions() const;
+  /// How many tokens it holds with those of this run: int64 [].
+  Value length() const;
+
+  /// One layer of causal attention. It appends key [B, T, G, D] and value [B, T, G, E] to caches of
+  /// its own, and gives [B, T, H, E] for query [B, T, H, D]. If `span` is not 0, a query sees only
+  /// that many keys, its own included.
+  Value attend(Value query, Value key, Value value, float scale, int span = 0) const;
+
+ private:
+  Graph& graph_;
+  int context_;
+  Size tokens_;
+  Value count_;
+};
+
+}  // namespace rt::converter::lower
