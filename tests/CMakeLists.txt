@@ -53,6 +53,7 @@ if(RT_FIRST_MODEL AND RT_SECOND_MODEL)
 endif()
 
 if(TARGET rt_frontends)
+  rt_test(hub_tests FOLDERS converter/hub LIBRARIES rt_frontends rt_json_headers)
   rt_test(onnx_tests FOLDERS converter/onnx LIBRARIES rt_frontends)
 endif()
 

@@ -18,8 +18,8 @@ rt_flatbuffers(rt_tflite_schema tflite/tflite.fbs converter/frontends/tflite/tfl
 find_library(RT_FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
 target_link_libraries(rt_tflite_schema INTERFACE ${RT_FLATBUFFERS_LIBRARY})
 
-rt_sources(sources . ../lower onnx onnx/microsoft onnx/ops pt2 pt2/ops stablehlo stablehlo/ops
-           tflite tflite/ops)
+rt_sources(sources . ../lower hub onnx onnx/microsoft onnx/ops pt2 pt2/ops stablehlo
+           stablehlo/ops tflite tflite/ops)
 add_library(rt_frontends STATIC ${sources} ${onnx_proto}.cc)
 rt_cold_target(rt_frontends)
 rt_precompile(rt_frontends REUSE_FROM rt_ir)

@@ -1,14 +1,11 @@
 #include "converter/frontends/frontend.h"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <string_view>
 
 #include "converter/error.h"
+#include "converter/frontends/file_start.h"
+#include "converter/frontends/hub/import.h"
 #include "converter/frontends/onnx/import.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/pt2/import.h"
@@ -31,6 +28,7 @@ struct Format {
 
 /// ONNX has no magic number, so it stays last.
 constexpr std::array kFormats = {
+    Format{"hub folder (config.json and safetensors)", hub::may_be_model, hub::import},
     Format{"PyTorch (.pt2)",
            [](const fs::path&, std::string_view start) { return pt2::may_be_archive(start); },
            pt2::import},
@@ -45,41 +43,10 @@ constexpr std::array kFormats = {
            onnx::import},
 };
 
-std::string read_start(const fs::path& path) {
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (error) fail("cannot open {}: {}", path.string(), error.message());
-  if (fs::is_directory(status)) return {};
-  if (!fs::is_regular_file(status)) {
-    fail("{} is not a regular file; save the model to one first", path.string());
-  }
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail("cannot open {}: {}", path.string(), std::strerror(errno));
-  std::string start(1024, '\0');
-  start.resize(file.read(start.data(), std::ssize(start)).gcount());
-  if (start.empty()) fail("{} is empty; download or export the model again", path.string());
-  return start;
-}
-
-/// Names what a download that went wrong leaves in place of a model.
-void refuse_stand_in(const fs::path& path, std::string start) {
-  if (start.starts_with("version https://git-lfs")) {
-    fail("{} is a Git LFS pointer, not the model itself; run `git lfs pull` to fetch it",
-         path.string());
-  }
-  start.erase(0, start.find_first_not_of(" \t\r\n\xEF\xBB\xBF"));
-  std::ranges::transform(start, start.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (start.starts_with("<!doctype html") || start.starts_with("<html")) {
-    fail("{} is an HTML page, not a model; download the raw file that the page links to",
-         path.string());
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& options) {
   const std::string start = read_start(path);
-  refuse_stand_in(path, start);
   std::string names;
   for (const Format& format : kFormats) {
     if (format.recognizes(path, start)) {

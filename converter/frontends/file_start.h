@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace rt::converter {
+
+/// The first bytes of a model's file, or nothing for a folder. Refuses, by name, what a failed
+/// download leaves behind: no file, an empty one, a Git LFS pointer or a web page.
+std::string read_start(const std::filesystem::path& path);
+
+}  // namespace rt::converter

@@ -1,0 +1,82 @@
+#include "converter/frontends/hub/import.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "converter/error.h"
+#include "converter/frontends/hub/architectures.h"
+#include "converter/frontends/hub/checkpoint.h"
+#include "converter/frontends/hub/metadata.h"
+#include "converter/lower/elementwise.h"
+
+namespace rt::converter::hub {
+namespace {
+
+struct Architecture {
+  std::string_view model_type, class_name;
+  void (*build)(const Source& source, Graph& graph);
+};
+
+/// BERT's heads for pre-training are left out, as they are when it is loaded as an encoder.
+constexpr std::array kArchitectures = {
+    Architecture{"llama", "LlamaForCausalLM", build_llama},
+    Architecture{"mistral", "MistralForCausalLM", build_mistral},
+    Architecture{"qwen2", "Qwen2ForCausalLM", build_qwen2},
+    Architecture{"qwen3", "Qwen3ForCausalLM", build_qwen3},
+    Architecture{"bert", "BertModel", build_bert},
+    Architecture{"bert", "BertForMaskedLM", build_bert},
+    Architecture{"bert", "BertForPreTraining", build_bert},
+};
+
+const Architecture& find_architecture(const Source& source) {
+  const std::string type = source.config["model_type"].text("");
+  const std::vector<Json> classes = source.config["architectures"].items();
+  const std::string name = classes.empty() ? "" : classes.front().text();
+  std::vector<std::string_view> known;
+  for (const Architecture& architecture : kArchitectures) {
+    if (architecture.model_type == type && (name.empty() || architecture.class_name == name)) {
+      return architecture;
+    }
+    known.push_back(architecture.class_name);
+  }
+  fail(
+      "{} holds {}model of type '{}', but a hub folder can only be one of {}; export the model "
+      "with torch.export or torch.onnx.export (see docs/exporting.md), and convert that file",
+      source.folder.string(), name.empty() ? "a " : "a " + name + " ", type,
+      fmt::join(known, ", "));
+}
+
+}  // namespace
+
+Value activate(Value x, const Json& name, const std::string& fallback) {
+  const std::string function = name.text(fallback);
+  if (function == "silu" || function == "swish") return unary(UnaryFunction::Silu, x);
+  if (function == "gelu") return unary(UnaryFunction::Gelu, x);
+  if (function == "gelu_new" || function == "gelu_fast" || function == "gelu_pytorch_tanh") {
+    return unary(UnaryFunction::GeluTanh, x);
+  }
+  if (function == "relu") return lower::relu(x);
+  name.refuse("silu, swish, gelu, gelu_new, gelu_fast, gelu_pytorch_tanh or relu");
+}
+
+bool may_be_model(const std::filesystem::path& path, std::string_view start) {
+  return is_listed(path / "config.json") || is_safetensors(start);
+}
+
+void import(const std::filesystem::path& path, const InputOptions& options, Graph& graph) {
+  if (!std::filesystem::is_directory(path)) {
+    fail("{} holds weights alone; give the folder that has it and config.json", path.string());
+  }
+  const Source source = {path, Json::read(path / "config.json"), options};
+  const Architecture& architecture = find_architecture(source);
+  if (source.config["quantization_config"]) {
+    fail("{} is already quantized; give the model in float, and convert will quantize it",
+         path.string());
+  }
+  architecture.build(source, graph);
+  graph.metadata.merge(read_metadata(source));
+}
+
+}  // namespace rt::converter::hub

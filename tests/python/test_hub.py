@@ -1,0 +1,330 @@
+"""Hub folders against transformers: tiny random models for the variants, and two real ones."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+
+from benchmarks import models, programs
+
+FLOAT = ("--quantize", "none")
+TINY = {
+    "vocab_size": 99,
+    "hidden_size": 48,
+    "intermediate_size": 72,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "max_position_embeddings": 256,
+}
+# More than one run takes, and more than the original context below.
+TOKENS = np.random.default_rng(0).integers(0, TINY["vocab_size"], (1, 150))
+STRETCHED = {"factor": 4.0, "original_max_position_embeddings": 64}
+YARN = {"rope_type": "yarn", **STRETCHED}
+LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0, **STRETCHED}
+SLIDING = {"use_sliding_window": True, "sliding_window": 9}
+
+
+def randomized(model):
+    """Fresh biases are 0, gains are 1, and attention is nearly even, all of which hides faults."""
+    torch.manual_seed(0)
+    for name, parameter in model.named_parameters():
+        is_gain = name.lower().endswith("norm.weight")
+        torch.nn.init.normal_(parameter, 1 if is_gain else 0, 0.2)
+    return model.eval()
+
+
+def decoder(kind="llama", **settings):
+    config = transformers.AutoConfig.for_model(kind, **TINY | {"num_key_value_heads": 2} | settings)
+    return randomized(transformers.AutoModelForCausalLM.from_config(config))
+
+
+def rope(**settings):
+    return {"rope_parameters": {"rope_theta": 500.0, **settings}}
+
+
+def assert_close(actual, expected):
+    expected = expected.detach().numpy()
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    assert np.abs(actual - expected).max() <= 1e-3 * np.ptp(expected)
+
+
+def assert_same_logits(folder, model, tmp_path, tokens=TOKENS):
+    converted = programs.convert(folder, tmp_path / "model.rtm", *FLOAT)
+    (logits,) = programs.run(converted, {"input_ids": tokens})
+    assert_close(logits, model(torch.tensor(tokens)).logits)
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def edit_weights(folder, change):
+    file = folder / "model.safetensors"
+    save_file({name: t.clone() for name, t in change(load_file(file)).items()}, file)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    decoder().save_pretrained(tmp_path / "llama")
+    return tmp_path / "llama"
+
+
+DECODERS = {
+    "llama": ("llama", {}),
+    "llama_tied": ("llama", {"tie_word_embeddings": True, "num_key_value_heads": 4}),
+    "llama_biased": ("llama", {"attention_bias": True, "mlp_bias": True, "head_dim": 20}),
+    "llama_gelu": ("llama", {"hidden_act": "gelu_pytorch_tanh", "rms_norm_eps": 0.1}),
+    "mistral": ("mistral", {"sliding_window": None, "num_key_value_heads": 1}),
+    "mistral_sliding": ("mistral", {"sliding_window": 7}),
+    "qwen2": ("qwen2", {"sliding_window": 9, "max_window_layers": 0}),
+    "qwen2_sliding": ("qwen2", {**SLIDING, "max_window_layers": 1}),
+    "qwen3": ("qwen3", {"tie_word_embeddings": True}),
+    "qwen3_biased": ("qwen3", {"attention_bias": True, "head_dim": 16}),
+    "qwen3_sliding": ("qwen3", {**SLIDING, "layer_types": ["sliding_attention", "full_attention"]}),
+    "linear": ("llama", rope(rope_type="linear", factor=4.0)),
+    "llama3": ("llama", rope(**LLAMA3)),
+    "yarn": ("qwen2", rope(**YARN)),
+    "yarn_untruncated": ("llama", rope(**YARN, truncate=False, beta_fast=4.0, beta_slow=0.5)),
+    "yarn_mscale": ("llama", rope(**YARN, mscale=2.0, mscale_all_dim=0.5)),
+    "yarn_given_factor": ("qwen3", rope(**YARN, attention_factor=0.8)),
+}
+
+
+@pytest.mark.parametrize("name", DECODERS)
+def test_decoders(name, tmp_path):
+    kind, settings = DECODERS[name]
+    model = decoder(kind, **settings)
+    model.save_pretrained(tmp_path)
+    assert_same_logits(tmp_path, model, tmp_path)
+
+
+def test_an_older_config_written_on_windows(tmp_path):
+    model = decoder("qwen2", **rope(**YARN), **SLIDING, max_window_layers=1)
+    model.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["rope_parameters"], config["layer_types"]
+    config |= {"rope_theta": 500, "rope_scaling": {"type": "yarn", **STRETCHED}}
+    (tmp_path / "config.json").write_text(json.dumps(config, indent=2), "utf-8-sig", newline="\r\n")
+    assert_same_logits(tmp_path, model, tmp_path)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_shards_behind_symbolic_links(dtype, tmp_path):
+    decoder().to(dtype).save_pretrained(tmp_path / "blobs", max_shard_size="20KB")
+    folder = tmp_path / "snapshot"
+    folder.mkdir()
+    for file in (tmp_path / "blobs").iterdir():
+        (folder / file.name).symlink_to(f"../blobs/{file.name}")
+    assert len(list(folder.glob("*.safetensors"))) > 2
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    assert_same_logits(folder, model, tmp_path)
+
+
+def test_a_pipe_gets_the_same_bytes_as_a_file(folder, tmp_path):
+    expected = programs.convert(folder, tmp_path / "model.rtm").read_bytes()
+    command = [programs.BIN / "convert", folder, "-o", "/dev/stderr"]
+    assert subprocess.run(command, capture_output=True, check=True).stderr == expected
+
+
+def test_a_long_context_leaves_the_angles_in_float(tmp_path):
+    decoder("qwen3").save_pretrained(tmp_path)
+    outputs = [
+        programs.run(
+            programs.convert(tmp_path, tmp_path / "model.rtm", "--context", context),
+            {"input_ids": TOKENS},
+        )[0]
+        for context in (256, 8192)
+    ]
+    np.testing.assert_array_equal(*outputs)
+
+
+def test_metadata(folder, tmp_path):
+    def stored():
+        return programs.convert(folder, tmp_path / "model.rtm").read_bytes()
+
+    def as_string(text):
+        return len(text).to_bytes(4, "little") + text.encode() + b"\0"
+
+    templates = [{"name": "tools", "template": "other"}, {"name": "default", "template": "{{ a }}"}]
+    config = {"bos_token": {"content": "<go>"}, "eos_token": "<stop>", "chat_template": templates}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    edit_json(folder / "generation_config.json", eos_token_id=[17, 2, 5])
+    for text in ("<go>", "<stop>", "{{ a }}", "2,5,17"):
+        assert as_string(text) in stored()
+    (folder / "chat_template.jinja").write_text("{{ b }}")
+    assert as_string("{{ b }}") in stored()
+
+
+def configure(**changes):
+    return lambda folder: edit_json(folder / "config.json", **changes)
+
+
+def write(name, text):
+    return lambda folder: (folder / name).write_text(text)
+
+
+def cut(name, size):
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:size])
+
+
+def rename_weights(name):
+    return lambda folder: (folder / "model.safetensors").rename(folder / name)
+
+
+def shard_at(place):
+    def damage(folder):
+        (folder / "model.safetensors").rename(folder.parent / "outside")
+        index = {"weight_map": {"lm_head.weight": place.format(folder.parent)}}
+        (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+
+    return damage
+
+
+def as_integers(folder):
+    edit_weights(folder, lambda weights: {name: t.to(torch.int8) for name, t in weights.items()})
+
+
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
+REFUSALS = {
+    "architecture": (configure(model_type="gpt2"), ["gpt2", "LlamaForCausalLM", "torch.export"]),
+    "head": (configure(architectures=["LlamaForTokenClassification"]), ["torch.export"]),
+    "quantized": (configure(quantization_config={"bits": 4}), ["already quantized"]),
+    "rope": (configure(rope_scaling={"type": "longrope"}), ["longrope", "yarn"]),
+    "activation": (configure(hidden_act="mish"), ["hidden_act", "mish"]),
+    "no_size": (configure(hidden_size=None), ["'hidden_size' is missing"]),
+    "no_heads": (configure(num_attention_heads=0), ["'num_attention_heads' is 0"]),
+    "groups": (configure(num_key_value_heads=3), ["num_key_value_heads", "divisor"]),
+    "other_shape": (configure(intermediate_size=80), ["gate_proj", "[72, 48]", "[80, 48]"]),
+    "more_layers": (configure(num_hidden_layers=3), ["lack", "model.layers.2"]),
+    "cut_config": (cut("config.json", 50), ["config.json", "cut off"]),
+    "cut_length": (cut("model.safetensors", 5), ["model.safetensors", "cut off"]),
+    "cut_header": (cut("model.safetensors", 100), ["model.safetensors", "cut off"]),
+    "cut_data": (cut("model.safetensors", -1), ["model.safetensors", "cut off"]),
+    "other_format": (write("model.safetensors", "something else"), ["not a safetensors file"]),
+    "pointer": (write("model.safetensors", POINTER), ["model.safetensors", "git lfs pull"]),
+    "tokenizer_pointer": (write("tokenizer.json", POINTER), ["tokenizer.json", "git lfs pull"]),
+    "pickle": (rename_weights("pytorch_model.bin"), ["pickle", "save_pretrained"]),
+    "no_weights": (rename_weights("other"), ["model.safetensors", "download"]),
+    "integers": (as_integers, ["I8", "BF16"]),
+    "shard_above": (shard_at("../outside"), ["inside the model's folder"]),
+    "shard_absolute": (shard_at("{}/outside"), ["inside the model's folder"]),
+    "shard_missing": (shard_at("second.safetensors"), ["cannot open", "second.safetensors"]),
+}
+
+
+def assert_refused(source, words, tmp_path, *flags):
+    result = programs.attempt("convert", source, "-o", tmp_path / "refused.rtm", *flags)
+    assert result.returncode == 1
+    assert [word for word in words if word not in result.stderr] == [], result.stderr
+    assert not (tmp_path / "refused.rtm").exists()
+
+
+@pytest.mark.parametrize("name", REFUSALS)
+def test_refusals(name, folder, tmp_path):
+    damage, words = REFUSALS[name]
+    damage(folder)
+    assert_refused(folder, words, tmp_path)
+
+
+def test_mistakes_on_the_command_line(folder, tmp_path):
+    assert_refused(folder / "model.safetensors", ["give the folder"], tmp_path)
+    flags = ("--context", 16, "--dim", "sequence_length=1:32")
+    assert_refused(folder, ["--context 32"], tmp_path, *flags)
+
+
+def test_smollm2(tmp_path):
+    folder = models.hub_folder("HuggingFaceTB/SmolLM2-135M-Instruct")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokens = tokenizer("The capital of France is Paris, and", return_tensors="np")["input_ids"]
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    assert_same_logits(folder, model, tmp_path, tokens)
+    (tmp_path / "model.rtm").unlink()
+
+
+def test_minilm(converted):
+    folder = models.hub_folder("sentence-transformers/all-MiniLM-L6-v2")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    inputs = dict(tokenizer("Tomatoes need six hours of sun a day.", return_tensors="pt"))
+    expected = transformers.AutoModel.from_pretrained(folder)(**inputs).last_hidden_state
+    unit = torch.nn.functional.normalize(expected.mean(1))
+
+    states, sentence = programs.run(converted(folder, *FLOAT), inputs)
+    assert_close(states, expected)
+    assert_close(sentence, unit)
+    _, quantized = programs.run(converted(folder), inputs)
+    assert np.vdot(quantized, unit.detach()) > 0.99
+
+
+LENGTHS = (11, 6)
+BATCH = {
+    "input_ids": torch.tensor(TOKENS[0, :22]).reshape(2, 11),
+    "attention_mask": (torch.arange(11) < torch.tensor(LENGTHS)[:, None]).long(),
+    "token_type_ids": (torch.arange(22) % 3 == 0).long().reshape(2, 11),
+}
+# Each takes the states of one sentence, without its padding.
+POOLINGS = {
+    "cls_token": lambda x: x[0],
+    "max_tokens": lambda x: x.amax(0),
+    "mean_tokens": lambda x: x.mean(0),
+    "mean_sqrt_len_tokens": lambda x: x.sum(0) / len(x) ** 0.5,
+    "weightedmean_tokens": lambda x: (w := torch.arange(1.0, len(x) + 1)) @ x / w.sum(),
+    "lasttoken": lambda x: x[-1],
+}
+
+
+def encode(folder):
+    model = programs.convert(folder, folder / "model.rtm", *FLOAT, "--dim", "batch_size=1:2")
+    return programs.run(model, BATCH)
+
+
+def add_modules(folder, **configs):
+    modules = [{"path": "", "type": "sentence_transformers.models.Transformer"}]
+    for name, config in configs.items():
+        modules.append({"path": name, "type": f"sentence_transformers.models.{name}"})
+        (folder / name).mkdir()
+        (folder / name / "config.json").write_text(json.dumps(config))
+    (folder / "modules.json").write_text(json.dumps(modules))
+
+
+@pytest.fixture
+def states(tmp_path):
+    """Saves a BERT in tmp_path, and gives its states for BATCH."""
+    model = randomized(transformers.BertModel(transformers.BertConfig(**TINY)))
+    model.save_pretrained(tmp_path)
+    return model(**BATCH).last_hidden_state
+
+
+def test_bert_from_pretraining(states, tmp_path):
+    def old(name):
+        return "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+
+    edit_weights(tmp_path, lambda weights: {old(name): t for name, t in weights.items()})
+    edit_json(tmp_path / "config.json", architectures=["BertForMaskedLM"])
+    (actual,) = encode(tmp_path)
+    assert_close(actual, states)
+    assert_refused(tmp_path, ["256 positions"], tmp_path, "--dim", "sequence_length=1:257")
+
+
+def test_every_pooling(states, tmp_path):
+    add_modules(tmp_path, Pooling={f"pooling_mode_{name}": True for name in POOLINGS})
+    sentences = [x[:length] for x, length in zip(states, LENGTHS, strict=True)]
+    expected = [torch.cat([pool(x) for pool in POOLINGS.values()]) for x in sentences]
+    assert_close(encode(tmp_path)[1], torch.stack(expected))
+
+
+def test_modules_after_the_pooling(states, tmp_path):
+    dense = {"out_features": 10, "activation_function": "torch.nn.modules.activation.Tanh"}
+    add_modules(tmp_path, Pooling={"pooling_mode": "cls"}, Dense=dense, Normalize={})
+    layer = torch.nn.Linear(TINY["hidden_size"], 10)
+    save_file(layer.state_dict(prefix="linear."), tmp_path / "Dense/model.safetensors")
+    assert_close(encode(tmp_path)[1], torch.nn.functional.normalize(layer(states[:, 0]).tanh()))
+
+    shutil.rmtree(tmp_path / "Pooling")
+    assert_refused(tmp_path, ["Pooling/config.json is missing"], tmp_path)
+    add_modules(tmp_path, LSTM={})
+    assert_refused(tmp_path, ["LSTM", "torch.export"], tmp_path)
