@@ -1,7 +1,7 @@
 # Each of these targets first installs whatever it needs on Debian or Ubuntu.
 #   make demo    converts MiniLM and ranks sentences with it
 #   make test    runs the C++ suites and the comparisons with other runtimes
-#   make bench   times librt beside ONNX Runtime
+#   make bench   times librt beside ONNX Runtime and llama.cpp
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make lint    checks format, naming and types
@@ -62,7 +62,9 @@ cross: configure python
 
 bench: configure python
 	cmake --build --preset release --target convert rt_tool
+	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
 	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
+	"$(VENV)/bin/python" -m benchmarks.language
 
 .PHONY: bench-arm
 bench-arm:

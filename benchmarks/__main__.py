@@ -5,24 +5,17 @@ them alike. A time is the median of the rounds' medians. A ratio is the peer's t
 """
 
 import argparse
-import platform
-import re
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import programs
+from benchmarks.report import cpu_name, print_markdown
 from benchmarks.runtimes import PEERS, Timing, time_librt
 from benchmarks.workloads import WORKLOADS, Workload
 
 LIBRT = "librt"
-
-
-def cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    found = info.exists() and re.search(r"^model name\s*: (.+)", info.read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
 
 
 def compare(
@@ -60,10 +53,7 @@ def print_table(results: dict[tuple[str, int], dict[str, Timing]]) -> None:
     rows[0] += ["librt run", "peer run", "ratio", "librt load", "peer load", "ratio"]
     for (model, threads), timings in results.items():
         rows += [[model, str(threads), p, *cells(timings, p)] for p in timings if p != LIBRT]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * (width - 1) + ":" for width in widths])
-    for row in rows:
-        print("|", " | ".join(map(str.rjust, row, widths)), "|")
+    print_markdown(rows)
 
 
 def main() -> None:

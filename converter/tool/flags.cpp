@@ -12,8 +12,9 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   convert model.onnx -o model.rtm
-  convert resnet.onnx -o resnet.rtm --calibration photos.npz
-  convert encoder.onnx -o encoder.rtm --dim sequence_length=1:256)";
+  convert resnet.pt2 -o resnet.rtm --calibration photos.npz
+  convert encoder.onnx -o encoder.rtm --dim sequence_length=1:256
+  convert SmolLM2-135M-Instruct -o smollm.rtm --context 4096)";
 
 /// Throws std::invalid_argument unless the whole text is a size.
 int64_t parse_size(std::string_view text) {
