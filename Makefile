@@ -19,9 +19,10 @@ DEMO := build/demo
 BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
-  libutf8proc-dev libsimde-dev pkg-config
+  libutf8proc-dev libpcre2-dev libsimde-dev pkg-config
 CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
+BOARD_PACKAGES := libpcre2-dev libutf8proc-dev
 PYTHON_PACKAGES := python3-venv
 export RT_CLANG_VERSION ?= 22
 LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
@@ -50,6 +51,8 @@ test: build python
 # tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
 cross: configure python
 	@cmake/install_packages.sh $(CROSS_PACKAGES)
+	@cmake/unpack_packages.sh arm64 "$(CACHE)/boards/aarch64" $(BOARD_PACKAGES)
+	@cmake/unpack_packages.sh armhf "$(CACHE)/boards/armv7l" $(BOARD_PACKAGES)
 	cmake --build --preset release --target convert rt_tool kernel_tests \
 	  write_examples replay_examples
 	set -e; for preset in aarch64 armv7 cortex-m4; do \

@@ -1,10 +1,34 @@
+if(CMAKE_CROSSCOMPILING)
+  # A board gets both libraries linked in, so it needs neither installed. `make cross` unpacks them
+  # into the cache folder.
+  set(cache "$ENV{XDG_CACHE_HOME}")
+  if(NOT cache)
+    set(cache "$ENV{HOME}/.cache")
+  endif()
+  list(APPEND CMAKE_PREFIX_PATH "${cache}/librt/boards/${CMAKE_SYSTEM_PROCESSOR}/usr")
+  find_library(RT_PCRE2 libpcre2-8.a)
+  find_library(RT_UTF8PROC libutf8proc.a)
+  if(NOT RT_PCRE2 OR NOT RT_UTF8PROC)
+    message(NOTICE "Building without rt::text and `rt generate`: they need libpcre2-8.a and "
+                   "libutf8proc.a for the target, which `make cross` fetches.")
+    return()
+  endif()
+else()
+  find_library(RT_PCRE2 pcre2-8 REQUIRED)
+  find_library(RT_UTF8PROC utf8proc REQUIRED)
+endif()
 rt_find_headers(rt_json_headers nlohmann/json.hpp)
-find_path(RT_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
-find_library(RT_UTF8PROC utf8proc REQUIRED)
+rt_find_headers(rt_pcre2_headers pcre2.h)
+rt_find_headers(rt_utf8proc_headers utf8proc.h)
 
 rt_sources(sources .)
 add_library(rt_text STATIC ${sources})
 add_library(rt::text ALIAS rt_text)
 rt_target(rt_text)
-target_include_directories(rt_text SYSTEM PRIVATE ${RT_UTF8PROC_INCLUDE_DIR})
-target_link_libraries(rt_text PUBLIC rt::rt PRIVATE rt_json_headers ${RT_UTF8PROC})
+# These run once, on a few small objects, and compile much faster at -O1.
+set_source_files_properties(read_pipeline.cpp read_stages.cpp PROPERTIES
+                            COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:${RT_COLD_LEVEL}>)
+target_compile_definitions(rt_text PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
+target_link_libraries(rt_text PUBLIC rt::rt
+                      PRIVATE rt_kernels rt_json_headers rt_pcre2_headers rt_utf8proc_headers
+                              ${RT_PCRE2} ${RT_UTF8PROC})

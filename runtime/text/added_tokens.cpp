@@ -7,12 +7,6 @@
 namespace rt::text {
 namespace {
 
-/// `pop` picks the end to trim.
-std::string_view trim(std::string_view text, char32_t (*pop)(std::string_view&)) {
-  for (std::string_view rest = text; !rest.empty() && is_whitespace(pop(rest));) text = rest;
-  return text;
-}
-
 bool touches_word(std::string_view before, std::string_view after) {
   return (!before.empty() && is_word_character(pop_back(before))) ||
          (!after.empty() && is_word_character(pop_front(after)));

@@ -2,19 +2,25 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "rt/status.h"
 #include "runtime/text/added_tokens.h"
+#include "runtime/text/vocabulary.h"
 
 namespace rt::text {
 
 using Normalizer = std::function<std::string(std::string_view text)>;
-using PreTokenizer = std::function<std::vector<std::string>(std::string_view text)>;
+/// `first` says that nothing comes before the text.
+using PreTokenizer = std::function<std::vector<std::string>(std::string_view text, bool first)>;
 /// Appends the ids of one word.
 using WordModel = std::function<void(std::string_view word, std::vector<int64_t>& ids)>;
+/// The bytes that a token stands for, which need not be whole characters.
+using Decoder = std::function<std::string(std::string_view token, bool first)>;
 
 /// The ids that go before and after a text.
 struct Markers {
@@ -22,7 +28,7 @@ struct Markers {
 };
 
 /// The stages of a tokenizer, in the order that text passes through them. A new kind of stage is a
-/// function, and a case in read_pipeline.cpp.
+/// function, and a case in read_stages.cpp or read_pipeline.cpp.
 struct Pipeline {
   AddedTokens raw_tokens;
   Normalizer normalize;
@@ -30,6 +36,12 @@ struct Pipeline {
   PreTokenizer split_words;
   WordModel encode_word;
   Markers markers;
+
+  std::shared_ptr<const Vocabulary> vocabulary;
+  Vocabulary added_vocabulary;
+  std::unordered_set<int64_t> special_ids;
+  /// A tokenizer whose decoder is not supported still encodes.
+  Result<Decoder> decode = Decoder();
 };
 
 /// From the text of a tokenizer.json.

@@ -1,49 +1,14 @@
-// Reads tokenizer.json. Faults are exceptions here, and become a Status before they leave.
-#include <nlohmann/json.hpp>
-#include <stdexcept>
+// Reads tokenizer.json.
 #include <utility>
 
-#include "runtime/text/bert.h"
+#include "runtime/text/bpe.h"
+#include "runtime/text/document.h"
 #include "runtime/text/pipeline.h"
+#include "runtime/text/read_stages.h"
 #include "runtime/text/word_piece.h"
 
 namespace rt::text {
 namespace {
-
-using Json = nlohmann::json;
-
-struct Unsupported : std::runtime_error {
-  Unsupported(const std::string& stage, const std::string& type, const std::string& supported)
-      : std::runtime_error("the tokenizer's " + stage + " '" + type + "' is not supported (only " +
-                           supported + "); tokenize with another library and pass the ids") {}
-};
-
-/// A missing member is the same as null.
-const Json& member(const Json& object, const char* key) {
-  static const Json null;
-  return object.contains(key) ? object[key] : null;
-}
-
-std::string type_of(const Json& stage) { return stage.at("type").get<std::string>(); }
-
-Normalizer read_normalizer(const Json& json) {
-  if (json.is_null()) return [](std::string_view text) { return std::string(text); };
-  if (type_of(json) != "BertNormalizer") {
-    throw Unsupported("normalizer", type_of(json), "BertNormalizer");
-  }
-  const bool lowercase = json.value("lowercase", true);
-  const Json& strip = member(json, "strip_accents");
-  return BertNormalizer{.clean = json.value("clean_text", true),
-                        .separate_ideographs = json.value("handle_chinese_chars", true),
-                        .remove_accents = strip.is_null() ? lowercase : strip.get<bool>(),
-                        .to_lowercase = lowercase};
-}
-
-PreTokenizer read_pre_tokenizer(const Json& json) {
-  if (json.is_null()) return [](std::string_view text) { return std::vector{std::string(text)}; };
-  if (type_of(json) == "BertPreTokenizer") return split_bert_words;
-  throw Unsupported("pre-tokenizer", type_of(json), "BertPreTokenizer");
-}
 
 /// Early files leave the model's type out.
 std::string model_type(const Json& json) {
@@ -53,14 +18,35 @@ std::string model_type(const Json& json) {
   return json.contains("continuing_subword_prefix") ? "WordPiece" : "WordLevel";
 }
 
-WordModel read_model(const Json& json) {
-  if (model_type(json) != "WordPiece") throw Unsupported("model", model_type(json), "WordPiece");
-  WordPiece model;
-  json.at("vocab").get_to(model.vocabulary);
-  json.at("continuing_subword_prefix").get_to(model.prefix);
-  json.at("max_input_chars_per_word").get_to(model.max_characters);
-  json.at("vocab").at(json.at("unk_token").get<std::string>()).get_to(model.unknown_id);
+Bpe read_bpe(const Json& json, const std::shared_ptr<const Vocabulary>& vocabulary,
+             const std::vector<std::string>& merges) {
+  if (const Json& dropout = member(json, "dropout"); !dropout.is_null() && dropout != 0) {
+    throw Unsupported("dropout", dropout.dump(), "none");
+  }
+  Bpe model{.vocabulary = vocabulary,
+            .prefix = text_of(json, "continuing_subword_prefix"),
+            .suffix = text_of(json, "end_of_word_suffix"),
+            .fuse_unknown = json.value("fuse_unk", false),
+            .byte_fallback = json.value("byte_fallback", false),
+            .ignore_merges = json.value("ignore_merges", false)};
+  if (!member(json, "unk_token").is_null()) {
+    model.unknown_id = vocabulary->find(text_of(json, "unk_token"));
+  }
+  model.merges.reserve(merges.size() / 2);
+  for (size_t i = 0; i < merges.size(); i += 2) model.add_merge(merges[i], merges[i + 1], i / 2);
   return model;
+}
+
+WordModel read_model(const Json& json, const std::shared_ptr<const Vocabulary>& vocabulary,
+                     const std::vector<std::string>& merges) {
+  const std::string type = model_type(json);
+  if (type != "BPE" && type != "WordPiece") throw Unsupported("model", type, "BPE and WordPiece");
+  if (!json.at("vocab").is_object()) throw std::runtime_error("the vocabulary is not a map");
+  if (type == "BPE") return read_bpe(json, vocabulary, merges);
+  return WordPiece{.vocabulary = vocabulary,
+                   .prefix = text_of(json, "continuing_subword_prefix"),
+                   .unknown_id = vocabulary->at(text_of(json, "unk_token")),
+                   .max_characters = json.at("max_input_chars_per_word").get<size_t>()};
 }
 
 Markers read_template(const Json& json) {
@@ -80,15 +66,25 @@ Markers read_template(const Json& json) {
   return markers;
 }
 
-Markers read_post_processor(const Json& json) {
-  if (json.is_null()) return {};
+Markers read_one_post_processor(const Json& json) {
   const std::string type = type_of(json);
+  if (type == "ByteLevel") return {};  // It only trims offsets.
   if (type == "TemplateProcessing") return read_template(json);
   if (type == "BertProcessing" || type == "RobertaProcessing") {
     return {{json.at("cls").at(1).get<int64_t>()}, {json.at("sep").at(1).get<int64_t>()}};
   }
   throw Unsupported("post-processor", type,
-                    "TemplateProcessing, BertProcessing and RobertaProcessing");
+                    "TemplateProcessing, BertProcessing, RobertaProcessing and ByteLevel");
+}
+
+Markers read_post_processor(const Json& json) {
+  Markers all;
+  for (const Json* stage : stages_of(json, "processors")) {
+    const Markers outer = read_one_post_processor(*stage);
+    all.before.insert(all.before.begin(), outer.before.begin(), outer.before.end());
+    all.after.insert(all.after.end(), outer.after.begin(), outer.after.end());
+  }
+  return all;
 }
 
 void read_added_token(const Json& json, Pipeline& pipeline) {
@@ -97,7 +93,10 @@ void read_added_token(const Json& json, Pipeline& pipeline) {
                    .single_word = json.value("single_word", false),
                    .strip_left = json.value("lstrip", false),
                    .strip_right = json.value("rstrip", false)};
-  if (json.value("normalized", !json.value("special", false))) {
+  const bool special = json.value("special", false);
+  pipeline.added_vocabulary.add(token.content, token.id);
+  if (special) pipeline.special_ids.insert(token.id);
+  if (json.value("normalized", !special)) {
     token.content = pipeline.normalize(token.content);
     pipeline.normalized_tokens.add(std::move(token));
   } else {
@@ -109,17 +108,24 @@ void read_added_token(const Json& json, Pipeline& pipeline) {
 
 Result<Pipeline> read_pipeline(std::string_view json) {
   try {
-    const Json root = Json::parse(json);
+    Document document(json);
+    const Json& root = document.root;
     Pipeline pipeline;
-    pipeline.encode_word = read_model(root.at("model"));
+    pipeline.vocabulary = std::make_shared<Vocabulary>(std::move(document.vocabulary));
+    pipeline.encode_word = read_model(root.at("model"), pipeline.vocabulary, document.merges);
     pipeline.normalize = read_normalizer(member(root, "normalizer"));
     pipeline.split_words = read_pre_tokenizer(member(root, "pre_tokenizer"));
     pipeline.markers = read_post_processor(member(root, "post_processor"));
     for (const Json& token : member(root, "added_tokens")) read_added_token(token, pipeline);
+    try {
+      pipeline.decode = read_decoder(member(root, "decoder"));
+    } catch (const Unsupported& error) {
+      pipeline.decode = Status(Code::Unsupported, error.what());
+    }
     return pipeline;
   } catch (const Unsupported& error) {
     return Status(Code::Unsupported, error.what());
-  } catch (const Json::exception& error) {
+  } catch (const std::exception& error) {
     return Status(
         Code::InvalidArgument,
         std::string("not a valid tokenizer.json; get it again from the model's source: ") +

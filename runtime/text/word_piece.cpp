@@ -19,8 +19,8 @@ bool append_pieces(const WordPiece& model, std::string_view word, std::vector<in
     for (;; pop_back(piece)) {
       if (piece.empty()) return false;
       key.assign(start == 0 ? std::string_view() : model.prefix).append(piece);
-      if (const auto entry = model.vocabulary.find(key); entry != model.vocabulary.end()) {
-        ids.push_back(entry->second);
+      if (const auto id = model.vocabulary->find(key)) {
+        ids.push_back(*id);
         break;
       }
     }

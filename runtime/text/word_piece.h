@@ -2,16 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
+
+#include "runtime/text/vocabulary.h"
 
 namespace rt::text {
 
 /// Covers a word, from the left, with the longest pieces that the vocabulary has.
 struct WordPiece {
-  std::unordered_map<std::string, int64_t> vocabulary;
+  std::shared_ptr<const Vocabulary> vocabulary;
   /// Marks the pieces that continue a word.
   std::string prefix;
   /// Stands for a whole word that is too long or cannot be covered.

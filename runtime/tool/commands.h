@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "rt/generate.h"
 
 namespace rt::tool {
 
@@ -19,10 +22,16 @@ struct Options {
   bool stream = false;
   bool profile = false;
   bool json = false;
+
+  std::string prompt;
+  std::optional<std::string> system;
+  bool chat = false;
+  GenerateOptions generation;
 };
 
 void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
+void generate(const Options& options);
 
 }  // namespace rt::tool

@@ -28,15 +28,44 @@ CLI::App& add_command(CLI::App& app, Options& options, Command command, const ch
   return parser;
 }
 
-void add_session_options(CLI::App& parser, Options& options) {
-  parser.add_option("-i,--input", options.inputs, "One for each input; unnamed ones go in order")
-      ->type_name("[NAME=]FILE.npy")
-      ->allow_extra_args(false);
+void add_compute_options(CLI::App& parser, Options& options) {
   parser.add_option("--threads", options.threads, "How many threads compute (default: 1)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   parser.add_option("--isa", options.isa, "Kernel set, such as scalar or avx2 (default: the best)")
       ->type_name("NAME");
+}
+
+void add_session_options(CLI::App& parser, Options& options) {
+  parser.add_option("-i,--input", options.inputs, "One for each input; unnamed ones go in order")
+      ->type_name("[NAME=]FILE.npy")
+      ->allow_extra_args(false);
+  add_compute_options(parser, options);
+}
+
+void add_generate_options(CLI::App& parser, Options& options) {
+  const auto add_number = [&](const char* name, auto& value, double least, double most,
+                              const char* summary) {
+    parser.add_option(name, value, summary)
+        ->type_name("N")
+        ->check(CLI::Range(least, most).description(""));
+  };
+  parser.add_option("-p,--prompt", options.prompt, "The text to continue, or the user's message")
+      ->required();
+  CLI::Option* chat = parser.add_flag("--chat", options.chat, "Answer the prompt as an assistant");
+  parser.add_option("--system", options.system, "Replaces the model's system prompt")->needs(chat);
+  GenerateOptions& generation = options.generation;
+  add_number("--max-tokens", generation.max_tokens, 1, 1e9, "The most to generate (default: 256)");
+  parser.add_flag("--ignore-eos", generation.ignore_end, "Go on after an end token");
+  SamplerOptions& sampler = generation.sampler;
+  add_number("--temperature", sampler.temperature, 0, 1e6,
+             "Higher is more random (default: 0, always the likeliest token)");
+  add_number("--top-k", sampler.top_k, 0, 1e9, "Draw from the N likeliest (default: 0, all)");
+  add_number("--top-p", sampler.top_p, 0, 1,
+             "Draw from the likeliest that add up to this probability (default: 1)");
+  add_number("--seed", sampler.seed, 0, 0x1p64, "The same seed gives the same text (default: 0)");
+  add_compute_options(parser, options);
+  parser.add_flag("--json", options.json, "Print JSON, with the speeds");
 }
 
 void add_commands(CLI::App& app, Options& options) {
@@ -63,6 +92,11 @@ void add_commands(CLI::App& app, Options& options) {
   add_command(app, options, inspect, "inspect", "Show a model's inputs, outputs and operators",
               "rt inspect model.rtm --json")
       .add_flag("--json", options.json, "Print JSON");
+
+  add_generate_options(
+      add_command(app, options, generate, "generate", "Generate text with a language model",
+                  "rt generate model.rtm --chat --prompt 'What is a tide?'"),
+      options);
 
   std::string examples = "Examples:";
   for (const CLI::App* parser : app.get_subcommands({})) {

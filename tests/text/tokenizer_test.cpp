@@ -44,6 +44,36 @@ TEST_CASE("an unsupported component is refused by name") {
   }
 }
 
+TEST_CASE("a text that continues another keeps its first space") {
+  const auto tokenizer = Tokenizer::from_json(R"({
+    "added_tokens": [{"id": 2, "content": "<s>", "special": true}],
+    "decoder": {"type": "Metaspace", "replacement": "_"},
+    "model": {"type": "BPE", "vocab": {"_a": 0, "b": 1}, "merges": []}})");
+  REQUIRE(tokenizer.ok());
+  CHECK(*tokenizer->decode(Ids{2, 0, 1, -1, 99, 0}) == "ab a");
+  CHECK(*tokenizer->decode(Ids{0, 1}, {.continues_text = true}) == " ab");
+  CHECK(*tokenizer->decode(Ids{2, 0}, {.skip_special_tokens = false}) == "<s> a");
+}
+
+TEST_CASE("an unsupported decoder fails only decoding") {
+  const auto tokenizer = Tokenizer::from_json(
+      R"({"decoder": {"type": "Novel"}, "model": {"vocab": {"a": 0}, "merges": []}})");
+  REQUIRE(tokenizer.ok());
+  CHECK(*tokenizer->encode("a") == Ids{0});
+  CHECK(mentions(tokenizer->decode(Ids{0}).status(), "Novel"));
+}
+
+TEST_CASE("damaged tables are refused") {
+  for (const std::string tables :
+       {R"({"a": -1}, "merges": [])", R"({"a": 99999999999}, "merges": [])",
+        R"({"a": 0}, "merges": ["a a"])", R"({"a": 0}, "merges": ["a"])",
+        R"({"a": 0}, "merges": [["a"]])", R"({"a": [0]}, "merges": [])", R"(1, "merges": [])"}) {
+    const auto tokenizer = Tokenizer::from_json(R"({"model": {"vocab": )" + tables + "}}");
+    CHECK(tokenizer.status().code() == Code::InvalidArgument);
+  }
+  CHECK(mentions(Tokenizer::from_json(std::string(100000, '[')).status(), "too deeply"));
+}
+
 TEST_CASE("a damaged tokenizer file is refused") {
   for (const char* json : {"", "[]", "{}", "<html>", R"({"model": {"type": "WordPiece"}})"}) {
     CHECK(Tokenizer::from_json(json).status().code() == Code::InvalidArgument);

@@ -1,0 +1,134 @@
+// Generates text with a language model. This is part of the optional library rt::text.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <random>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rt/model.h"
+#include "rt/session.h"
+#include "rt/status.h"
+#include "rt/text.h"
+
+namespace rt {
+
+/// These apply in the order in which they stand.
+struct SamplerOptions {
+  /// Divides the logits. At 0 the likeliest token is always taken.
+  float temperature = 0;
+  /// Keeps this many of the likeliest tokens; 0 keeps all.
+  size_t top_k = 0;
+  /// Keeps the fewest of the likeliest tokens whose probabilities add up to this.
+  float top_p = 1;
+  uint64_t seed = 0;
+};
+
+/// Chooses tokens. The same options and logits give the same tokens on every CPU.
+class Sampler {
+ public:
+  static Result<Sampler> create(const SamplerOptions& options = {});
+
+  /// An index into `logits`, which must not be empty.
+  int64_t sample(std::span<const float> logits);
+
+ private:
+  explicit Sampler(const SamplerOptions& options) : options_(options), random_(options.seed) {}
+
+  SamplerOptions options_;
+  std::mt19937_64 random_;
+  std::vector<float> probabilities_;
+  std::vector<uint32_t> candidates_;
+};
+
+struct ChatMessage {
+  /// "system", "user" or "assistant".
+  std::string role;
+  std::string content;
+};
+
+/// Writes a conversation in the form that a model was trained on.
+class ChatFormat {
+ public:
+  /// Recognises a ChatML or Llama 3 template from its Jinja text, which it does not run. It refuses
+  /// any other, and one that adds words of its own beyond a default system prompt.
+  static Result<ChatFormat> from_template(std::string_view jinja, std::string_view bos_token);
+
+  /// The messages, and the opening of the assistant's answer. Encode it without special tokens.
+  Result<std::string> prompt(std::span<const ChatMessage> messages) const;
+  /// The token with which the assistant ends its answer.
+  std::string_view end_of_turn() const { return end_of_turn_; }
+
+ private:
+  ChatFormat() = default;
+
+  std::string start_, before_role_, after_role_, end_of_turn_, after_turn_, answer_;
+  /// The system message when none is given, and what starts it in any case.
+  std::string default_system_, system_header_;
+  bool trims_ = false, drops_thoughts_ = false;
+};
+
+struct GenerateOptions {
+  size_t max_tokens = 256;
+  /// Whether to go on after an end token.
+  bool ignore_end = false;
+  SamplerOptions sampler;
+  /// Is given the text as it comes, in whole characters. It returns false to stop.
+  std::function<bool(std::string_view piece)> on_text;
+};
+
+enum class StopReason : uint8_t { EndToken, MaxTokens, ContextFull, Cancelled };
+
+struct Generation {
+  std::string text;
+  /// With the end token, if one came.
+  std::vector<int64_t> tokens;
+  StopReason stop_reason = StopReason::MaxTokens;
+  /// The prompt's length, and how much of that was in the cache already.
+  size_t prompt_tokens = 0, cached_tokens = 0;
+  /// The time until the first token was chosen, and the time for the others.
+  double prompt_seconds = 0, generation_seconds = 0;
+};
+
+/// A session of a decoder, with its tokenizer. Each call takes a whole prompt, and computes only
+/// from where that departs from the tokens in the cache, so a conversation costs its new turns.
+/// A prompt that does not fit the context is an error. One thread at a time may use it.
+class Generator {
+ public:
+  /// The model must outlive the generator.
+  static Result<Generator> create(const Model& model, const SessionOptions& options = {});
+
+  /// Continues a text.
+  Result<Generation> complete(std::string_view text, const GenerateOptions& options = {});
+  Result<Generation> complete(std::span<const int64_t> ids, const GenerateOptions& options = {});
+  /// Answers the last message, by the model's chat template.
+  Result<Generation> chat(std::span<const ChatMessage> messages,
+                          const GenerateOptions& options = {});
+
+  const Tokenizer& tokenizer() const { return tokenizer_; }
+  const Session& session() const { return session_; }
+
+ private:
+  Generator(const Model& model, Session session, Tokenizer tokenizer);
+
+  Result<Generation> generate(std::span<const int64_t> prompt, std::span<const int64_t> end_ids,
+                              TextStream stream, const GenerateOptions& options);
+  /// Cuts the cache back to what it shares with the prompt, but for the prompt's last token.
+  void keep_shared_start(std::span<const int64_t> prompt);
+  /// Adds tokens to the cache, and gives the logits that follow them.
+  Result<std::span<const float>> feed(std::span<const int64_t> ids);
+
+  Session session_;
+  Tokenizer tokenizer_;
+  Result<ChatFormat> chat_format_;
+  size_t context_, chunk_;
+  std::string_view bos_token_;
+  std::vector<int64_t> end_ids_, cached_;
+};
+
+}  // namespace rt

@@ -1,0 +1,118 @@
+#include "runtime/text/pattern.h"
+
+#include <pcre2.h>
+
+#include <array>
+#include <new>
+#include <stdexcept>
+
+namespace rt::text {
+namespace {
+
+PCRE2_SPTR units(std::string_view text) {
+  return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+}
+
+std::string describe(int error) {
+  std::array<PCRE2_UCHAR, 128> message{};
+  pcre2_get_error_message(error, message.data(), message.size());
+  return reinterpret_cast<const char*>(message.data());
+}
+
+/// PCRE2's \s takes U+180E too, which Unicode and the reference no longer count as a space.
+std::string spell_out_spaces(std::string_view expression) {
+  const std::string spaces = R"(\t-\r\x{85}\p{Z})";
+  std::string result;
+  bool in_class = false;
+  while (!expression.empty()) {
+    const std::string_view item = expression.substr(0, expression[0] == '\\' ? 2 : 1);
+    expression.remove_prefix(item.size());
+    if (item == "[" || item == "]") in_class = item == "[";
+    if (item == "\\s") {
+      result += in_class ? spaces : "[" + spaces + "]";
+    } else if (item == "\\S" && !in_class) {
+      result += "[^" + spaces + "]";
+    } else {
+      result += item;
+    }
+  }
+  return result;
+}
+
+bool joins_previous(Delimiter delimiter, bool previous_matches, bool matches) {
+  switch (delimiter) {
+    case Delimiter::MergedWithPrevious: return matches && !previous_matches;
+    case Delimiter::MergedWithNext: return previous_matches && !matches;
+    case Delimiter::Contiguous: return matches == previous_matches;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+Pattern::Pattern(std::string_view source, uint32_t options) {
+  int error = 0;
+  PCRE2_SIZE offset = 0;
+  pcre2_code* code =
+      pcre2_compile(units(source), source.size(), options | PCRE2_UTF, &error, &offset, nullptr);
+  if (code == nullptr) throw std::runtime_error("a pattern does not compile: " + describe(error));
+  code_ = std::shared_ptr<pcre2_code>(code, pcre2_code_free);
+}
+
+Pattern Pattern::literal(std::string_view text) { return {text, PCRE2_LITERAL}; }
+
+Pattern Pattern::regex(std::string_view expression) {
+  return {spell_out_spaces(expression), PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C};
+}
+
+std::vector<Pattern::Piece> Pattern::cut(std::string_view text) const {
+  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
+      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  if (!match) throw std::bad_alloc();
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+
+  std::vector<Piece> pieces;
+  size_t done = 0;
+  // An empty match may not touch the match before it.
+  for (uint32_t options = 0; !text.empty(); options = PCRE2_NOTEMPTY_ATSTART) {
+    // PCRE2 would otherwise check the rest of the text anew for each match.
+    const int result =
+        pcre2_match(static_cast<const pcre2_code*>(code_.get()), units(text), text.size(), done,
+                    options | PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+    if (result == PCRE2_ERROR_NOMATCH) break;
+    if (result < 0) throw std::runtime_error("a pattern cannot be matched: " + describe(result));
+    if (bounds[0] < done || bounds[1] < bounds[0]) {
+      throw std::runtime_error("a pattern matches backwards");
+    }
+    if (bounds[0] > done) pieces.push_back({text.substr(done, bounds[0] - done), false});
+    pieces.push_back({text.substr(bounds[0], bounds[1] - bounds[0]), true});
+    done = bounds[1];
+  }
+  if (done < text.size()) pieces.push_back({text.substr(done), false});
+  return pieces;
+}
+
+std::vector<std::string> Pattern::split(std::string_view text, Delimiter delimiter,
+                                        bool invert) const {
+  std::vector<std::string> words;
+  bool previous_matches = false;
+  for (const Piece& piece : cut(text)) {
+    const bool matches = piece.matches != invert;
+    if (matches && delimiter == Delimiter::Removed) continue;
+    if (words.empty() || !joins_previous(delimiter, previous_matches, matches)) {
+      words.emplace_back();
+    }
+    words.back() += piece.text;
+    previous_matches = matches;
+  }
+  std::erase(words, "");
+  return words;
+}
+
+std::string Pattern::replace(std::string_view text, std::string_view replacement) const {
+  std::string result;
+  for (const Piece& piece : cut(text)) result += piece.matches ? replacement : piece.text;
+  return result;
+}
+
+}  // namespace rt::text

@@ -1,0 +1,84 @@
+#include "rt/generate.h"
+
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "runtime/tool/commands.h"
+#include "runtime/tool/json.h"
+#include "runtime/tool/load.h"
+
+namespace rt::tool {
+
+#ifdef RT_HAS_TEXT
+
+namespace {
+
+const char* name_of(StopReason reason) {
+  switch (reason) {
+    case StopReason::EndToken: return "end_token";
+    case StopReason::MaxTokens: return "max_tokens";
+    case StopReason::ContextFull: return "context_full";
+    default: return "cancelled";
+  }
+}
+
+double rate(size_t tokens, double seconds) {
+  return seconds > 0 ? static_cast<double>(tokens) / seconds : 0;
+}
+
+void print_report(const Generation& result, const Session& session) {
+  print_json({{"text", result.text},
+              {"stop_reason", name_of(result.stop_reason)},
+              {"prompt_tokens", result.prompt_tokens},
+              {"generated_tokens", result.tokens.size()},
+              {"prompt_tokens_per_s", rate(result.prompt_tokens, result.prompt_seconds)},
+              // The first token comes from the prompt's run.
+              {"tokens_per_s", rate(result.tokens.size() - 1, result.generation_seconds)},
+              {"isa", session.isa()},
+              {"threads", session.threads()}});
+}
+
+bool print_piece(std::string_view piece) {
+  return std::fwrite(piece.data(), 1, piece.size(), stdout) == piece.size() &&
+         std::fflush(stdout) == 0;
+}
+
+}  // namespace
+
+void generate(const Options& options) {
+  const Model model = open_model(options);
+  Generator generator =
+      value_of(Generator::create(model, {.threads = options.threads, .isa = options.isa}));
+  GenerateOptions settings = options.generation;
+  if (!options.json) settings.on_text = print_piece;
+
+  std::vector<ChatMessage> messages;
+  if (options.system) messages.push_back({"system", *options.system});
+  messages.push_back({"user", options.prompt});
+  const Generation result = value_of(options.chat ? generator.chat(messages, settings)
+                                                  : generator.complete(options.prompt, settings));
+  if (options.json) {
+    print_report(result, generator.session());
+  } else {
+    print_piece("\n");
+  }
+  if (result.stop_reason == StopReason::ContextFull) {
+    throw std::runtime_error("the context of " + std::to_string(model.context()) +
+                             " tokens is full, so the text is cut short; lower --max-tokens, or "
+                             "convert with a larger --context");
+  }
+}
+
+#else
+
+void generate(const Options& /*options*/) {
+  throw std::runtime_error(
+      "this build cannot generate text; build it with RT_BUILD_TEXT on, and with PCRE2 and "
+      "utf8proc for this CPU, which `make cross` fetches");
+}
+
+#endif
+
+}  // namespace rt::tool
