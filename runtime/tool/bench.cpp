@@ -75,14 +75,12 @@ void bench(const Options& options) {
   Session session = create_session(model, options);
   const double load_ms = loading.ms();
 
-  if (options.inputs.empty()) {
-    make_up_inputs(model, session);
-  } else {
-    read_inputs(model, options.inputs, session);
-  }
-  const Timing timing = time_runs(session, options.runs);
+  if (options.inputs.empty()) make_up_inputs(model, session);
+  const Pass pass =
+      options.inputs.empty() ? Pass(model, session) : Pass(model, session, options.inputs);
+  const Timing timing = time_runs(pass, options.runs);
   std::vector<Cost> operators;
-  if (options.profile) operators = profile_operators(model, session, timing.runs);
+  if (options.profile) operators = profile_operators(model, pass, timing.runs);
 
   if (options.json) {
     Json json = {

@@ -33,35 +33,6 @@ std::optional<size_t> named_input(const Model& model, const std::string& argumen
   return std::nullopt;
 }
 
-/// The file for each input.
-std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments) {
-  std::vector<std::string> files(model.input_count());
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : arguments) {
-    const size_t equals = argument.find('=');
-    std::error_code ignored;
-    if (const auto index = named_input(model, argument)) {
-      const std::string_view name = model.input(*index).name;
-      if (!files[*index].empty()) refuse(model, "input '" + printable(name) + "' is given twice");
-      files[*index] = argument.substr(name.size() + 1);
-    } else if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
-      unnamed.push_back(argument);
-    } else {
-      refuse(model, "there is no input named '" + argument.substr(0, equals) + "'");
-    }
-  }
-  for (const std::string& file : unnamed) {
-    const auto vacant = std::ranges::find(files, "");
-    if (vacant == files.end()) refuse(model, "no input is left for '" + file + "'");
-    *vacant = file;
-  }
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (files[i].empty())
-      refuse(model, "input '" + printable(model.input(i).name) + "' is missing");
-  }
-  return files;
-}
-
 template <class Generate>
 void fill(std::span<std::byte> bytes, Generate generate) {
   for (size_t i = 0; i < bytes.size(); i += sizeof(generate())) {
@@ -99,6 +70,34 @@ void set_input(const Model& model, Session& session, size_t index, const TensorV
 }
 
 }  // namespace
+
+std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments) {
+  std::vector<std::string> files(model.input_count());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    std::error_code ignored;
+    if (const auto index = named_input(model, argument)) {
+      const std::string_view name = model.input(*index).name;
+      if (!files[*index].empty()) refuse(model, "input '" + printable(name) + "' is given twice");
+      files[*index] = argument.substr(name.size() + 1);
+    } else if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
+      unnamed.push_back(argument);
+    } else {
+      refuse(model, "there is no input named '" + argument.substr(0, equals) + "'");
+    }
+  }
+  for (const std::string& file : unnamed) {
+    const auto vacant = std::ranges::find(files, "");
+    if (vacant == files.end()) refuse(model, "no input is left for '" + file + "'");
+    *vacant = file;
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i].empty())
+      refuse(model, "input '" + printable(model.input(i).name) + "' is missing");
+  }
+  return files;
+}
 
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session) {
   const std::vector<std::string> files = assign_files(model, arguments);

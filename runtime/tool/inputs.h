@@ -4,14 +4,18 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "rt/model.h"
 #include "rt/session.h"
 
 namespace rt::tool {
 
-/// Sets every input from arguments of the form FILE or NAME=FILE. Unnamed files go, in order, to
-/// the inputs that no argument names.
+/// The file for each input, from arguments of the form FILE or NAME=FILE. Unnamed files go, in
+/// order, to the inputs that no argument names.
+std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments);
+
+/// Sets every input from such arguments.
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session);
 
 /// The same for files that have an extra first axis, all of one length. Sets the inputs to each

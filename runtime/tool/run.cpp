@@ -9,6 +9,7 @@
 #include "runtime/tool/commands.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"
+#include "runtime/tool/pass.h"
 
 namespace rt::tool {
 namespace {
@@ -29,20 +30,37 @@ void append(io::Array& stack, const TensorView& tensor) {
   stack.bytes.insert(stack.bytes.end(), bytes, bytes + tensor.bytes());
 }
 
+/// Adds the rows [1, T, ...] for a chunk of a prompt to those before them.
+void extend(io::Array& rows, const TensorView& tensor) {
+  if (tensor.shape.rank() < 2 || tensor.shape[0] != 1) {
+    throw std::runtime_error("an output has no row for each token; give a shorter input");
+  }
+  const int64_t before = rows.shape.rank() == 0 ? 0 : rows.shape[1];
+  rows.dtype = tensor.dtype;
+  rows.shape = tensor.shape;
+  rows.shape[1] += before;
+  const auto* bytes = static_cast<const std::byte*>(tensor.data);
+  rows.bytes.insert(rows.bytes.end(), bytes, bytes + tensor.bytes());
+}
+
 }  // namespace
 
 void run(const Options& options) {
   const Model model = open_model(options);
   Session session = create_session(model, options);
   std::vector<io::Array> stacks(model.output_count());
+  bool stacked = options.stream;
   if (options.stream) {
     stream_inputs(model, options.inputs, session, [&] {
       check(session.run());
       for (size_t i = 0; i < stacks.size(); ++i) append(stacks[i], session.output(i));
     });
   } else {
-    read_inputs(model, options.inputs, session);
-    check(session.run());
+    const Pass pass(model, session, options.inputs);
+    stacked = pass.in_chunks();
+    pass.run(nullptr, [&] {
+      for (size_t i = 0; stacked && i < stacks.size(); ++i) extend(stacks[i], session.output(i));
+    });
   }
 
   const std::filesystem::path folder = options.output_dir;
@@ -56,7 +74,7 @@ void run(const Options& options) {
   std::list<io::OutputFile> files;
   for (size_t i = 0; i < model.output_count(); ++i) {
     io::OutputFile& file = files.emplace_back(folder / ("output_" + std::to_string(i) + ".npy"));
-    io::write_npy(file, options.stream ? stacks[i].view() : session.output(i));
+    io::write_npy(file, stacked ? stacks[i].view() : session.output(i));
     file.finish();
   }
   for (io::OutputFile& file : files) file.commit();

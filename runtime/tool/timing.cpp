@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "runtime/tool/load.h"
-
 namespace rt::tool {
 namespace {
 
@@ -24,10 +22,16 @@ class Profiler final : public Observer {
  public:
   explicit Profiler(size_t operators) : samples_(operators), events_(operators) {}
 
+  /// An operator runs once for each chunk of a pass, and its costs add up.
+  void start_pass() {
+    for (std::vector<double>& samples : samples_) samples.push_back(0);
+    std::ranges::fill(events_, OperatorEvent());
+  }
   void before(size_t /*index*/) override { stopwatch_ = {}; }
   void after(const OperatorEvent& event) override {
-    samples_[event.index].push_back(stopwatch_.ms());
-    events_[event.index] = event;
+    samples_[event.index].back() += stopwatch_.ms();
+    events_[event.index].output = event.output;
+    events_[event.index].multiply_adds += event.multiply_adds;
   }
 
   Cost cost(const Model& model, size_t index) const {
@@ -48,10 +52,10 @@ class Profiler final : public Observer {
 
 }  // namespace
 
-Timing time_runs(Session& session, size_t runs) {
+Timing time_runs(const Pass& pass, size_t runs) {
   const Stopwatch warm_up;
   do {
-    check(session.run());
+    pass.run();
   } while (warm_up.ms() < kWarmUpMs);
 
   std::vector<double> samples;
@@ -59,16 +63,19 @@ Timing time_runs(Session& session, size_t runs) {
   while (runs > 0 ? samples.size() < runs
                   : samples.size() < kMinDefaultRuns || total.ms() < kDefaultMs) {
     const Stopwatch one;
-    check(session.run());
+    pass.run();
     samples.push_back(one.ms());
   }
   const auto [fastest, slowest] = std::ranges::minmax(samples);
   return {samples.size(), median(samples), fastest, slowest};
 }
 
-std::vector<Cost> profile_operators(const Model& model, Session& session, size_t runs) {
+std::vector<Cost> profile_operators(const Model& model, const Pass& pass, size_t runs) {
   Profiler profiler(model.operator_count());
-  for (size_t i = 0; i < std::min(runs, kMaxProfileRuns); ++i) check(session.run(&profiler));
+  for (size_t i = 0; i < std::min(runs, kMaxProfileRuns); ++i) {
+    profiler.start_pass();
+    pass.run(&profiler);
+  }
   std::vector<Cost> costs(model.operator_count());
   for (size_t i = 0; i < costs.size(); ++i) costs[i] = profiler.cost(model, i);
   return costs;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rt/model.h"
-#include "rt/session.h"
+#include "runtime/tool/pass.h"
 
 namespace rt::tool {
 
@@ -28,7 +28,7 @@ struct Timing {
 };
 
 /// Warms up, then times `runs` runs, or if that is zero as many as fit in about a second.
-Timing time_runs(Session& session, size_t runs);
+Timing time_runs(const Pass& pass, size_t runs);
 
 /// What one operator costs in a run, or all the operators of a type and precision.
 struct Cost {
@@ -44,7 +44,7 @@ struct Cost {
 };
 
 /// Each operator's median over some further runs, in the model's order.
-std::vector<Cost> profile_operators(const Model& model, Session& session, size_t runs);
+std::vector<Cost> profile_operators(const Model& model, const Pass& pass, size_t runs);
 /// The slowest comes first.
 std::vector<Cost> total_by_type(const std::vector<Cost>& operators);
 
