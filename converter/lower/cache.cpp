@@ -1,16 +1,31 @@
 #include "converter/lower/cache.h"
 
+#include <algorithm>
+
 #include "converter/error.h"
 #include "converter/lower/elementwise.h"
 #include "runtime/ops/attention.h"
 
 namespace rt::converter::lower {
 
+Value logit_rows(Value x) {
+  const Size tokens = x.size(1);
+  const Size wanted = x.graph().algebra()->add_dimension("logit_rows", {0, at_largest(tokens)});
+  return slice(x, 1, tokens - min(tokens, wanted), min(tokens, wanted));
+}
+
 Cache::Cache(Graph& graph, int context, Size tokens)
     : graph_(graph), context_(context), tokens_(tokens) {
   if (context < std::max<int64_t>(range_of(tokens).max, 1)) {
     fail("a cache of {} tokens cannot take a run of {}; raise --context", context,
          range_of(tokens).max);
+  }
+  const auto existing = std::ranges::find(graph.states, context, &State::context);
+  if (existing != graph.states.end()) {
+    count_ = existing->current;
+    if (existing->next != length())
+      fail("the layers of a decoder take different numbers of tokens");
+    return;
   }
   count_ = graph.placeholder({DType::Int64, {}});
   graph.states.push_back({count_, length(), context});

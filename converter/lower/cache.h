@@ -8,7 +8,14 @@ namespace rt::converter::lower {
 /// What a cache holds unless --context says otherwise.
 inline constexpr int kDefaultContext = 2048;
 
-/// One for a graph. It adds the states that it needs.
+/// The most tokens of one run, unless --dim says otherwise. It sizes the arena, and more would not
+/// make the products faster.
+inline constexpr int kChunk = 128;
+
+/// The last rows of x [B, T, ...], as many as the app asks for through the dimension "logit_rows".
+Value logit_rows(Value x);
+
+/// It adds the states that it needs. All caches of one graph share their count of tokens.
 class Cache {
  public:
   /// It holds up to `context` tokens, and each run appends `tokens`.

@@ -14,9 +14,6 @@
 namespace rt::converter::hub {
 namespace {
 
-/// The most tokens of one run. It sizes the arena; more would not make the products faster.
-constexpr int kChunk = 128;
-
 /// Where the relatives differ.
 struct Variant {
   bool qkv_bias = false;
@@ -54,7 +51,7 @@ class Decoder {
   void build() {
     Ports ports(graph_, options_);
     const DeclaredAxis length = {.name = "sequence_length",
-                                 .range = Range{1, std::min(context_, kChunk)}};
+                                 .range = Range{1, std::min(context_, lower::kChunk)}};
     const Value ids =
         ports.declare_inputs({{"input_ids", DType::Int64, {{{.size = 1}, length}}}}).front();
     const Size tokens = ids.size(1);
@@ -81,9 +78,7 @@ class Decoder {
 
     // The output layer is the largest, and generation needs it for the last token alone.
     graph_.origin = "logit_rows";
-    const Size rows =
-        min(tokens, graph_.algebra()->add_dimension("logit_rows", {0, at_largest(tokens)}));
-    x = norm("model.norm", slice(x, 1, tokens - rows, rows));
+    x = norm("model.norm", lower::logit_rows(x));
     graph_.origin = "lm_head";
     ports.declare_outputs({{"logits", linear(x, output_weights, {})}});
   }

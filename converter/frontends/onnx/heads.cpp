@@ -32,7 +32,8 @@ Value rotate_heads(const Call& call, Value x, Value cosines, Value sines, Value 
   const int64_t width = call.integer("rotary_embedding_dim", 0);
   const auto angles = [&](Value table) {
     if (width > 0) table = slice(table, -1, 0, width / 2);
-    return positions ? gather(table, positions, 0) : table;
+    // With a third axis it is not taken for a table of embeddings, which is stored in int8.
+    return positions ? squeeze(gather(unsqueeze(table, 0), positions, 1), 0) : table;
   };
   const auto pairing = call.flag(interleaved) ? lower::Pairing::Neighbours : lower::Pairing::Halves;
   return lower::rotate(x, angles(cosines), angles(sines), pairing);

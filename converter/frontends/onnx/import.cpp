@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "converter/frontends/onnx/scope.h"
+#include "converter/frontends/onnx/session_cache.h"
 #include "converter/frontends/onnx/unsupported.h"
+#include "converter/lower/cache.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -42,7 +44,8 @@ bool may_be_model(std::string_view start) {
 }
 
 void import(const std::filesystem::path& path, const InputOptions& options, Graph& graph) {
-  const Model model = read_model(path);
+  Model model = read_model(path);
+  if (options.context) move_caches_into_session(model.body, *options.context);
   if (needs_unsupported(model)) throw Error(describe_unsupported(model));
   graph.metadata = model.metadata;
 
@@ -53,14 +56,20 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
   for (size_t i = 0; i < inputs.size(); ++i) {
     scope.bind(inputs[i].name, arguments[i], element_type_of(inputs[i].dtype));
   }
+  if (options.context && !arguments.empty()) {
+    const Value tokens = arguments.front();
+    const Value positions = lower::Cache(graph, *options.context, tokens.size(1)).positions();
+    scope.bind(kPositionsInput, expand(positions, {tokens.size(0), tokens.size(1)}));
+  }
 
   const Objects results = scope.lower(model.body);
   std::vector<DeclaredOutput> outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueInfo& output = model.body.outputs[i];
     const bool typed = output.type != ElementType::Undefined;
-    const Value value = results[i].tensor;
+    Value value = results[i].tensor;
     if (!value) refuse_container("output", output.name);
+    if (options.context && i == 0) value = lower::logit_rows(value);
     outputs.push_back({output.name, value, typed ? port_type(output, "output") : value.dtype()});
   }
   ports.declare_outputs(outputs);

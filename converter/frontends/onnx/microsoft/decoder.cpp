@@ -1,7 +1,12 @@
 // The attention of language models with grouped heads and rotary positions.
+#include <algorithm>
+#include <cmath>
+
 #include "converter/frontends/onnx/heads.h"
 #include "converter/frontends/onnx/operators.h"
+#include "converter/frontends/onnx/session_cache.h"
 #include "converter/lower/attention.h"
+#include "converter/lower/cache.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 
@@ -96,12 +101,31 @@ Value write_cache(Value past, Value x, Value filled, Size length) {
   return gather(reshape(rows, {heads * count, x.size(3)}), starts + unsqueeze(source, 1), 0);
 }
 
+Value attend_over_session_cache(const Call& call) {
+  if (!call.flag("causal", true) || call.real("softcap", 0) != 0 || call.optional_input(kBias) ||
+      call.optional_input(kSinks) || call.integer("smooth_softmax", 0) == 1) {
+    fail(
+        "the cache of --context serves causal attention with no bias, sink or softcap; leave the "
+        "flag out, and pass the past keys and values as inputs");
+  }
+  const lower::Cache cache(call.graph(), static_cast<int>(call.integer(kContextAttribute)),
+                           call.input(kQuery).size(1));
+  const Value positions = call.optional_input(kPositions);
+  const Values heads = new_heads(call, positions ? positions : with_rank(cache.positions(), 2));
+  const auto size = static_cast<float>(at_largest(heads[kQuery].size(3)));
+  const auto span = std::clamp<int64_t>(call.integer("local_window_size", 0), 0, INT32_MAX);
+  return lower::merge_heads(cache.attend(heads[kQuery], heads[kKey], heads[kValue],
+                                         read_scale(call).value_or(1 / std::sqrt(size)),
+                                         static_cast<int>(span)));
+}
+
 Values group_query_attention(const Call& call) {
   if (call.optional_input(kKeyScale) || call.optional_input(kValueScale) ||
       call.flag("sliding_window_cache")) {
     fail("its cache is quantized or slides; export the model with a plain float cache");
   }
   if (call.optional_input(kQueryLengths)) fail("its input query_seqlens is not supported");
+  if (call.attribute(kContextAttribute) != nullptr) return {attend_over_session_cache(call)};
   Graph& graph = call.graph();
   const Size tokens = call.input(kQuery).size(1);
   const Value last = cast(call.input(kLastPositions), DType::Int64);
