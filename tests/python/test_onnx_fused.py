@@ -4,7 +4,7 @@ import checks
 import numpy as np
 import onnx
 import pytest
-from onnx_graphs import MICROSOFT, Graph, node, normal, run_onnxruntime, run_reference
+from onnx_graphs import MICROSOFT, Graph, assert_close, node, normal, run_onnxruntime, run_reference
 
 from benchmarks import models, programs
 
@@ -98,6 +98,28 @@ def test_group_query_attention(names, attributes):
         "GroupQueryAttention", names, inputs(3, 4), constants, "y key value", axes, **attributes
     )
     graph.check(*LENGTH, *PAST, also=[inputs(5, 0), inputs(1, 7)])
+
+
+@pytest.mark.parametrize("attributes", [{}, {"local_window_size": 3}])
+def test_context_moves_the_cache_into_the_session(attributes, tmp_path):
+    attributes = attributes | {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1}
+    names = ["qkv", "", "", "pk", "pv", "last", "total", "cos", "sin"]
+    nodes = [
+        node("Gather", ["table", "input_ids"], ["qkv"]),
+        node("GroupQueryAttention", names, ["y", "key", "value"], domain=MICROSOFT, **attributes),
+    ]
+    ids = np.arange(13)[None] % 7
+    inputs = {"input_ids": ids, "last": int32(12), "total": int32(13)}
+    inputs |= dict.fromkeys(["pk", "pv"], np.zeros((1, 2, 0, 16), np.float32))
+    constants = {"cos": np.cos(normal(16, 8)), "sin": np.sin(normal(16, 8))}
+    axes = {"input_ids": {1: "t"}, "pk": {2: "p"}, "pv": {2: "p"}}
+    graph = Graph(nodes, inputs, constants | {"table": normal(7, 128)}, axes=axes)
+
+    model = graph.convert(tmp_path, "--context", 16, "--dim", "t=1:5")
+    expected = run_onnxruntime(graph.model(), inputs)[:1]
+    assert_close(programs.run(model, {"input_ids": ids}), expected)
+    with pytest.raises(RuntimeError, match="larger --context"):
+        programs.run(model, {"input_ids": np.zeros((1, 17), np.int64)})
 
 
 def test_group_query_attention_writes_into_a_cache_that_is_not_full():

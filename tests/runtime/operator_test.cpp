@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "kernels/kernel_set.h"
-#include "runtime/ops/table.h"
 #include "tests/runtime/ops/examples.h"
 
 namespace rt::test {
@@ -17,9 +16,8 @@ bool has_operator(const Model& model, std::string_view type) {
   return false;
 }
 
-TEST_CASE("every operator in the table has an example") {
+TEST_CASE("every operator of the schema has an example") {
   for (const Op op : schema::EnumValuesOp()) {
-    if (ops::find_operator(op) == nullptr) continue;
     INFO(std::string(schema::EnumNameOp(op)));
     CHECK(std::ranges::count(all_examples(), op, &Example::op) > 0);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/lower/cache.h"
 #include "tests/runtime/ops/examples.h"
 
 namespace rt::test {
@@ -160,6 +161,18 @@ void write_examples<Op::Attention>(Author& a) {
   a.expect_near(
       a.graph.add({Op::Attention, {query, key, value, closed}, {.zero_masked_rows = true}}),
       {2, 3, 4, 7}, [](const Index&) { return 0; });
+
+  const Operand x = a.floats({1, 19, 1, 5});
+  const auto recent = [&](const Index& i) {
+    const auto weight = [&](int s) {
+      const double dot = sum_over(5, [&](int d) { return x(0, i[1], 0, d) * x(0, s, 0, d); });
+      return s <= i[1] && s > i[1] - 4 ? std::exp(dot) : 0;
+    };
+    return sum_over(19, [&](int s) { return weight(s) * x(0, s, 0, i[3]); }) / sum_over(19, weight);
+  };
+  a.expect_near(a.graph.add({Op::Attention, {x, x, x}, {.causal = true, .span = 4}}), x.shape,
+                recent);
+  a.expect_near(converter::lower::Cache(a.graph, 40, 19).attend(x, x, x, 1, 4), x.shape, recent);
 }
 
 template <>

@@ -1,0 +1,122 @@
+#include "converter/lower/cache.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "kernels/kernel_set.h"
+#include "tests/converter/support/run_graph.h"
+
+namespace rt::test {
+namespace {
+
+using namespace converter;
+
+constexpr int kContext = 53;
+constexpr int64_t kHeadSize = 21;
+/// Six heads of queries, then two of keys and two of values.
+constexpr int64_t kHeads = 10;
+
+/// One layer of attention over the heads of its input [1, T, kHeads, kHeadSize].
+std::vector<std::byte> decoder(int span) {
+  Graph graph;
+  const Size tokens = graph.algebra()->add_dimension("tokens", {1, kContext});
+  const Value x = graph.add_input("x", {DType::Float32, {1, tokens, kHeads, kHeadSize}});
+  const Value y = lower::Cache(graph, kContext, tokens)
+                      .attend(slice(x, 2, 0, 6), slice(x, 2, 6, 2), slice(x, 2, 8, 2), 0.5F, span);
+  graph.outputs.push_back({"y", lower::logit_rows(y)});
+  return Loaded(graph).file;
+}
+
+struct Prompt {
+  Constant part(int64_t first, int64_t count) const {
+    const size_t row = kHeads * kHeadSize * sizeof(float);
+    return {DType::Float32,
+            {1, count, kHeads, kHeadSize},
+            all.as<std::byte>().subspan(first * row, count * row)};
+  }
+
+  std::vector<double> feed(Loaded& loaded, int64_t first, int64_t chunk) const {
+    std::vector<double> results;
+    for (; first < kContext; first += chunk) {
+      const Tensors y = loaded.run({part(first, std::min(chunk, kContext - first))});
+      std::ranges::copy(numbers_of(y[0]), std::back_inserter(results));
+    }
+    return results;
+  }
+
+  double expected(int64_t query, int64_t head, int64_t element, int span) const {
+    const auto at = [&](int64_t t, int64_t h, int64_t e) -> double {
+      return all.as<float>()[(t * kHeads + h) * kHeadSize + e];
+    };
+    double total = 0;
+    double mixed = 0;
+    for (int64_t key = span > 0 ? std::max<int64_t>(query + 1 - span, 0) : 0; key <= query; ++key) {
+      double dot = 0;
+      for (int64_t e = 0; e < kHeadSize; ++e) dot += at(query, head, e) * at(key, 6 + head / 3, e);
+      total += std::exp(dot / 2);
+      mixed += std::exp(dot / 2) * at(key, 8 + head / 3, element);
+    }
+    return mixed / total;
+  }
+
+  Random random;
+  Constant all = random_floats(random, {1, kContext, kHeads, kHeadSize});
+};
+
+TEST_CASE_FIXTURE(Prompt, "a cache gives the same bits in any chunks, on any kernels and threads") {
+  for (const int span : {0, 1, 5, 19}) {
+    const std::vector<std::byte> file = decoder(span);
+    Loaded scalar(file, {.isa = "scalar"});
+    const std::vector<double> whole = feed(scalar, 0, kContext);
+    double worst = 0;
+    for (int64_t i = 0; i < std::ssize(whole); ++i) {
+      const double wanted = expected(i / kHeadSize / 6, i / kHeadSize % 6, i % kHeadSize, span);
+      if (!(std::abs(whole[i] - wanted) <= worst)) worst = std::abs(whole[i] - wanted);
+    }
+    CHECK(whole.size() == kContext * 6 * kHeadSize);
+    CHECK(worst < 1e-5);
+
+    for (const kernels::KernelSet& set : kernels::kernel_sets()) {
+      for (const int64_t chunk : {1, 2, 7, 16, 33}) {
+        if (!set.supported()) continue;
+        Loaded loaded(file, {.threads = static_cast<size_t>(1 + chunk % 3), .isa = set.name});
+        CHECK(feed(loaded, 0, chunk) == whole);
+      }
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Prompt, "what has been rewound or reset leaves no trace") {
+  Loaded loaded(decoder(0));
+  const std::vector<double> whole = feed(loaded, 0, 9);
+  Constant spoiled = part(0, 20);
+  std::ranges::fill(spoiled.as<float>(), NAN);
+
+  REQUIRE(loaded.session.rewind(18).ok());
+  loaded.run({spoiled});
+  CHECK(loaded.session.position() == 38);
+  CHECK_FALSE(loaded.session.rewind(39).ok());
+  REQUIRE(loaded.session.rewind(18).ok());
+  CHECK(feed(loaded, 18, 4) == std::vector(whole.begin() + 18 * 6 * kHeadSize, whole.end()));
+
+  loaded.session.reset_state();
+  CHECK(feed(loaded, 0, 1) == whole);
+}
+
+TEST_CASE_FIXTURE(Prompt, "a full cache is an error that changes nothing") {
+  Loaded loaded(decoder(0));
+  CHECK(loaded.model.context() == kContext);
+  const std::vector<double> whole = feed(loaded, 0, kContext);
+  REQUIRE(loaded.session.rewind(50).ok());
+  const std::string message = refusal_of([&] { loaded.run({part(0, 4)}); });
+  CHECK(message.find("--context") != std::string::npos);
+  CHECK(loaded.session.position() == 50);
+
+  REQUIRE(loaded.session.set_dimension("logit_rows", 1).ok());
+  CHECK(feed(loaded, 50, 3) == std::vector(whole.end() - 6 * kHeadSize, whole.end()));
+  CHECK_FALSE(loaded.session.set_dimension("tokens", 1).ok());
+}
+
+}  // namespace
+}  // namespace rt::test
