@@ -64,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.language", description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--windows", type=int, default=4, help="of text, for the divergence")
+    parser.add_argument("--windows", type=int, default=3, help="of text, for the divergence")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
