@@ -11,11 +11,14 @@ target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
 
-rt_sources(sources . passes quantize writer)
+rt_sources(sources . images passes quantize writer)
 add_library(rt_converter STATIC ${sources})
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends)
+
+find_library(RT_STB stb REQUIRED)
+target_link_libraries(rt_converter PRIVATE rt_image ${RT_STB})
 
 rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
 rt_sources(sources tool)

@@ -37,10 +37,11 @@ void copy_results_of_states(Graph& graph) {
 
 }  // namespace
 
-std::unique_ptr<Graph> convert(const std::filesystem::path& model, const Options& options) {
+std::unique_ptr<Graph> convert(const std::filesystem::path& model, const Options& options,
+                               const ImageOptions& images) {
   std::unique_ptr<Graph> graph = import_model(model, options.inputs);
   optimize(graph);
-  quantize_graph(graph, options);
+  quantize_graph(graph, options, images);
   copy_results_of_states(*graph);
   for (const auto& [key, value] : options.metadata) graph->metadata[key] = value;
   return graph;

@@ -15,6 +15,7 @@ rt_precompile(rt_runtime PRIVATE <runtime/ops/operator.h>)
 target_include_directories(rt_runtime PUBLIC include)
 target_link_libraries(rt_runtime PRIVATE rt_kernels rt_schema ${threads})
 
+add_subdirectory(image EXCLUDE_FROM_ALL)
 add_subdirectory(io EXCLUDE_FROM_ALL)
 if(RT_BUILD_TEXT)
   add_subdirectory(text)

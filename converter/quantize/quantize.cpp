@@ -19,7 +19,8 @@ bool arrived_quantized(const Graph& graph) {
 
 }  // namespace
 
-void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
+void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
+                    const ImageOptions& images) {
   const auto& [mode, calibration, keep_float, mask_value, weight_bits] = options.quantize;
   if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph))) {
     if (weight_bits == 8) return;
@@ -37,7 +38,7 @@ void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options) {
   });
   Ranges ranges;
   if (mode != QuantizeMode::Dynamic && !calibration.empty()) {
-    ranges = calibrate(*graph, *open_samples(calibration, *graph), options.progress);
+    ranges = calibrate(*graph, *open_samples(calibration, *graph, images), options.progress);
   }
   graph = apply_plan(*graph, make_plan(*graph, ranges, options.quantize), ranges);
 }

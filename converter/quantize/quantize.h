@@ -2,12 +2,14 @@
 
 #include <memory>
 
+#include "converter/images/options.h"
 #include "converter/ir/graph.h"
 #include "converter/options.h"
 
 namespace rt::converter {
 
 /// Quantizes an optimized graph as the options say.
-void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options);
+void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
+                    const ImageOptions& images = {});
 
 }  // namespace rt::converter

@@ -7,7 +7,10 @@
 
 #include "converter/error.h"
 #include "converter/frontends/zip_archive.h"
+#include "converter/images/image_input.h"
 #include "converter/ir/evaluate.h"
+#include "converter/quantize/check_samples.h"
+#include "converter/warning.h"
 #include "runtime/io/npy.h"
 
 namespace rt::converter {
@@ -158,17 +161,103 @@ bool is_npz(const fs::path& file) {
                             [](unsigned char a, char b) { return std::tolower(a) == b; });
 }
 
+class ImageSamples final : public Samples {
+ public:
+  /// Leaves out the files that cannot be decoded, which may be all.
+  ImageSamples(const std::vector<fs::path>& files, ImageInput input) : input_(std::move(input)) {
+    for (const fs::path& file : files) {
+      try {
+        decode_image(file, input_.channels());
+        files_.push_back(file);
+      } catch (const std::runtime_error& error) {
+        warn("skipped '{}': {}", file.string(), error.what());
+      }
+    }
+  }
+
+  size_t size() const override { return files_.size(); }
+  void for_each(const std::function<void(const Sample&)>& visit) const override {
+    for (const fs::path& file : files_) {
+      const Sample sample = {input_.tensor(decode_image(file, input_.channels()))};
+      visit(sample);
+    }
+  }
+
+ private:
+  ImageInput input_;
+  std::vector<fs::path> files_;
+};
+
+/// Everything under a folder but its subfolders and what is hidden, sorted.
+std::vector<fs::path> list_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (!fs::is_directory(entry->symlink_status())) {
+      files.push_back(entry->path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+/// A data set may have a file of labels beside each sample, so only the first few are named.
+void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::path>& used,
+                    std::string_view kind) {
+  constexpr size_t kMostNamed = 20;
+  size_t count = 0;
+  for (const fs::path& file : files) {
+    if (std::ranges::binary_search(used, file)) continue;
+    if (++count <= kMostNamed) warn("skipped '{}': it is no readable {}", file.string(), kind);
+  }
+  if (count > kMostNamed) warn("skipped {} more such files", count - kMostNamed);
+}
+
+std::unique_ptr<Samples> open_arrays(std::vector<fs::path> files, const Graph& graph, bool whole,
+                                     const ImageOptions& options) {
+  if (options != ImageOptions{}) {
+    warn("--resize, --mean, --std and --bgr apply to images; an .npz is used as it is");
+  }
+  return std::make_unique<NpzSamples>(std::move(files), graph, whole);
+}
+
+/// The samples are the images or the .npz files, whichever there are more of.
+std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
+                                     const ImageOptions& options) {
+  const std::vector<fs::path> files = list_files(folder);
+  std::vector<fs::path> arrays;
+  std::vector<fs::path> images;
+  for (const fs::path& file : files) {
+    if (std::error_code unreadable; !fs::is_regular_file(file, unreadable)) continue;
+    if (is_npz(file)) {
+      arrays.push_back(file);
+    } else if (is_image(file)) {
+      images.push_back(file);
+    }
+  }
+  if (!arrays.empty() && arrays.size() >= images.size()) {
+    warn_of_strays(files, arrays, ".npz file");
+    return open_arrays(std::move(arrays), graph, true, options);
+  }
+  warn_of_strays(files, images, "JPEG or PNG file");
+  if (!images.empty()) {
+    auto samples = std::make_unique<ImageSamples>(images, ImageInput(graph, options));
+    if (samples->size() > 0) return samples;
+  }
+  fail("'{}' holds no readable JPEG, PNG or .npz file; put one there for each sample",
+       folder.string());
+}
+
 }  // namespace
 
-std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph) {
-  if (!fs::is_directory(path)) return std::make_unique<NpzSamples>(std::vector{path}, graph, false);
-  std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-    if (entry.is_regular_file() && is_npz(entry.path())) files.push_back(entry.path());
-  }
-  if (files.empty()) fail("'{}' holds no .npz file; put one there for each sample", path.string());
-  std::ranges::sort(files);
-  return std::make_unique<NpzSamples>(std::move(files), graph, true);
+std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph,
+                                      const ImageOptions& images) {
+  std::unique_ptr<Samples> samples = fs::is_directory(path)
+                                         ? open_folder(path, graph, images)
+                                         : open_arrays({path}, graph, false, images);
+  check_samples(*samples, graph);
+  return samples;
 }
 
 }  // namespace rt::converter

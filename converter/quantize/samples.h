@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "converter/images/options.h"
 #include "converter/ir/graph.h"
 
 namespace rt::converter {
@@ -21,7 +22,9 @@ class Samples {
   virtual void for_each(const std::function<void(const Sample&)>& visit) const = 0;
 };
 
-/// Opens an .npz of samples joined along axis 0, or a folder of .npz files.
-std::unique_ptr<Samples> open_samples(const std::filesystem::path& path, const Graph& graph);
+/// Opens an .npz of samples joined along axis 0, or a folder of .npz files or of images. Warns of
+/// files that it skips, and of data that looks wrong.
+std::unique_ptr<Samples> open_samples(const std::filesystem::path& path, const Graph& graph,
+                                      const ImageOptions& images);
 
 }  // namespace rt::converter

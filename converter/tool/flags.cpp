@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "converter/frontends/frontend.h"
 
@@ -12,7 +14,8 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   convert model.onnx -o model.rtm
-  convert resnet.pt2 -o resnet.rtm --calibration photos.npz
+  convert resnet.pt2 -o resnet.rtm --calibration photos --resize crop:256 \
+          --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225
   convert encoder.onnx -o encoder.rtm --dim sequence_length=1:256
   convert SmolLM2-135M-Instruct -o smollm.rtm --context 4096)";
 
@@ -98,7 +101,7 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
                                        "auto is static with calibration data, else dynamic")
       ->check(CLI::IsMember(modes));
   app.add_option("--calibration", options.calibration,
-                 "Sample inputs: an .npz, or a folder of them")
+                 "Sample inputs: an .npz, or a folder of them or of JPEG and PNG images")
       ->type_name("DATA");
   app.add_option("--keep-float", options.keep_float, "Leave the nodes of these names in float")
       ->type_name("GLOB")
@@ -112,6 +115,57 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
       ->capture_default_str();
 }
 
+void parse_resize(std::string_view text, ImageOptions& images) {
+  constexpr std::string_view kCropTo = "crop:";
+  if (text == "stretch") {
+    images.resize = ResizeMode::Stretch;
+  } else if (text == "letterbox") {
+    images.resize = ResizeMode::Letterbox;
+  } else if (text.starts_with(kCropTo)) {
+    images.short_side = parse_size(text.substr(kCropTo.size()));
+    if (images.short_side < 1 || images.short_side > UINT16_MAX) {
+      throw std::invalid_argument("the short side must be from 1 to 65535");
+    }
+  } else if (text != "crop") {
+    throw std::invalid_argument("write crop, crop:SHORT_SIDE, stretch or letterbox");
+  }
+}
+
+/// A flag that takes one number for all channels, or one for each.
+void add_channel_numbers(CLI::App& app, const std::string& flag, const std::string& help,
+                         std::vector<float>& numbers, bool positive) {
+  const auto take = [=, &numbers](const std::vector<float>& given) {
+    const auto valid = [=](float x) { return std::isfinite(x) && (x > 0 || !positive); };
+    if ((given.size() != 1 && given.size() != 3) || !std::ranges::all_of(given, valid)) {
+      throw UsageError(fmt::format("{} takes one {} number, or three separated by commas", flag,
+                                   positive ? "positive" : "finite"));
+    }
+    numbers = given;
+  };
+  app.add_option_function<std::vector<float>>(flag, take, help)
+      ->type_name("X|X,X,X")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_image_flags(CLI::App& app, ImageOptions& images) {
+  const auto take_resize = [&](const std::string& text) {
+    try {
+      parse_resize(text, images);
+    } catch (const std::invalid_argument& error) {
+      throw UsageError(fmt::format("--resize {}: {}", text, error.what()));
+    }
+  };
+  app.add_option_function<std::string>("--resize", take_resize,
+                                       "How calibration images are fitted to the input [crop]")
+      ->type_name("crop[:SHORT_SIDE]|stretch|letterbox");
+  add_channel_numbers(app, "--mean", "Subtracted from pixels, on a scale from 0 to 1 [0]",
+                      images.mean, false);
+  add_channel_numbers(app, "--std", "Then divides them, on the same scale [1]", images.deviation,
+                      true);
+  app.add_flag("--bgr", images.bgr, "The input, --mean and --std have blue first");
+}
+
 }  // namespace
 
 std::optional<Command> parse_flags(int argc, char** argv) {
@@ -122,6 +176,7 @@ std::optional<Command> parse_flags(int argc, char** argv) {
   app.add_option("MODEL", command.model, "The trained model")->required()->type_name("");
   app.add_option("-o,--output", command.output, "The file to write")->required()->type_name("RTM");
   add_quantize_flags(app, command.options.quantize);
+  add_image_flags(app, command.images);
   add_input_flags(app, command.options.inputs);
   app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")
       ->type_name("FILE");

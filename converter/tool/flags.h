@@ -4,6 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "converter/images/options.h"
 #include "converter/options.h"
 
 namespace rt::converter {
@@ -17,6 +18,7 @@ class UsageError : public std::runtime_error {
 struct Command {
   std::filesystem::path model, output, tokenizer;
   Options options;
+  ImageOptions images;
 };
 
 /// Gives nothing after printing the help, the version or the operators.

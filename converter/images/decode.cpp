@@ -1,0 +1,131 @@
+#include "converter/images/decode.h"
+
+#include <stb/stb_image.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <fstream>
+#include <memory>
+#include <string_view>
+
+#include "converter/error.h"
+#include "runtime/image/resize.h"
+#include "runtime/io/file.h"
+
+namespace rt::converter {
+namespace {
+
+constexpr std::string_view kJpegStart = "\xFF\xD8\xFF";
+constexpr std::string_view kPngStart = "\x89PNG\r\n\x1A\n";
+
+/// As substr(), but empty beyond the end.
+std::string_view part(std::string_view bytes, size_t at, size_t size) {
+  return bytes.substr(std::min(at, bytes.size()), size);
+}
+
+size_t number(std::string_view bytes, bool big_endian = true) {
+  size_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    value = value << 8 | static_cast<uint8_t>(bytes[big_endian ? i : bytes.size() - 1 - i]);
+  }
+  return value;
+}
+
+std::string_view exif_of_jpeg(std::string_view file) {
+  constexpr std::string_view kName("Exif\0\0", 6);
+  constexpr size_t kPadding = 0xFF;
+  constexpr size_t kApp1 = 0xE1;
+  constexpr size_t kStartOfScan = 0xDA;
+  for (size_t at = 2; part(file, at, 1) == "\xFF";) {
+    const size_t marker = number(part(file, at + 1, 1));
+    if (marker == kStartOfScan) break;
+    const size_t length = std::max<size_t>(number(part(file, at + 2, 2)), 2);
+    const std::string_view segment = part(file, at + 4, length - 2);
+    if (marker == kApp1 && segment.starts_with(kName)) return segment.substr(kName.size());
+    at += marker == kPadding ? 1 : 2 + length;
+  }
+  return {};
+}
+
+std::string_view exif_of_png(std::string_view file) {
+  // A chunk is its length, its type, its data and a checksum.
+  for (size_t at = kPngStart.size(); at < file.size();) {
+    const std::string_view data = part(file, at + 8, number(part(file, at, 4)));
+    if (part(file, at + 4, 4) == "eXIf") return data;
+    at += 12 + data.size();
+  }
+  return {};
+}
+
+/// From 1 to 8. EXIF is a TIFF header and a directory of tags; if it is damaged, nothing turns.
+size_t orientation_in(std::string_view exif) {
+  constexpr size_t kOrientationTag = 0x112;
+  constexpr size_t kEntryBytes = 12;
+  const auto field = [&](size_t at, size_t size) {
+    return number(part(exif, at, size), exif.starts_with("MM"));
+  };
+  const size_t directory = field(4, 4);
+  for (size_t i = 0; i < field(directory, 2); ++i) {
+    const size_t entry = directory + 2 + i * kEntryBytes;
+    const size_t value = field(entry + 8, 2);
+    if (field(entry, 2) == kOrientationTag && value >= 1 && value <= 8) return value;
+  }
+  return 1;
+}
+
+Image upright(const uint8_t* stored, int64_t height, int64_t width, int64_t channels,
+              size_t orientation) {
+  const uint8_t* corner = stored;
+  int64_t down = width * channels;
+  int64_t right = channels;
+  if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
+    corner += (height - 1) * down;
+    down = -down;
+  }
+  if (orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8) {
+    corner += (width - 1) * right;
+    right = -right;
+  }
+  if (orientation >= 5) {
+    std::swap(height, width);
+    std::swap(down, right);
+  }
+  Image image = {height, width, channels, std::vector<uint8_t>(height * width * channels)};
+  uint8_t* target = image.pixels.data();
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x) {
+      for (int64_t c = 0; c < channels; ++c) *target++ = corner[y * down + x * right + c];
+    }
+  }
+  return image;
+}
+
+}  // namespace
+
+bool is_image(const std::filesystem::path& file) {
+  std::array<char, kPngStart.size()> bytes = {};
+  std::ifstream(file, std::ios::binary).read(bytes.data(), bytes.size());
+  const std::string_view start(bytes.data(), bytes.size());
+  return start.starts_with(kJpegStart) || start == kPngStart;
+}
+
+Image decode_image(const std::filesystem::path& file, int channels) {
+  if (std::filesystem::file_size(file) > INT_MAX) fail("the file is too large");
+  const std::vector<std::byte> bytes = io::read_file(file);
+  int width = 0;
+  int height = 0;
+  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
+      stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
+                            static_cast<int>(bytes.size()), &width, &height, nullptr, channels),
+      stbi_image_free);
+  if (!pixels) fail("the image is damaged, or of a kind that cannot be decoded");
+  if (std::max(width, height) > image::kMaxSide) {
+    fail("a side has more than {} pixels", image::kMaxSide);
+  }
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const auto exif = text.starts_with(kPngStart) ? exif_of_png(text) : exif_of_jpeg(text);
+  return upright(pixels.get(), height, width, channels, orientation_in(exif));
+}
+
+}  // namespace rt::converter

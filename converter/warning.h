@@ -1,0 +1,16 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <utility>
+
+namespace rt::converter {
+
+/// Tells the user of something that is probably a mistake, but does not stop the conversion.
+template <class... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  fmt::print(stderr, "convert: warning: {}\n", fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace rt::converter
