@@ -92,26 +92,38 @@ Value absorb(Value x, Value operand, size_t slot, const Sweep& sweep) {
   return reshape(x.graph().add(fused), x.shape());
 }
 
-/// The x of exp(x - max(x)).
-Value under_powers(Value powers) {
-  const Node* shifted = from_binary(under_unary(powers, UnaryFunction::Exp), BinaryFunction::Sub);
+/// The softmax of x, if `total` is the sum of exp(x - max(x)) along one axis.
+Value softmax_of_total(Value total, bool logarithm) {
+  const auto along_one_axis = [](Value value, Reduction reduction) -> const Node* {
+    const Node* node = value.from(Op::Reduce);
+    const bool fits = node != nullptr && node->attributes.reduction == reduction &&
+                      node->attributes.axes.size() == 1;
+    return fits ? node : nullptr;
+  };
+  const Node* sum = along_one_axis(total, Reduction::Sum);
+  if (sum == nullptr) return {};
+  const Node* shifted =
+      from_binary(under_unary(sum->inputs[0], UnaryFunction::Exp), BinaryFunction::Sub);
   if (shifted == nullptr) return {};
   const Value x = shifted->inputs[0];
-  return under_row_reduction(shifted->inputs[1], Reduction::Max) == x ? x : Value();
+  const Node* max = along_one_axis(shifted->inputs[1], Reduction::Max);
+  const Axes& axes = sum->attributes.axes;
+  const bool fits = max != nullptr && max->inputs[0] == x && max->attributes.axes == axes;
+  return fits ? softmax(x, axes[0], logarithm) : Value();
 }
 
 /// Matches s - log(sum(exp(s))), where s is x - max(x).
 Value spelled_log_softmax(Value shifted, Value logarithm) {
-  const Value powers =
-      under_row_reduction(under_unary(logarithm, UnaryFunction::Log), Reduction::Sum);
-  const Value x = under_powers(powers);
-  return x && under_unary(powers, UnaryFunction::Exp) == shifted ? softmax(x, -1, true) : Value();
+  const Value total = under_unary(logarithm, UnaryFunction::Log);
+  const Node* sum = total.from(Op::Reduce);
+  const bool fits = sum != nullptr && under_unary(sum->inputs[0], UnaryFunction::Exp) == shifted;
+  return fits ? softmax_of_total(total, true) : Value();
 }
 
 /// Matches exp(x - max(x)) / sum(exp(x - max(x))).
 Value spelled_softmax(Value powers, Value total) {
-  const Value x = under_powers(powers);
-  return x && under_row_reduction(total, Reduction::Sum) == powers ? softmax(x, -1) : Value();
+  const Node* sum = total.from(Op::Reduce);
+  return sum != nullptr && sum->inputs[0] == powers ? softmax_of_total(total, false) : Value();
 }
 
 }  // namespace

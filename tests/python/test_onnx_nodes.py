@@ -27,11 +27,8 @@ NAMES_THE_CAUSE = re.compile(
 )
 
 
-# The stored answers of these are beyond any evaluation of the graph in float32: one input rounds to
-# -1, and the expanded graphs take log(1 + tiny). They are held to ONNX's own evaluator instead.
-BEYOND_FLOAT32 = re.compile(
-    r"log1p_near_negative_one_float64|logsoftmax_small_log_probability_float(32|64)_.*_expanded"
-)
+# Its input rounds to -1 in float32, so it is held to what ONNX's own evaluator makes of that.
+BEYOND_FLOAT32 = re.compile("log1p_near_negative_one_float64")
 # These store 1.9e-7, the rounding of their own transform, where the true answer is 0.
 ABSOLUTE_TOLERANCES = {"test_dft_inverse": 1e-6, "test_dft_inverse_opset19": 1e-6}
 
