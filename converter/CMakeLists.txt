@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+rt_find_dnnl()
 
 rt_sources(sources ir)
 add_library(rt_ir STATIC ${sources})
@@ -15,7 +16,7 @@ rt_sources(sources . images passes quantize writer)
 add_library(rt_converter STATIC ${sources})
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
-target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends)
+target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends rt_dnnl)
 
 find_library(RT_STB stb REQUIRED)
 target_link_libraries(rt_converter PRIVATE rt_image ${RT_STB})

@@ -31,11 +31,7 @@ rt_test(kernel_tests FOLDERS kernels
                   $<TARGET_NAME_IF_EXISTS:rt_dsp_kernels>)
 
 if(NOT CMAKE_CROSSCOMPILING)
-  find_library(RT_DNNL dnnl REQUIRED)
-  find_path(RT_DNNL_INCLUDE_DIR dnnl.hpp REQUIRED)
-  add_library(rt_dnnl INTERFACE)
-  target_link_libraries(rt_dnnl INTERFACE ${RT_DNNL})
-  target_include_directories(rt_dnnl SYSTEM INTERFACE ${RT_DNNL_INCLUDE_DIR})
+  rt_find_dnnl()
   rt_test(oracle_tests FOLDERS kernels/oracle LIBRARIES rt_kernels rt_dnnl)
 endif()
 

@@ -4,8 +4,10 @@
 #include "converter/ir/traits.h"
 #include "converter/passes/passes.h"
 #include "converter/quantize/byte_tensors.h"
+#include "converter/quantize/error_feedback.h"
 #include "converter/quantize/plan.h"
 #include "converter/quantize/round_weights.h"
+#include "runtime/ops/product.h"
 
 namespace rt::converter {
 namespace {
@@ -56,11 +58,25 @@ Value gather_stored(const Node& node) {
   return cast(rows, DType::Float32) * gather(scales, node.inputs[1], 0);
 }
 
-Value with_integer_weights(const Node& node, const Node& original, Choice choice,
-                           const Ranges& ranges) {
+/// Also corrects the bias of the product.
+IntegerWeights fit_weights(Node& product, int headroom, const Moments& moments) {
+  const Constant& floats = *product.inputs[1].constant();
+  IntegerWeights rounded = round_weights(floats, headroom);
+  round_with_feedback(floats, moments, headroom, rounded);
+  const Value lost = product.inputs[0].graph().constant(lost_bias(floats, moments, rounded));
+  const Value bias = product.input(ops::product::kBias);
+  product.set_input(ops::product::kBias, bias ? bias + lost : lost);
+  floats.forget();
+  return rounded;
+}
+
+Value with_integer_weights(Node node, const Node& original, Choice choice, const Ranges& ranges,
+                           const MomentsByNode& moments) {
   if (choice.precision == Precision::Stored) return gather_stored(node);
   const Value x = node.inputs[0];
-  IntegerWeights weights = round_and_forget(node.inputs[1], choice.headroom);
+  IntegerWeights weights = moments.contains(&original)
+                               ? fit_weights(node, choice.headroom, *moments.at(&original))
+                               : round_and_forget(node.inputs[1], choice.headroom);
   if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
   if (choice.precision == Precision::Static) {
     const Quantization quantization = quantization_of(x, ranges.at(original.inputs[0].id()));
@@ -74,7 +90,8 @@ Value with_integer_weights(const Node& node, const Node& original, Choice choice
 
 }  // namespace
 
-std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges) {
+std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,
+                                  const MomentsByNode& moments) {
   const std::vector<bool> in_bytes = find_byte_tensors(graph, plan, ranges);
   BlockMatrices matrices;
   std::unique_ptr<Graph> result = rewritten(graph, [&](const Node& node, const Sweep& sweep) {
@@ -84,7 +101,7 @@ std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ra
       const Choice choice = entry->second;
       y = choice.precision == Precision::Blocks
               ? in_blocks(node, choice, matrices)
-              : with_integer_weights(node, original, choice, ranges);
+              : with_integer_weights(node, original, choice, ranges, moments);
     }
     const size_t id = original.outputs[0].id();
     if (!in_bytes[id]) return y;

@@ -4,6 +4,7 @@
 
 #include "converter/options.h"
 #include "converter/quantize/calibrate.h"
+#include "converter/quantize/moments.h"
 
 namespace rt::converter {
 
@@ -35,7 +36,8 @@ using Plan = std::map<const Node*, Choice>;
 /// or if it would be Dynamic in a decoder.
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options);
 
-/// The quantized graph.
-std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges);
+/// The quantized graph. A product that has `moments` is fitted to them.
+std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,
+                                  const MomentsByNode& moments = {});
 
 }  // namespace rt::converter

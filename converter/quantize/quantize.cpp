@@ -17,6 +17,16 @@ bool arrived_quantized(const Graph& graph) {
   });
 }
 
+/// Those whose weights get a scale for each channel.
+std::vector<const Node*> fitted_products(const Graph& graph, const Plan& plan) {
+  std::vector<const Node*> products = graph.nodes();
+  std::erase_if(products, [&](const Node* node) {
+    return !is_product(node->op) || !plan.contains(node) ||
+           plan.at(node).precision == Precision::Blocks;
+  });
+  return products;
+}
+
 }  // namespace
 
 void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
@@ -36,11 +46,18 @@ void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
   bound_masks(graph, mask_value, [&](const Node& node) {
     return candidates.contains(&node) || (node.op == Op::DepthwiseConv && !calibration.empty());
   });
+  const auto samples = calibration.empty() ? nullptr : open_samples(calibration, *graph, images);
   Ranges ranges;
-  if (mode != QuantizeMode::Dynamic && !calibration.empty()) {
-    ranges = calibrate(*graph, *open_samples(calibration, *graph, images), options.progress);
+  if (samples && mode != QuantizeMode::Dynamic) {
+    ranges = calibrate(*graph, *samples, options.progress);
   }
-  graph = apply_plan(*graph, make_plan(*graph, ranges, options.quantize), ranges);
+  const Plan plan = make_plan(*graph, ranges, options.quantize);
+  MomentsByNode moments;
+  if (const std::vector<const Node*> products = fitted_products(*graph, plan);
+      samples && !products.empty()) {
+    moments = measure_inputs(*graph, products, *samples, options.progress);
+  }
+  graph = apply_plan(*graph, plan, ranges, moments);
 }
 
 }  // namespace rt::converter

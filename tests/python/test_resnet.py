@@ -8,7 +8,7 @@ from benchmarks import models
 
 pytestmark = pytest.mark.parametrize("name", models.RESNETS)
 
-MIN_AGREEMENT = {"resnet18": 0.91, "resnet50": 0.95}
+MIN_AGREEMENT = {"resnet18": 0.955, "resnet50": 0.965}
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 #include "converter/quantize/histogram.h"
+#include "converter/quantize/matrices.h"
 #include "converter/quantize/round_weights.h"
+#include "kernels/packing.h"
 #include "tests/converter/passes/trial.h"
 
 namespace rt::test {
@@ -20,6 +22,69 @@ TEST_CASE("rounded weights keep their headroom, and stay close") {
     }
     for (const auto& [lane, sum] : sums) CHECK(sum <= 128);
   }
+}
+
+/// Inputs that move together, about a mean that is far from zero.
+void correlate(Constant& inputs, Random& random) {
+  float level = 0;
+  for (float& x : inputs.as<float>()) {
+    level = 0.98F * level + 0.1F * random.real();
+    x = 2 + level;
+  }
+}
+
+TEST_CASE("weights fitted to their inputs halve the error, and keep their headroom") {
+  for (const int64_t groups : {0, 1, 2}) {
+    const auto error = [&](bool fitted) {
+      Trial trial;
+      const Value x = trial.input(groups == 0 ? Shape{256, 150} : Shape{1, 16, 16, 24});
+      correlate(trial.inputs[0], trial.random);
+      trial.output(groups == 0 ? linear(x, trial.weights({20, 150}), {})
+                               : trial.convolve(transpose(x, {0, 3, 1, 2}), 20, groups));
+      const double result = trial.error_of([&](std::unique_ptr<Graph>& graph) {
+        optimize(graph);
+        const OneSample sample(trial.inputs);
+        const Ranges ranges = calibrate(*graph, sample, Options().progress);
+        const Plan plan = make_plan(*graph, ranges, {});
+        MomentsByNode moments;
+        if (fitted) {
+          moments = measure_inputs(*graph, {plan.begin()->first}, sample, Options().progress);
+        }
+        graph = apply_plan(*graph, plan, ranges, moments);
+      });
+      const Constant& integers = *trial.graph->nodes()[1]->inputs[1].constant();
+      const int64_t depth = integers.shape().back();
+      CHECK(kernels::headroom_of(integers.as<int8_t>().data(), 20, depth) == 16);
+      return result;
+    };
+    CHECK(error(true) < error(false) / 2);
+  }
+}
+
+TEST_CASE("the factors of a matrix multiply back to it") {
+  constexpr size_t kSize = 150;
+  Random random;
+  const std::vector<float> rows = random.reals(400 * kSize);
+  std::vector<float> matrix(kSize * kSize);
+  for (size_t i = 0; i < matrix.size(); ++i) {
+    for (size_t r = 0; r < rows.size(); r += kSize) {
+      matrix[i] += rows[r + i / kSize] * rows[r + i % kSize];
+    }
+  }
+  std::vector<float> factors = matrix;
+  REQUIRE(factor_from_the_end(factors, kSize));
+  const auto lower = [&](size_t k, size_t j) { return k == j ? 1 : factors[k * kSize + j]; };
+  double worst = 0;
+  for (size_t i = 0; i < kSize; ++i) {
+    for (size_t j = 0; j <= i; ++j) {
+      double sum = 0;
+      for (size_t k = i; k < kSize; ++k) sum += lower(k, i) * factors[k * kSize + k] * lower(k, j);
+      worst = std::max(worst, std::abs(sum - matrix[i * kSize + j]));
+    }
+  }
+  CHECK(worst < 1e-3);
+  std::vector<float> indefinite = {1, 2, 2, 1};
+  CHECK_FALSE(factor_from_the_end(indefinite, 2));
 }
 
 TEST_CASE("a range has less squared error than the extremes would give") {
