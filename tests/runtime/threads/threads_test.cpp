@@ -185,7 +185,13 @@ TEST_CASE("the pool runs each task once, and never two at a time under one threa
 
 TEST_CASE("sessions that share a model") {
   const std::vector<std::byte> file = chain_model();
-  const Result<Model> model = Model::view(file);
+  // On 32-bit CPUs a vector of bytes is aligned to only 8.
+  struct alignas(16) Block {
+    std::array<std::byte, 16> bytes;
+  };
+  std::vector<Block> blocks(file.size() / sizeof(Block) + 1);
+  std::memcpy(blocks.data(), file.data(), file.size());
+  const Result<Model> model = Model::view(std::as_bytes(std::span(blocks)).first(file.size()));
   REQUIRE(std::string(model.status().message()) == "");
 
   SUBCASE("run at the same time, each on its own threads") {
