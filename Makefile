@@ -30,7 +30,7 @@ LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VE
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.h' \) -print)
 
-.PHONY: demo test cross bench lint build configure python
+.PHONY: demo test cross bench bench-arm lint build configure python
 .NOTPARALLEL:
 
 demo: configure
@@ -69,7 +69,6 @@ bench: configure python
 	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
 	"$(VENV)/bin/python" -m benchmarks.language
 
-.PHONY: bench-arm
 bench-arm:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf \
 	  llvm-$(RT_CLANG_VERSION) python3
