@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -74,7 +75,7 @@ void write_floats(Element type, const double* values, size_t count, void* y, siz
     // CPUs disagree about the sign and payload of a NaN.
     for (size_t i = 0; i < count; ++i) {
       static_cast<double*>(y)[first + i] =
-          values[i] == values[i] ? values[i] : std::numeric_limits<double>::quiet_NaN();
+          std::isnan(values[i]) ? std::numeric_limits<double>::quiet_NaN() : values[i];
     }
   } else {
     const Half half(type);

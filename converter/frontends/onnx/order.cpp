@@ -67,6 +67,7 @@ void order_nodes(Body& body) {
     needs.push_back(producers_of(reads));
   }
   std::vector<std::string_view> results;
+  results.reserve(body.outputs.size());
   for (const ValueInfo& output : body.outputs) results.push_back(output.name);
   std::vector<size_t> live = depth_first(needs, producers_of(results));
   std::ranges::sort(live);
