@@ -59,6 +59,7 @@ class BlockCase {
     std::vector<float> row(depth);
     std::vector<float> expected;
     matrix.dequantize_row(columns - 1, row.data());
+    expected.reserve(depth);
     for (size_t k = 0; k < depth; ++k) expected.push_back(real_weight(columns - 1, k));
     check_same(row, expected);
 
