@@ -37,14 +37,14 @@ void copy_results_of_states(Graph& graph) {
 
 }  // namespace
 
-std::unique_ptr<Graph> convert(const std::filesystem::path& model, const Options& options,
-                               const ImageOptions& images) {
+Conversion convert(const std::filesystem::path& model, const Options& options,
+                   const ImageOptions& images) {
   std::unique_ptr<Graph> graph = import_model(model, options.inputs);
   optimize(graph);
-  quantize_graph(graph, options, images);
+  Outcome outcome = quantize_graph(graph, options, images);
   copy_results_of_states(*graph);
   for (const auto& [key, value] : options.metadata) graph->metadata[key] = value;
-  return graph;
+  return {std::move(graph), std::move(outcome)};
 }
 
 }  // namespace rt::converter

@@ -6,11 +6,18 @@
 #include "converter/images/options.h"
 #include "converter/ir/graph.h"
 #include "converter/options.h"
+#include "converter/quantize/outcome.h"
 
 namespace rt::converter {
 
-/// From a trained model to the graph that a ModelFile writes. Refusals throw Error.
-std::unique_ptr<Graph> convert(const std::filesystem::path& model, const Options& options,
-                               const ImageOptions& images = {});
+struct Conversion {
+  /// For a ModelFile to write.
+  std::unique_ptr<Graph> graph;
+  Outcome outcome;
+};
+
+/// Reads, simplifies and quantizes a trained model. Refusals throw Error.
+Conversion convert(const std::filesystem::path& model, const Options& options,
+                   const ImageOptions& images = {});
 
 }  // namespace rt::converter

@@ -38,6 +38,10 @@ struct QuantizeOptions {
   float mask_value = 255;
   /// --weight-bits: 8 or 4.
   int weight_bits = 8;
+  /// --max-error, if the user gave it. quantize/output_error.h defines the measure.
+  std::optional<double> max_error;
+  /// Whether to measure the error of each layer too, as --report shows it.
+  bool explain = false;
 };
 
 /// Is told how many of a long task's steps are done.

@@ -31,10 +31,14 @@ struct Choice {
 /// The nodes of one graph whose weights become int8. All others stay as they are.
 using Plan = std::map<const Node*, Choice>;
 
+/// Why nodes that have weights are not in a plan, each as a phrase.
+using Reasons = std::map<const Node*, std::string>;
+
 /// Takes every node that can be quantized and that `keep_float` does not name: as Static where
 /// its input has a range, and otherwise as Dynamic. A Linear is Blocks instead if it gets 4 bits,
 /// or if it would be Dynamic in a decoder.
-Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options);
+Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
+               Reasons& left_out);
 
 /// The quantized graph. A product that has `moments` is fitted to them.
 std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,

@@ -29,11 +29,12 @@ std::vector<const Node*> fitted_products(const Graph& graph, const Plan& plan) {
 
 }  // namespace
 
-void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
-                    const ImageOptions& images) {
-  const auto& [mode, calibration, keep_float, mask_value, weight_bits] = options.quantize;
+Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
+                       const ImageOptions& images) {
+  const auto& [mode, calibration, keep_float, mask_value, weight_bits, max_error, explain] =
+      options.quantize;
   if (mode == QuantizeMode::None || (mode == QuantizeMode::Auto && arrived_quantized(*graph))) {
-    if (weight_bits == 8) return;
+    if (weight_bits == 8) return {};
     fail("--weight-bits {} needs float weights to quantize; {}", weight_bits,
          mode == QuantizeMode::None ? "leave out --quantize none"
                                     : "this model is quantized already");
@@ -42,7 +43,8 @@ void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
     fail(
         "--quantize static needs sample inputs; add --calibration DATA, or use --quantize dynamic");
   }
-  const Plan candidates = make_plan(*graph, {}, options.quantize);
+  Reasons left_out;
+  const Plan candidates = make_plan(*graph, {}, options.quantize, left_out);
   bound_masks(graph, mask_value, [&](const Node& node) {
     return candidates.contains(&node) || (node.op == Op::DepthwiseConv && !calibration.empty());
   });
@@ -51,13 +53,14 @@ void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
   if (samples && mode != QuantizeMode::Dynamic) {
     ranges = calibrate(*graph, *samples, options.progress);
   }
-  const Plan plan = make_plan(*graph, ranges, options.quantize);
+  const Plan plan = make_plan(*graph, ranges, options.quantize, left_out);
   MomentsByNode moments;
   if (const std::vector<const Node*> products = fitted_products(*graph, plan);
       samples && !products.empty()) {
     moments = measure_inputs(*graph, products, *samples, options.progress);
   }
   graph = apply_plan(*graph, plan, ranges, moments);
+  return {};
 }
 
 }  // namespace rt::converter

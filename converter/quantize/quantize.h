@@ -5,11 +5,12 @@
 #include "converter/images/options.h"
 #include "converter/ir/graph.h"
 #include "converter/options.h"
+#include "converter/quantize/outcome.h"
 
 namespace rt::converter {
 
 /// Quantizes an optimized graph as the options say.
-void quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
-                    const ImageOptions& images = {});
+Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
+                       const ImageOptions& images = {});
 
 }  // namespace rt::converter

@@ -103,6 +103,10 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
   app.add_option("--calibration", options.calibration,
                  "Sample inputs: an .npz, or a folder of them or of JPEG and PNG images")
       ->type_name("DATA");
+  app.add_option_function<double>(
+         "--max-error", [&](double error) { options.max_error = error; },
+         "How far an output may be from float on held-out data, relative to its spread")
+      ->check(CLI::Range(0.0, 1e9));
   app.add_option("--keep-float", options.keep_float, "Leave the nodes of these names in float")
       ->type_name("GLOB")
       ->allow_extra_args(false);

@@ -58,7 +58,7 @@ void execute(Command command) {
   // A path that cannot be written is found out before the long work, not after it.
   { const io::OutputFile trial(command.output); }
 
-  const std::unique_ptr<Graph> graph = convert(command.model, command.options, command.images);
+  const auto [graph, outcome] = convert(command.model, command.options, command.images);
   const ModelFile model(*graph);
   io::OutputFile file(command.output);
   model.write(file);
