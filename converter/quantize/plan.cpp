@@ -91,7 +91,7 @@ void choose_blocks(const Graph& graph, int bits, Plan& plan) {
 }  // namespace
 
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
-               Reasons& left_out) {
+               Reasons* left_out) {
   const std::vector<std::string>& keep_float = options.keep_float;
   const std::vector<const Node*> nodes = graph.nodes();
   for (const std::string& glob : keep_float) {
@@ -104,7 +104,7 @@ Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& 
   for (const Node* node : nodes) {
     const auto names_it = [&](const std::string& glob) { return matches(glob, *node); };
     if (std::ranges::any_of(keep_float, names_it)) {
-      left_out[node] = "named by --keep-float";
+      if (left_out != nullptr) (*left_out)[node] = "named by --keep-float";
       continue;
     }
     if (const std::optional<Choice> choice = first_choice(*node, ranges)) plan[node] = *choice;

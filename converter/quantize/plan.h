@@ -38,7 +38,7 @@ using Reasons = std::map<const Node*, std::string>;
 /// its input has a range, and otherwise as Dynamic. A Linear is Blocks instead if it gets 4 bits,
 /// or if it would be Dynamic in a decoder.
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
-               Reasons& left_out);
+               Reasons* left_out = nullptr);
 
 /// The quantized graph. A product that has `moments` is fitted to them.
 std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,

@@ -43,8 +43,7 @@ Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
     fail(
         "--quantize static needs sample inputs; add --calibration DATA, or use --quantize dynamic");
   }
-  Reasons left_out;
-  const Plan candidates = make_plan(*graph, {}, options.quantize, left_out);
+  const Plan candidates = make_plan(*graph, {}, options.quantize);
   bound_masks(graph, mask_value, [&](const Node& node) {
     return candidates.contains(&node) || (node.op == Op::DepthwiseConv && !calibration.empty());
   });
@@ -53,7 +52,7 @@ Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
   if (samples && mode != QuantizeMode::Dynamic) {
     ranges = calibrate(*graph, *samples, options.progress);
   }
-  const Plan plan = make_plan(*graph, ranges, options.quantize, left_out);
+  const Plan plan = make_plan(*graph, ranges, options.quantize);
   MomentsByNode moments;
   if (const std::vector<const Node*> products = fitted_products(*graph, plan);
       samples && !products.empty()) {
