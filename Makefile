@@ -2,12 +2,13 @@
 #   make demo    converts MiniLM and ranks sentences with it
 #   make test    runs the C++ suites and the comparisons with other runtimes
 #   make bench   times librt beside ONNX Runtime and llama.cpp
+#   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make lint    checks format, naming and types
 #   make build   builds everything into build/release/bin
-# CMAKE_FLAGS, PYTEST_FLAGS and BENCH_FLAGS are passed on. Models and the Python environment are
-# kept outside the clone, in CACHE.
+# CMAKE_FLAGS, PYTEST_FLAGS, BENCH_FLAGS and ACCURACY_FLAGS are passed on. Models and the Python
+# environment are kept outside the clone, in CACHE.
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/librt
 VENV := $(CACHE)/venv
@@ -23,14 +24,14 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
 CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
 BOARD_PACKAGES := libpcre2-dev libutf8proc-dev
-PYTHON_PACKAGES := python3-venv
+PYTHON_PACKAGES := python3-venv espeak-ng time
 export RT_CLANG_VERSION ?= 22
 LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
 
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.h' \) -print)
 
-.PHONY: demo test cross bench bench-arm lint build configure python
+.PHONY: demo test cross bench accuracy bench-arm lint build configure python
 .NOTPARALLEL:
 
 demo: configure
@@ -68,6 +69,11 @@ bench: configure python
 	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
 	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
 	"$(VENV)/bin/python" -m benchmarks.language
+
+accuracy: configure python
+	cmake --build --preset release --target convert rt_tool
+	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
+	"$(VENV)/bin/python" -m benchmarks.accuracy $(ACCURACY_FLAGS)
 
 bench-arm:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf \

@@ -6,12 +6,14 @@ The frameworks take seconds to import, so each is imported only when something m
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from benchmarks.programs import Tensors
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "librt" / "models"
 RESNETS = ("resnet18", "resnet50")
@@ -57,15 +59,20 @@ def data_folder() -> Path | None:
     return Path(folder) if folder else None
 
 
-def minilm(file: str = "onnx/model.onnx") -> Path:
-    """A file of the MiniLM sentence encoder. `make demo` keeps its downloads in the same place."""
+def hub_file(repository: str, file: str, folder: str) -> Path:
+    """A file from the hub, kept in that folder of the cache."""
 
     def download(path: Path) -> None:
         from huggingface_hub import hf_hub_download
 
-        shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, file), path)
+        shutil.copyfile(hf_hub_download(repository, file), path)
 
-    return cached(f"minilm/{Path(file).name}", download)
+    return cached(f"{folder}/{Path(file).name}", download)
+
+
+def minilm(file: str = "onnx/model.onnx") -> Path:
+    """A file of the MiniLM sentence encoder. `make demo` keeps its downloads in the same place."""
+    return hub_file(MINILM_REPOSITORY, file, "minilm")
 
 
 def hub_folder(repository: str) -> Path:
@@ -98,6 +105,25 @@ def resnet(name: str) -> Path:
     return cached(f"{name}.onnx", export)
 
 
+def transformer(name: str) -> Path:
+    """A classifier of PYTORCH_MODELS as torch.onnx.export writes it. Text has any `length`."""
+
+    def export(path: Path) -> None:
+        import torch
+
+        if shape := PYTORCH_MODELS[name][2]:
+            inputs, free = {"pixel_values": torch.zeros(shape)}, None
+        else:
+            keys = ("input_ids", "attention_mask")
+            inputs = {key: torch.ones(1, 8, dtype=torch.int64) for key in keys}
+            length = torch.export.Dim("length", max=MAX_TOKENS)
+            free = {key: {1: length} for key in keys}
+        model = pytorch_model(name)
+        torch.onnx.export(model, (), path, kwargs=inputs, dynamic_shapes=free, verbose=False)
+
+    return cached(f"{name}.onnx", export)
+
+
 def preprocess(photo: Path) -> Images:
     """The centre 224 x 224 of a photo whose short side is scaled to 256, normalized, as CHW."""
     from PIL import Image
@@ -113,13 +139,13 @@ def preprocess(photo: Path) -> Images:
     return np.ascontiguousarray(normalized.transpose(2, 0, 1), np.float32)
 
 
-def photos(data: Path, calibration: bool) -> Images:
+def photos(data: Path, calibration: bool, prepare: Callable[[Path], Images] = preprocess) -> Images:
     """Every eighth photo of `data`/imagenet for calibration, or else all the others."""
     files = sorted((data / "imagenet").glob("*.jpg"))
     if not files:
         raise FileNotFoundError(f"no photos in {data / 'imagenet'}; check RT_TEST_DATA")
     chosen = [f for i, f in enumerate(files) if (i % CALIBRATION_STRIDE == 0) == calibration]
-    return np.stack([preprocess(file) for file in chosen])
+    return np.stack([prepare(file) for file in chosen])
 
 
 def calibration(data: Path | None) -> Path:
@@ -132,28 +158,34 @@ def calibration(data: Path | None) -> Path:
     )
 
 
-def onnxruntime_int8_resnet(name: str, samples: Path) -> Path:
+def onnxruntime_quantize(
+    source: Path, target: Path, samples: Iterable[Tensors], reduce_range: bool = False
+) -> None:
     """ONNX Runtime's own static quantization: uint8 activations, int8 weights per channel."""
+    from onnxruntime import quantization
 
+    remaining = iter(samples)
+
+    class Reader:
+        def get_next(self) -> Tensors | None:
+            return next(remaining, None)
+
+    quantization.quantize_static(
+        source,
+        target,
+        Reader(),
+        quant_format=quantization.QuantFormat.QDQ,
+        per_channel=True,
+        reduce_range=reduce_range,
+        activation_type=quantization.QuantType.QUInt8,
+        weight_type=quantization.QuantType.QInt8,
+    )
+
+
+def onnxruntime_int8_resnet(name: str, samples: Path) -> Path:
     def quantize(path: Path) -> None:
-        from onnxruntime import quantization
-
-        images = iter(np.load(samples)[RESNET_INPUT])
-
-        class Reader:
-            def get_next(self) -> dict[str, Images] | None:
-                image = next(images, None)
-                return None if image is None else {RESNET_INPUT: image[None]}
-
-        quantization.quantize_static(
-            resnet(name),
-            path,
-            Reader(),
-            quant_format=quantization.QuantFormat.QDQ,
-            per_channel=True,
-            activation_type=quantization.QuantType.QUInt8,
-            weight_type=quantization.QuantType.QInt8,
-        )
+        images = np.load(samples)[RESNET_INPUT]
+        onnxruntime_quantize(resnet(name), path, ({RESNET_INPUT: image[None]} for image in images))
 
     return cached(f"{name}_onnxruntime_{samples.stem}.onnx", quantize)
 

@@ -61,3 +61,10 @@ def bench(model: Path, inputs: Tensors, *flags: Argument) -> Any:
 
 def inspect(model: Path) -> Any:
     return json.loads(call("rt", "inspect", model, "--json"))
+
+
+def int8_share(model: Path) -> float:
+    """Of the multiply-adds."""
+    operators = inspect(model)["operators"]
+    int8 = sum(op["multiply_adds"] for op in operators if op["precision"] == "int8")
+    return float(int8 / sum(op["multiply_adds"] for op in operators))

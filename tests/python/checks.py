@@ -8,6 +8,8 @@ import onnxruntime
 
 from benchmarks import programs
 
+int8_share = programs.int8_share
+
 
 def reference_outputs(source, samples):
     """ONNX Runtime's first output for each sample."""
@@ -44,10 +46,3 @@ def assert_tight_arena(model):
     report = programs.inspect(model)
     bound = report["arena_lower_bound_bytes"]
     assert 0 < bound <= report["arena_bytes"] <= 1.1 * bound
-
-
-def int8_share(model):
-    """Of the multiply-adds."""
-    operators = programs.inspect(model)["operators"]
-    int8 = sum(op["multiply_adds"] for op in operators if op["precision"] == "int8")
-    return int8 / sum(op["multiply_adds"] for op in operators)

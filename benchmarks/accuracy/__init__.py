@@ -1,0 +1,1 @@
+"""What quantization costs on public models, in librt and in its peers."""
