@@ -35,7 +35,7 @@ def clip(sentences: Sequence[str], seed: int) -> NDArray[np.float32]:
     sound = np.zeros(0)
     while len(sound) < length:
         pause = np.zeros(random.integers(RATE // 4, 3 * RATE // 2))
-        sentence = sentences[random.integers(len(sentences))]
+        sentence = sentences[int(random.integers(len(sentences)))]
         words = speak(sentence, VOICES[seed % len(VOICES)], int(random.integers(130, 200)))
         sound = np.concatenate([sound, pause, words * 10 ** random.uniform(-1.3, -0.1)])
     sound = sound[:length] + random.normal(0, NOISE_LEVELS[seed % len(NOISE_LEVELS)], length)
