@@ -59,24 +59,32 @@ Value gather_stored(const Node& node) {
 }
 
 /// Also corrects the bias of the product.
-IntegerWeights fit_weights(Node& product, int headroom, const Moments& moments) {
-  const Constant& floats = *product.inputs[1].constant();
-  IntegerWeights rounded = round_weights(floats, headroom);
-  round_with_feedback(floats, moments, headroom, rounded);
-  const Value lost = product.inputs[0].graph().constant(lost_bias(floats, moments, rounded));
+IntegerWeights fit_weights(Node& product, const Node& original, int headroom,
+                           const Moments& moments, FittedWeights& fitted) {
+  const std::pair key = {&original, headroom};
+  if (!fitted.contains(key)) {
+    const Constant& floats = *product.inputs[1].constant();
+    IntegerWeights rounded = round_weights(floats, headroom);
+    round_with_feedback(floats, moments, headroom, rounded);
+    Constant lost = lost_bias(floats, moments, rounded);
+    fitted.try_emplace(key, std::move(rounded), std::move(lost));
+    floats.forget();
+  }
+  const auto& [rounded, lost] = fitted.at(key);
+  const Value correction = product.inputs[0].graph().constant(lost);
   const Value bias = product.input(ops::product::kBias);
-  product.set_input(ops::product::kBias, bias ? bias + lost : lost);
-  floats.forget();
+  product.set_input(ops::product::kBias, bias ? bias + correction : correction);
   return rounded;
 }
 
 Value with_integer_weights(Node node, const Node& original, Choice choice, const Ranges& ranges,
-                           const MomentsByNode& moments) {
+                           const MomentsByNode& moments, FittedWeights& fitted) {
   if (choice.precision == Precision::Stored) return gather_stored(node);
   const Value x = node.inputs[0];
-  IntegerWeights weights = moments.contains(&original)
-                               ? fit_weights(node, choice.headroom, *moments.at(&original))
-                               : round_and_forget(node.inputs[1], choice.headroom);
+  IntegerWeights weights =
+      moments.contains(&original)
+          ? fit_weights(node, original, choice.headroom, *moments.at(&original), fitted)
+          : round_and_forget(node.inputs[1], choice.headroom);
   if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
   if (choice.precision == Precision::Static) {
     const Quantization quantization = quantization_of(x, ranges.at(original.inputs[0].id()));
@@ -91,7 +99,8 @@ Value with_integer_weights(Node node, const Node& original, Choice choice, const
 }  // namespace
 
 std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,
-                                  const MomentsByNode& moments) {
+                                  const MomentsByNode& moments, FittedWeights* fitted) {
+  FittedWeights own;
   const std::vector<bool> in_bytes = find_byte_tensors(graph, plan, ranges);
   BlockMatrices matrices;
   std::unique_ptr<Graph> result = rewritten(graph, [&](const Node& node, const Sweep& sweep) {
@@ -101,7 +110,8 @@ std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ra
       const Choice choice = entry->second;
       y = choice.precision == Precision::Blocks
               ? in_blocks(node, choice, matrices)
-              : with_integer_weights(node, original, choice, ranges, moments);
+              : with_integer_weights(node, original, choice, ranges, moments,
+                                     fitted != nullptr ? *fitted : own);
     }
     const size_t id = original.outputs[0].id();
     if (!in_bytes[id]) return y;

@@ -9,7 +9,7 @@
 
 namespace rt::converter {
 
-/// The input of a layer, as calibration saw it.
+/// The input of a layer in the float model, on the held-out samples.
 struct InputRange {
   float seen_min = 0, seen_max = 0;
   /// What the bytes can stand for, if the layer has a fixed input scale. Otherwise as seen.

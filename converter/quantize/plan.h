@@ -3,6 +3,7 @@
 #include <map>
 
 #include "converter/options.h"
+#include "converter/passes/integer_product.h"
 #include "converter/quantize/calibrate.h"
 #include "converter/quantize/moments.h"
 
@@ -26,6 +27,8 @@ struct Choice {
   /// For Blocks.
   int bits = 8;
   int block = 64;
+
+  friend bool operator==(const Choice&, const Choice&) = default;
 };
 
 /// The nodes of one graph whose weights become int8. All others stay as they are.
@@ -40,8 +43,13 @@ using Reasons = std::map<const Node*, std::string>;
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
                Reasons* left_out = nullptr);
 
-/// The quantized graph. A product that has `moments` is fitted to them.
+/// Weights that were fitted to their inputs, with what their bias must take, by node and headroom.
+using FittedWeights = std::map<std::pair<const Node*, int>, std::pair<IntegerWeights, Constant>>;
+
+/// The quantized graph. A product that has `moments` is fitted to them. `fitted` keeps that work
+/// for further plans with the same moments.
 std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,
-                                  const MomentsByNode& moments = {});
+                                  const MomentsByNode& moments = {},
+                                  FittedWeights* fitted = nullptr);
 
 }  // namespace rt::converter

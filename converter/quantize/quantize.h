@@ -9,6 +9,9 @@
 
 namespace rt::converter {
 
+/// What `auto` allows without --max-error.
+inline constexpr double kDefaultMaxError = 0.15;
+
 /// Quantizes an optimized graph as the options say.
 Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
                        const ImageOptions& images = {});

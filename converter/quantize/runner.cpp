@@ -15,7 +15,10 @@ class Watcher final : public Observer {
       : nodes_(nodes), watch_(watch) {}
   void after(const OperatorEvent& event) override {
     watch_(nodes_[event.index]->outputs[0], event.output);
+    multiply_adds += event.multiply_adds;
   }
+
+  uint64_t multiply_adds = 0;
 
  private:
   const std::vector<const Node*>& nodes_;
@@ -34,6 +37,7 @@ Runner::Runner(const Graph& graph)
       session_(unwrap(Session::create(model_, {.threads = thread_count()}))) {}
 
 void Runner::run(const Sample& sample, const Watch& watch) {
+  if (model_.context() > 0) session_.reset_state();
   for (size_t i = 0; i < sample.size(); ++i) {
     check(session_.set_input(i, sample[i].view()));
     watch(graph_.inputs[i].value, sample[i].view());
@@ -42,6 +46,7 @@ void Runner::run(const Sample& sample, const Watch& watch) {
   if (const Status status = session_.run(&watcher); !status.ok()) {
     fail("the model fails on a calibration sample; check the data. {}", status.message());
   }
+  multiply_adds_ += watcher.multiply_adds;
 }
 
 }  // namespace rt::converter

@@ -17,7 +17,11 @@ class Runner {
   explicit Runner(const Graph& graph);
 
   /// Shows `watch` each input, and the first output of each node.
-  void run(const Sample& sample, const Watch& watch);
+  /// State carries over from the last sample, but a decoder starts each with an empty cache.
+  void run(
+      const Sample& sample, const Watch& watch = [](Value, const TensorView&) {});
+  /// Of all runs so far.
+  uint64_t multiply_adds() const { return multiply_adds_; }
   TensorView output(size_t index) const { return session_.output(index); }
 
  private:
@@ -26,6 +30,7 @@ class Runner {
   std::vector<std::byte> file_;
   Model model_;
   Session session_;
+  uint64_t multiply_adds_ = 0;
 };
 
 }  // namespace rt::converter

@@ -1,0 +1,104 @@
+#include "converter/quantize/layers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "converter/ir/traits.h"
+#include "converter/quantize/cost.h"
+#include "converter/quantize/round_weights.h"
+
+namespace rt::converter {
+namespace {
+
+struct Words {
+  const char* name;
+  const char* reason;
+};
+
+Words words_for(Precision precision) {
+  switch (precision) {
+    case Precision::Static:
+      return {"static", "the fastest way, with its input's range from calibration"};
+    case Precision::Dynamic: return {"dynamic", "its input is measured in each run"};
+    case Precision::Stored: return {"stored", "a large table, of which a run reads few rows"};
+    default: return {"blocks", "a decoder's weights, and 4-bit ones, get a scale for each block"};
+  }
+}
+
+}  // namespace
+
+std::vector<const Node*> layers_of(const Graph& graph, const Plan& first) {
+  std::vector<const Node*> nodes = graph.nodes();
+  std::erase_if(nodes, [&](const Node* node) {
+    return !is_product(node->op) && node->op != Op::Recurrent && node->op != Op::BlockLinear &&
+           !first.contains(node);
+  });
+  return nodes;
+}
+
+LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
+  LayerOutcome layer = {.name = node.name,
+                        .type = schema::EnumNameOp(node.op),
+                        .precision = "float",
+                        .multiply_adds = multiply_adds(node)};
+  const auto first = decisions.first.find(&node);
+  const auto final = decisions.final.find(&node);
+  if (first == decisions.first.end()) {
+    const bool arrived = node.inputs[1].dtype() == DType::Int8;
+    const auto reason = decisions.left_out.find(&node);
+    if (arrived) layer.precision = "source";
+    layer.reason = arrived                              ? "it arrived quantized"
+                   : reason != decisions.left_out.end() ? reason->second
+                                                        : "it is as in the source model";
+    return layer;
+  }
+  if (final != decisions.final.end()) {
+    const Words words = words_for(final->second.precision);
+    layer.precision = words.name;
+    layer.headroom = final->second.headroom;
+    layer.reason = words.reason;
+  }
+  if (const auto harm = decisions.harms.find(&node); harm != decisions.harms.end()) {
+    layer.first_harm = harm->second.first;
+    layer.harm = harm->second.now;
+    if (final == decisions.final.end() || final->second != first->second) {
+      layer.reason = fmt::format(
+          "raised to meet --max-error: as {} with headroom {}, it alone gave an error of {:.2g}",
+          words_for(first->second.precision).name, first->second.headroom, harm->second.first);
+    }
+  }
+  return layer;
+}
+
+double weight_error(const Node& node, Choice choice) {
+  const Constant& weights = *node.inputs[node.op == Op::Gather ? 0 : 1].constant();
+  if (weights.dtype() != DType::Float32) return 0;
+  const auto depth = static_cast<size_t>(weights.shape().back());
+  const auto error_of = [&](const auto& rounded) {
+    const std::span<const float> real = weights.as<float>();
+    double noise = 0;
+    double signal = 0;
+    for (size_t i = 0; i < real.size(); ++i) {
+      noise += std::pow(real[i] - rounded(i), 2);
+      signal += std::pow(real[i], 2);
+    }
+    weights.forget();
+    return noise == 0 ? 0 : std::sqrt(noise / signal);
+  };
+  if (choice.precision != Precision::Blocks) {
+    const IntegerWeights whole = round_weights(weights, choice.headroom);
+    const std::span<const int8_t> q = whole.values.as<int8_t>();
+    return error_of([&](size_t i) { return static_cast<float>(q[i]) * whole.scales[i / depth]; });
+  }
+  const auto whole = round_blocks(weights, choice.bits, choice.block, choice.headroom);
+  const std::span<const int8_t> q = whole.values.as<int8_t>();
+  const size_t blocks = (depth + choice.block - 1) / choice.block;
+  return error_of([&](size_t i) {
+    const size_t block = i / depth * blocks + i % depth / choice.block;
+    return static_cast<float>(q[i] - whole.zeros[block]) * whole.scales[block];
+  });
+}
+
+}  // namespace rt::converter

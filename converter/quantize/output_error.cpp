@@ -1,0 +1,147 @@
+#include "converter/quantize/output_error.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "converter/quantize/histogram.h"
+
+namespace rt::converter {
+namespace {
+
+/// A deviation from fewer values is too much a matter of chance to divide by.
+constexpr double kFewestValues = 8;
+
+struct Channel {
+  double count = 0, sum = 0, squares = 0, noise = 0;
+  float min = INFINITY, max = -INFINITY;
+
+  void add(float expected, float actual) {
+    // What a mask hides is not compared.
+    if (!(std::abs(expected) < Histogram::kHuge)) return;
+    const double difference = double{actual} - expected;
+    count += 1;
+    sum += expected;
+    squares += double{expected} * expected;
+    noise += difference * difference;
+    min = std::min(min, expected);
+    max = std::max(max, expected);
+  }
+  /// Like `noise`, a sum over the values.
+  double variation() const { return min < max ? std::max(squares - sum * sum / count, 0.0) : 0; }
+  bool is_probability() const { return min >= 0 && max <= 1; }
+};
+
+/// An axis past the rank gives one channel for the whole tensor.
+std::vector<Channel> channels_along(std::span<const OutputPair> pairs, size_t axis) {
+  std::vector<Channel> channels;
+  for (const auto& [expected, actual] : pairs) {
+    const Shape& shape = expected->shape();
+    const auto count = static_cast<size_t>(shape.elements(axis, axis + 1));
+    const auto run = static_cast<size_t>(shape.elements(axis + 1));
+    channels.resize(std::max(channels.size(), count));
+    const std::span<const float> a = expected->as<float>();
+    const std::span<const float> b = actual->as<float>();
+    for (size_t i = 0; i < a.size(); ++i) channels[i / run % count].add(a[i], b[i]);
+  }
+  return channels;
+}
+
+/// Of the squared errors. Channels that hardly moved would otherwise decide it, though nobody looks
+/// at them: so classes that never came up are left out, and any other channel is taken to vary at
+/// least a part as much as the typical one.
+double mean_over_channels(std::vector<Channel> channels) {
+  std::erase_if(channels, [](const Channel& channel) { return channel.count < kFewestValues; });
+  float widest = 0;
+  std::vector<double> variations;
+  for (const Channel& channel : channels) {
+    if (channel.is_probability()) {
+      widest = std::max(widest, channel.max - channel.min);
+    } else {
+      variations.push_back(channel.variation());
+    }
+  }
+  std::ranges::sort(variations);
+  const double least = variations.empty() ? 0 : variations[(variations.size() - 1) / 2] / 4;
+
+  double sum = 0;
+  double count = 0;
+  for (const Channel& channel : channels) {
+    const bool probability = channel.is_probability();
+    const double variation = std::max(channel.variation(), probability ? 0 : least);
+    const bool silent = probability && channel.max - channel.min < std::max(widest / 4, 0.1F);
+    if (silent || variation == 0) continue;
+    sum += channel.noise / variation;
+    count += 1;
+  }
+  return count == 0 ? 0 : sum / count;
+}
+
+double over_whole_tensor(const Channel& all) {
+  if (all.noise == 0) return 0;
+  // Values that are few, or that hardly vary, are measured against their size.
+  const double share = all.count < kFewestValues ? 1 : 1e-4;
+  const double variation = std::max(all.variation(), share * all.squares);
+  // Where all that happened was that a score stayed low, it need only stay low.
+  return all.noise / std::max(variation, all.is_probability() && all.max < 0.1F ? 1e-4 : 0);
+}
+
+size_t row_length(const Constant& tensor) {
+  return tensor.shape().rank() == 0 ? 1 : tensor.shape().back();
+}
+
+}  // namespace
+
+double output_error(std::span<const OutputPair> pairs) {
+  for (const auto& [expected, actual] : pairs) {
+    if (expected->shape() != actual->shape()) return kWorstError;
+  }
+  const std::vector<Channel> whole = channels_along(pairs, kMaxRank);
+  if (!std::isfinite(whole[0].noise)) return kWorstError;
+  double worst = over_whole_tensor(whole[0]);
+  const Shape& shape = pairs[0].expected->shape();
+  for (size_t axis = 0; axis < shape.rank(); ++axis) {
+    const auto same_size = [&](OutputPair pair) {
+      return pair.expected->shape()[axis] == shape[axis];
+    };
+    if (shape[axis] < 2 || !std::ranges::all_of(pairs, same_size)) continue;
+    worst = std::max(worst, mean_over_channels(channels_along(pairs, axis)));
+  }
+  return std::min(std::sqrt(worst), kWorstError);
+}
+
+double top_agreement(std::span<const OutputPair> pairs) {
+  double rows = 0;
+  double same = 0;
+  for (const auto& [expected, actual] : pairs) {
+    const size_t length = row_length(*expected);
+    const auto top = [&](const Constant* tensor, size_t start) -> ptrdiff_t {
+      const std::span<const float> row = tensor->as<float>().subspan(start, length);
+      if (length == 1) return row[0] > 0.5F ? 1 : 0;
+      return std::ranges::max_element(row) - row.begin();
+    };
+    for (size_t start = 0; start < expected->elements(); start += length) {
+      rows += 1;
+      if (expected->shape() == actual->shape() && top(expected, start) == top(actual, start)) {
+        same += 1;
+      }
+    }
+  }
+  return rows == 0 ? 1 : same / rows;
+}
+
+bool has_classes(std::span<const OutputPair> pairs) {
+  return std::ranges::all_of(pairs, [](OutputPair pair) {
+    const std::span<const float> values = pair.expected->as<float>();
+    const size_t length = row_length(*pair.expected);
+    const bool bounded = std::ranges::all_of(values, [](float x) { return x >= 0 && x <= 1; });
+    if (length <= 1) return bounded;
+    if (pair.expected->shape().rank() <= 2 || values.size() == length) return true;
+    const double rows = static_cast<double>(values.size()) / static_cast<double>(length);
+    const double total = std::accumulate(values.begin(), values.end(), 0.0);
+    return bounded && std::abs(total - rows) <= 1e-3 * rows;
+  });
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,91 @@
+#include "converter/quantize/output_error.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "converter/quantize/hold_out.h"
+
+namespace rt::converter {
+namespace {
+
+double error_of(const Constant& expected, const Constant& actual) {
+  const OutputPair pair = {&expected, &actual};
+  return output_error({&pair, 1});
+}
+
+TEST_CASE("the error is relative to the deviation, whatever the mean") {
+  std::vector<float> expected;
+  std::vector<float> actual;
+  for (int i = 0; i < 32; ++i) {
+    expected.push_back(i % 2 == 0 ? 48 : 52);
+    actual.push_back(expected.back() + 0.5F);
+  }
+  CHECK(error_of({{32}, expected}, {{32}, actual}) == doctest::Approx(0.25));
+  CHECK(error_of({{32}, expected}, {{32}, expected}) == 0);
+  CHECK(error_of({{32}, expected}, {{2, 16}, expected}) == kWorstError);
+  actual[3] = NAN;
+  CHECK(error_of({{32}, expected}, {{32}, actual}) == kWorstError);
+}
+
+TEST_CASE("boxes do not drown scores, and classes that never come up do not count") {
+  // Each anchor has a box in pixels, the score of a rare class, and that of an absent one.
+  const auto detections = [](float found, float absent) {
+    std::vector<float> values;
+    for (int anchor = 0; anchor < 1000; ++anchor) {
+      const auto place = static_cast<float>(anchor % 640);
+      values.insert(values.end(),
+                    {place, 640 - place, place + 30, 670 - place, anchor % 100 == 0 ? found : 0,
+                     absent * static_cast<float>(anchor % 3)});
+    }
+    return Constant({1, 1000, 6}, values);
+  };
+  // The score's squared error is (0.3 / 0.9)² / 0.99, and there are five channels that count.
+  CHECK(error_of(detections(0.9F, 1e-4F), detections(0.6F, 1e-4F)) ==
+        doctest::Approx(std::sqrt(1 / 9.0 / 0.99 / 5)));
+  CHECK(error_of(detections(0.9F, 1e-4F), detections(0.9F, 5e-4F)) < 1e-4);
+}
+
+TEST_CASE("agreement counts rows, and compares a single probability with a half") {
+  const Constant rows({2, 2}, std::vector<float>{1, 2, 4, 3});
+  const Constant other_rows({2, 2}, std::vector<float>{1, 5, 3, 4});
+  const Constant low({1, 1}, std::vector{0.4F});
+  const Constant high({1, 1}, std::vector{0.6F});
+  const std::vector<OutputPair> pairs = {{&rows, &other_rows}, {&low, &high}, {&high, &high}};
+  CHECK(top_agreement(pairs) == 0.5);
+}
+
+class Numbers final : public Samples {
+ public:
+  explicit Numbers(int count) : count_(count) {}
+  size_t size() const override { return count_; }
+  void for_each(const std::function<void(const Sample&)>& visit) const override {
+    for (int i = 0; i < count_; ++i) visit({Constant({}, std::vector{i})});
+  }
+
+ private:
+  int count_;
+};
+
+TEST_CASE("each sample is either held out or calibrated on") {
+  for (const bool sequence : {false, true}) {
+    for (const int count : {8, 9, 63, 640}) {
+      const Numbers numbers(count);
+      const Split split = hold_out(numbers, sequence);
+      std::vector<int> times(count);
+      const auto note = [&](const Sample& sample) { ++times[sample[0].as<int>()[0]]; };
+      split.calibration->for_each(note);
+      std::ranges::for_each(split.trials, note);
+      CHECK(times == std::vector(count, 1));
+      CHECK(split.held_out);
+      CHECK(std::ssize(split.trials) <= count / 4);
+      CHECK(std::ssize(split.trials) >= count / 10);
+    }
+  }
+  const Numbers few(7);
+  CHECK(!hold_out(few, false).held_out);
+  CHECK(hold_out(few, false).trials.size() == 7);
+}
+
+}  // namespace
+}  // namespace rt::converter
