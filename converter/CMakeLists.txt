@@ -12,7 +12,7 @@ target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
 
-rt_sources(sources . images passes quantize writer)
+rt_sources(sources . images passes quantize report writer)
 add_library(rt_converter STATIC ${sources})
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)

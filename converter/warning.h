@@ -5,12 +5,15 @@
 #include <cstdio>
 #include <utility>
 
+#include "runtime/io/printable.h"
+
 namespace rt::converter {
 
 /// Tells the user of something that is probably a mistake, but does not stop the conversion.
 template <class... Args>
 void warn(fmt::format_string<Args...> format, Args&&... args) {
-  fmt::print(stderr, "convert: warning: {}\n", fmt::format(format, std::forward<Args>(args)...));
+  fmt::print(stderr, "convert: warning: {}\n",
+             io::printable_lines(fmt::format(format, std::forward<Args>(args)...)));
 }
 
 }  // namespace rt::converter

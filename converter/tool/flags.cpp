@@ -179,6 +179,14 @@ std::optional<Command> parse_flags(int argc, char** argv) {
   app.set_version_flag("--version", "convert " RT_VERSION);
   app.add_option("MODEL", command.model, "The trained model")->required()->type_name("");
   app.add_option("-o,--output", command.output, "The file to write")->required()->type_name("RTM");
+  const auto take_report = [&](const std::string& path) {
+    if (path.empty()) throw UsageError("--report needs the name of a file, such as report.html");
+    command.report = path;
+    command.options.quantize.explain = true;
+  };
+  app.add_option_function<std::string>("--report", take_report,
+                                       "Also write a page on each layer's error and the arena")
+      ->type_name("HTML");
   add_quantize_flags(app, command.options.quantize);
   add_image_flags(app, command.images);
   add_input_flags(app, command.options.inputs);

@@ -5,13 +5,18 @@
 
 #include "converter/convert.h"
 #include "converter/error.h"
+#include "converter/report/page.h"
+#include "converter/report/summary.h"
 #include "converter/tool/flags.h"
 #include "converter/writer/writer.h"
 #include "rt/model.h"
 #include "runtime/io/file.h"
+#include "runtime/io/printable.h"
 
 namespace rt::converter {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr int kFailure = 1;
 constexpr int kUsage = 2;
@@ -26,48 +31,73 @@ void print_progress(std::string_view task, size_t done, size_t total) {
   std::fflush(stdout);
 }
 
-std::string in_units(uint64_t bytes) {
-  const auto size = static_cast<double>(bytes);
-  return size >= 1e6 ? fmt::format("{:.1f} MB", size / 1e6) : fmt::format("{:.1f} kB", size / 1e3);
+/// Also where the file does not exist yet.
+bool same_file(const fs::path& a, const fs::path& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code error;
+  if (fs::equivalent(a, b, error)) return true;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
 }
 
-void print_summary(const std::filesystem::path& path, const Model& model) {
-  double all = 0;
-  double int8 = 0;
-  for (size_t i = 0; i < model.operator_count(); ++i) {
-    const OperatorInfo info = model.operator_info(i);
-    all += static_cast<double>(info.multiply_adds);
-    if (info.precision == "int8") int8 += static_cast<double>(info.multiply_adds);
+/// A path that must not or cannot be written is found out before the long work, not after it.
+void check_targets(const Command& command) {
+  const auto spare = [&](const fs::path& path, std::string_view role) {
+    if (same_file(command.output, path)) {
+      throw UsageError(fmt::format("the output would replace the {}; give -o another name", role));
+    }
+    if (same_file(command.report, path)) {
+      throw UsageError(
+          fmt::format("the report would replace the {}; give --report another name", role));
+    }
+  };
+  spare(command.model, "model");
+  spare(command.options.quantize.calibration, "calibration data");
+  spare(command.tokenizer, "tokenizer");
+  if (same_file(command.report, command.output)) {
+    throw UsageError("the report would replace the output; give --report another name");
   }
-  fmt::print("Wrote {}\n  size: {}\n  arena: {}\n", path.string(), in_units(model.bytes().size()),
-             in_units(model.arena_bytes()));
-  if (all > 0) fmt::print("  multiply-adds in int8: {:.1f}%\n", 100 * int8 / all);
+  const io::OutputFile trial(command.output);
+  if (!command.report.empty()) const io::OutputFile report_trial(command.report);
+}
+
+/// The name of the model's file or folder.
+std::string title_of(const fs::path& model) {
+  const fs::path path = fs::absolute(model).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).filename().string();
 }
 
 void execute(Command command) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(command.model, command.output, absent)) {
-    throw UsageError("the output would replace the model; give -o another name");
-  }
+  check_targets(command);
   if (!command.tokenizer.empty()) {
     const std::vector<std::byte> text = io::read_file(command.tokenizer);
     command.options.metadata["tokenizer.json"] = {reinterpret_cast<const char*>(text.data()),
                                                   text.size()};
   }
   command.options.progress = print_progress;
-  // A path that cannot be written is found out before the long work, not after it.
-  { const io::OutputFile trial(command.output); }
 
-  const auto [graph, outcome] = convert(command.model, command.options, command.images);
-  const ModelFile model(*graph);
+  const Conversion conversion = convert(command.model, command.options, command.images);
+  const ModelFile model(*conversion.graph);
+  const Model outline = unwrap(Model::view(model.outline()));
   io::OutputFile file(command.output);
   model.write(file);
+  // Neither file gets its name until both are whole.
+  file.finish();
+  if (!command.report.empty()) {
+    const std::string page = report::page(title_of(command.model), conversion, outline);
+    io::OutputFile page_file(command.report);
+    page_file.write(std::as_bytes(std::span(page)));
+    page_file.commit();
+  }
   file.commit();
-  print_summary(command.output, unwrap(Model::view(model.outline())));
+
+  fmt::print("Wrote {}\n{}", io::printable(command.output.string()),
+             report::summary(outline, conversion.outcome));
+  if (!command.report.empty()) fmt::print("  report: {}\n", io::printable(command.report.string()));
 }
 
-int report(const char* message, int code) {
-  std::fprintf(stderr, "convert: %s\n", message);
+int refuse(const char* message, int code) {
+  std::fprintf(stderr, "convert: %s\n", io::printable_lines(message).c_str());
   return code;
 }
 
@@ -82,11 +112,11 @@ int main(int argc, char** argv) {
     if (auto command = converter::parse_flags(argc, argv)) converter::execute(std::move(*command));
     return 0;
   } catch (const converter::UsageError& error) {
-    return converter::report(error.what(), converter::kUsage);
+    return converter::refuse(error.what(), converter::kUsage);
   } catch (const std::bad_alloc&) {
-    return converter::report("out of memory; narrow the dimensions with --dim",
+    return converter::refuse("out of memory; narrow the dimensions with --dim",
                              converter::kFailure);
   } catch (const std::exception& error) {
-    return converter::report(error.what(), converter::kFailure);
+    return converter::refuse(error.what(), converter::kFailure);
   }
 }

@@ -65,6 +65,8 @@ std::vector<std::byte> read_file(const fs::path& path) {
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   struct stat old {};
   const bool exists = ::stat(path_.c_str(), &old) == 0;
+  // Otherwise only the renaming would find this out.
+  if (!exists && errno == ENAMETOOLONG) fail();
   if (exists && !S_ISREG(old.st_mode)) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor_ < 0) fail();

@@ -1,7 +1,5 @@
 #include "runtime/tool/describe.h"
 
-#include <algorithm>
-
 namespace rt::tool {
 namespace {
 
@@ -26,13 +24,6 @@ std::string describe(const Shape& shape) {
 
 std::string describe(const PortInfo& port) {
   return printable(port.name) + ": " + name_of(port.dtype) + " " + describe_shape(port);
-}
-
-std::string printable(std::string_view name) {
-  std::string text(name);
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return text;
 }
 
 }  // namespace rt::tool
