@@ -72,17 +72,20 @@ def runner_outputs(task: Task, run: Runner, samples: Sequence[Tensors]) -> Outpu
     return stacked(list(run(sample).values()) for sample in samples)
 
 
+def cached(task: Task, name: str, run: Callable[[], Outputs]) -> Outputs:
+    """Tasks that score one model in several ways share its outputs."""
+    file = f"accuracy/{task.source.stem}/{name}.npz"
+    with np.load(models.cached(file, lambda path: np.savez(path, *run()))) as arrays:
+        return list(arrays.values())
+
+
 def float_outputs(task: Task, count: int) -> Outputs:
     """From ONNX Runtime, so that a fault in librt's float path cannot hide."""
     runner = functools.cache(lambda: onnxruntime_runner(task.source))
 
     def chunk(start: int) -> Outputs:
-        def save(path: Path) -> None:
-            np.savez(path, *runner_outputs(task, runner(), task.samples[start : start + CHUNK]))
-
-        name = f"accuracy/{task.source.stem}/float_{start}.npz"
-        with np.load(models.cached(name, save)) as file:
-            return list(file.values())
+        samples = task.samples[start : start + CHUNK]
+        return cached(task, f"float_{start}", lambda: runner_outputs(task, runner(), samples))
 
     chunks = map(chunk, range(0, min(count, len(task.samples)), CHUNK))
     return [np.concatenate(output)[:count] for output in zip(*chunks, strict=True)]

@@ -1,11 +1,10 @@
 """The peers' quantizers. A new one is a function here and an entry in PEERS."""
 
 import importlib.metadata
-import json
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +13,12 @@ import numpy as np
 from benchmarks import models
 from benchmarks.accuracy import outputs
 from benchmarks.accuracy.outputs import Runner
-from benchmarks.accuracy.scores import Score
+from benchmarks.accuracy.scores import Outputs, Score
 from benchmarks.accuracy.tasks import Task
 from benchmarks.programs import Tensors
+
+# For an older model, ONNX Runtime's quantizer writes a file that it cannot load.
+PER_CHANNEL_OPSET = 13
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,15 @@ def calibration_inputs(task: Task) -> list[Tensors]:
 
 
 def onnxruntime_static(reduce_range: bool, task: Task, folder: Path) -> Runner:
-    model = folder / "model.onnx"
-    models.onnxruntime_quantize(task.source, model, calibration_inputs(task), reduce_range)
+    import onnx
+
+    source, model = task.source, folder / "model.onnx"
+    graph = onnx.load(source, load_external_data=False)
+    if any(not s.domain and s.version < PER_CHANNEL_OPSET for s in graph.opset_import):
+        source = folder / "upgraded.onnx"
+        upgraded = onnx.version_converter.convert_version(onnx.load(task.source), PER_CHANNEL_OPSET)
+        onnx.save(upgraded, source)
+    models.onnxruntime_quantize(source, model, calibration_inputs(task), reduce_range)
     return outputs.onnxruntime_runner(model)
 
 
@@ -68,18 +77,19 @@ def openvino_static(task: Task, _: Path) -> Runner:
     import nncf
     import openvino
 
-    core = openvino.Core()
-    source = core.read_model(task.source)
+    samples = calibration_inputs(task)
+    shapes = {name: list(tensor.shape) for name, tensor in samples[0].items()}
+    fixed = all(list(s[name].shape) == shape for s in samples for name, shape in shapes.items())
+    source = openvino.convert_model(task.source, input=shapes if fixed else None)
     # Its manual asks for this setting with transformers.
     attends = any(op.get_type_name() == "MVN" for op in source.get_ops())
-    samples = calibration_inputs(task)
     quantized = nncf.quantize(
         source,
         nncf.Dataset(samples),
         subset_size=len(samples),
         model_type=nncf.ModelType.TRANSFORMER if attends else None,
     )
-    model = core.compile_model(quantized, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    model = openvino.compile_model(quantized, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     return lambda inputs: {
         port.any_name: tensor
         for port, tensor in model({name: np.array(t) for name, t in inputs.items()}).items()
@@ -95,14 +105,13 @@ PEERS = {
 
 
 def score(name: str, task: Task, count: int) -> Score:
-    """A peer's score on the first samples, measured once for each of its releases."""
+    """A peer's score on the first samples. It runs once for each of its releases."""
     peer = PEERS[name]
 
-    def measure(path: Path) -> None:
+    def run() -> Outputs:
         with tempfile.TemporaryDirectory() as folder:
-            run = peer.quantize(task, Path(folder))
-            actual = outputs.runner_outputs(task, run, task.samples[:count])
-        path.write_text(json.dumps(asdict(task.score(actual, outputs.float_outputs(task, count)))))
+            runner = peer.quantize(task, Path(folder))
+            return outputs.runner_outputs(task, runner, task.samples[:count])
 
-    file = f"accuracy/{task.name}/{name} {peer.release} {count}.json".replace(" ", "_")
-    return Score(**json.loads(models.cached(file, measure).read_text()))
+    actual = outputs.cached(task, f"{name} {peer.release} {count}".replace(" ", "_"), run)
+    return task.score(actual, outputs.float_outputs(task, count))
