@@ -127,6 +127,7 @@ Value quantize_product(Node node, Quantization quantization) {
     const Quantization added = attributes.quantization[product::kOfResidual];
     set_quantization(node, product::kOfResidual, {added.scale() / scale, added.zero_point()});
     set_quantization(node, product::kOfResult, {1, quantization.zero_point()});
+    attributes.scale = scale;
   }
   return node.outputs[0].graph().add(std::move(node));
 }

@@ -41,11 +41,12 @@ struct Tally {
     if (actual.elements() != expected.size() || (!bytes && actual.dtype != DType::Float32)) return;
     const Quantization q =
         bytes ? twin.attributes.quantization[ops::product::kOfResult] : Quantization();
+    const float step = q.scale() * twin.attributes.scale;
     for (size_t i = 0; i < expected.size(); ++i) {
       if (!(std::abs(expected[i]) < Histogram::kHuge)) continue;
-      const float value =
-          bytes ? static_cast<float>(actual.as<uint8_t>()[i] - q.zero_point()) * q.scale()
-                : actual.as<float>()[i];
+      const float value = bytes
+                              ? static_cast<float>(actual.as<uint8_t>()[i] - q.zero_point()) * step
+                              : actual.as<float>()[i];
       noise += std::pow(value - expected[i], 2);
       signal += std::pow(expected[i], 2);
     }

@@ -51,7 +51,7 @@ Html describe_fullest_step(std::span<const Node* const> nodes, const MemoryPlan&
     }
   }
   const auto step = static_cast<size_t>(std::ranges::max_element(live) - live.begin());
-  return html(" That is at step {}, <span class='name'>{}</span>.", step,
+  return html(" That is at step {}, in the node <span class='name'>{}</span>.", step,
               name_of(nodes[step]->name));
 }
 

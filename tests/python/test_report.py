@@ -44,14 +44,14 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def save_chain(names, output="y"):
-    """Linear layers of these names, with a Tanh between each two."""
+def save_chain(names, output="y", activation="Tanh"):
+    """Linear layers of these names, with an activation between each two."""
     nodes, weights, last = [], {}, "x"
     for index, name in enumerate(names):
         weights[f"w{index}"] = normal(WIDTH, WIDTH, seed=index) / np.float32(WIDTH**0.5)
         nodes += [node("MatMul", [last, f"w{index}"], [f"h{index}"], name=name)]
         last = f"a{index}"
-        nodes += [node("Tanh", [f"h{index}"], [last])]
+        nodes += [node(activation, [f"h{index}"], [last])]
     nodes[-1] = node("Identity", nodes[-1].input, [output])
     onnx.save(Graph(nodes, {"x": normal(1, WIDTH)}, weights).model(), "net.onnx")
 
@@ -121,6 +121,15 @@ def test_the_stated_error_is_what_new_samples_show():
     assert set(charts(page)) == {"Harm", "Error so far", "Weight error", "The arena over time"}
     assert all(row["Input range"] and row["Clipped"] for row in table(page, "layers"))
     assert_drawn_within_bounds(page)
+
+
+def test_the_error_of_a_layer_that_gives_bytes_is_in_real_units():
+    save_chain(["first", "second", "third"], activation="Relu")
+    _, page = convert(*DATA, "--quantize", "static")
+    # Rounding normal values to 8 bits costs about 1%, and the weights about as much again.
+    errors = [float(row["Error so far"]) for row in table(page, "layers")]
+    assert 0.005 < errors[0] < errors[2] < 0.1
+    assert errors[1] < 0.1
 
 
 def test_too_few_samples_are_not_called_held_out():
