@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "converter/passes/match.h"
+
 namespace rt::converter {
 namespace {
 
@@ -12,6 +14,15 @@ bool picks_by_rank(const Node& node) {
   return node.op == Op::TopK || node.op == Op::NonMaxSuppression || node.op == Op::NonZero ||
          (node.op == Op::Reduce &&
           (reduction == Reduction::ArgMax || reduction == Reduction::ArgMin));
+}
+
+/// Only the order of its probabilities counts, and most of them are too small to compare.
+bool ranks_classes(const Node* softmax) {
+  if (softmax == nullptr) return false;
+  const int64_t classes = at_largest(softmax->outputs[0].size(-1));
+  const int64_t rows =
+      at_largest(softmax->outputs[0].shape().elements()) / std::max<int64_t>(classes, 1);
+  return classes > 2 && (rows == 1 || (softmax->outputs[0].rank() == 2 && rows <= classes));
 }
 
 struct Facts {
@@ -41,7 +52,8 @@ std::vector<Facts> find_facts(const Graph& graph, const Plan& plan) {
 std::vector<Port> judged_outputs(const Graph& graph, const Plan& plan) {
   const std::vector<Facts> facts = find_facts(graph, plan);
   const auto comparable = [&](Value x) {
-    return x.dtype() == DType::Float32 && !facts[x.id()].picked;
+    return x.dtype() == DType::Float32 && !facts[x.id()].picked &&
+           !ranks_classes(unreshaped(x).from(Op::Softmax));
   };
   std::vector<Port> judged;
   std::vector<bool> seen(graph.value_count());

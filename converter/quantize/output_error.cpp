@@ -12,6 +12,8 @@ namespace {
 
 /// A deviation from fewer values is too much a matter of chance to divide by.
 constexpr double kFewestValues = 8;
+/// A feature that stands out further is an outlier, not a winning class.
+constexpr double kHighestPeak = 6;
 
 struct Channel {
   double count = 0, sum = 0, squares = 0, noise = 0;
@@ -51,7 +53,7 @@ std::vector<Channel> channels_along(std::span<const OutputPair> pairs, size_t ax
 /// Of the squared errors. Channels that hardly moved would otherwise decide it, though nobody looks
 /// at them: so classes that never came up are left out, and any other channel is taken to vary at
 /// least a part as much as the typical one.
-double mean_over_channels(std::vector<Channel> channels) {
+double mean_over_channels(std::vector<Channel> channels, double peak) {
   std::erase_if(channels, [](const Channel& channel) { return channel.count < kFewestValues; });
   float widest = 0;
   std::vector<double> variations;
@@ -72,19 +74,51 @@ double mean_over_channels(std::vector<Channel> channels) {
     const double variation = std::max(channel.variation(), probability ? 0 : least);
     const bool silent = probability && channel.max - channel.min < std::max(widest / 4, 0.1F);
     if (silent || variation == 0) continue;
-    sum += channel.noise / variation;
+    sum += channel.noise / variation / (probability ? 1 : peak * peak);
     count += 1;
   }
   return count == 0 ? 0 : sum / count;
 }
 
-double over_whole_tensor(const Channel& all) {
+double over_whole_tensor(const Channel& all, double peak) {
   if (all.noise == 0) return 0;
   // Values that are few, or that hardly vary, are measured against their size.
   const double share = all.count < kFewestValues ? 1 : 1e-4;
   const double variation = std::max(all.variation(), share * all.squares);
-  // Where all that happened was that a score stayed low, it need only stay low.
-  return all.noise / std::max(variation, all.is_probability() && all.max < 0.1F ? 1e-4 : 0);
+  return all.noise / variation / (all.is_probability() ? 1 : peak * peak);
+}
+
+/// The last axis, but in a map the one of the second and the last that is least like the height.
+size_t feature_axis(const Shape& shape) {
+  if (shape.rank() < 4) return shape.rank() - 1;
+  const auto unlike_height = [&](size_t axis) {
+    return std::abs(std::log(static_cast<double>(shape[axis]) / static_cast<double>(shape[2])));
+  };
+  return unlike_height(1) > unlike_height(shape.rank() - 1) ? 1 : shape.rank() - 1;
+}
+
+/// By how many deviations the furthest element of a typical row of features stands out.
+double typical_peak(std::span<const OutputPair> pairs) {
+  double sum = 0;
+  double rows = 0;
+  for (const auto& [expected, actual] : pairs) {
+    const Shape& shape = expected->shape();
+    if (shape.rank() == 0 || expected->elements() == 0) continue;
+    const std::span<const float> values = expected->as<float>();
+    const size_t axis = feature_axis(shape);
+    const auto length = static_cast<size_t>(shape[axis]);
+    const auto step = static_cast<size_t>(shape.elements(axis + 1));
+    for (size_t index = 0; index < values.size() / length; ++index) {
+      Channel row;
+      const size_t first = index / step * step * length + index % step;
+      for (size_t i = 0; i < length; ++i) row.add(values[first + i * step], 0);
+      if (row.variation() == 0) continue;
+      const double mean = row.sum / row.count;
+      sum += std::max(row.max - mean, mean - row.min) / std::sqrt(row.variation() / row.count);
+      rows += 1;
+    }
+  }
+  return rows == 0 ? 1 : std::clamp(sum / rows, 1.0, kHighestPeak);
 }
 
 size_t row_length(const Constant& tensor) {
@@ -99,14 +133,15 @@ double output_error(std::span<const OutputPair> pairs) {
   }
   const std::vector<Channel> whole = channels_along(pairs, kMaxRank);
   if (!std::isfinite(whole[0].noise)) return kWorstError;
-  double worst = over_whole_tensor(whole[0]);
+  const double peak = typical_peak(pairs);
+  double worst = over_whole_tensor(whole[0], peak);
   const Shape& shape = pairs[0].expected->shape();
   for (size_t axis = 0; axis < shape.rank(); ++axis) {
     const auto same_size = [&](OutputPair pair) {
       return pair.expected->shape()[axis] == shape[axis];
     };
     if (shape[axis] < 2 || !std::ranges::all_of(pairs, same_size)) continue;
-    worst = std::max(worst, mean_over_channels(channels_along(pairs, axis)));
+    worst = std::max(worst, mean_over_channels(channels_along(pairs, axis), peak));
   }
   return std::min(std::sqrt(worst), kWorstError);
 }

@@ -51,7 +51,8 @@ def float_layers(folder):
 def true_error(graph, folder):
     expected = run_onnxruntime(graph.model(), graph.inputs)[0]
     actual = programs.run(folder / "model.rtm", graph.inputs)[0]
-    return np.sqrt(np.mean((actual - expected) ** 2)) / expected.std()
+    peak = np.abs(expected - expected.mean(-1, keepdims=True)).max(-1) / expected.std(-1)
+    return np.sqrt(np.mean((actual - expected) ** 2)) / expected.std() / peak.mean()
 
 
 def test_only_the_harmful_layer_returns_to_float(tmp_path):
@@ -59,7 +60,7 @@ def test_only_the_harmful_layer_returns_to_float(tmp_path):
     result = attempt(graph, tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     assert float_layers(tmp_path) == ["fragile"]
-    assert true_error(graph, tmp_path) < 0.05
+    assert true_error(graph, tmp_path) < 0.03
 
 
 def test_the_same_data_gives_the_same_file(tmp_path):
@@ -70,7 +71,7 @@ def test_the_same_data_gives_the_same_file(tmp_path):
     assert files[0] == files[1]
 
 
-@pytest.mark.parametrize("bound", [0.025, 0.015])
+@pytest.mark.parametrize("bound", [0.01, 0.006])
 def test_a_tighter_bound_is_met_on_unseen_inputs(tmp_path, bound):
     graph = fragile_network()
     assert attempt(graph, tmp_path, "--max-error", str(bound)).returncode == 0
