@@ -15,7 +15,10 @@ std::string with_prefix(uint64_t count, std::string_view unit) {
   if (count < 1000) return fmt::format("{}{}{}", count, unit.empty() ? "" : " ", unit);
   std::string_view prefixes = "kMGTPE";
   double scaled = static_cast<double>(count) / 1000;
-  for (; scaled >= 999.95; scaled /= 1000) prefixes.remove_prefix(1);
+  while (scaled >= 999.95) {
+    scaled /= 1000;
+    prefixes.remove_prefix(1);
+  }
   return fmt::format("{:.1f} {}{}", scaled, prefixes[0], unit);
 }
 

@@ -25,9 +25,10 @@ Html headline(const Model& model, const Outcome& outcome) {
   cards += card("Arena", in_bytes(model.arena_bytes()),
                 "lower bound " + in_bytes(model.arena_lower_bound_bytes()));
   if (const Work work(model); work.all > 0) {
-    cards += card("Multiply-adds in int8", percent(work.int8_share()),
-                  fmt::format("of {}{}", in_thousands(static_cast<uint64_t>(work.all)),
-                              work.cached_attention > 0 ? " outside attention" : ""));
+    cards +=
+        card("In int8", percent(work.int8_share()),
+             fmt::format("of {} multiply-adds{}", in_thousands(static_cast<uint64_t>(work.all)),
+                         work.cached_attention > 0 ? " outside attention" : ""));
   }
   if (!outcome.outputs.empty()) {
     const OutputOutcome worst =
@@ -36,9 +37,9 @@ Html headline(const Model& model, const Outcome& outcome) {
     cards += card("Greatest error", number(worst.error),
                   outcome.max_error ? "the bound is " + number(*outcome.max_error) : "no bound",
                   misses_bound(worst, outcome));
-    cards += card("Given more precision",
-                  std::to_string(std::ranges::count_if(outcome.layers, was_raised)),
-                  "of " + counted(outcome.layers.size(), "layer"));
+    cards +=
+        card("More precision", std::to_string(std::ranges::count_if(outcome.layers, was_raised)),
+             "of " + counted(outcome.layers.size(), "layer"));
   }
   return html("<dl>{}</dl>\n", cards);
 }
@@ -56,15 +57,15 @@ Html output_table(const Outcome& outcome) {
   Html rows;
   for (const OutputOutcome& output : outcome.outputs) {
     const bool missed = misses_bound(output, outcome);
-    const Html verdict = outcome.max_error
-                             ? key(missed ? "bad" : "good",
-                                   (missed ? "above " : "within ") + number(*outcome.max_error))
-                             : html("none");
+    const char* colour = missed ? "bad" : outcome.max_error ? "good" : "other";
+    const Html verdict =
+        outcome.max_error
+            ? key(colour, (missed ? "above " : "within ") + number(*outcome.max_error))
+            : html("none");
     rows += html(
         "<tr><td class='name'>{}</td><td class='figure "
         "wide'>{}{}</td><td>{}</td><td>{}</td></tr>\n",
-        name_of(output.name), number(output.error),
-        bar(output.error, most, missed ? "bad" : "good"), verdict,
+        name_of(output.name), number(output.error), bar(output.error, most, colour), verdict,
         output.agreement ? percent(*output.agreement) : "no classes");
   }
   return html(

@@ -26,6 +26,7 @@ small { display: block; color: var(--soft); font-size: 12px }
 a { color: inherit; text-decoration: none }
 a:hover { text-decoration: underline }
 code, .name { font: 12.5px/1.6 ui-monospace, monospace; overflow-wrap: anywhere }
+code { white-space: nowrap }
 
 section, dl div { padding: 16px 20px; background: var(--card); border: 1px solid var(--line);
   border-radius: 10px }

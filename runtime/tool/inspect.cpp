@@ -55,11 +55,11 @@ void print_port(const char* role, const PortInfo& port) {
 void print_model(const Model& model) {
   std::printf("%4s  %-18s %-9s %-22s %9s  %s\n", "#", "type", "precision", "largest output", "MMAC",
               "name");
-  double total = 0, int8 = 0;
+  double total = 0, int8 = 0, cached_attention = 0;
   for (size_t i = 0; i < model.operator_count(); ++i) {
     const OperatorInfo info = model.operator_info(i);
     const double millions = static_cast<double>(info.multiply_adds) / 1e6;
-    total += millions;
+    (model.context() != 0 && info.type == "Attention" ? cached_attention : total) += millions;
     if (info.precision == "int8") int8 += millions;
     std::printf("%4zu  %-18s %-9s %-22s %9.2f  %s\n", i, printable(info.type).c_str(),
                 printable(info.precision).c_str(), describe(info.output_shape).c_str(), millions,
@@ -73,6 +73,10 @@ void print_model(const Model& model) {
               model.arena_lower_bound_bytes());
   if (total > 0) {
     std::printf("work    %.2f million multiply-adds, %.1f%% in int8\n", total, 100 * int8 / total);
+  }
+  if (cached_attention > 0) {
+    std::printf("        and for attention, in float, up to %.2f million as the cache fills\n",
+                cached_attention);
   }
 }
 

@@ -163,6 +163,7 @@ def test_a_decoder_s_share_does_not_depend_on_its_context(folder):
     for context in (128, 2048):
         summary, page = convert("--context", context, source=folder)
         assert "multiply-adds in int8: 100.0% outside attention" in summary
+        assert "100.0% in int8" in programs.call("rt", "inspect", "net.rtm")
         assert f"all {context} tokens" in text(page)
 
 
