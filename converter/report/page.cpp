@@ -70,7 +70,8 @@ Html output_table(const Outcome& outcome) {
   }
   return html(
       "<section><h2>Outputs</h2><p>The converted model against the float one, on {}. An error is "
-      "relative to the spread of its output.</p><table id='outputs'><thead><tr><th>Output</th>"
+      "relative to the spread of its output, or for logits and features to the peak of a "
+      "row.</p><table id='outputs'><thead><tr><th>Output</th>"
       "<th>Error</th><th>Bound</th><th>Top-1 agreement</th></tr></thead><tbody>\n{}</tbody></table>"
       "</section>\n",
       describe_samples(outcome), rows);

@@ -115,7 +115,9 @@ def test_the_stated_error_is_what_new_samples_show():
     for index, weights in enumerate(onnx.load("net.onnx").graph.initializer):
         expected = (np.tanh(expected) if index else expected) @ onnx.numpy_helper.to_array(weights)
     actual = np.concatenate([programs.run("net.rtm", {"x": row[None]})[0] for row in fresh])
-    error = np.sqrt(np.mean((actual - expected) ** 2)) / expected.std()
+    deviations = np.abs(expected - expected.mean(1, keepdims=True))
+    peak = np.mean(deviations.max(1) / expected.std(1))
+    error = np.sqrt(np.mean((actual - expected) ** 2)) / expected.std() / peak
     assert float(output["Error"]) == pytest.approx(error, rel=0.35)
 
     assert set(charts(page)) == {"Harm", "Error so far", "Weight error", "The arena over time"}
