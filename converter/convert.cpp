@@ -2,6 +2,7 @@
 
 #include "converter/frontends/frontend.h"
 #include "converter/passes/passes.h"
+#include "converter/quantize/keep_float.h"
 #include "converter/quantize/quantize.h"
 #include "converter/writer/states.h"
 
@@ -10,8 +11,10 @@ namespace rt::converter {
 Conversion convert(const std::filesystem::path& model, const Options& options,
                    const ImageOptions& images) {
   std::unique_ptr<Graph> graph = import_model(model, options.inputs);
+  Options resolved = options;
+  resolved.quantize.keep_float = names_to_keep(*graph, options.quantize.keep_float);
   optimize(graph);
-  Outcome outcome = quantize_graph(graph, options, images);
+  Outcome outcome = quantize_graph(graph, resolved, images);
   copy_results_of_states(*graph);
   for (const auto& [key, value] : options.metadata) graph->metadata[key] = value;
   return {std::move(graph), std::move(outcome)};

@@ -1,16 +1,15 @@
 #include "converter/quantize/plan.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "converter/error.h"
 #include "converter/ir/traits.h"
 #include "converter/passes/integer_product.h"
 #include "converter/passes/match.h"
+#include "converter/quantize/fragile.h"
 #include "converter/quantize/histogram.h"
+#include "converter/quantize/no_faster.h"
 
 namespace rt::converter {
 namespace {
@@ -18,41 +17,43 @@ namespace {
 /// A smaller table would save too few bytes to be worth any error.
 constexpr size_t kLeastStoredTable = 1 << 18;
 
-bool matches(const std::string& glob, const Node& node) {
-  // A name may itself contain brackets, so it also matches as it is spelled.
-  return glob == node.name || fnmatch(glob.c_str(), node.name.c_str(), 0) == 0;
-}
-
 bool has_ordinary_floats(Value x) {
-  if (x.constant() == nullptr || x.dtype() != DType::Float32) return false;
   const auto values = x.constant()->as<float>();
   const bool ordinary =
       std::ranges::all_of(values, [](float w) { return std::abs(w) < Histogram::kHuge; });
   x.constant()->forget();
-  return ordinary && !values.empty();
+  return ordinary;
 }
 
-std::optional<Choice> first_choice(const Node& node, const Ranges& ranges) {
-  if (node.op == Op::BlockLinear) return Choice{Precision::Blocks};
-  if (node.op == Op::Gather) {
-    const Value table = node.inputs[0];
-    const bool embeds = node.attributes.axis == 0 && table.rank() == 2 &&
-                        has_ordinary_floats(table) && table.size(1).value() >= 16 &&
-                        table.constant()->elements() >= kLeastStoredTable;
-    return embeds ? std::optional(Choice{Precision::Stored, 0}) : std::nullopt;
+bool is_calibrated(const Node& layer, const Ranges& ranges) {
+  return is_product(layer.op) && ranges.contains(layer.inputs[0].id());
+}
+
+/// Why a layer cannot be quantized, or null if it can.
+const char* obstacle(const Node& layer, const Ranges& ranges) {
+  if (layer.op == Op::BlockLinear) return nullptr;
+  const Value weights = weights_of(layer);
+  if (weights.dtype() != DType::Float32) return "quantized in the source";
+  if (layer.op == Op::Gather) {
+    if (weights.size(1).value() < 16 || weights.constant()->elements() < kLeastStoredTable) {
+      return "a small table, where int8 would save few bytes";
+    }
+  } else if (weights.size(-1).value() > kMaxIntegerDepth) {
+    return "too deep: its integer sums could overflow";
   }
-  const bool recurs = node.op == Op::Recurrent;
-  if (!(is_product(node.op) || recurs) || !has_ordinary_floats(node.inputs[1]) ||
-      node.inputs[1].size(-1).value() > kMaxIntegerDepth) {
-    return std::nullopt;
+  if (!has_ordinary_floats(weights)) return "some weights are huge or not finite";
+  if (layer.op == Op::DepthwiseConv && !is_calibrated(layer, ranges)) {
+    return "depthwise without a calibrated range: measuring its input would outlast its products";
   }
-  const bool calibrated = !recurs && ranges.contains(node.inputs[0].id());
-  if (node.op != Op::DepthwiseConv) {
-    return Choice{calibrated ? Precision::Static : Precision::Dynamic};
-  }
-  // Measuring the input would take longer than these few products, and their kernel needs no
-  // headroom.
-  return calibrated ? std::optional(Choice{Precision::Static, 0}) : std::nullopt;
+  return nullptr;
+}
+
+Choice first_choice(const Node& layer, const Ranges& ranges) {
+  if (layer.op == Op::BlockLinear) return {Precision::Blocks};
+  if (layer.op == Op::Gather) return {Precision::Stored, 0};
+  // The depthwise kernel needs no headroom.
+  if (layer.op == Op::DepthwiseConv) return {Precision::Static, 0};
+  return {is_calibrated(layer, ranges) ? Precision::Static : Precision::Dynamic};
 }
 
 /// Turns the choices for linear layers into Blocks where that is called for, and lets a table of
@@ -90,26 +91,55 @@ void choose_blocks(const Graph& graph, int bits, Plan& plan) {
 
 }  // namespace
 
+Value weights_of(const Node& node) {
+  if (node.op == Op::Gather) {
+    const Value table = node.inputs[0];
+    const bool embeds =
+        node.attributes.axis == 0 && table.rank() == 2 && table.dtype() == DType::Float32;
+    return embeds ? table : Value();
+  }
+  const bool multiplies =
+      is_product(node.op) || node.op == Op::Recurrent || node.op == Op::BlockLinear;
+  return multiplies ? node.inputs[1] : Value();
+}
+
+bool has_weights(const Node& node) {
+  const Value weights = weights_of(node);
+  return weights && weights.constant() != nullptr && weights.constant()->elements() > 0;
+}
+
+bool is_small(const Node& layer) { return weights_of(layer).constant()->elements() <= 1 << 15; }
+
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
                Reasons* left_out) {
-  const std::vector<std::string>& keep_float = options.keep_float;
-  const std::vector<const Node*> nodes = graph.nodes();
-  for (const std::string& glob : keep_float) {
-    if (std::ranges::none_of(nodes, [&](const Node* node) { return matches(glob, *node); })) {
-      fail("--keep-float '{}' matches no node; `rt inspect` lists the names in a converted model",
-           glob);
-    }
-  }
   Plan plan;
-  for (const Node* node : nodes) {
-    const auto names_it = [&](const std::string& glob) { return matches(glob, *node); };
-    if (std::ranges::any_of(keep_float, names_it)) {
-      if (left_out != nullptr) (*left_out)[node] = "named by --keep-float";
-      continue;
+  Reasons reasons;
+  for (const Node* node : graph.nodes()) {
+    if (!has_weights(*node)) continue;
+    if (std::ranges::count(options.keep_float, node->name) != 0) {
+      reasons[node] = "named by --keep-float";
+    } else if (const char* reason = obstacle(*node, ranges)) {
+      reasons[node] = reason;
+    } else {
+      plan[node] = first_choice(*node, ranges);
     }
-    if (const std::optional<Choice> choice = first_choice(*node, ranges)) plan[node] = *choice;
   }
   choose_blocks(graph, options.weight_bits, plan);
+
+  const auto leave_out = [&](const Reasons& found) {
+    for (const auto& [node, reason] : found) {
+      if (plan.erase(node) != 0) reasons[node] = reason;
+    }
+  };
+  if (options.mode == QuantizeMode::Auto) {
+    leave_out(find_fragile(graph));
+    // Ranges that are still to come would change the times.
+    if (options.calibration.empty() || !ranges.empty())
+      leave_out(find_no_faster(graph, plan, ranges));
+    // With data, the harm of such layers is measured instead.
+    if (options.calibration.empty()) leave_out(find_lopsided(graph, plan));
+  }
+  if (left_out != nullptr) *left_out = std::move(reasons);
   return plan;
 }
 

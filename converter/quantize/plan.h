@@ -37,9 +37,17 @@ using Plan = std::map<const Node*, Choice>;
 /// Why nodes that have weights are not in a plan, each as a phrase.
 using Reasons = std::map<const Node*, std::string>;
 
-/// Takes every node that can be quantized and that `keep_float` does not name: as Static where
-/// its input has a range, and otherwise as Dynamic. A Linear is Blocks instead if it gets 4 bits,
-/// or if it would be Dynamic in a decoder.
+/// The matrix of a product or a recurrence, or a float table of embeddings. Otherwise absent.
+Value weights_of(const Node& node);
+/// Whether those are present and constant. Such a node is called a layer.
+bool has_weights(const Node& node);
+/// Whether a layer has so few weights that the size of the file is no reason to quantize them.
+bool is_small(const Node& layer);
+
+/// Takes every layer that can be quantized: as Static where its input has a range, and otherwise as
+/// Dynamic. A Linear is Blocks instead if it gets 4 bits, or if it would be Dynamic in a decoder.
+/// It leaves out those in `keep_float`, which must be whole names (keep_float.h), and under Auto
+/// those that are fragile or no faster.
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
                Reasons* left_out = nullptr);
 

@@ -67,7 +67,7 @@ class Importer {
     }
 
     for (const SourceNode& node : program_.nodes) {
-      graph_.origin = node.name;
+      graph_.origin = node.module.empty() ? node.name : node.name + ";" + node.module;
       try {
         lower(node);
       } catch (const Error& error) {

@@ -31,6 +31,16 @@ std::pair<std::string, const Json&> chosen(const Json& json) {
 
 std::string text_at(const Json& json, const char* key) { return json.at(key).get<std::string>(); }
 
+/// A node's stack of modules reads "key,path,class;key,path,class", the innermost last.
+std::string module_of(const Json& node) {
+  const std::string stack = node.value("metadata", Json::object()).value("nn_module_stack", "");
+  const std::string innermost = stack.substr(stack.rfind(';') + 1);
+  const size_t first = innermost.find(',');
+  const size_t last = innermost.rfind(',');
+  if (first == last || innermost.starts_with("_empty_nn_module_stack")) return "";
+  return innermost.substr(first + 1, last - first - 1);
+}
+
 int64_t example_of(const Json& size) {
   if (size.contains("as_int")) return size.at("as_int").get<int64_t>();
   const Json& hint = size.at("as_expr").value("hint", Json());
@@ -159,6 +169,7 @@ class GraphReader {
     const Json name = json.value("name", Json());
     node.name = node.results.empty() ? node.op : node.results.front();
     if (name.is_string()) node.name = prefix_ + name.get<std::string>();
+    node.module = module_of(json);
     if (node.op == "higher_order.wrap_with_set_grad_enabled" ||
         node.op == "higher_order.wrap_with_autocast") {
       inline_block(json.at("inputs"), node);

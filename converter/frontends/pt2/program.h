@@ -27,6 +27,8 @@ struct Argument {
 
 struct SourceNode {
   std::string name;
+  /// The path of the module that ran it, as in "layer1.0.conv1", or else empty.
+  std::string module;
   /// Without the overload, as in "aten.add_".
   std::string op;
   /// In the order of the operator's schema. Those left at their defaults are missing.
