@@ -7,6 +7,7 @@
 #include "converter/ir/traits.h"
 #include "converter/passes/integer_product.h"
 #include "converter/passes/match.h"
+#include "converter/quantize/cost.h"
 #include "converter/quantize/fragile.h"
 #include "converter/quantize/histogram.h"
 #include "converter/quantize/no_faster.h"
@@ -89,6 +90,25 @@ void choose_blocks(const Graph& graph, int bits, Plan& plan) {
   }
 }
 
+/// A network whose work is mostly in small layers has few weights over which errors could cancel,
+/// and their products are only a part of its time. So they trade headroom for finer weights.
+void refine_compact_network(Plan& plan) {
+  uint64_t all = 0;
+  uint64_t in_small = 0;
+  for (const auto& [node, choice] : plan) {
+    all += multiply_adds(*node);
+    if (is_small(*node)) in_small += multiply_adds(*node);
+  }
+  if (2 * in_small <= all) return;
+  constexpr Choice kFiner = {Precision::Dynamic, 8};
+  for (auto& [node, choice] : plan) {
+    if (choice.precision == Precision::Dynamic && is_small(*node) &&
+        estimated_time(*node, kFiner) < estimated_time(*node, std::nullopt)) {
+      choice = kFiner;
+    }
+  }
+}
+
 }  // namespace
 
 Value weights_of(const Node& node) {
@@ -136,8 +156,11 @@ Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& 
     // Ranges that are still to come would change the times.
     if (options.calibration.empty() || !ranges.empty())
       leave_out(find_no_faster(graph, plan, ranges));
-    // With data, the harm of such layers is measured instead.
-    if (options.calibration.empty()) leave_out(find_lopsided(graph, plan));
+    // With data, what these guess at is measured instead.
+    if (options.calibration.empty()) {
+      leave_out(find_lopsided(graph, plan));
+      refine_compact_network(plan);
+    }
   }
   if (left_out != nullptr) *left_out = std::move(reasons);
   return plan;

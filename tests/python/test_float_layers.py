@@ -120,3 +120,10 @@ def test_a_pytorch_program_is_matched_by_node_or_module(data, converted, pattern
         pytest.skip("there are no exports beside RT_TEST_DATA")
     model = converted(source, *DYNAMIC, "--keep-float", pattern)
     assert [name.split(";")[1] for name in floats(programs.inspect(model)["operators"])] == [kept]
+
+
+def test_auto_gives_a_compact_network_finer_weights():
+    graph = chain([128] * 4, rows=64)
+    [exact], [fine], [fast] = graph.run(), graph.run(*AUTO), graph.run(*DYNAMIC)
+    assert floats(graph.operators(*AUTO)) == []
+    assert np.std(fine - exact) < 0.9 * np.std(fast - exact)
