@@ -45,15 +45,27 @@ def calibration_inputs(task: Task) -> list[Tensors]:
     return [dict(zip(joined, row, strict=True)) for row in zip(*joined.values(), strict=True)]
 
 
-def onnxruntime_static(reduce_range: bool, task: Task, folder: Path) -> Runner:
+def modernized(source: Path, folder: Path) -> Path:
+    """An old model in a newer opset, with its batch normalizations folded into its weights."""
     import onnx
+    from onnxruntime import quantization
 
-    source, model = task.source, folder / "model.onnx"
-    graph = onnx.load(source, load_external_data=False)
-    if any(not s.domain and s.version < PER_CHANNEL_OPSET for s in graph.opset_import):
-        source = folder / "upgraded.onnx"
-        upgraded = onnx.version_converter.convert_version(onnx.load(task.source), PER_CHANNEL_OPSET)
-        onnx.save(upgraded, source)
+    opsets = onnx.load(source, load_external_data=False).opset_import
+    if all(opset.domain or opset.version >= PER_CHANNEL_OPSET for opset in opsets):
+        return source
+    model = onnx.version_converter.convert_version(onnx.load(source), PER_CHANNEL_OPSET)
+    # Old exporters list weights as inputs, which keeps them from being folded.
+    weights = {weight.name for weight in model.graph.initializer}
+    for port in [port for port in model.graph.input if port.name in weights]:
+        model.graph.input.remove(port)
+    upgraded, folded = folder / "upgraded.onnx", folder / "folded.onnx"
+    onnx.save(model, upgraded)
+    quantization.quant_pre_process(upgraded, folded, skip_symbolic_shape=True)
+    return folded
+
+
+def onnxruntime_static(reduce_range: bool, task: Task, folder: Path) -> Runner:
+    source, model = modernized(task.source, folder), folder / "model.onnx"
     models.onnxruntime_quantize(source, model, calibration_inputs(task), reduce_range)
     return outputs.onnxruntime_runner(model)
 
@@ -81,6 +93,8 @@ def openvino_static(task: Task, _: Path) -> Runner:
     shapes = {name: list(tensor.shape) for name, tensor in samples[0].items()}
     fixed = all(list(s[name].shape) == shape for s in samples for name, shape in shapes.items())
     source = openvino.convert_model(task.source, input=shapes if fixed else None)
+    # If OpenVINO cannot run the model at all, this says so before minutes of calibration.
+    openvino.compile_model(source, "CPU")
     # Its manual asks for this setting with transformers.
     attends = any(op.get_type_name() == "MVN" for op in source.get_ops())
     quantized = nncf.quantize(
