@@ -93,8 +93,6 @@ def openvino_static(task: Task, _: Path) -> Runner:
     shapes = {name: list(tensor.shape) for name, tensor in samples[0].items()}
     fixed = all(list(s[name].shape) == shape for s in samples for name, shape in shapes.items())
     source = openvino.convert_model(task.source, input=shapes if fixed else None)
-    # If OpenVINO cannot run the model at all, this says so before minutes of calibration.
-    openvino.compile_model(source, "CPU")
     # Its manual asks for this setting with transformers.
     attends = any(op.get_type_name() == "MVN" for op in source.get_ops())
     quantized = nncf.quantize(
