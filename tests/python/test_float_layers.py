@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from onnx_graphs import Graph, node, normal
+from tiny_decoder import write_tiny_decoder
 
 from benchmarks import programs
 
@@ -127,3 +128,12 @@ def test_auto_gives_a_compact_network_finer_weights():
     [exact], [fine], [fast] = graph.run(), graph.run(*AUTO), graph.run(*DYNAMIC)
     assert floats(graph.operators(*AUTO)) == []
     assert np.std(fine - exact) < 0.9 * np.std(fast - exact)
+
+
+def test_a_hub_folder_is_matched_by_module(tmp_path, converted):
+    write_tiny_decoder(tmp_path)
+    model = converted(tmp_path, "--keep-float", "model.layers.0.mlp")
+    linears = [op for op in programs.inspect(model)["operators"] if "Linear" in op["type"]]
+    assert sorted(floats(linears)) == [
+        f"model.layers.0.mlp.{x}_proj" for x in ("down", "gate", "up")
+    ]
