@@ -9,6 +9,9 @@ namespace rt::converter {
 namespace {
 
 constexpr int kMantissaBits = 23;
+/// Clipping always errs toward zero, hits the strongest features, and grows on unseen data. So it
+/// does more harm than rounding of the same size.
+constexpr double kClipPenalty = 16;
 
 struct Bin {
   double centre = 0;
@@ -24,7 +27,7 @@ double squared_error(const std::vector<Bin>& bins, Quantization quantization) {
     const double clipped = x - std::clamp(x, low, high);
     // Values near 0 round to it. Any other is taken to lie anywhere between two steps.
     const double rounding = std::abs(x) < step / 2 ? x * x : step * step / 12;
-    sum += count * (clipped * clipped + rounding);
+    sum += count * (kClipPenalty * clipped * clipped + rounding);
   }
   return sum;
 }

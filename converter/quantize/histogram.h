@@ -22,7 +22,8 @@ class Histogram {
   float min() const { return min_; }
   float max() const { return max_; }
 
-  /// The quantization under which the values have the least squared error.
+  /// The quantization under which the values have the least squared error, with that of clipping
+  /// counted several times.
   Quantization best_quantization() const;
 
  private:

@@ -4,6 +4,8 @@
 
 #include "converter/error.h"
 #include "converter/ir/traits.h"
+#include "converter/quantize/balance.h"
+#include "converter/quantize/center.h"
 #include "converter/quantize/compare_layers.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/hold_out.h"
@@ -52,6 +54,20 @@ Ranges worth_fixing(const Graph& graph, Ranges ranges) {
   }
   std::erase_if(ranges, [&](const auto& entry) { return measured[entry.first]; });
   return ranges;
+}
+
+/// Layers in blocks have no say, since an outlier there widens the step of one block alone.
+void even_out_channels(std::unique_ptr<Graph>& graph, const Samples& samples,
+                       const QuantizeOptions& options, const Progress& progress) {
+  for (const auto step : {center_norms, balance_channels}) {
+    const Plan plan = make_plan(*graph, {}, options);
+    const auto is_quantized = [&](const Node& node) {
+      if (node.op == Op::DepthwiseConv) return options.mode != QuantizeMode::Dynamic;
+      return plan.contains(&node) && plan.at(&node).precision != Precision::Blocks;
+    };
+    copy_results_of_states(*graph);
+    step(graph, samples, is_quantized, progress);
+  }
 }
 
 /// Those whose weights get a scale for each channel.
@@ -108,6 +124,7 @@ Outcome quantize_with_data(std::unique_ptr<Graph>& graph, const Samples& samples
                            const QuantizeOptions& options, const Progress& progress) {
   const bool decodes = std::ranges::any_of(graph->states, &State::context);
   const Split split = hold_out(samples, !graph->states.empty() && !decodes);
+  even_out_channels(graph, *split.calibration, options, progress);
   copy_results_of_states(*graph);
 
   const bool automatic = options.mode == QuantizeMode::Auto;

@@ -87,17 +87,17 @@ TEST_CASE("the factors of a matrix multiply back to it") {
   CHECK_FALSE(factor_from_the_end(indefinite, 2));
 }
 
-TEST_CASE("a range has less squared error than the extremes would give") {
+TEST_CASE("a range has the least squared error, with clipping counted 16 times") {
+  constexpr int kRepeats = 200;
   Random random;
-  std::vector<float> values = random.reals(1000000, 0, 1);
-  values[0] = 20;
+  const std::vector<float> values = random.reals(100000, 0, 1);
   Histogram histogram;
-  histogram.add(values);
+  for (int i = 0; i < kRepeats; ++i) histogram.add(values);
+  histogram.add(std::array{20.0F});
   const auto squared_error = [&](double step) {
     double sum = 0;
-    for (const float x : values)
-      sum += std::pow(x - step * std::min(std::round(x / step), 255.), 2);
-    return sum;
+    for (const float x : values) sum += std::pow(x - step * std::round(x / step), 2);
+    return kRepeats * sum + 16 * std::pow(20 - 255 * step, 2);
   };
   double least = INFINITY;
   for (int top = 1; top <= 20; ++top) least = std::min(least, squared_error(top / 255.0));

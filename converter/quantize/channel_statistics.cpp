@@ -1,0 +1,63 @@
+#include "converter/quantize/channel_statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "converter/quantize/runner.h"
+
+namespace rt::converter {
+namespace {
+
+constexpr size_t kMostSamples = 32;
+
+void measure(const Graph& graph, const Samples& samples, const Progress& progress,
+             ChannelStatistics& statistics) {
+  const auto watch = [&](Value value, const TensorView& tensor) {
+    const auto entry = statistics.find(value.id());
+    if (entry == statistics.end()) return;
+    std::vector<ChannelSummary>& channels = entry->second;
+    const std::span<const float> elements = tensor.as<float>();
+    for (size_t row = 0; row < elements.size(); row += channels.size()) {
+      for (size_t c = 0; c < channels.size(); ++c) channels[c].add(elements[row + c]);
+    }
+  };
+  Runner runner(graph);
+  const size_t stride = (samples.size() + kMostSamples - 1) / kMostSamples;
+  size_t done = 0;
+  samples.for_each([&](const Sample& sample) {
+    if (done % stride == 0) runner.run(sample, watch);
+    progress("Measuring channels", ++done, samples.size());
+  });
+}
+
+}  // namespace
+
+void ChannelSummary::add(double x) {
+  const double square = x * x;
+  count_ += 1;
+  nonzero_ += x != 0 ? 1 : 0;
+  sum_ += x;
+  squares_ += square;
+  powers_ += (square * square) * (square * square);
+}
+
+double ChannelSummary::variance() const {
+  return std::max(squares_ / count_ - mean() * mean(), 0.0);
+}
+
+double ChannelSummary::peak() const { return std::pow(powers_ / count_, 1.0 / kPeakOrder); }
+
+bool ChannelSummary::is_usable() const { return count_ > 0 && std::isfinite(powers_); }
+
+ChannelStatistics describe_channels(const Graph& graph, const std::vector<Value>& values,
+                                    const Samples& samples, const Progress& progress) {
+  ChannelStatistics statistics;
+  for (const Value x : values) statistics.try_emplace(x.id(), x.size(-1).value());
+  if (!values.empty()) measure(graph, samples, progress, statistics);
+  std::erase_if(statistics, [](const auto& entry) {
+    return !std::ranges::all_of(entry.second, &ChannelSummary::is_usable);
+  });
+  return statistics;
+}
+
+}  // namespace rt::converter
