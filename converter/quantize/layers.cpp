@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/ir/traits.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/round_weights.h"
 
@@ -31,10 +30,8 @@ Words words_for(Precision precision) {
 
 std::vector<const Node*> layers_of(const Graph& graph, const Plan& first) {
   std::vector<const Node*> nodes = graph.nodes();
-  std::erase_if(nodes, [&](const Node* node) {
-    return !is_product(node->op) && node->op != Op::Recurrent && node->op != Op::BlockLinear &&
-           !first.contains(node);
-  });
+  std::erase_if(nodes,
+                [&](const Node* node) { return !has_weights(*node) && !first.contains(node); });
   return nodes;
 }
 
@@ -46,7 +43,7 @@ LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
   const auto first = decisions.first.find(&node);
   const auto final = decisions.final.find(&node);
   if (first == decisions.first.end()) {
-    const bool arrived = node.inputs[1].dtype() == DType::Int8;
+    const bool arrived = weights_of(node).dtype() == DType::Int8;
     const auto reason = decisions.left_out.find(&node);
     if (arrived) layer.precision = "source";
     layer.reason = arrived                              ? "it arrived quantized"
@@ -64,16 +61,20 @@ LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
     layer.first_harm = harm->second.first;
     layer.harm = harm->second.now;
     if (final == decisions.final.end() || final->second != first->second) {
-      layer.reason = fmt::format(
-          "raised to meet --max-error: as {} with headroom {}, it alone gave an error of {:.2g}",
-          words_for(first->second.precision).name, first->second.headroom, harm->second.first);
+      const Choice was = first->second;
+      layer.raised = true;
+      layer.reason =
+          fmt::format("raised to meet --max-error: as {}{}, it alone gave an error of {:.2g}",
+                      words_for(was.precision).name,
+                      was.headroom > 0 ? fmt::format(" with headroom {}", was.headroom) : "",
+                      harm->second.first);
     }
   }
   return layer;
 }
 
 double weight_error(const Node& node, Choice choice) {
-  const Constant& weights = *node.inputs[node.op == Op::Gather ? 0 : 1].constant();
+  const Constant& weights = *weights_of(node).constant();
   if (weights.dtype() != DType::Float32) return 0;
   const auto depth = static_cast<size_t>(weights.shape().back());
   const auto error_of = [&](const auto& rounded) {

@@ -29,6 +29,8 @@ struct LayerOutcome {
   int headroom = 0;
   /// Why it has that precision, as a phrase.
   std::string reason;
+  /// Whether the search gave it more precision than it had first.
+  bool raised = false;
   uint64_t multiply_adds = 0;
   /// The relative error of its weights.
   std::optional<double> weight_error;

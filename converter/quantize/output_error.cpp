@@ -33,6 +33,8 @@ struct Channel {
   /// Like `noise`, a sum over the values.
   double variation() const { return min < max ? std::max(squares - sum * sum / count, 0.0) : 0; }
   bool is_probability() const { return min >= 0 && max <= 1; }
+  /// The square of the number of deviations that an error is measured in.
+  double unit(double peak) const { return is_probability() ? 0.25 : peak * peak; }
 };
 
 /// An axis past the rank gives one channel for the whole tensor.
@@ -74,7 +76,7 @@ double mean_over_channels(std::vector<Channel> channels, double peak) {
     const double variation = std::max(channel.variation(), probability ? 0 : least);
     const bool silent = probability && channel.max - channel.min < std::max(widest / 4, 0.1F);
     if (silent || variation == 0) continue;
-    sum += channel.noise / variation / (probability ? 1 : peak * peak);
+    sum += channel.noise / variation / channel.unit(peak);
     count += 1;
   }
   return count == 0 ? 0 : sum / count;
@@ -85,7 +87,7 @@ double over_whole_tensor(const Channel& all, double peak) {
   // Values that are few, or that hardly vary, are measured against their size.
   const double share = all.count < kFewestValues ? 1 : 1e-4;
   const double variation = std::max(all.variation(), share * all.squares);
-  return all.noise / variation / (all.is_probability() ? 1 : peak * peak);
+  return all.noise / variation / all.unit(peak);
 }
 
 /// The last axis, but in a map the one of the second and the last that is least like the height.

@@ -5,10 +5,10 @@
 // scores, and as a sure background hides the few objects. So it is also taken for each channel by
 // itself and averaged, with each axis in turn as that of the channels, and the worst figure counts.
 //
-// A probability is read against a threshold, so all of its error shows. Logits and features are
-// read a row at a time, and what matters is the error beside the row's peak. So theirs is divided
-// by the number of deviations by which that peak typically stands out: 1 for two classes, at
-// most 6.
+// Logits and features are read a row at a time, and what matters is the error beside the row's
+// peak. So theirs is divided by the number of deviations by which that peak typically stands out: 1
+// for two classes, and at most 6. A probability is read against a threshold, and its error gathers
+// in the doubtful cases that lie there, so it counts double.
 #pragma once
 
 #include <optional>

@@ -10,7 +10,7 @@
 namespace rt::converter {
 
 /// What `auto` allows without --max-error.
-inline constexpr double kDefaultMaxError = 0.03;
+inline constexpr double kDefaultMaxError = 0.04;
 
 /// Quantizes an optimized graph as the options say.
 Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,

@@ -72,8 +72,8 @@ void Search::measure_harms() {
   std::erase_if(nodes, [&](const Node* node) { return !plan_.contains(node); });
   double writing = 0;
   for (const Node* node : nodes) {
-    const Value weights = node->inputs[node->op == Op::Gather ? 0 : 1];
-    writing += kWorkPerWeight * static_cast<double>(at_largest(weights.shape().elements()));
+    writing +=
+        kWorkPerWeight * static_cast<double>(at_largest(weights_of(*node).shape().elements()));
   }
   const double running = static_cast<double>(judge_.multiply_adds()) + 1;
   const auto affordable = static_cast<size_t>(std::min(kBudget / (writing + 2 * running), 1e9));

@@ -74,10 +74,6 @@ bool misses_bound(const OutputOutcome& output, const Outcome& outcome) {
   return outcome.max_error && !(output.error <= *outcome.max_error);
 }
 
-bool was_raised(const LayerOutcome& layer) {
-  return layer.first_harm && layer.harm != layer.first_harm;
-}
-
 std::string describe_precision(const LayerOutcome& layer) {
   if (layer.headroom == 0) return layer.precision;
   return fmt::format("{}, headroom {}", layer.precision, layer.headroom);

@@ -37,8 +37,6 @@ struct Work {
 /// What the errors were measured on, as a phrase that follows "on".
 std::string describe_samples(const Outcome& outcome);
 bool misses_bound(const OutputOutcome& output, const Outcome& outcome);
-/// Whether the layer was given more precision than it had at first.
-bool was_raised(const LayerOutcome& layer);
 /// Such as "static, headroom 8".
 std::string describe_precision(const LayerOutcome& layer);
 /// An error by which one can sort.

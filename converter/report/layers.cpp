@@ -68,7 +68,7 @@ Html columns(Layers layers, const Measure& measure, double most) {
       boxes += plot.box(i, i, 0, value, colour,
                         html("{}\n{}, {}", name_of(layer.name), number(value), when));
     };
-    if (measure.first != nullptr && layer.*measure.first && was_raised(layer)) {
+    if (measure.first != nullptr && layer.*measure.first && layer.raised) {
       add(*(layer.*measure.first), "pale", "before it got more precision");
     }
     if (const std::optional<double> value = layer.*measure.now) {

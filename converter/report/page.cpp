@@ -37,9 +37,9 @@ Html headline(const Model& model, const Outcome& outcome) {
     cards += card("Greatest error", number(worst.error),
                   outcome.max_error ? "the bound is " + number(*outcome.max_error) : "no bound",
                   misses_bound(worst, outcome));
-    cards +=
-        card("More precision", std::to_string(std::ranges::count_if(outcome.layers, was_raised)),
-             "of " + counted(outcome.layers.size(), "layer"));
+    cards += card("More precision",
+                  std::to_string(std::ranges::count_if(outcome.layers, &LayerOutcome::raised)),
+                  "of " + counted(outcome.layers.size(), "layer"));
   }
   return html("<dl>{}</dl>\n", cards);
 }

@@ -54,7 +54,7 @@ std::string describe_outputs(const Outcome& outcome) {
 
 std::string describe_raised_layers(const Outcome& outcome) {
   std::vector<LayerOutcome> raised;
-  std::ranges::copy_if(outcome.layers, std::back_inserter(raised), was_raised);
+  std::ranges::copy_if(outcome.layers, std::back_inserter(raised), &LayerOutcome::raised);
   if (raised.empty()) return "";
   const auto first_harm = [](const LayerOutcome& layer) { return layer.first_harm.value_or(0); };
   return fmt::format("  given more precision, {} of {}:\n", raised.size(),

@@ -1,4 +1,4 @@
-"""ResNet-18 and ResNet-50, in float and with static quantization, on real photos."""
+"""ResNet-18 and ResNet-50, in float and quantized with data, on real photos."""
 
 import checks
 import numpy as np
@@ -8,7 +8,7 @@ from benchmarks import models
 
 pytestmark = pytest.mark.parametrize("name", models.RESNETS)
 
-MIN_AGREEMENT = {"resnet18": 0.955, "resnet50": 0.965}
+MIN_AGREEMENT = {"resnet18": 0.955, "resnet50": 0.975}
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def samples(data):
 @pytest.fixture
 def resnet(name, data, converted):
     def convert(mode):
-        calibration = ("--calibration", models.calibration(data)) if mode == "static" else ()
+        calibration = ("--calibration", models.calibration(data)) if mode == "auto" else ()
         return converted(models.resnet(name), "--quantize", mode, *calibration)
 
     return convert
@@ -35,18 +35,18 @@ def test_int8_agrees_with_float(name, resnet, samples):
         np.save(path, np.concatenate(checks.reference_outputs(models.resnet(name), samples)))
 
     expected = np.load(models.cached(f"{name}_imagenet_logits.npy", save_reference))
-    actual = np.concatenate(checks.librt_outputs(resnet("static"), samples))
+    actual = np.concatenate(checks.librt_outputs(resnet("auto"), samples))
     agreement = np.mean(actual.argmax(1) == expected.argmax(1))
     print(f"{name}: top-1 agrees on {agreement:.1%} of {len(samples)} photos")
     assert agreement >= MIN_AGREEMENT[name]
-    assert checks.int8_share(resnet("static")) >= 0.95
+    assert checks.int8_share(resnet("auto")) >= 0.95
 
 
-@pytest.mark.parametrize("mode", ["none", "static"])
+@pytest.mark.parametrize("mode", ["none", "auto"])
 def test_same_bits_everywhere(resnet, samples, mode):
     checks.assert_same_bits_everywhere(resnet(mode), samples[0])
 
 
-@pytest.mark.parametrize("mode", ["none", "static"])
+@pytest.mark.parametrize("mode", ["none", "auto"])
 def test_arena_is_tight(resnet, mode):
     checks.assert_tight_arena(resnet(mode))

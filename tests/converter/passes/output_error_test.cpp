@@ -41,8 +41,9 @@ TEST_CASE("boxes do not drown scores, and classes that never come up do not coun
     return Constant({1, 1000, 6}, values);
   };
   // The score's squared error is (0.3 / 0.9)² / 0.99, and there are five channels that count.
+  // A probability counts double.
   CHECK(error_of(detections(0.9F, 1e-4F), detections(0.6F, 1e-4F)) ==
-        doctest::Approx(std::sqrt(1 / 9.0 / 0.99 / 5)));
+        doctest::Approx(2 * std::sqrt(1 / 9.0 / 0.99 / 5)));
   CHECK(error_of(detections(0.9F, 1e-4F), detections(0.9F, 5e-4F)) < 1e-4);
 }
 
