@@ -128,21 +128,6 @@ Channels::Pattern Channels::follow(const Node& node) {
   if (is_product(node.op)) return follow_product(node);
   if (node.op == Op::Reshape) return patterns_[x.id()];
   if (node.op == Op::Concat) return follow_concat(node);
-  if (node.op == Op::LayerNorm) {
-    const auto is_vector = [&](Value v) { return v && v.constant() != nullptr; };
-    if (!is_vector(node.input(1)) || (node.input(2) && !is_vector(node.input(2)))) return {};
-    fix(patterns_[x.id()]);
-    return fresh(y.size(-1));
-  }
-  if (node.op == Op::Attention) {
-    // The values pass through, unless a cache keeps them or heads share them.
-    const Value values = node.inputs[2];
-    if (node.inputs.size() > 4 || values.size(2) != y.size(2)) return {};
-    for (const Value other : {x, node.inputs[1], node.input(3)}) {
-      if (other) fix(patterns_[other.id()]);
-    }
-    return repeated(values, y.size(2) * y.size(3));
-  }
   if (!ends_in_proportion(node.attributes) || x.rank() == 0) return {};
   if (node.op == Op::Binary) return follow_binary(node);
   return keeps_channels(node) && x.size(-1) == y.size(-1) ? read(x) : Pattern();
@@ -213,8 +198,7 @@ std::unique_ptr<Graph> Channels::scaled(std::span<const double> factors) const {
   };
   return rewritten(graph_, [&](const Node& node, const Sweep& sweep) -> Value {
     const Node& original = sweep.original();
-    const bool is_norm = node.op == Op::LayerNorm;
-    if (!(is_norm || is_product(node.op)) || patterns_[original.outputs[0].id()].empty()) return {};
+    if (!is_product(node.op) || patterns_[original.outputs[0].id()].empty()) return {};
     const std::vector<float> out = factors_of(original.outputs[0]);
     const std::vector<float> in = factors_of(original.inputs[0]);
     if (all_ones(out) && all_ones(in)) return {};
@@ -222,17 +206,12 @@ std::unique_ptr<Graph> Channels::scaled(std::span<const double> factors) const {
     Graph& graph = node.outputs[0].graph();
     const Value vector = graph.constant(Constant({std::ssize(out)}, out));
     std::vector<Value> inputs = node.inputs;
-    const size_t bias = is_norm ? 2 : size_t{kBias};
-    if (node.input(bias)) inputs[bias] = inputs[bias] * vector;
-    if (is_norm) {
-      inputs[1] = inputs[1] * vector;
-    } else {
-      Constant weights(inputs[kWeights].constant()->view());
-      inputs[kWeights].constant()->forget();
-      const std::span<float> values = weights.as<float>();
-      for_each_weight(node, [&](size_t i, size_t n, size_t c) { values[i] *= out[n] / in[c]; });
-      inputs[kWeights] = graph.constant(std::move(weights));
-    }
+    if (node.input(kBias)) inputs[kBias] = inputs[kBias] * vector;
+    Constant weights(inputs[kWeights].constant()->view());
+    inputs[kWeights].constant()->forget();
+    const std::span<float> values = weights.as<float>();
+    for_each_weight(node, [&](size_t i, size_t n, size_t c) { values[i] *= out[n] / in[c]; });
+    inputs[kWeights] = graph.constant(std::move(weights));
     return with_inputs(node, std::move(inputs));
   });
 }

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "converter/lower/attention.h"
 #include "converter/quantize/center.h"
 #include "converter/quantize/channels.h"
 #include "tests/converter/passes/trial.h"
@@ -61,15 +60,11 @@ TEST_CASE("factors pass along a residual stream, and through pools, groups and j
   CHECK(scale_all(trial) == 8 + 8 + 4);
 }
 
-TEST_CASE("factors pass from a norm, through attention's values and a gate's linear branch") {
+TEST_CASE("factors pass through a gate's linear branch") {
   Trial trial;
   const Value x = trial.input({1, 6, kWidth});
-  const Value normed = layer_norm(x, -1, trial.weights({kWidth}), trial.weights({kWidth}), 1e-5F);
-  const auto heads = [&] { return reshape(dense(trial, normed), {1, 6, 4, 8}); };
-  const Value mixed = lower::attention({.query = heads(), .key = heads(), .value = heads()});
-  const Value y = x + dense(trial, reshape(mixed, x.shape()));
-  trial.output(dense(trial, unary(UnaryFunction::Silu, dense(trial, y, 10)) * dense(trial, y, 10)));
-  CHECK(scale_all(trial) == kWidth + kWidth + 10);
+  trial.output(dense(trial, unary(UnaryFunction::Silu, dense(trial, x, 10)) * dense(trial, x, 10)));
+  CHECK(scale_all(trial) == 10);
 }
 
 TEST_CASE("channels keep their scale where a factor could not be taken out again") {
@@ -124,18 +119,6 @@ TEST_CASE("balancing rescues a depthwise convolution from a loud channel, beside
     trial.output(trial.convolve(relu(trial.convolve(x, kWidth, kWidth) / loudness), 8));
   };
   CHECK(error_after(balance_channels, true, build) < error_after(kNoStep, true, build) / 4);
-}
-
-TEST_CASE("balancing smooths the outlier of a norm") {
-  const auto build = [](Trial& trial) {
-    const Value gain = with_outlier(trial, 1, 100);
-    const Value x = layer_norm(trial.input({64, kWidth}), -1, gain, {}, 1e-5F);
-    trial.output(linear(x, trial.weights({16, kWidth}) / gain, {}));
-  };
-  for (const bool calibrated : {true, false}) {
-    CHECK(error_after(balance_channels, calibrated, build) <
-          error_after(kNoStep, calibrated, build) / 4);
-  }
 }
 
 TEST_CASE("a norm's mean moves into the biases, also through a residual sum") {
