@@ -59,15 +59,18 @@ Ranges worth_fixing(const Graph& graph, Ranges ranges) {
 /// Layers in blocks have no say, since an outlier there widens the step of one block alone.
 void even_out_channels(std::unique_ptr<Graph>& graph, const Samples& samples,
                        const QuantizeOptions& options, const Progress& progress) {
-  for (const auto step : {center_norms, balance_channels}) {
+  const auto take = [&](const auto& step) {
     const Plan plan = make_plan(*graph, {}, options);
     const auto is_quantized = [&](const Node& node) {
-      if (node.op == Op::DepthwiseConv) return options.mode != QuantizeMode::Dynamic;
       return plan.contains(&node) && plan.at(&node).precision != Precision::Blocks;
     };
     copy_results_of_states(*graph);
     step(graph, samples, is_quantized, progress);
-  }
+  };
+  take(center_norms);
+  // On a depthwise detector, balancing lowered the typical error but lost a quarter of the finds.
+  const auto is_depthwise = [](const Node* node) { return node->op == Op::DepthwiseConv; };
+  if (std::ranges::none_of(graph->nodes(), is_depthwise)) take(balance_channels);
 }
 
 /// Those whose weights get a scale for each channel.
