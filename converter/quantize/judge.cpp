@@ -20,13 +20,13 @@ std::vector<Constant> outputs_for(Runner& runner, const Sample& sample, size_t c
 
 }  // namespace
 
-Judge::Judge(Graph& graph, const Plan& plan, const Ranges& ranges, const MomentsByNode& moments,
+Judge::Judge(Graph& graph, const Ranges& ranges, const MomentsByNode& moments,
              const std::vector<Sample>& samples)
     : graph_(graph),
       ranges_(ranges),
       moments_(moments),
       samples_(samples),
-      judged_(judged_outputs(graph, plan)) {
+      judged_(judged_outputs(graph)) {
   if (judged_.empty()) return;
   const std::unique_ptr<Graph> floats = build_trial({});
   Runner runner(*floats);
@@ -35,6 +35,16 @@ Judge::Judge(Graph& graph, const Plan& plan, const Ranges& ranges, const Moments
     for (const Constant& output : expected_.back()) bytes += output.view().bytes();
   }
   multiply_adds_ = runner.multiply_adds() / expected_.size();
+}
+
+std::optional<std::string> Judge::idle_detector() const {
+  for (size_t output = 0; output < judged_.size(); ++output) {
+    std::vector<OutputPair> pairs(samples());
+    for (size_t i = 0; i < samples(); ++i)
+      pairs[i] = {&expected_[i][output], &expected_[i][output]};
+    if (finds_too_little(pairs)) return judged_[output].name;
+  }
+  return std::nullopt;
 }
 
 std::vector<OutputOutcome> Judge::measure(const Plan& plan, size_t count) {

@@ -12,15 +12,18 @@ namespace rt::converter {
 /// Runs plans on the real runtime, and compares their outputs with those of the float graph.
 class Judge {
  public:
-  /// The arguments must outlive this. Any later plan must be a part of this one. The graph is the
-  /// same after each call as before it.
-  Judge(Graph& graph, const Plan& plan, const Ranges& ranges, const MomentsByNode& moments,
+  /// The arguments must outlive this, and the ranges and moments may be filled in later. The graph
+  /// is the same after each call as before it.
+  Judge(Graph& graph, const Ranges& ranges, const MomentsByNode& moments,
         const std::vector<Sample>& samples);
 
   /// Fewer than were given, if their outputs would take too much memory.
   size_t samples() const { return expected_.size(); }
   /// Of the float graph, on the mean sample.
   uint64_t multiply_adds() const { return multiply_adds_; }
+
+  /// The name of an output that scores something which too few of the samples show.
+  std::optional<std::string> idle_detector() const;
 
   /// On the first `count` samples.
   std::vector<OutputOutcome> measure(const Plan& plan, size_t count);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "converter/passes/match.h"
+#include "converter/quantize/plan.h"
 
 namespace rt::converter {
 namespace {
@@ -26,13 +27,13 @@ bool ranks_classes(const Node* softmax) {
 }
 
 struct Facts {
-  /// The plan can change it.
+  /// Quantization can change it.
   bool affected = false;
-  /// Since the last node of the plan, it has come to depend on a choice by rank.
+  /// Since the last layer, it has come to depend on a choice by rank.
   bool picked = false;
 };
 
-std::vector<Facts> find_facts(const Graph& graph, const Plan& plan) {
+std::vector<Facts> find_facts(const Graph& graph) {
   std::vector<Facts> facts(graph.value_count());
   for (const State& state : graph.states) facts[state.current.id()].affected = true;
   for (const Node* node : graph.nodes()) {
@@ -41,7 +42,7 @@ std::vector<Facts> find_facts(const Graph& graph, const Plan& plan) {
       if (!x || !facts[x.id()].affected) continue;
       result = {true, result.picked || facts[x.id()].picked || picks_by_rank(*node)};
     }
-    if (plan.contains(node)) result = {.affected = true};
+    if (has_weights(*node)) result = {.affected = true};
     for (const Value y : node->outputs) facts[y.id()] = result;
   }
   return facts;
@@ -49,8 +50,8 @@ std::vector<Facts> find_facts(const Graph& graph, const Plan& plan) {
 
 }  // namespace
 
-std::vector<Port> judged_outputs(const Graph& graph, const Plan& plan) {
-  const std::vector<Facts> facts = find_facts(graph, plan);
+std::vector<Port> judged_outputs(const Graph& graph) {
+  const std::vector<Facts> facts = find_facts(graph);
   const auto comparable = [&](Value x) {
     return x.dtype() == DType::Float32 && !facts[x.id()].picked &&
            !ranks_classes(unreshaped(x).from(Op::Softmax));

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "converter/quantize/plan.h"
+#include "converter/ir/graph.h"
 
 namespace rt::converter {
 
@@ -10,6 +10,6 @@ namespace rt::converter {
 /// A slight error may reorder or resize what was picked by rank, as by TopK, ArgMax or
 /// NonMaxSuppression, so such an output is judged by the floats that it was picked from. A
 /// classifier is judged by its logits.
-std::vector<Port> judged_outputs(const Graph& graph, const Plan& plan);
+std::vector<Port> judged_outputs(const Graph& graph);
 
 }  // namespace rt::converter

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -17,6 +18,8 @@ constexpr double kHighestPeak = 6;
 
 struct Channel {
   double count = 0, sum = 0, squares = 0, noise = 0;
+  /// As `squares` and `noise`, with each value weighted by its square.
+  double high_squares = 0, high_noise = 0;
   float min = INFINITY, max = -INFINITY;
 
   void add(float expected, float actual) {
@@ -27,6 +30,9 @@ struct Channel {
     sum += expected;
     squares += double{expected} * expected;
     noise += difference * difference;
+    const double weight = std::pow(std::max(expected, actual), 2);
+    high_squares += weight * weight;
+    high_noise += weight * difference * difference;
     min = std::min(min, expected);
     max = std::max(max, expected);
   }
@@ -76,7 +82,9 @@ double mean_over_channels(std::vector<Channel> channels, double peak) {
     const double variation = std::max(channel.variation(), probability ? 0 : least);
     const bool silent = probability && channel.max - channel.min < std::max(widest / 4, 0.1F);
     if (silent || variation == 0) continue;
-    sum += channel.noise / variation / channel.unit(peak);
+    // The few high scores would be lost among the many low ones.
+    const double of_high = probability ? channel.high_noise / channel.high_squares : 0;
+    sum += std::max(channel.noise / variation / channel.unit(peak), of_high);
     count += 1;
   }
   return count == 0 ? 0 : sum / count;
@@ -166,6 +174,32 @@ double top_agreement(std::span<const OutputPair> pairs) {
     }
   }
   return rows == 0 ? 1 : same / rows;
+}
+
+bool finds_too_little(std::span<const OutputPair> pairs) {
+  constexpr size_t kEnoughFinds = 8;
+  const Shape& shape = pairs[0].expected->shape();
+  // The classes lie along the shortest axis.
+  size_t axis = kMaxRank;
+  for (size_t i = 0; i < shape.rank(); ++i) {
+    if (shape[i] > 1 && (axis == kMaxRank || shape[i] < shape[axis])) axis = i;
+  }
+  const std::vector<Channel> usual = channels_along(pairs, axis);
+  const auto is_rare = [](const Channel& channel) {
+    return channel.is_probability() && channel.min < channel.max &&
+           channel.sum < 0.2 * channel.count;
+  };
+  if (std::ranges::none_of(usual, is_rare)) return false;
+  const auto finds = static_cast<size_t>(std::ranges::count_if(pairs, [&](const OutputPair& pair) {
+    const std::vector<Channel> own = channels_along({&pair, 1}, axis);
+    for (size_t i = 0; i < own.size(); ++i) {
+      if (is_rare(usual[i]) && own[i].max > 0.5F) return true;
+    }
+    return false;
+  }));
+  // Beside scores there may be a box. Beside more, they are features that happen to be small.
+  const auto others = std::ranges::count_if(usual, std::not_fn(&Channel::is_probability));
+  return others <= 4 && finds < std::min(kEnoughFinds, pairs.size() / 3);
 }
 
 bool has_classes(std::span<const OutputPair> pairs) {

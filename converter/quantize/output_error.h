@@ -34,6 +34,9 @@ double output_error(std::span<const OutputPair> pairs);
 /// a half instead.
 double top_agreement(std::span<const OutputPair> pairs);
 
+/// Whether the expected values are scores of something rare, which too few of the samples show.
+bool finds_too_little(std::span<const OutputPair> pairs);
+
 /// Whether the rows look like scores of classes: one row for each sample, or rows of probabilities.
 bool has_classes(std::span<const OutputPair> pairs);
 

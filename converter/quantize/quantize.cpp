@@ -123,6 +123,21 @@ void judge_fixed_mode(const Search& search, std::optional<double> max_error) {
        worst.error, kDefaultMaxError);
 }
 
+/// What a detector looks for drives it far beyond anything else. Ranges from samples without it
+/// would clip just those values, and no held-out sample would show the harm.
+bool can_fix_ranges(const Judge& judge, QuantizeMode mode) {
+  if (mode == QuantizeMode::Dynamic) return false;
+  const std::optional<std::string> idle = judge.idle_detector();
+  if (!idle) return true;
+  warn(
+      "output '{}' passes 0.5 in few samples, so {}; add samples that show what the model should "
+      "find",
+      *idle,
+      mode == QuantizeMode::Auto ? "ranges are measured in each run, which is slower"
+                                 : "the fixed ranges will probably clip its finds");
+  return mode == QuantizeMode::Static;
+}
+
 Outcome quantize_with_data(std::unique_ptr<Graph>& graph, const Samples& samples,
                            const QuantizeOptions& options, const Progress& progress) {
   const bool decodes = std::ranges::any_of(graph->states, &State::context);
@@ -132,18 +147,18 @@ Outcome quantize_with_data(std::unique_ptr<Graph>& graph, const Samples& samples
 
   const bool automatic = options.mode == QuantizeMode::Auto;
   Ranges ranges;
-  if (options.mode != QuantizeMode::Dynamic) {
+  MomentsByNode moments;
+  Judge judge(*graph, ranges, moments, split.trials);
+  if (can_fix_ranges(judge, options.mode)) {
     ranges = calibrate(*graph, *split.calibration, progress);
   }
   if (automatic) ranges = worth_fixing(*graph, std::move(ranges));
   Decisions decisions;
   decisions.first = make_plan(*graph, ranges, options, &decisions.left_out);
-  MomentsByNode moments;
   if (const auto products = fitted_products(*graph, decisions.first); !products.empty()) {
     moments = measure_inputs(*graph, products, *split.calibration, progress);
   }
 
-  Judge judge(*graph, decisions.first, ranges, moments, split.trials);
   Search search(*graph, decisions.first, judge, progress);
   const std::optional max_error =
       automatic ? options.max_error.value_or(kDefaultMaxError) : options.max_error;

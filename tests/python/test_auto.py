@@ -108,3 +108,26 @@ def test_a_label_is_judged_by_the_scores_that_it_was_picked_from(tmp_path):
 def test_a_bound_needs_data():
     message = fragile_network().refusal("--quantize", "auto", "--max-error", "0.1")
     assert "add --calibration" in message
+
+
+def test_a_detector_keeps_finds_that_calibration_never_saw(tmp_path):
+    nodes = [
+        node("Conv", ["x", "a"], ["b"]),
+        node("Relu", ["b"], ["c"]),
+        node("Conv", ["c", "d", "bias"], ["e"]),
+        node("Sigmoid", ["e"], ["score"]),
+    ]
+    weights = {"a": normal(16, 8, 3, 3) / 8, "d": np.abs(normal(1, 16, 1, 1)) / 8}
+    photo = normal(1, 8, 16, 16, seed=5)
+    photo[..., 4:8, 4:8] *= 12
+    graph = Graph(nodes, {"x": photo}, weights | {"bias": np.float32([-4])})
+    onnx.save(graph.model(), tmp_path / "model.onnx")
+    np.savez(tmp_path / "data.npz", x=normal(32, 8, 16, 16))
+    flags = ["-o", tmp_path / "model.rtm", "--calibration", tmp_path / "data.npz"]
+    result = programs.attempt("convert", tmp_path / "model.onnx", *flags)
+    assert "'score' passes 0.5 in few samples" in result.stderr
+
+    expected = run_onnxruntime(graph.model(), graph.inputs)[0]
+    actual = programs.run(tmp_path / "model.rtm", graph.inputs)[0]
+    assert (expected > 0.7).sum() > 10
+    assert np.abs(actual - expected).max() < 0.05
