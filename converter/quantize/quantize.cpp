@@ -59,18 +59,15 @@ Ranges worth_fixing(const Graph& graph, Ranges ranges) {
 /// Layers in blocks have no say, since an outlier there widens the step of one block alone.
 void even_out_channels(std::unique_ptr<Graph>& graph, const Samples& samples,
                        const QuantizeOptions& options, const Progress& progress) {
-  const auto take = [&](const auto& step) {
+  for (const auto step : {center_norms, balance_channels}) {
     const Plan plan = make_plan(*graph, {}, options);
     const auto is_quantized = [&](const Node& node) {
+      if (node.op == Op::DepthwiseConv) return options.mode != QuantizeMode::Dynamic;
       return plan.contains(&node) && plan.at(&node).precision != Precision::Blocks;
     };
-    copy_results_of_states(*graph);
     step(graph, samples, is_quantized, progress);
-  };
-  take(center_norms);
-  // On a depthwise detector, balancing lowered the typical error but lost a quarter of the finds.
-  const auto is_depthwise = [](const Node* node) { return node->op == Op::DepthwiseConv; };
-  if (std::ranges::none_of(graph->nodes(), is_depthwise)) take(balance_channels);
+    copy_results_of_states(*graph);
+  }
 }
 
 /// Those whose weights get a scale for each channel.
@@ -123,42 +120,46 @@ void judge_fixed_mode(const Search& search, std::optional<double> max_error) {
        worst.error, kDefaultMaxError);
 }
 
-/// What a detector looks for drives it far beyond anything else. Ranges from samples without it
-/// would clip just those values, and no held-out sample would show the harm.
-bool can_fix_ranges(const Judge& judge, QuantizeMode mode) {
-  if (mode == QuantizeMode::Dynamic) return false;
-  const std::optional<std::string> idle = judge.idle_detector();
-  if (!idle) return true;
-  warn(
-      "output '{}' passes 0.5 in few samples, so {}; add samples that show what the model should "
-      "find",
-      *idle,
-      mode == QuantizeMode::Auto ? "ranges are measured in each run, which is slower"
-                                 : "the fixed ranges will probably clip its finds");
-  return mode == QuantizeMode::Static;
+/// What a detector looks for drives it far beyond anything else. Ranges and factors from samples
+/// without it would clip just those values, and no held-out sample would show the harm.
+bool shows_extremes(Graph& graph, const std::vector<Sample>& samples, QuantizeMode mode) {
+  const Ranges no_ranges;
+  const MomentsByNode no_moments;
+  const std::optional<std::string> idle =
+      Judge(graph, no_ranges, no_moments, samples).idle_detector();
+  if (idle && mode != QuantizeMode::Dynamic) {
+    warn(
+        "output '{}' passes 0.5 in few samples, so {}; add samples that show what the model should "
+        "find",
+        *idle,
+        mode == QuantizeMode::Auto ? "ranges are measured in each run, which is slower"
+                                   : "the fixed ranges will probably clip its finds");
+  }
+  return !idle;
 }
 
 Outcome quantize_with_data(std::unique_ptr<Graph>& graph, const Samples& samples,
                            const QuantizeOptions& options, const Progress& progress) {
   const bool decodes = std::ranges::any_of(graph->states, &State::context);
   const Split split = hold_out(samples, !graph->states.empty() && !decodes);
-  even_out_channels(graph, *split.calibration, options, progress);
   copy_results_of_states(*graph);
+  const bool trusted = shows_extremes(*graph, split.trials, options.mode);
+  if (trusted) even_out_channels(graph, *split.calibration, options, progress);
 
   const bool automatic = options.mode == QuantizeMode::Auto;
   Ranges ranges;
-  MomentsByNode moments;
-  Judge judge(*graph, ranges, moments, split.trials);
-  if (can_fix_ranges(judge, options.mode)) {
+  if (options.mode == QuantizeMode::Static || (automatic && trusted)) {
     ranges = calibrate(*graph, *split.calibration, progress);
   }
   if (automatic) ranges = worth_fixing(*graph, std::move(ranges));
   Decisions decisions;
   decisions.first = make_plan(*graph, ranges, options, &decisions.left_out);
+  MomentsByNode moments;
   if (const auto products = fitted_products(*graph, decisions.first); !products.empty()) {
     moments = measure_inputs(*graph, products, *split.calibration, progress);
   }
 
+  Judge judge(*graph, ranges, moments, split.trials);
   Search search(*graph, decisions.first, judge, progress);
   const std::optional max_error =
       automatic ? options.max_error.value_or(kDefaultMaxError) : options.max_error;
