@@ -56,15 +56,18 @@ class Convolution {
     const uint64_t work = uint64_t{rows_} * product_.output.channels * depth_;
     const size_t threads = threads_for(work, context.threads);
 
-    // With few tasks, all threads should get equally many. Splitting the rows makes each thread
-    // read all weights, and splitting the columns all inputs, so the larger side is split.
+    // Each thread should get several tasks, so that the others can take over from a slow one.
+    // Splitting the rows makes each thread read all weights, and splitting the columns all inputs,
+    // so the larger side is split.
     size_t row_blocks = divide_up(rows_, tile_.rows);
     size_t column_blocks = 1;
     if (threads > 1 && row_blocks * product_.groups < 8 * threads) {
       if (rows_ >= columns_) {
         row_blocks = round_up(row_blocks, threads);
       } else {
-        column_blocks = threads;
+        const size_t each = std::min<uint64_t>(work / threads >> 20, columns_ / threads / 32);
+        column_blocks =
+            threads * std::clamp<size_t>(each / row_blocks, 1, divide_up(6, row_blocks));
       }
     }
     const size_t block_rows = part_length(rows_, row_blocks, tile_.row_step);

@@ -8,6 +8,7 @@
 #include "kernels/drivers/winograd.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/drivers/patches.h"
 #include "kernels/drivers/tiling.h"
@@ -76,6 +77,7 @@ class Winograd {
         weight_stride_(point_stride<int16_t>(std::min(channels_, kernels_.tile.depth) *
                                              kernels_.tile.columns)),
         sum_stride_(point_stride<int32_t>(max_tiles_ * kernels_.tile.columns)) {
+    held_ = plan_.add(sizeof(size_t));
     patches_ = plan_.add(kGatherStep * kPoints * channels_);
     inputs_ = plan_.add(kPoints * input_stride_ * sizeof(int16_t));
     weights_ = plan_.add(kPoints * weight_stride_ * sizeof(int16_t));
@@ -100,28 +102,28 @@ class Winograd {
            product_.rows() * per_pixel;
   }
 
+  /// A task is one tile of columns of one block. They are small so that a slow thread holds up no
+  /// other, and a thread keeps a block's transformed inputs for as long as it stays with it.
   void run(const Context& context) const {
     const size_t tiles = tiled_.rows();
     const size_t columns = product_.output.channels;
-    size_t blocks = divide_up(tiles, max_tiles_);
-    const size_t parts = blocks < context.threads ? context.threads : 1;
-    if (parts == 1) blocks = round_up(blocks, context.threads);
-    const size_t block_tiles =
-        std::min(part_length(tiles, blocks, kernels_.tile.row_step), max_tiles_);
-    const size_t width = part_length(columns, parts, kPanel);
-    blocks = divide_up(tiles, block_tiles);
-
-    context.parallel_for(blocks * divide_up(columns, width), [&](size_t index, std::byte* scratch) {
-      const size_t first = index % blocks * block_tiles;
+    const size_t block_tiles = std::min(
+        part_length(tiles, divide_up(tiles, max_tiles_), kernels_.tile.row_step), max_tiles_);
+    const size_t steps = divide_up(columns, kernels_.tile.columns);
+    for (size_t thread = 0; thread < context.threads; ++thread) {
+      *array_at<size_t>(context.scratch + thread * context.scratch_stride, held_) = SIZE_MAX;
+    }
+    context.parallel_for(divide_up(tiles, block_tiles) * steps, [&](size_t index,
+                                                                    std::byte* scratch) {
+      const size_t first = index / steps * block_tiles;
       const size_t count = std::min(block_tiles, tiles - first);
-      transform_inputs(first, count, scratch);
-      const size_t begin = index / blocks * width;
-      const size_t end = std::min(begin + width, columns);
-      for (size_t column = begin; column < end; column += kernels_.tile.columns) {
-        const size_t panels = divide_up(std::min(kernels_.tile.columns, end - column), kPanel);
-        multiply(count, column, panels, scratch);
-        finish(first, count, column, panels * kPanel, scratch);
+      if (std::exchange(*array_at<size_t>(scratch, held_), first) != first) {
+        transform_inputs(first, count, scratch);
       }
+      const size_t column = index % steps * kernels_.tile.columns;
+      const size_t panels = divide_up(std::min(kernels_.tile.columns, columns - column), kPanel);
+      multiply(count, column, panels, scratch);
+      finish(first, count, column, panels * kPanel, scratch);
     });
   }
 
@@ -200,7 +202,7 @@ class Winograd {
   size_t input_stride_, weight_stride_, sum_stride_;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t patches_, inputs_, weights_, sums_, pixels_, input_scales_, input_zeros_;
+  size_t held_, patches_, inputs_, weights_, sums_, pixels_, input_scales_, input_zeros_;
 };
 
 }  // namespace
