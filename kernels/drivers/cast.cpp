@@ -147,6 +147,8 @@ void cast(const Context& context, const Array& x, Element type, void* y) {
     } else if (x.type == Element::UInt8 && type == Element::Float32) {
       kernels.dequantize(piece.input<uint8_t>(0), static_cast<float*>(y) + piece.first, piece.count,
                          {1, 0});
+    } else if (x.type == Element::Int8 && type == Element::Float32) {
+      std::copy_n(piece.input<int8_t>(0), piece.count, static_cast<float*>(y) + piece.first);
     } else if (x.type == Element::Float32 && type == Element::UInt8) {
       float whole[kPiece];
       kernels.unary(Unary::Floor, piece.input<float>(0), whole, piece.count, 0, 255);

@@ -13,8 +13,12 @@ RT_INLINE Floats hard_swish(Floats x) {
 
 template <Floats (*kFunction)(Floats)>
 void map(const float* x, float* y, size_t count, float low, float high) {
-  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + i, clamp(kFunction(load(x + i, lanes)), low, high), lanes);
+  size_t done = 0;
+  if (kLanes > 1 && low == -kInfinity && high == kInfinity) {
+    for (; done + kLanes <= count; done += kLanes) store(y + done, kFunction(load(x + done)));
+  }
+  for_each_vector(count - done, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    store(y + done + i, clamp(kFunction(load(x + done + i, lanes)), low, high), lanes);
   });
 }
 

@@ -32,17 +32,28 @@ struct GreatestNumber {
   RT_INLINE Floats operator()(Floats total, Floats x) const { return max(x, total); }
 };
 
-/// Takes element i into partial result i % 16 by `partial = step(partial, index, lanes)`, and then
-/// combines the partial results by halves.
-template <class Combine, class Step>
-RT_INLINE float fold_steps(size_t count, const Step& step) {
-  Floats partials[kPartialVectors];
-  for (Floats& partial : partials) partial = Combine::kIdentity;
+template <size_t kRows, class Body>
+RT_INLINE void for_each_row(const Body& body) {
+#pragma GCC unroll 4
+  for (size_t row = 0; row < kRows; ++row) body(row);
+}
+
+/// For each of `kRows` rows, takes element i into partial result i % 16 by
+/// `partial = step(partial, row, index, lanes)`, and then combines the partial results by halves.
+/// The rows go side by side, so that their chains of dependent steps overlap.
+template <class Combine, size_t kRows, class Step>
+RT_INLINE void fold_rows(size_t count, float* results, const Step& step) {
+  Floats partials[kRows][kPartialVectors];
+  for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+    for (Floats& partial : partials[row]) partial = Combine::kIdentity;
+  });
   size_t first = 0;
   for (; first + kPartials <= count; first += kPartials) {
 #pragma GCC unroll kPartialUnroll
     for (size_t v = 0; v < kPartialVectors; ++v) {
-      partials[v] = step(partials[v], first + v * kLanes, kLanes);
+      for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+        partials[row][v] = step(partials[row][v], row, first + v * kLanes, kLanes);
+      });
     }
   }
 #pragma GCC unroll kPartialUnroll
@@ -50,12 +61,28 @@ RT_INLINE float fold_steps(size_t count, const Step& step) {
     const size_t i = first + v * kLanes;
     if (i >= count) break;
     const size_t lanes = smaller(count - i, kLanes);
-    partials[v] = select(first_lanes(lanes), step(partials[v], i, lanes), partials[v]);
+    for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+      Floats& partial = partials[row][v];
+      partial = select(first_lanes(lanes), step(partial, row, i, lanes), partial);
+    });
   }
-  for (size_t half = kPartialVectors / 2; half > 0; half /= 2) {
-    for (size_t v = 0; v < half; ++v) partials[v] = Combine()(partials[v], partials[v + half]);
-  }
-  return fold_lanes(partials[0], Combine());
+  for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+    Floats* own = partials[row];
+    for (size_t half = kPartialVectors / 2; half > 0; half /= 2) {
+      for (size_t v = 0; v < half; ++v) own[v] = Combine()(own[v], own[v + half]);
+    }
+    results[row] = fold_lanes(own[0], Combine());
+  });
+}
+
+/// The same for one row, by `partial = step(partial, index, lanes)`.
+template <class Combine, class Step>
+RT_INLINE float fold_steps(size_t count, const Step& step) {
+  float result = 0;
+  fold_rows<Combine, 1>(count, &result,
+                        [&](Floats partial, size_t /*row*/, size_t i, size_t lanes)
+                            RT_INLINE_LAMBDA { return step(partial, i, lanes); });
+  return result;
 }
 
 /// Reduces the vectors that `element(index, lanes)` gives.

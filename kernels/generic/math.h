@@ -41,13 +41,14 @@ RT_INLINE Floats shifted_exp(Floats a, Floats b) {
   return exp_near_zero(r) * from_bits(bits_of(biased) << 23);
 }
 
-/// e^x for x <= 0, where a result below 2^-126.5 becomes 0. The cheapest form, for softmax.
+/// e^x for x <= 0, where a result below 2^-126.5 becomes 0. The cheapest form, for softmax: ln 2 in
+/// one part costs a twentieth of what rounding x has.
 RT_INLINE Floats exp_of_negative(Floats x) {
   constexpr float kBiased = kRounder + 127;
   x = max(-88.0F, x);
   const Floats biased = fma(x, kLog2E, kBiased);
   const Floats n = biased - kBiased;
-  return exp_near_zero(fma(n, -kLn2Low, fma(n, -kLn2High, x))) * from_bits(bits_of(biased) << 23);
+  return exp_near_zero(fma(n, -(kLn2High + kLn2Low), x)) * from_bits(bits_of(biased) << 23);
 }
 
 RT_INLINE Floats exp(Floats x) {
@@ -115,29 +116,37 @@ struct NormalTail {
   Floats density, ratio;
 };
 
-/// For 0 <= a <= 14.6. The density is e^(-a^2 / 2) * 2^32, and the ratio undoes that shift.
+/// For 0 <= a <= 14.6, and never NaN. The density is e^(-a^2 / 2) * 2^32, and the ratio undoes that
+/// shift. GELU's time is that of its multiplications, so this is shifted_exp with fewer of them.
 RT_INLINE NormalTail normal_tail(Floats a) {
+  constexpr float kShifted = kRounder + 32;
+  const Floats shifted = fma(a * a, -0.5F * kLog2E, kShifted);
+  const Floats n = shifted - kShifted;
+  const Floats r = fma(n, 2 * kLn2Low, fma(a, a, n * (2 * kLn2High)));
+  const Floats near = polynomial(r, 1.0F, -0.499999851F, 0.124997869F, -0.0208345614F,
+                                 0.00261863484F, -0.000259050634F);
   const Floats p = polynomial(a, 0.5F * 0x1p-32F, 0.437795907F * 0x1p-32F, 0.182838827F * 0x1p-32F,
                               0.0404918864F * 0x1p-32F, 0.00409301883F * 0x1p-32F);
   const Floats q =
       polynomial(a, 1.0F, 1.6734767F, 1.20091486F, 0.468417436F, 0.101504616F, 0.0102595557F);
-  return {shifted_exp<32>(a, a * -0.5F), p / q};
+  return {from_bits(bits_of(near) + (bits_of(shifted) << 23)), p / q};
 }
 
 /// Keeps its relative accuracy for a negative x, where 1 + erf would cancel.
 RT_INLINE Floats gelu(Floats x) {
-  const Floats a = min(14.6F, abs(x));
+  // As integers, which any CPU compares on more of its units, and where a NaN is large.
+  const Floats a = from_bits(min(bits_of(abs(x)), bits_of(14.6F)));
   const NormalTail tail = normal_tail(a);
-  return fma(-(a * tail.density), tail.ratio, max(0.0F, x));
+  return fma(a * tail.density, -tail.ratio, max(0.0F, x));
 }
 
 RT_INLINE Floats erf(Floats x) {
   const Floats a = abs(x);
   const Floats series = polynomial(a * a, 0.128379166F, -0.37612626F, 0.112835787F, -0.0268533472F,
                                    0.0051871622F, -0.00079978531F, 7.80690316e-05F);
-  const NormalTail tail = normal_tail(min(4.0F, a) * 1.41421356F);
-  return copy_sign(select(a < 1.0F, fma(series, a, a), fma(tail.density * -2.0F, tail.ratio, 1.0F)),
-                   x);
+  const NormalTail tail = normal_tail(min(a, 4.0F) * 1.41421356F);
+  return copy_sign(
+      select(a >= 1.0F, fma(tail.density * -2.0F, tail.ratio, 1.0F), fma(series, a, a)), x);
 }
 
 /// Writes a finite angle of at least 2^15 as quarters * pi / 2 + rest, modulo a whole turn. Only 96

@@ -5,23 +5,28 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-/// Each pass over a row ends in a long chain of dependent steps. Making the pass over several rows
-/// before the next one lets those chains overlap.
-constexpr size_t kRowGroup = 4;
+/// How many rows go through each pass side by side.
+constexpr size_t kRowGroup = kLanes == 1 ? 1 : 4;
 
-/// Writes x * scale + mask, and returns what to subtract from that.
-RT_INLINE float write_scores(const SoftmaxRows& job, size_t row) {
-  const float* x = job.x + row * job.stride;
-  float* y = job.y + row * job.stride;
-  const float* mask = job.mask != nullptr ? job.mask + row * job.mask_stride : nullptr;
+/// Writes x * scale + mask, and in `tops` what to subtract from that.
+template <size_t kRows, bool kMasked>
+RT_INLINE void write_scores(const SoftmaxRows& job, size_t first, float* tops) {
+  const size_t stride = job.stride;
+  const size_t mask_stride = job.mask_stride;
+  const float* x = job.x + first * stride;
+  float* y = job.y + first * stride;
+  const float* mask = kMasked ? job.mask + first * mask_stride : nullptr;
   const Floats scale = job.scale;
-  const float top = fold<GreatestNumber>(job.count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    Floats score = load(x + i, lanes) * scale;
-    if (mask != nullptr) score = score + load(mask + i, lanes);
-    store(y + i, score, lanes);
-    return score;
-  });
-  return job.zero_masked_rows && top == -kInfinity ? 0 : top;
+  fold_rows<GreatestNumber, kRows>(
+      job.count, tops, [=](Floats top, size_t row, size_t i, size_t lanes) RT_INLINE_LAMBDA {
+        Floats score = load(x + row * stride + i, lanes) * scale;
+        if constexpr (kMasked) score = score + load(mask + row * mask_stride + i, lanes);
+        store(y + row * stride + i, score, lanes);
+        return GreatestNumber()(top, score);
+      });
+  for (size_t row = 0; job.zero_masked_rows && row < kRows; ++row) {
+    if (tops[row] == -kInfinity) tops[row] = 0;
+  }
 }
 
 /// Replaces the scores by their exponentials, or for a logarithm only subtracts `top`.
@@ -47,70 +52,91 @@ Floats log_of_sum(const float* shifted, size_t count, float sum) {
   return kept == 0 ? Floats(rest) : log(1 + rest) * (rest / kept);
 }
 
-template <bool kLogarithm>
-void softmax(const SoftmaxRows& job) {
-  for (size_t first = 0; first < job.rows; first += kRowGroup) {
-    const size_t rows = smaller(job.rows - first, kRowGroup);
-    float tops[kRowGroup];
-    float sums[kRowGroup];
-    for (size_t r = 0; r < rows; ++r) tops[r] = write_scores(job, first + r);
-    for (size_t r = 0; r < rows; ++r) {
-      sums[r] = sum_exponentials<kLogarithm>(job.y + (first + r) * job.stride, job.count, tops[r]);
+/// Takes `kRows` rows at a time from `first` on, and what is left one by one.
+template <bool kLogarithm, size_t kRows>
+void softmax(const SoftmaxRows& job, size_t first) {
+  const size_t stride = job.stride;
+  for (; first + kRows <= job.rows; first += kRows) {
+    float* y = job.y + first * stride;
+    float tops[kRows];
+    float sums[kRows];
+    if (job.mask != nullptr) {
+      write_scores<kRows, true>(job, first, tops);
+    } else {
+      write_scores<kRows, false>(job, first, tops);
     }
-    for (size_t r = 0; r < rows; ++r) {
-      float* y = job.y + (first + r) * job.stride;
+    for (size_t row = 0; row < kRows; ++row) {
+      sums[row] = sum_exponentials<kLogarithm>(y + row * stride, job.count, tops[row]);
+    }
+    Floats changes[kRows];
+    for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
       // Only a masked row sums to 0.
-      const float sum = sums[r] == 0 ? 1 : sums[r];
-      const Floats change = kLogarithm ? log_of_sum(y, job.count, sum) : 1 / sum;
-      for_each_vector(job.count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-        const Floats v = load(y + i, lanes);
-        store(y + i, kLogarithm ? v - change : v * change, lanes);
+      const float sum = sums[row] == 0 ? 1 : sums[row];
+      changes[row] = kLogarithm ? log_of_sum(y + row * stride, job.count, sum) : 1 / sum;
+    });
+    for_each_vector(job.count, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+      for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+        const Floats v = load(y + row * stride + i, lanes);
+        store(y + row * stride + i, kLogarithm ? v - changes[row] : v * changes[row], lanes);
       });
-    }
+    });
   }
+  if constexpr (kRows > 1) softmax<kLogarithm, 1>(job, first);
 }
 
-RT_INLINE float sum_squares(const float* x, size_t count, Floats mean) {
-  return fold_steps<Sum>(count, [=](Floats sum, size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    const Floats deviation = load(x + i, lanes) - mean;
-    return fma(deviation, deviation, sum);
-  });
+/// Takes the rows as softmax does.
+template <size_t kRows>
+void layer_norm(const LayerNormRows& job, size_t first) {
+  const size_t count = job.count;
+  const auto length = static_cast<float>(count);
+  const float* gains = job.gain;
+  const float* biases = job.bias;
+  for (; first + kRows <= job.rows; first += kRows) {
+    const float* x = job.x + first * count;
+    float* y = job.y + first * count;
+    float sums[kRows] = {};
+    if (job.centered) {
+      fold_rows<Sum, kRows>(count, sums,
+                            [=](Floats sum, size_t row, size_t i, size_t lanes) RT_INLINE_LAMBDA {
+                              return sum + load(x + row * count + i, lanes);
+                            });
+    }
+    Floats means[kRows];
+    for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA { means[row] = sums[row] / length; });
+    const auto deviation = [&](size_t row, size_t i, size_t lanes) RT_INLINE_LAMBDA {
+      return load(x + row * count + i, lanes) - means[row];
+    };
+    fold_rows<Sum, kRows>(count, sums,
+                          [&](Floats sum, size_t row, size_t i, size_t lanes) RT_INLINE_LAMBDA {
+                            const Floats v = deviation(row, i, lanes);
+                            return fma(v, v, sum);
+                          });
+    Floats factors[kRows];
+    for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+      factors[row] = 1 / __builtin_sqrtf(sums[row] / length + job.epsilon);
+    });
+    for_each_vector(count, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+      const Floats gain = gains != nullptr ? load(gains + i, lanes) : 1.0F;
+      const Floats bias = biases != nullptr ? load(biases + i, lanes) : -0.0F;
+      // All are read before any is written, as rows of a power of two may seem to overlap.
+      Floats normal[kRows];
+      for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+        normal[row] = deviation(row, i, lanes) * factors[row];
+      });
+      for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
+        store(y + row * count + i, fma(normal[row], gain, bias), lanes);
+      });
+    });
+  }
+  if constexpr (kRows > 1) layer_norm<1>(job, first);
 }
 
 }  // namespace
 
-void softmax_rows(const SoftmaxRows& job) { (job.logarithm ? softmax<true> : softmax<false>)(job); }
-
-void layer_norm_rows(const LayerNormRows& job) {
-  const size_t count = job.count;
-  const auto length = static_cast<float>(count);
-  const float* gain = job.gain;
-  const float* bias = job.bias;
-  for (size_t first = 0; first < job.rows; first += kRowGroup) {
-    const size_t rows = smaller(job.rows - first, kRowGroup);
-    const float* x = job.x + first * count;
-    float* y = job.y + first * count;
-    float means[kRowGroup] = {};
-    float factors[kRowGroup];
-    for (size_t r = 0; job.centered && r < rows; ++r) {
-      means[r] = fold_row<Sum>(x + r * count, count) / length;
-    }
-    for (size_t r = 0; r < rows; ++r) {
-      const float variance = sum_squares(x + r * count, count, means[r]) / length;
-      factors[r] = 1 / __builtin_sqrtf(variance + job.epsilon);
-    }
-    for (size_t r = 0; r < rows; ++r, x += count, y += count) {
-      const Floats mean = means[r];
-      const Floats factor = factors[r];
-      for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-        const Floats normal = (load(x + i, lanes) - mean) * factor;
-        store(y + i,
-              fma(normal, gain != nullptr ? load(gain + i, lanes) : 1.0F,
-                  bias != nullptr ? load(bias + i, lanes) : -0.0F),
-              lanes);
-      });
-    }
-  }
+void softmax_rows(const SoftmaxRows& job) {
+  (job.logarithm ? softmax<true, kRowGroup> : softmax<false, kRowGroup>)(job, 0);
 }
+
+void layer_norm_rows(const LayerNormRows& job) { layer_norm<kRowGroup>(job, 0); }
 
 }  // namespace rt::kernels::RT_ISA

@@ -17,10 +17,15 @@ RT_INLINE size_t padded(size_t columns) {
 }  // namespace
 
 void pack_panels(const float* x, size_t stride, size_t depth, size_t columns, float* panels) {
-  for (size_t k = 0; k < depth; ++k) {
-    for (size_t n = 0; n < padded(columns); n += kLanes) {
-      const Floats v = n < columns ? load(x + k * stride + n, smaller(columns - n, kLanes)) : 0.0F;
-      store(column_of(panels, depth, n) + k * kFloatPanel, v);
+  const size_t whole = columns / kFloatPanel * kFloatPanel;
+  for (size_t k = 0; k < depth; ++k, x += stride, panels += kFloatPanel) {
+    for (size_t n = 0; n < whole; n += kFloatPanel) {
+      for (size_t i = 0; i < kFloatPanel; i += kLanes)
+        store(panels + n * depth + i, load(x + n + i));
+    }
+    for (size_t n = whole; n < padded(columns); n += kLanes) {
+      const Floats v = n < columns ? load(x + n, smaller(columns - n, kLanes)) : 0.0F;
+      store(column_of(panels, depth, n), v);
     }
   }
 }

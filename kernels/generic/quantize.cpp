@@ -4,11 +4,13 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-template <class Scale>
-RT_INLINE void quantize_scaled(const float* x, uint8_t* y, size_t count, Ints zero_point,
-                               const Scale& scale) {
+constexpr int kUnroll = kLanes == 1 ? 1 : 2;
+
+/// Writes the bytes that `convert` makes of each vector.
+template <class Convert>
+RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const Convert& convert) {
   const auto at = [&](size_t i, size_t lanes)
-                      RT_INLINE_LAMBDA { return quantize(scale(load(x + i, lanes)), zero_point); };
+                      RT_INLINE_LAMBDA { return convert(load(x + i, lanes)); };
   size_t done = 0;
   for (; kLanes > 1 && done + 4 * kLanes <= count; done += 4 * kLanes) {
     store_four(y + done, at(done, kLanes), at(done + kLanes, kLanes), at(done + 2 * kLanes, kLanes),
@@ -19,16 +21,26 @@ RT_INLINE void quantize_scaled(const float* x, uint8_t* y, size_t count, Ints ze
   });
 }
 
+/// As quantize_floats, where the scale and its inverse are finite and span the elements, so that
+/// none needs a clamp.
+RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, ByteScale to) {
+  const float inverse = 1 / to.scale;
+  write_bytes(x, y, count, [=](Floats v) RT_INLINE_LAMBDA {
+    return round_to_int(keep(v == v, v) * inverse) +
+           to.zero_point;  // NOLINT(misc-redundant-expression)
+  });
+}
+
 }  // namespace
 
 void quantize_floats(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide) {
   if (divide) {
-    quantize_scaled(x, y, count, to.zero_point,
-                    [=](Floats v) RT_INLINE_LAMBDA { return v / to.scale; });
+    write_bytes(x, y, count,
+                [=](Floats v) RT_INLINE_LAMBDA { return quantize(v / to.scale, to.zero_point); });
   } else {
     const float inverse = 1 / to.scale;
-    quantize_scaled(x, y, count, to.zero_point,
-                    [=](Floats v) RT_INLINE_LAMBDA { return v * inverse; });
+    write_bytes(x, y, count,
+                [=](Floats v) RT_INLINE_LAMBDA { return quantize(v * inverse, to.zero_point); });
   }
 }
 
@@ -50,6 +62,7 @@ void find_range(const float* x, size_t count, float* low, float* high) {
     highs[chain] = greater(highs[chain], v);
   };
   size_t i = 0;
+#pragma GCC unroll kUnroll
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
     take(0, load(x + i));
     take(1, load(x + i + kLanes));
@@ -73,8 +86,14 @@ void quantize_rows(const DynamicRows& job) {
     store(job.scales + first, scale, rows);
     store(job.zero_points + first, quantize(-load(lows) / scale, 0), rows);
     for (size_t row = first; row < first + rows; ++row) {
-      quantize_floats(job.x + row * job.count, job.y + row * job.count, job.count,
-                      {job.scales[row], job.zero_points[row]}, job.divide);
+      const float* x = job.x + row * job.count;
+      uint8_t* y = job.y + row * job.count;
+      const ByteScale to = {job.scales[row], job.zero_points[row]};
+      if (kLanes > 1 && !job.divide && to.scale >= 0x1p-126F && to.scale < kInfinity) {
+        quantize_spanned(x, y, job.count, to);
+      } else {
+        quantize_floats(x, y, job.count, to, job.divide);
+      }
     }
   }
 }
