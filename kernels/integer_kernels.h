@@ -25,6 +25,27 @@ struct IntegerGemm {
   bool accumulate;
 };
 
+/// The commonest output stage, for a microkernel to apply itself:
+///   v = fma(residual - residual_zero, residual_scale, fma(sum + offsets[n], scales[n], bias[n]))
+///   result = clamp(rne(clamp(v, min, max)) + zero, 0, 255)
+/// Whatever the sums, |v| is below 2³¹. The pointers are at the first row and column of the
+/// product, and all but `scales` and `result` may be null.
+struct ByteResult {
+  static constexpr size_t kColumnStep = 8;
+
+  const int32_t* offsets;
+  const float* scales;
+  const float* bias;
+  const uint8_t* residual;
+  uint8_t* result;
+  /// From one row of the residual or the result to the next.
+  size_t stride;
+  /// A multiple of kColumnStep.
+  size_t columns;
+  float residual_scale, min, max;
+  int32_t residual_zero, zero;
+};
+
 struct IntegerGemmKernel {
   GemmTile tile;
   void (*multiply)(const IntegerGemm&);
@@ -33,6 +54,9 @@ struct IntegerGemmKernel {
   void (*pack)(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
                uint8_t* packed) = nullptr;
   size_t packed_size = 0;
+  /// Optional: multiplies and finishes any number of columns, over a depth above zero. It ignores
+  /// `panels` and `accumulate`, and takes `sums` as room for the rows of one panel.
+  void (*multiply_to_bytes)(const IntegerGemm&, const ByteResult&) = nullptr;
 };
 
 /// sums [rows, 16·panels] = inputs [rows, depth] × weights [panels][depth / 2][16][2], in wrapping

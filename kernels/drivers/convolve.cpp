@@ -2,6 +2,7 @@
 // in place if it can, then has the microkernel sum one tile of columns after another and the output
 // stage finish each while it is in the cache.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "kernels/drivers/patches.h"
@@ -18,16 +19,53 @@ namespace {
 
 using namespace tiling;
 
-/// The DSP set has no Winograd kernels, and no flash to spare for their driver.
+/// The DSP set has none of the optional kernels, and no flash to spare for their drivers.
 #if defined(RT_DSP_SET)
-constexpr bool kHasWinograd = false;
+constexpr bool kHasShortcuts = false;
 #else
-constexpr bool kHasWinograd = true;
+constexpr bool kHasShortcuts = true;
 #endif
 
 /// Whether output pixel i reads input pixel i and no other.
 bool is_pointwise(const WindowAxis& axis) {
   return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
+}
+
+/// Whether no value exceeds `limit` in magnitude, and none is NaN.
+bool all_within(const float* values, size_t count, float limit) {
+  unsigned beyond = 0;
+  for (size_t i = 0; i < count; ++i) beyond |= std::abs(values[i]) <= limit ? 0 : 1;
+  return beyond == 0;
+}
+
+/// Whether a ByteResult can stand for the output stage of an integer product.
+bool is_byte_result(const OutputStage& stage) {
+  const bool plain = stage.result_type == Element::UInt8 && stage.result_scale == 1 &&
+                     stage.unary == Unary::Identity && stage.min <= stage.max &&
+                     stage.scales != nullptr && stage.weight_zeros == nullptr &&
+                     stage.input_scales == nullptr && stage.input_zeros == nullptr &&
+                     (stage.residual == nullptr || stage.residual_type == Element::UInt8);
+  // These keep each of the three terms within 2²⁹.
+  return plain && all_within(stage.scales, stage.channels, 0.25F) &&
+         (stage.bias == nullptr || all_within(stage.bias, stage.channels, 0x1p29F)) &&
+         std::abs(stage.residual_scale) <= 0x1p21F;
+}
+
+ByteResult byte_result(const OutputStage& stage, size_t row, size_t channel, size_t columns) {
+  const auto at = [](auto* array, size_t index) { return array ? array + index : nullptr; };
+  const size_t first = row * stage.channels + channel;
+  return {.offsets = at(stage.offsets, channel),
+          .scales = stage.scales + channel,
+          .bias = at(stage.bias, channel),
+          .residual = at(static_cast<const uint8_t*>(stage.residual), first),
+          .result = static_cast<uint8_t*>(stage.result) + first,
+          .stride = stage.channels,
+          .columns = columns,
+          .residual_scale = stage.residual_scale,
+          .min = stage.min,
+          .max = stage.max,
+          .residual_zero = stage.residual_zero,
+          .zero = stage.result_zero};
 }
 
 class Convolution {
@@ -78,11 +116,19 @@ class Convolution {
     Context team = context;
     if (threads == 1) team.threads = 1;
     const size_t groups = product_.groups;
+    const bool to_bytes = kHasShortcuts && product_.integer &&
+                          integer_.multiply_to_bytes != nullptr && depth_ != 0 &&
+                          depth_ <= tile_.depth && is_byte_result(product_.output);
     team.parallel_for(column_blocks * row_blocks * groups, [&](size_t index, std::byte* scratch) {
       const size_t row = index / groups % row_blocks * block_rows;
       const size_t column = index / groups / row_blocks * block_columns;
-      run_task({index % groups, row, std::min(block_rows, rows_ - row), 0, 0}, column,
-               std::min(column + block_columns, columns_), scratch);
+      const size_t end = std::min(column + block_columns, columns_);
+      const Patches patches{index % groups, row, std::min(block_rows, rows_ - row), 0, depth_};
+      if (to_bytes) {
+        run_task_to_bytes(patches, column, end, scratch);
+      } else {
+        run_task(patches, column, end, scratch);
+      }
     });
   }
 
@@ -92,6 +138,27 @@ class Convolution {
     const uint8_t* data;
     size_t stride;
   };
+
+  /// The microkernel finishes the columns itself, but for a ragged end.
+  void run_task_to_bytes(const Patches& patches, size_t begin, size_t end,
+                         std::byte* scratch) const {
+    const Rows rows = prepare(patches, nullptr, scratch);
+    const size_t ragged = (end - begin) % ByteResult::kColumnStep != 0 ? (end - begin) % kPanel : 0;
+    const size_t channel = patches.group * columns_;
+    const SumTile tile{.sums = scratch + sums_,
+                       .integer = true,
+                       .stride = kPanel,
+                       .first_row = patches.first_row,
+                       .rows = patches.rows,
+                       .first_column = channel + end - ragged,
+                       .columns = ragged};
+    integer_.multiply_to_bytes(
+        integer_gemm(patches, rows, begin, tile),
+        byte_result(product_.output, patches.first_row, channel + begin, end - ragged - begin));
+    if (ragged == 0) return;
+    multiply(patches, rows, end - ragged, tile);
+    floating_.finish(product_.output, tile);
+  }
 
   void run_task(Patches patches, size_t begin, size_t end, std::byte* scratch) const {
     SumTile tile{.sums = scratch + sums_,
@@ -162,33 +229,45 @@ class Convolution {
     return {gathered, depth * element};
   }
 
+  /// In elements.
+  size_t panel_stride() const {
+    return kPanel * (product_.integer ? round_up(depth_, kDepthStep) : depth_);
+  }
+  size_t first_weight(const Patches& patches, size_t column) const {
+    const size_t panel = patches.group * divide_up(columns_, kPanel) + column / kPanel;
+    return panel * panel_stride() + patches.first_k * kPanel;
+  }
+
+  IntegerGemm integer_gemm(const Patches& patches, const Rows& rows, size_t column,
+                           const SumTile& tile) const {
+    return {.inputs = rows.data,
+            .input_stride = rows.stride,
+            .weights = static_cast<const int8_t*>(product_.weights) + first_weight(patches, column),
+            .panel_stride = panel_stride(),
+            .sums = static_cast<int32_t*>(tile.sums),
+            .rows = tile.rows,
+            .panels = tile.stride / kPanel,
+            .depth = patches.depth,
+            .accumulate = patches.first_k != 0};
+  }
+
   void multiply(const Patches& patches, const Rows& rows, size_t column,
                 const SumTile& tile) const {
-    const size_t panel_stride = kPanel * (product_.integer ? round_up(depth_, kDepthStep) : depth_);
-    const size_t panel = patches.group * divide_up(columns_, kPanel) + column / kPanel;
-    const size_t first = panel * panel_stride + patches.first_k * kPanel;
     if (product_.integer) {
-      integer_.multiply({.inputs = rows.data,
-                         .input_stride = rows.stride,
-                         .weights = static_cast<const int8_t*>(product_.weights) + first,
-                         .panel_stride = panel_stride,
-                         .sums = static_cast<int32_t*>(tile.sums),
-                         .rows = tile.rows,
-                         .panels = tile.stride / kPanel,
-                         .depth = patches.depth,
-                         .accumulate = patches.first_k != 0});
+      integer_.multiply(integer_gemm(patches, rows, column, tile));
     } else {
-      floating_.gemm({.a = reinterpret_cast<const float*>(rows.data),
-                      .a_stride = rows.stride / sizeof(float),
-                      .b = static_cast<const float*>(product_.weights) + first,
-                      .b_stride = kPanel,
-                      .panel_stride = panel_stride,
-                      .c = static_cast<float*>(tile.sums),
-                      .c_stride = tile.stride,
-                      .rows = tile.rows,
-                      .panels = tile.stride / kPanel,
-                      .depth = patches.depth,
-                      .accumulate = patches.first_k != 0});
+      floating_.gemm(
+          {.a = reinterpret_cast<const float*>(rows.data),
+           .a_stride = rows.stride / sizeof(float),
+           .b = static_cast<const float*>(product_.weights) + first_weight(patches, column),
+           .b_stride = kPanel,
+           .panel_stride = panel_stride(),
+           .c = static_cast<float*>(tile.sums),
+           .c_stride = tile.stride,
+           .rows = tile.rows,
+           .panels = tile.stride / kPanel,
+           .depth = patches.depth,
+           .accumulate = patches.first_k != 0});
     }
   }
 
@@ -206,7 +285,7 @@ class Convolution {
 }  // namespace
 
 void convolve(const Context& context, const Product& product) {
-  if (kHasWinograd && winograd_pays(*context.kernels, product)) {
+  if (kHasShortcuts && winograd_pays(*context.kernels, product)) {
     convolve_winograd(context, product);
   } else {
     Convolution(*context.kernels, product).run(context);
@@ -215,7 +294,7 @@ void convolve(const Context& context, const Product& product) {
 
 uint64_t convolve_scratch(const KernelSet& kernels, const Product& product) {
   return std::max(Convolution(kernels, product).scratch_bytes(),
-                  kHasWinograd ? winograd_scratch(kernels, product) : 0);
+                  kHasShortcuts ? winograd_scratch(kernels, product) : 0);
 }
 
 }  // namespace rt::kernels

@@ -25,6 +25,9 @@ struct Steps {
   Element result_type;
   /// No value can be NaN, which lets one clamp do for both the bounds and the range of a uint8.
   bool finite;
+  /// Moreover, the result's scale is 1, every value fits an int32, and the bounds cut off no more
+  /// than a store to bytes does.
+  bool saturates;
 };
 
 /// Where the first element of a tile goes, and how many elements later the next row starts.
@@ -100,6 +103,8 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
       }
       if (steps.result_type == Element::Float32) {
         store(static_cast<float*>(target.data) + at, clamp(value, low, high), lanes);
+      } else if (steps.saturates) {
+        bytes[i] = round_to_int(value) + result_zero;
       } else if (steps.finite) {
         bytes[i] = round_to_int(clamp(value * inverse, low, high)) + result_zero;
       } else {
@@ -146,6 +151,20 @@ bool stays_finite(const OutputStage& stage, const SumTile& tile) {
   return !any(is_nan(zeros)) && stage.result_scale > 0 && stage.min <= stage.max;
 }
 
+/// Whether Steps::saturates holds for integer sums, given no other terms than a residual of bytes.
+bool only_saturates(const OutputStage& stage, const SumTile& tile) {
+  const auto zero = static_cast<float>(stage.result_zero);
+  if (stage.result_scale != 1 || !(stage.min <= -zero && stage.max >= 255 - zero)) return false;
+  // A bound for each lane, over all its columns. A sum keeps a NaN, which a maximum might not.
+  Floats largest = abs(stage.residual_scale) * 0x1p8F;
+  for_each_vector(tile.columns, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    const size_t channel = tile.first_column + i;
+    largest = largest + fma(abs(load_or(stage.scales, channel, lanes, 1.0F)), 0x1p31F,
+                            abs(load_or(stage.bias, channel, lanes, 0.0F)));
+  });
+  return !any(is_nan(largest) | (largest > 0x1p30F));
+}
+
 /// Everything but the unary function.
 void convert(const OutputStage& stage, const SumTile& tile, Target target) {
   const bool residual = stage.residual != nullptr;
@@ -156,8 +175,10 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
               .byte_residual = residual && stage.residual_type == Element::UInt8,
               .float_residual = residual && stage.residual_type == Element::Float32,
               .result_type = stage.result_type};
-  steps.finite = steps.integer && steps.result_type == Element::UInt8 && !steps.input_scales &&
-                 !steps.float_residual && stays_finite(stage, tile);
+  const bool fixed = steps.integer && steps.result_type == Element::UInt8 && !steps.input_scales &&
+                     !steps.float_residual;
+  steps.saturates = !kSmallBuild && fixed && only_saturates(stage, tile);
+  steps.finite = steps.saturates || (fixed && stays_finite(stage, tile));
   const bool dynamic = steps.integer && steps.input_zeros && steps.input_scales &&
                        !steps.weight_zeros && steps.result_type == Element::Float32;
   const bool plain = steps.finite && !steps.weight_zeros && !steps.input_zeros;
@@ -183,6 +204,13 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
     }
   } else if (!plain) {
     walk_all(stage, tile, target, steps);
+  } else if (steps.saturates && residual) {
+    walk_all(
+        stage, tile, target,
+        {.integer = true, .byte_residual = true, .result_type = Element::UInt8, .saturates = true});
+  } else if (steps.saturates) {
+    walk_all(stage, tile, target,
+             {.integer = true, .result_type = Element::UInt8, .saturates = true});
   } else if (residual) {
     walk_all(
         stage, tile, target,

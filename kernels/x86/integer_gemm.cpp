@@ -1,39 +1,83 @@
 // Cuts a tile into the strips of strips.h. Without VNNI there is no exact dot product of bytes, so
 // the kernel follows the weights' headroom, and where they have none it widens both operands first.
 #include "kernels/x86/products.h"
+#include "kernels/x86/requantize.h"
 #include "kernels/x86/strips.h"
+#include "kernels/x86/widening.h"
 
 namespace rt::kernels::RT_ISA {
 namespace {
 
-/// Also moves the strip on to the next rows.
-template <class Kernel, size_t kRows, size_t kVectors>
-RT_INLINE void run_strip(Strip& strip) {
+constexpr size_t kTileRows = 66;
+constexpr size_t kWidenedTileRows = 64;
+
+/// Rows of sums in memory.
+struct SumRows {
+  int32_t* data;
+  size_t stride;
+
+  /// Writes the next rows.
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE void write(const Vector (&sums)[kRows][kVectors]) {
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row, data += stride) {
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) store(data + i * kSumLanes, sums[row][i]);
+    }
+  }
+};
+
+/// What the sums of a piece of weights start from: the total of these terms.
+template <size_t kVectors>
+struct Start {
+  Vector columns[kVectors];
+  /// One for each row, for a kernel that widens.
+  const int32_t* rows;
+  /// Null, or the sums so far.
+  SumRows earlier;
+};
+
+/// Also moves all three on to the next rows.
+template <class Kernel, size_t kRows, size_t kVectors, class Sink>
+RT_INLINE void run_strip(Strip& strip, Start<kVectors>& start, Sink& sink) {
   Vector sums[kRows][kVectors];
   RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
     RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      const int32_t* from = strip.sums + row * strip.sum_stride + i * kSumLanes;
-      sums[row][i] = strip.accumulate ? load(from) : Vector{};
+      sums[row][i] = start.columns[i];
+      if constexpr (Kernel::kWidens) {
+        sums[row][i] = RT_VECTOR(add_epi32)(sums[row][i], broadcast_four(start.rows + row));
+      }
+    }
+  }
+  if constexpr (Kernel::kWidens) start.rows += kRows;
+  if (start.earlier.data != nullptr) {
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row, start.earlier.data += start.earlier.stride) {
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        sums[row][i] = RT_VECTOR(add_epi32)(sums[row][i], load(start.earlier.data + i * kSumLanes));
+      }
     }
   }
   Strip moving = strip;
   Kernel::add(moving, sums);
-  RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      store(strip.sums + row * strip.sum_stride + i * kSumLanes, sums[row][i]);
-    }
-  }
+  sink.write(sums);
   strip.prefetch = moving.prefetch;
   strip.inputs += kRows * strip.input_stride;
-  strip.sums += kRows * strip.sum_stride;
 }
 
 /// What whole strips leave over goes in powers of two.
-template <class Kernel, size_t kPanels, size_t kRows = Kernel::kMaxRows>
-RT_INLINE void run_rows(Strip& strip, size_t rows) {
-  for (; rows >= kRows; rows -= kRows) run_strip<Kernel, kRows, kPanels * kPanelVectors>(strip);
-  if constexpr (kRows > 1)
-    run_rows<Kernel, kPanels, (kRows > 4 ? 4 : kRows > 2 ? 2 : 1)>(strip, rows);
+template <class Kernel, size_t kRows, size_t kVectors, class Sink>
+RT_INLINE void run_strips(Strip& strip, size_t rows, Start<kVectors>& start, Sink& sink) {
+  for (; rows >= kRows; rows -= kRows) run_strip<Kernel, kRows>(strip, start, sink);
+  if constexpr (kRows > 1) {
+    run_strips<Kernel, (kRows > 4 ? 4 : kRows > 2 ? 2 : 1)>(strip, rows, start, sink);
+  }
+}
+
+/// Out of line, so that the vectors of `start` and `sink` stay in memory. Otherwise the compiler
+/// saves and restores them around each strip.
+template <class Kernel, size_t kVectors, class Sink>
+[[gnu::noinline]] void run_rows(const Strip& first, size_t rows, Start<kVectors>& start,
+                                Sink& sink) {
+  Strip strip = first;
+  run_strips<Kernel, Kernel::kMaxRows>(strip, rows, start, sink);
 }
 
 template <class Kernel>
@@ -41,84 +85,141 @@ size_t count_strips(size_t rows) {
   return (rows + Kernel::kMaxRows - 1) / Kernel::kMaxRows;
 }
 
-/// Gives the strip a copy of its weights as int16, once for all rows.
-template <size_t kPanels>
-RT_INLINE void widen_strip(Strip& strip, Vector* wide) {
-  constexpr size_t kParts = 2 * kPanelVectors;
-  const size_t blocks = (strip.depth + 3) / 4;
-  for (size_t panel = 0; panel < kPanels; ++panel) {
-    for (size_t block = 0; block < blocks; ++block) {
-      const int8_t* from = strip.weights + panel * strip.panel_stride + block * 4 * kPanel;
-      RT_UNROLL for (size_t part = 0; part < kParts; ++part) {
-        wide[(panel * blocks + block) * kParts + part] = widen_weights(from, part);
-      }
+/// The product of a tile's rows with one group of columns after another. It takes the weights a
+/// piece at a time, and each piece only once.
+template <class Kernel>
+class Multiplier {
+ public:
+  RT_INLINE explicit Multiplier(const IntegerGemm& gemm)
+      : gemm_(gemm), strips_(count_strips<Kernel>(gemm.rows)), step_(16 * kPanel / strips_) {
+    if constexpr (Kernel::kWidens) find_row_terms(gemm, row_terms_);
+  }
+
+  /// Takes the columns from `panel` on. The sums wait in `room` between pieces, and end in `sink`.
+  template <size_t kVectors, class Sink>
+  RT_INLINE void run(size_t panel, Start<kVectors> start, SumRows room, Sink& sink) {
+    for (size_t k = 0;; k += Kernel::kMaxDepth) {
+      const Strip strip = piece(panel, k, start);
+      if (k + strip.depth == gemm_.depth) return run_rows<Kernel>(strip, gemm_.rows, start, sink);
+      SumRows moving = room;
+      run_rows<Kernel>(strip, gemm_.rows, start, moving);
+      start = {.earlier = room};
     }
   }
-  strip.weights = reinterpret_cast<const int8_t*>(wide);
-  strip.panel_stride = blocks * kParts * sizeof(Vector);
-}
 
-/// Takes the weights from `panel` on a piece at a time, and each piece only once.
+ private:
+  /// Gives the first strip of a piece, and completes its start.
+  template <size_t kVectors>
+  RT_INLINE Strip piece(size_t panel, size_t k, Start<kVectors>& start) {
+    constexpr size_t kPanels = kPanelsOf<kVectors>;
+    const int8_t* first = gemm_.weights + panel * gemm_.panel_stride;
+    const bool last = gemm_.depth - k <= Kernel::kMaxDepth;
+    const size_t depth = last ? gemm_.depth - k : Kernel::kMaxDepth;
+    // All the strips of one piece together prefetch the next.
+    size_t next = last ? kPanels * gemm_.panel_stride : (k + depth) * kPanel;
+    // A lone strip of a lone panel reads one stream, and stays closer.
+    if (!Kernel::kWidens && kPanels == 1 && strips_ == 1 && depth > 128) next = (k + 128) * kPanel;
+    Strip strip{.inputs = gemm_.inputs + k * Kernel::kInputSize,
+                .input_stride = gemm_.input_stride,
+                .weights = first + k * kPanel,
+                .panel_stride = gemm_.panel_stride,
+                .depth = depth,
+                .prefetch = reinterpret_cast<uintptr_t>(first) + next,
+                .prefetch_step = step_,
+                .prefetch_stride = gemm_.panel_stride};
+    if constexpr (Kernel::kWidens) {
+      static constexpr int32_t kNoTerms[kWidenedTileRows] = {};
+      start.rows = k == 0 ? row_terms_ : kNoTerms;
+      widen_strip(strip, wide_, start.columns);
+    }
+    return strip;
+  }
+
+  Vector wide_[Kernel::kWidens ? Kernel::kMaxPanels * kPanelVectors * Kernel::kMaxDepth / 2 : 1];
+  int32_t row_terms_[Kernel::kWidens ? kWidenedTileRows : 1];
+  const IntegerGemm gemm_;
+  const size_t strips_, step_;
+};
+
 template <class Kernel, size_t kPanels>
-void multiply_panels(const IntegerGemm& gemm, size_t panel) {
-  // All the strips of one piece together prefetch the next.
-  const size_t strips = count_strips<Kernel>(gemm.rows);
-  const size_t prefetch_step = 16 * kPanel / strips;
-  Vector wide[Kernel::kWidens ? kPanels * kPanelVectors * Kernel::kMaxDepth / 2 : 1];
+RT_INLINE void multiply_panels(Multiplier<Kernel>& multiplier, const IntegerGemm& gemm,
+                               size_t panel) {
   for (; panel + kPanels <= gemm.panels; panel += kPanels) {
-    const int8_t* first = gemm.weights + panel * gemm.panel_stride;
-    size_t k = 0;
-    do {
-      const size_t depth = gemm.depth - k < Kernel::kMaxDepth ? gemm.depth - k : Kernel::kMaxDepth;
-      size_t next = k + depth < gemm.depth ? (k + depth) * kPanel : kPanels * gemm.panel_stride;
-      // A lone strip of a lone panel reads one stream, and stays closer.
-      if (kPanels == 1 && strips == 1 && depth > 128) next = (k + 128) * kPanel;
-      Strip strip{.inputs = gemm.inputs + (Kernel::kWidens ? 2 * k : k),
-                  .input_stride = gemm.input_stride,
-                  .weights = first + k * kPanel,
-                  .panel_stride = gemm.panel_stride,
-                  .depth = depth,
-                  .sums = gemm.sums + panel * kPanel,
-                  .sum_stride = gemm.panels * kPanel,
-                  .accumulate = gemm.accumulate || k != 0,
-                  .prefetch = reinterpret_cast<uintptr_t>(first) + next,
-                  .prefetch_step = prefetch_step,
-                  .prefetch_stride = gemm.panel_stride};
-      if constexpr (Kernel::kWidens) widen_strip<kPanels>(strip, wide);
-      run_rows<Kernel, kPanels>(strip, gemm.rows);
-      k += depth;
-    } while (k < gemm.depth);
+    SumRows sums{gemm.sums + panel * kPanel, gemm.panels * kPanel};
+    const Start<kPanels * kPanelVectors> start{.earlier = gemm.accumulate ? sums : SumRows{}};
+    multiplier.run(panel, start, sums, sums);
   }
-  if constexpr (kPanels > 1) {
-    if (panel < gemm.panels) multiply_panels<Kernel, kPanels / 2>(gemm, panel);
-  }
+  if constexpr (kPanels > 1) multiply_panels<Kernel, kPanels / 2>(multiplier, gemm, panel);
 }
 
 template <class Kernel>
 void multiply(const IntegerGemm& gemm) {
-  multiply_panels<Kernel, Kernel::kMaxPanels>(gemm, 0);
+  if (gemm.depth == 0) {
+    if (!gemm.accumulate) __builtin_memset(gemm.sums, 0, gemm.rows * gemm.panels * kPanel * 4);
+    return;
+  }
+  if constexpr (Kernel::kWidens) {
+    if (gemm.rows <= FewWords::kMaxRows) return multiply<FewWords>(gemm);
+  }
+  Multiplier<Kernel> multiplier(gemm);
+  multiply_panels<Kernel, Kernel::kMaxPanels>(multiplier, gemm, 0);
 }
 
+#if defined(__AVX512BW__)
 template <class Kernel>
-constexpr IntegerGemmKernel kGemm{
-    {.rows = 66, .row_step = Kernel::kMaxRows, .columns = 64, .depth = 4608}, multiply<Kernel>};
-
-#if !defined(RT_VNNI)
-void widen_inputs(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
-                  uint8_t* packed) {
-  auto* to = reinterpret_cast<int16_t*>(packed);
-  for (size_t row = 0; row < rows; ++row, inputs += stride, to += depth) {
-    for (size_t k = 0; k < depth; k += kWordLanes) {
-      store_words(to + k, load_words(inputs + k, depth - k), depth - k);
-    }
+constexpr auto kToBytes = nullptr;
+#else
+template <size_t kVectors, class Kernel>
+RT_INLINE void finish_panel(Multiplier<Kernel>& multiplier, const IntegerGemm& gemm,
+                            Requantizer& requantizer, const int32_t* offsets, size_t column) {
+  Start<kVectors> start{};
+  for (size_t i = 0; offsets != nullptr && i < kVectors; ++i) {
+    start.columns[i] = load(offsets + column + i * kSumLanes);
+  }
+  requantizer.start<kVectors>(column);
+  SumRows room{gemm.sums, kPanel};
+  if constexpr (Kernel::kWidens) {
+    multiplier.run(column / kPanel, start, room, requantizer);
+  } else {
+    // After a strip of six sums, the long chains of the requantizer would hold up the next.
+    multiplier.run(column / kPanel, start, room, room);
+    requantizer.write_all<kVectors>(gemm.sums, gemm.rows);
   }
 }
 
-constexpr IntegerGemmKernel kWidenedGemm{
-    {.rows = 64, .row_step = Words::kMaxRows, .columns = 64, .depth = 1536},
-    multiply<Words>,
-    widen_inputs,
-    sizeof(int16_t)};
+template <class Kernel>
+void multiply_to_bytes(const IntegerGemm& gemm, const ByteResult& bytes) {
+  if constexpr (Kernel::kWidens) {
+    if (gemm.rows <= FewWords::kMaxRows) return multiply_to_bytes<FewWords>(gemm, bytes);
+  }
+  Multiplier<Kernel> multiplier(gemm);
+  Requantizer requantizer(bytes);
+  size_t column = 0;
+  for (; column + kPanel <= bytes.columns; column += kPanel) {
+    finish_panel<2>(multiplier, gemm, requantizer, bytes.offsets, column);
+  }
+  if (column < bytes.columns) finish_panel<1>(multiplier, gemm, requantizer, bytes.offsets, column);
+}
+
+template <class Kernel>
+constexpr auto kToBytes = multiply_to_bytes<Kernel>;
+#endif
+
+template <class Kernel>
+constexpr IntegerGemmKernel kGemm{
+    .tile = {.rows = kTileRows, .row_step = Kernel::kMaxRows, .columns = 64, .depth = 4608},
+    .multiply = multiply<Kernel>,
+    .multiply_to_bytes = kToBytes<Kernel>};
+
+#if !defined(RT_VNNI)
+constexpr IntegerGemmKernel kWidenedGemm{.tile = {.rows = kWidenedTileRows,
+                                                  .row_step = CrossedWords::kMaxRows,
+                                                  .columns = 64,
+                                                  .depth = 1536},
+                                         .multiply = multiply<CrossedWords>,
+                                         .pack = widen_inputs,
+                                         .packed_size = sizeof(int16_t),
+                                         .multiply_to_bytes = kToBytes<CrossedWords>};
 #endif
 
 }  // namespace
@@ -130,16 +231,17 @@ void multiply_words(const WordGemm& gemm) {
               .weights = reinterpret_cast<const int8_t*>(gemm.weights),
               .panel_stride = panel_bytes,
               .depth = gemm.depth,
-              .sums = gemm.sums,
-              .sum_stride = gemm.panels * kPanel,
-              .accumulate = gemm.accumulate,
               .prefetch = reinterpret_cast<uintptr_t>(gemm.weights) + gemm.panels * panel_bytes,
               .prefetch_step = 16 * kPanel * sizeof(int16_t) / count_strips<Words>(gemm.rows),
               .prefetch_stride = panel_bytes};
+  SumRows sums{gemm.sums, gemm.panels * kPanel};
+  const SumRows earlier = gemm.accumulate ? sums : SumRows{};
   if (Words::kMaxPanels == 1 || gemm.panels == 1) {
-    run_rows<Words, 1>(strip, gemm.rows);
+    Start<kPanelVectors> start{.earlier = earlier};
+    run_rows<Words>(strip, gemm.rows, start, sums);
   } else {
-    run_rows<Words, Words::kMaxPanels>(strip, gemm.rows);
+    Start<Words::kMaxPanels * kPanelVectors> start{.earlier = earlier};
+    run_rows<Words>(strip, gemm.rows, start, sums);
   }
 }
 

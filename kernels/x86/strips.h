@@ -6,6 +6,10 @@
 
 namespace rt::kernels::RT_ISA {
 
+/// How many panels this many vectors of sums in a row reach into.
+template <size_t kVectors>
+inline constexpr size_t kPanelsOf = (kVectors + kPanelVectors - 1) / kPanelVectors;
+
 /// Some rows of a few panels, over a depth at which their weights stay in the L1 cache. The strides
 /// of the operands count bytes.
 struct Strip {
@@ -14,9 +18,6 @@ struct Strip {
   const int8_t* weights;
   size_t panel_stride;
   size_t depth;
-  int32_t* sums;
-  size_t sum_stride;
-  bool accumulate;
   /// The strip prefetches from this address, which moves on by `prefetch_step` for every 16 k, and
   /// from the same place in the panels that follow.
   uintptr_t prefetch;
@@ -33,11 +34,13 @@ struct Strip {
   /// Takes one of `kParts` parts of a step. Several panels would crowd the L1 cache.
   template <size_t kVectors, size_t kParts>
   RT_INLINE void prefetch_part() {
-    RT_UNROLL for (size_t panel = 0; panel < kVectors / kPanelVectors; ++panel) {
+    RT_UNROLL for (size_t panel = 0; panel < kPanelsOf<kVectors>; ++panel) {
       __builtin_prefetch(reinterpret_cast<const void*>(prefetch + panel * prefetch_stride), 0,
                          kWide ? 2 : 3);
     }
     prefetch += prefetch_step / kParts;
+    // Or the compiler works out anew after the loop where this has got to.
+    asm("" : "+r"(prefetch));
   }
   /// A step is up to four cache lines. The fewer the rows, the fewer strips there are to share it.
   template <size_t kRows, size_t kVectors>
@@ -65,8 +68,7 @@ RT_INLINE void add_dots(const Strip& strip, size_t offset, Vector (&sums)[kRows]
 struct Words {
   static constexpr size_t kMaxRows = kWide ? 8 : kVnni ? 6 : 4;
   static constexpr size_t kMaxPanels = kWide ? 2 : 1;
-  static constexpr size_t kMaxDepth = 256;
-  static constexpr bool kWidens = true;
+  static constexpr bool kWidens = false;
 
   template <size_t kRows, size_t kVectors>
   RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
@@ -85,6 +87,7 @@ struct Bytes {
   static constexpr size_t kMaxRows = 6;
   static constexpr size_t kMaxPanels = kWide ? 4 : 1;
   static constexpr size_t kMaxDepth = kWide ? 384 : 768;
+  static constexpr size_t kInputSize = 1;
   static constexpr bool kWidens = false;
 
   template <size_t kRows, size_t kVectors>
@@ -104,27 +107,30 @@ struct WithHeadroom {
   static constexpr size_t kMaxRows = kWide ? 6 : 3;
   static constexpr size_t kMaxPanels = kWide ? 4 : 1;
   static constexpr size_t kMaxDepth = kWide ? 384 : 768;
+  static constexpr size_t kInputSize = 1;
   static constexpr bool kWidens = false;
 
   template <size_t kRows, size_t kVectors>
   RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
     const int8_t* panels[kMaxPanels] = {};
-    RT_UNROLL for (size_t i = 0; i < kVectors / kPanelVectors; ++i) {
+    RT_UNROLL for (size_t i = 0; i < kPanelsOf<kVectors>; ++i) {
       panels[i] = strip.weights + i * strip.panel_stride;
     }
-    for (const uint8_t* end = strip.inputs + strip.depth; strip.inputs < end; strip.inputs += 16) {
+    const uint8_t* end = strip.inputs + strip.depth;
+    do {
       strip.prefetch_whole_step<kRows, kVectors>();
       add_sixteen(strip, panels, sums);
-      RT_UNROLL for (size_t i = 0; i < kVectors / kPanelVectors; ++i) panels[i] += 16 * kPanel;
-    }
+      RT_UNROLL for (size_t i = 0; i < kPanelsOf<kVectors>; ++i) panels[i] += 16 * kPanel;
+      strip.inputs += 16;
+    } while (strip.inputs < end);
   }
 
-  /// Takes the products of the four k from `k` on into the int16 `pairs`, and tells if they are
-  /// full.
-  RT_INLINE static bool take(size_t k, Vector products, Vector& pairs) {
+  /// Takes the products of the four k from `k` on into the int16 `pairs`.
+  RT_INLINE static void take(size_t k, Vector products, Vector& pairs) {
     pairs = k % kHeadroom == 0 ? products : pinned(RT_VECTOR(add_epi16)(pairs, products));
-    return (k + 4) % kHeadroom == 0;
   }
+  /// Whether the pairs must be widened after that.
+  static constexpr bool is_full(size_t k) { return (k + 4) % kHeadroom == 0; }
 
 #if defined(__AVX512BW__)
   /// Holds a row's inputs and reads the weights as operands, which takes the fewest instructions.
@@ -140,34 +146,39 @@ struct WithHeadroom {
         asm volatile("" : "+r"(panels[i]));
         Vector pairs{};
         RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
-          if (take(k, pinned(_mm512_maddubs_epi16(x[k / 4], load(panels[i] + k * kPanel))),
-                   pairs)) {
-            sums[row][i] = dot_words(sums[row][i], pairs, _mm512_set1_epi16(1));
-          }
+          take(k, pinned(_mm512_maddubs_epi16(x[k / 4], load(panels[i] + k * kPanel))), pairs);
+          if (is_full(k)) sums[row][i] = dot_words(sums[row][i], pairs, _mm512_set1_epi16(1));
         }
       }
     }
   }
 #else
   /// The int32 and int16 sums, two vectors of weights and two temporaries fill the 16 registers.
-  template <size_t kRows>
+  template <size_t kRows, size_t kVectors>
   RT_INLINE static void add_sixteen(const Strip& strip, const int8_t** panels,
-                                    Vector (&sums)[kRows][2]) {
+                                    Vector (&sums)[kRows][kVectors]) {
     // There is no register left for these.
     static constexpr Vector kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
                                      0x1000100010001};
-    Vector pairs[kRows][2] = {};
+    Vector pairs[kRows][kVectors] = {};
     RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
-      const Vector left = pinned(load(*panels + k * kPanel));
-      const Vector right = pinned(load(*panels + k * kPanel + sizeof(Vector)));
+      Vector weights[kVectors];
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        weights[i] = pinned(load(*panels + k * kPanel + i * sizeof(Vector)));
+      }
       RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
         const Vector x = strip.load_inputs(row, k);
-        const Vector products[] = {pinned(_mm256_maddubs_epi16(x, left)),
-                                   pinned(_mm256_maddubs_epi16(x, right))};
-        RT_UNROLL for (size_t i = 0; i < 2; ++i) {
-          if (!take(k, products[i], pairs[row][i])) continue;
+        Vector products[kVectors];
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          products[i] = pinned(_mm256_maddubs_epi16(x, weights[i]));
+        }
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) take(k, products[i], pairs[row][i]);
+        if (!is_full(k)) continue;
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
           asm volatile("vpmaddwd %1, %0, %0" : "+x"(pairs[row][i]) : "m"(kOnes));
-          sums[row][i] = pinned(_mm256_add_epi32(sums[row][i], pairs[row][i]));
+        }
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          sums[row][i] = add_in_place(sums[row][i], pairs[row][i]);
         }
       }
     }

@@ -72,6 +72,13 @@ RT_INLINE Vector pinned(Vector x) {
   return x;
 }
 
+/// Adds int32 in the register that holds `sums`. After the intrinsic, GCC copies each sum of a loop
+/// from one register to another.
+RT_INLINE Vector add_in_place(Vector sums, Vector x) {
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sums) : "v"(x));
+  return sums;
+}
+
 #if defined(RT_VNNI)
 inline constexpr bool kVnni = true;
 
@@ -93,7 +100,7 @@ RT_INLINE Vector dot_words(Vector sums, Vector x, Vector weights) {
 inline constexpr bool kVnni = false;
 
 RT_INLINE Vector dot_words(Vector sums, Vector x, Vector weights) {
-  return pinned(RT_VECTOR(add_epi32)(sums, RT_VECTOR(madd_epi16)(x, weights)));
+  return add_in_place(sums, RT_VECTOR(madd_epi16)(x, weights));
 }
 #endif
 

@@ -280,6 +280,61 @@ TEST_CASE("convolutions follow the formula for any window and output stage") {
   }
 }
 
+/// An output stage as the converter writes it for bytes, with the result's scale folded in.
+void add_byte_output_stage(Random& random, ProductCase& c) {
+  const auto chance = [&] { return random.integer(0, 1) == 1; };
+  OutputStage& stage = c.product.output;
+  stage.result_type = stage.residual_type = Element::UInt8;
+  const float scale = 0.02F / std::sqrt(static_cast<float>(c.depth() + 1));
+  c.scales = random.reals(stage.channels, -scale, scale);
+  if (chance()) c.bias = random.reals(stage.channels, -50, 50);
+  if (chance()) c.offsets = random.integers<int32_t>(stage.channels, -9999, 9999);
+  if (chance()) c.residual_bytes = random.integers<uint8_t>(c.results(), 0, 255);
+  c.over_residual = !c.residual_bytes.empty() && chance();
+  stage.residual_scale = random.real(0.1F, 1);
+  stage.residual_zero = random.integer(0, 255);
+  stage.result_zero = random.integer(0, 255);
+  if (chance()) stage.min = random.real(-300, 20);
+  if (chance()) stage.max = random.real(20, 300);
+}
+
+TEST_CASE("products that a microkernel finishes to bytes follow the formula") {
+  Random random;
+  for (int trial = 0; trial < 300; ++trial) {
+    CAPTURE(trial);
+    const size_t groups = trial % 5 == 0 ? 2 : 1;
+    const size_t depth = trial % 30 < 4 ? random.integer(500, 1700) : random.integer(0, 70);
+    const size_t rows = trial % 30 > 25 ? random.integer(60, 140) : random.integer(1, 13);
+    const size_t columns = trial % 3 == 0 ? random.integer(1, 50) : 8 * random.integer(1, 9);
+    ProductCase c = random_product(random, true, {.batch = rows, .channels = groups * depth},
+                                   groups * columns, groups);
+    impose_headroom(c, std::array{0, 4, 8, 16}[trial % 4]);
+    add_byte_output_stage(random, c);
+    check_all_sets(c);
+  }
+}
+
+TEST_CASE("bytes saturate for the largest sums, whatever the scale") {
+  Random random;
+  for (const float special :
+       {0.25F, 0.5F, 2.0F, 0x1p21F, 0x1p29F, 3e38F, kInfinity, std::nanf("")}) {
+    for (int place = 0; place < 3; ++place) {
+      CAPTURE(special);
+      CAPTURE(place);
+      ProductCase c = random_matrices(random, true, 5, 24, 3);
+      add_byte_output_stage(random, c);
+      c.scales.assign(24, 0.25F);
+      c.bias.assign(24, 0.5F);
+      c.offsets = random.integers<int32_t>(24, -9, 9);
+      c.offsets[9] = INT32_MAX - 100000;
+      c.offsets[10] = INT32_MIN + 100000;
+      c.residual_bytes = random.integers<uint8_t>(c.results(), 0, 255);
+      *std::array{&c.scales[9], &c.bias[9], &c.product.output.residual_scale}[place] = special;
+      check_all_sets(c);
+    }
+  }
+}
+
 TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are summed") {
   Random random;
   for (int trial = 0; trial < 16; ++trial) {
