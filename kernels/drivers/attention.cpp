@@ -16,6 +16,9 @@ constexpr size_t kAppendGrain = 64;
 
 size_t padded(size_t columns) { return (columns + kFloatPanel - 1) / kFloatPanel * kFloatPanel; }
 
+/// An odd number of cache lines, so that the rows of a block do not compete for the same few sets.
+size_t score_stride(size_t keys) { return padded(keys) | kFloatPanel; }
+
 /// Where the parts of the scratch start, in floats. Without a cache, the packed keys come first.
 struct Regions {
   uint64_t values = 0, queries = 0, scores, results, end;
@@ -28,7 +31,7 @@ struct Regions {
       queries = values + uint64_t{padded(job.value_size)} * job.keys;
     }
     scores = queries + (sharing > 1 ? rows * job.key_size : 0);
-    results = scores + rows * padded(job.cache ? job.cache->capacity : job.keys);
+    results = scores + rows * score_stride(job.cache ? job.cache->capacity : job.keys);
     end = results + rows * padded(job.value_size);
   }
 };
@@ -84,7 +87,8 @@ class BlockAttention {
         block_(block),
         packed_(packed),
         first_key_(seen_by(0).begin / kFloatPanel * kFloatPanel),
-        stride_(padded(seen_by(block.queries - 1).end) - first_key_) {}
+        width_(padded(seen_by(block.queries - 1).end) - first_key_),
+        stride_(score_stride(width_)) {}
 
   void run(float* scratch) {
     const Regions regions(job_);
@@ -134,7 +138,7 @@ class BlockAttention {
                          .c = scores_,
                          .c_stride = stride_,
                          .rows = rows(),
-                         .panels = stride_ / kFloatPanel,
+                         .panels = width_ / kFloatPanel,
                          .depth = job_.key_size});
   }
 
@@ -194,8 +198,8 @@ class BlockAttention {
   const Attention& job_;
   Block block_;
   KeyValueCache packed_;
-  /// A row of scores starts at this key, and is this long.
-  size_t first_key_, stride_;
+  /// A row of scores starts at this key, is this long, and this far from the next.
+  size_t first_key_, width_, stride_;
   float* scores_ = nullptr;
   float* results_ = nullptr;
   size_t result_stride_ = 0;

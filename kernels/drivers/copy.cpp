@@ -13,6 +13,11 @@ using Axis = StridedCopy::Axis;
 /// A tile of this many elements each way stays in the first-level cache while it is transposed.
 constexpr size_t kTile = 64;
 constexpr size_t kBytesPerTask = size_t{32} * 1024;
+#if defined(__SSE2__) || defined(__ARM_NEON)
+constexpr bool kHasVectors = true;
+#else
+constexpr bool kHasVectors = false;
+#endif
 
 /// Drops axes of size 1, merges axes that continue one another, and makes a contiguous innermost
 /// run the element.
@@ -50,7 +55,7 @@ Axis take(StridedCopy& job, size_t index) {
 
 /// kBytes is the element's size, or 0 if that is only known at run time.
 template <size_t kBytes>
-void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+void copy_elements(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
   for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(outer.size); ++row) {
     const std::byte* source = from + row * outer.from_step;
     std::byte* target = to + row * outer.to_step;
@@ -62,13 +67,54 @@ void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, siz
   }
 }
 
-void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+void copy_elements(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
   if (inner.size < outer.size && bytes < 16) std::swap(inner, outer);
   switch (bytes) {
-    case 1: copy_tile<1>(from, to, outer, inner, bytes); break;
-    case 4: copy_tile<4>(from, to, outer, inner, bytes); break;
-    default: copy_tile<0>(from, to, outer, inner, bytes); break;
+    case 1: copy_elements<1>(from, to, outer, inner, bytes); break;
+    case 4: copy_elements<4>(from, to, outer, inner, bytes); break;
+    default: copy_elements<0>(from, to, outer, inner, bytes); break;
   }
+}
+
+/// Transposes 4 × 4 words, in vectors that every CPU of the build's architecture has.
+inline void transpose_square(const std::byte* from, ptrdiff_t from_step, std::byte* to,
+                             ptrdiff_t to_step) {
+  using Words = uint32_t __attribute__((vector_size(16)));
+  Words rows[4];
+  for (ptrdiff_t i = 0; i < 4; ++i) std::memcpy(&rows[i], from + i * from_step, sizeof(Words));
+  const auto low = [](Words a, Words b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
+  const auto high = [](Words a, Words b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
+  const Words even[] = {low(rows[0], rows[2]), high(rows[0], rows[2])};
+  const Words odd[] = {low(rows[1], rows[3]), high(rows[1], rows[3])};
+  const Words columns[] = {low(even[0], odd[0]), high(even[0], odd[0]), low(even[1], odd[1]),
+                           high(even[1], odd[1])};
+  for (ptrdiff_t i = 0; i < 4; ++i) std::memcpy(to + i * to_step, &columns[i], sizeof(Words));
+}
+
+void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+  if (kHasVectors && bytes == 4 && outer.from_step == 4 && inner.to_step == 4) {
+    const auto rows = static_cast<ptrdiff_t>(outer.size / 4 * 4);
+    const auto columns = static_cast<ptrdiff_t>(inner.size / 4 * 4);
+    // A cache line's width at a time: rows a power of two apart soon evict one another.
+    for (ptrdiff_t first = 0; first < columns; first += 16) {
+      for (ptrdiff_t row = 0; row < rows; row += 4) {
+        for (ptrdiff_t i = first; i < std::min(first + 16, columns); i += 4) {
+          transpose_square(from + i * inner.from_step + row * 4, inner.from_step,
+                           to + row * outer.to_step + i * 4, outer.to_step);
+        }
+      }
+    }
+    if (inner.size % 4 != 0) {
+      copy_elements(from + columns * inner.from_step, to + columns * 4, outer,
+                    {inner.size % 4, inner.from_step, 4}, bytes);
+    }
+    if (outer.size % 4 == 0) return;
+    from += rows * 4;
+    to += rows * outer.to_step;
+    outer.size %= 4;
+    inner.size -= inner.size % 4;
+  }
+  copy_elements(from, to, outer, inner, bytes);
 }
 
 }  // namespace

@@ -28,6 +28,23 @@ void select_piece(const Piece& piece, void* y) {
   }
 }
 
+/// Attention's masks are made by this, and have the square of a text's length. `function` must be
+/// And, Or, Xor or Equal.
+void combine_truths(Binary function, const Piece& piece, uint8_t* y) {
+  // The result where none, one or both of the operands hold.
+  const uint8_t none = function == Binary::Equal ? 1 : 0;
+  const uint8_t one = function == Binary::Or || function == Binary::Xor ? 1 : 0;
+  const uint8_t both = function == Binary::Xor ? 0 : 1;
+  const auto* a = piece.input<uint8_t>(0);
+  const auto* b = piece.input<uint8_t>(1);
+  const size_t count = piece.count;
+  for (size_t i = 0; i < count; ++i) {
+    const uint8_t left = a[i] != 0 ? 1 : 0;
+    const uint8_t right = b[i] != 0 ? 1 : 0;
+    y[i] = (none & ~(left | right)) | (one & (left ^ right)) | (both & left & right);
+  }
+}
+
 }  // namespace
 
 void unary(const Context& context, Unary function, const Array& x, Interval bounds, void* y) {
@@ -59,6 +76,13 @@ bool binary(const Context& context, Binary function, const Array& a, const Array
         kernels.binary(function, left, right, static_cast<float*>(y) + piece.first, piece.count,
                        bounds.min, bounds.max);
       }
+    });
+    return true;
+  }
+  if (a.type == Element::Bool && (function == Binary::And || function == Binary::Or ||
+                                  function == Binary::Xor || function == Binary::Equal)) {
+    for_each_piece(context, inputs, [&](const Piece& piece) {
+      combine_truths(function, piece, static_cast<uint8_t*>(y) + piece.first);
     });
     return true;
   }

@@ -4,15 +4,20 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
+constexpr size_t kLineFloats = 16;
+/// Twice this many floats fit the first cache level.
+constexpr size_t kBatchFloats = 2048;
 constexpr int kUnroll = kLanes == 1 ? 1 : 2;
 
-/// Writes the bytes that `convert` makes of each vector.
+/// Writes the bytes that `convert` makes of each vector, and prefetches as many floats from `next`.
 template <class Convert>
-RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const Convert& convert) {
+RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const float* next,
+                           const Convert& convert) {
   const auto at = [&](size_t i, size_t lanes)
                       RT_INLINE_LAMBDA { return convert(load(x + i, lanes)); };
   size_t done = 0;
   for (; kLanes > 1 && done + 4 * kLanes <= count; done += 4 * kLanes) {
+    for (size_t i = 0; i < 4 * kLanes; i += kLineFloats) __builtin_prefetch(next + done + i);
     store_four(y + done, at(done, kLanes), at(done + kLanes, kLanes), at(done + 2 * kLanes, kLanes),
                at(done + 3 * kLanes, kLanes));
   }
@@ -23,9 +28,10 @@ RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const Conve
 
 /// As quantize_floats, where the scale and its inverse are finite and span the elements, so that
 /// none needs a clamp.
-RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, ByteScale to) {
+RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, const float* next,
+                                ByteScale to) {
   const float inverse = 1 / to.scale;
-  write_bytes(x, y, count, [=](Floats v) RT_INLINE_LAMBDA {
+  write_bytes(x, y, count, next, [=](Floats v) RT_INLINE_LAMBDA {
     return round_to_int(keep(v == v, v) * inverse) +
            to.zero_point;  // NOLINT(misc-redundant-expression)
   });
@@ -35,11 +41,11 @@ RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, ByteSc
 
 void quantize_floats(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide) {
   if (divide) {
-    write_bytes(x, y, count,
+    write_bytes(x, y, count, x,
                 [=](Floats v) RT_INLINE_LAMBDA { return quantize(v / to.scale, to.zero_point); });
   } else {
     const float inverse = 1 / to.scale;
-    write_bytes(x, y, count,
+    write_bytes(x, y, count, x,
                 [=](Floats v) RT_INLINE_LAMBDA { return quantize(v * inverse, to.zero_point); });
   }
 }
@@ -72,10 +78,12 @@ void find_range(const float* x, size_t count, float* low, float* high) {
   *high = fold_lanes(greater(highs[0], highs[1]), greater);
 }
 
-// Rows go kLanes at a time, so that short ones share the divisions that choose their scales.
+// Short rows go several at a time, to share the divisions that choose their scales. While they are
+// written, the next ones are fetched.
 void quantize_rows(const DynamicRows& job) {
-  for (size_t first = 0; first < job.rows; first += kLanes) {
-    const size_t rows = smaller(job.rows - first, kLanes);
+  const size_t batch = smaller(kLanes, kBatchFloats / (job.count + 1) + 1);
+  for (size_t first = 0; first < job.rows; first += batch) {
+    const size_t rows = smaller(job.rows - first, batch);
     float lows[kLanes] = {};
     float highs[kLanes] = {};
     for (size_t i = 0; i < rows; ++i) {
@@ -90,7 +98,7 @@ void quantize_rows(const DynamicRows& job) {
       uint8_t* y = job.y + row * job.count;
       const ByteScale to = {job.scales[row], job.zero_points[row]};
       if (kLanes > 1 && !job.divide && to.scale >= 0x1p-126F && to.scale < kInfinity) {
-        quantize_spanned(x, y, job.count, to);
+        quantize_spanned(x, y, job.count, row + batch < job.rows ? x + batch * job.count : x, to);
       } else {
         quantize_floats(x, y, job.count, to, job.divide);
       }
