@@ -29,6 +29,15 @@ struct Taps {
 /// The most bytes whose sum an int32 is sure to hold.
 inline constexpr size_t kMaxByteSum = INT32_MAX / 255;
 
+/// y = clamp(function(x), min, max) for the rows of a tile.
+struct UnaryRows {
+  const float* x;
+  float* y;
+  size_t x_stride, y_stride;
+  size_t rows, count;
+  float min, max;
+};
+
 /// y = softmax(x * scale + mask) for each row. A weight below 2^-126.5 of the largest becomes 0.
 struct SoftmaxRows {
   const float* x;
@@ -75,6 +84,7 @@ inline constexpr size_t kFloatPanel = 16;
 struct VectorKernels {
   /// y = clamp(function(x), min, max). A NaN stays a NaN.
   void (*unary)(Unary function, const float* x, float* y, size_t count, float min, float max);
+  void (*unary_rows)(Unary function, const UnaryRows&);
   /// As unary, for the functions from Add to Prelu.
   void (*binary)(Binary function, const float* a, const float* b, float* y, size_t count, float min,
                  float max);

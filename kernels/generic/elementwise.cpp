@@ -12,14 +12,22 @@ RT_INLINE Floats hard_swish(Floats x) {
 }
 
 template <Floats (*kFunction)(Floats)>
-void map(const float* x, float* y, size_t count, float low, float high) {
-  size_t done = 0;
-  if (kLanes > 1 && low == -kInfinity && high == kInfinity) {
-    for (; done + kLanes <= count; done += kLanes) store(y + done, kFunction(load(x + done)));
+void map(const UnaryRows& operands) {
+  const UnaryRows job = operands;
+  const bool unbounded = kLanes > 1 && job.min == -kInfinity && job.max == kInfinity;
+  const size_t whole = unbounded ? job.count / kLanes * kLanes : 0;
+  for (size_t row = 0; row < job.rows; ++row) {
+    const float* x = job.x + row * job.x_stride;
+    float* y = job.y + row * job.y_stride;
+    const float* next = row + 2 < job.rows ? y + 2 * job.y_stride : y;
+    for (size_t i = 0; i < whole; i += kLanes) {
+      __builtin_prefetch(next + i);
+      store(y + i, kFunction(load(x + i)));
+    }
+    for_each_vector(job.count - whole, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+      store(y + whole + i, clamp(kFunction(load(x + whole + i, lanes)), job.min, job.max), lanes);
+    });
   }
-  for_each_vector(count - done, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + done + i, clamp(kFunction(load(x + done + i, lanes)), low, high), lanes);
-  });
 }
 
 RT_INLINE Floats add(Floats a, Floats b) { return a + b; }
@@ -47,13 +55,18 @@ void zip(const float* a, const float* b, float* y, size_t count, float low, floa
 
 }  // namespace
 
-void apply_unary(Unary function, const float* x, float* y, size_t count, float low, float high) {
+void apply_unary_to_rows(Unary function, const UnaryRows& job) {
   static constexpr decltype(&map<identity>) kMaps[] = {
       map<identity>, map<negative>, map<abs>,       map<sign>,      map<floor>,
       map<ceil>,     map<round>,    map<sqrt>,      map<exp>,       map<log>,
       map<sin>,      map<cos>,      map<tanh>,      map<erf>,       map<sigmoid>,
       map<silu>,     map<gelu>,     map<gelu_tanh>, map<hard_swish>};
-  kMaps[static_cast<size_t>(function)](x, y, count, low, high);
+  kMaps[static_cast<size_t>(function)](job);
+}
+
+void apply_unary(Unary function, const float* x, float* y, size_t count, float low, float high) {
+  apply_unary_to_rows(function,
+                      {.x = x, .y = y, .rows = 1, .count = count, .min = low, .max = high});
 }
 
 void apply_binary(Binary function, const float* a, const float* b, float* y, size_t count,

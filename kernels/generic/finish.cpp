@@ -237,11 +237,10 @@ void finish(const OutputStage& stage, const SumTile& tile) {
   convert(part, tile, {tile.sums, 0, tile.stride});
 
   auto* values = static_cast<float*>(tile.sums);
-  if (!kSmallBuild && stage.result_type == Element::Float32 && tile.columns >= 4 * kLanes) {
-    float* to = static_cast<float*>(stage.result) + result.first;
-    for (size_t row = 0; row < tile.rows; ++row, values += tile.stride, to += result.stride) {
-      kVector.unary(stage.unary, values, to, tile.columns, stage.min, stage.max);
-    }
+  if (!kSmallBuild && stage.result_type == Element::Float32) {
+    kVector.unary_rows(stage.unary,
+                       {values, static_cast<float*>(stage.result) + result.first, tile.stride,
+                        result.stride, tile.rows, tile.columns, stage.min, stage.max});
     return;
   }
   kVector.unary(stage.unary, values, values, tile.rows * tile.stride, -kInfinity, kInfinity);

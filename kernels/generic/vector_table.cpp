@@ -8,6 +8,7 @@ namespace rt::kernels::RT_ISA {
 
 extern constexpr VectorKernels kVector = {
     RT_KERNEL(unary, apply_unary),
+    .unary_rows = has_kernel("unary") ? apply_unary_to_rows : nullptr,
     RT_KERNEL(binary, apply_binary),
     RT_KERNEL(compare, compare_floats),
     RT_KERNEL(lookup, look_up_bytes),

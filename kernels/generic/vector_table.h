@@ -9,6 +9,7 @@ namespace rt::kernels::RT_ISA {
 
 #define RT_ENTRY(field) std::remove_pointer_t<decltype(VectorKernels::field)>
 RT_ENTRY(unary) apply_unary;
+RT_ENTRY(unary_rows) apply_unary_to_rows;
 RT_ENTRY(binary) apply_binary;
 RT_ENTRY(compare) compare_floats;
 RT_ENTRY(lookup) look_up_bytes;

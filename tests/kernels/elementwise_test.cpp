@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/drivers/cast.h"
+#include "kernels/drivers/copy.h"
 #include "kernels/drivers/quantize.h"
 #include "tests/kernels/every_set.h"
 
@@ -106,8 +107,14 @@ TEST_CASE("integer arithmetic is defined for every operand") {
   CHECK(gives<int16_t>(Element::Int16, Binary::ShiftRight, -8, 1, -4));
   CHECK(gives<int16_t>(Element::Int16, Binary::ShiftRight, -8, 16, -1));
   CHECK(gives<int8_t>(Element::Int8, Binary::Less, -1, 1, 1));
-  CHECK(gives<uint8_t>(Element::Bool, Binary::And, 2, 1, 1));
-  CHECK(gives<uint8_t>(Element::Bool, Binary::Xor, 2, 1, 0));
+  for (const uint8_t a : {0, 2}) {
+    for (const uint8_t b : {0, 1}) {
+      CHECK(gives<uint8_t>(Element::Bool, Binary::And, a, b, a != 0 && b != 0));
+      CHECK(gives<uint8_t>(Element::Bool, Binary::Or, a, b, a != 0 || b != 0));
+      CHECK(gives<uint8_t>(Element::Bool, Binary::Xor, a, b, (a != 0) != (b != 0)));
+      CHECK(gives<uint8_t>(Element::Bool, Binary::Equal, a, b, (a != 0) == (b != 0)));
+    }
+  }
   for (const Binary function : {Binary::Div, Binary::Rem}) {
     CHECK_FALSE(gives<int32_t>(Element::Int32, function, 0, 0, 0));
   }
@@ -153,6 +160,8 @@ TEST_CASE("a cast to an integer truncates and saturates") {
 }
 
 TEST_CASE("a cast to a float rounds once, to nearest even") {
+  check_cast<int8_t, float>(Element::Int8, {-128, -1, 0, 127}, Element::Float32,
+                            {-128, -1, 0, 127});
   check_cast<float, uint16_t>(
       Element::Float32,
       {1, -0.0F, 65519, 65520, -kInf, kNan, 0x1p-25F, 0x1.8p-24F, 0x1.002p0F, 0x1.006p0F,
@@ -265,6 +274,60 @@ TEST_CASE("dynamic quantization follows ONNX in each row") {
                                        check_same(zero_points.values(), expected_zero_points);
                                      }),
                expected);
+  }
+}
+
+TEST_CASE("dynamic quantization by the inverse takes NaN and ranges of any size") {
+  Random random;
+  for (const size_t count : test_lengths()) {
+    std::vector<float> values;
+    std::vector<uint8_t> expected;
+    for (const float size : {1.0F, 1e-30F, 1e38F, 3.4e38F, 50.0F}) {
+      std::vector<float> row = random.reals(count);
+      for (float& value : row) value *= size;
+      if (count > 2) row[count / 2] = kNan;
+      float low = 0;
+      float high = 0;
+      for (const float value : row) {
+        low = std::fmin(low, value);
+        high = std::fmax(high, value);
+      }
+      const float scale = (high - low) / 255;
+      for (const float value : row) {
+        expected.push_back(quantized(value * (1 / scale), quantized(-low / scale, 0)));
+      }
+      values.insert(values.end(), row.begin(), row.end());
+    }
+    const Guarded<float> x(values);
+    const Guarded<float> scales(x.size() / count);
+    const Guarded<uint8_t> zero_points(scales.size());
+    check_same(on_every_set<uint8_t>(x.size(),
+                                     [&](const Context& context, uint8_t* y) {
+                                       kernels::dynamic_quantize(
+                                           context, {x.data(), y, scales.size(), count,
+                                                     scales.data(), zero_points.data(), false});
+                                     }),
+               expected);
+  }
+}
+
+TEST_CASE("a copy transposes words at every remainder of its squares and tiles") {
+  for (const size_t rows : {1, 3, 4, 18, 64, 67, 133}) {
+    for (const size_t columns : {2, 4, 7, 21, 69}) {
+      const Guarded<float> x(Random().reals(rows * columns));
+      std::vector<float> expected(x.size());
+      for (size_t i = 0; i < x.size(); ++i) expected[i] = x[i % rows * columns + i / rows];
+      kernels::StridedCopy job{
+          .from = reinterpret_cast<const std::byte*>(x.data()), .element_bytes = 4, .rank = 2};
+      job.axes[0] = {columns, 4, static_cast<ptrdiff_t>(4 * rows)};
+      job.axes[1] = {rows, static_cast<ptrdiff_t>(4 * columns), 4};
+      check_same(on_every_set<float>(x.size(),
+                                     [&](const Context& context, float* y) {
+                                       job.to = reinterpret_cast<std::byte*>(y);
+                                       kernels::copy(context, job);
+                                     }),
+                 expected);
+    }
   }
 }
 
