@@ -26,11 +26,15 @@ struct FloatGemm {
   bool accumulate;
 };
 
+struct LineKernels;
+
 struct FloatKernels {
   GemmTile gemm_tile;
   void (*gemm)(const FloatGemm&);
   DepthwiseTile depthwise_tile;
   void (*depthwise)(const Depthwise&);
+  /// Null in a set without vectors.
+  const LineKernels* lines;
   /// The output stage of every product, the integer ones too.
   void (*finish)(const OutputStage&, const SumTile&);
 };

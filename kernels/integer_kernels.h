@@ -112,6 +112,8 @@ struct BlockKernels {
   void (*multiply_nibbles)(const BlockRows&, const BlockPanel&, float* totals);
 };
 
+struct PairKernels;
+
 struct IntegerKernels {
   /// For each headroom.
   IntegerGemmKernel gemm[4];
@@ -120,6 +122,8 @@ struct IntegerKernels {
   /// For a set that multiplies int16 at least half as fast as bytes, and has a large cache.
   const WinogradKernels* winograd = nullptr;
   const BlockKernels* blocks = nullptr;
+  /// For a set with vectors and a dot product of int16.
+  const PairKernels* pairs = nullptr;
 };
 
 }  // namespace rt::kernels

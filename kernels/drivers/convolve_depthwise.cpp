@@ -1,8 +1,10 @@
 // Each input of a depthwise convolution meets only a few weights, so copying it would cost as much
-// as the arithmetic. The microkernel gets a pointer for each tap of each pixel instead.
+// as the arithmetic. The microkernel gets a pointer for each tap of each pixel instead. That
+// serves any window; the common ones go faster through depthwise_lines.h.
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/drivers/depthwise_lines.h"
 #include "kernels/drivers/product.h"
 #include "kernels/drivers/tiling.h"
 #include "kernels/float_kernels.h"
@@ -14,6 +16,13 @@ namespace rt::kernels {
 namespace {
 
 using namespace tiling;
+
+/// The DSP set has no kernels for whole lines, and no flash to spare for their drivers.
+#if defined(RT_DSP_SET)
+constexpr bool kHasLines = false;
+#else
+constexpr bool kHasLines = true;
+#endif
 
 /// Fewer multiply-adds than this are done sooner than another thread can be told about them.
 constexpr size_t kWorkPerThread = 1 << 14;
@@ -159,11 +168,20 @@ class DepthwiseConvolution {
 }  // namespace
 
 void convolve_depthwise(const Context& context, const Product& product) {
-  DepthwiseConvolution(*context.kernels, product).run(context);
+  if (kHasLines && paired_lines_scratch(*context.kernels, product) != 0) {
+    convolve_paired_lines(context, product);
+  } else if (kHasLines && float_lines_scratch(*context.kernels, product) != 0) {
+    convolve_float_lines(context, product);
+  } else {
+    DepthwiseConvolution(*context.kernels, product).run(context);
+  }
 }
 
 uint64_t convolve_depthwise_scratch(const KernelSet& kernels, const Product& product) {
-  return DepthwiseConvolution(kernels, product).scratch_bytes();
+  const uint64_t general = DepthwiseConvolution(kernels, product).scratch_bytes();
+  if (!kHasLines) return general;
+  return std::max(
+      {general, paired_lines_scratch(kernels, product), float_lines_scratch(kernels, product)});
 }
 
 }  // namespace rt::kernels

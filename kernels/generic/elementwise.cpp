@@ -7,9 +7,6 @@ namespace {
 RT_INLINE Floats identity(Floats x) { return x; }
 RT_INLINE Floats negative(Floats x) { return -x; }
 RT_INLINE Floats sign(Floats x) { return select(x > 0.0F, 1.0F, select(x < 0.0F, -1.0F, abs(x))); }
-RT_INLINE Floats hard_swish(Floats x) {
-  return max(-3.0F, x) * (clamp(x + 3.0F, 0.0F, 6.0F) * (1.0F / 6));
-}
 
 template <Floats (*kFunction)(Floats)>
 void map(const UnaryRows& operands) {

@@ -36,13 +36,6 @@ struct Target {
   size_t first, stride;
 };
 
-/// An absent array reads as the value that changes nothing.
-template <class T>
-RT_INLINE auto load_or(const T* array, size_t first, size_t lanes, T neutral) {
-  using Vector = decltype(load(array));
-  return array != nullptr ? load(array + first, lanes) : Vector(neutral);
-}
-
 /// Finishes `kVectors` vectors of `lanes` columns in each row, from `column` of the tile on.
 template <size_t kVectors>
 RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target, Steps steps,

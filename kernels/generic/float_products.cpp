@@ -1,4 +1,5 @@
 // The float products, for every instruction set.
+#include "kernels/depthwise_kernels.h"
 #include "kernels/float_kernels.h"
 #include "kernels/generic/finish.h"
 #include "kernels/generic/simd.h"
@@ -7,6 +8,9 @@
 #define RT_UNROLL _Pragma("GCC unroll 8")
 
 namespace rt::kernels::RT_ISA {
+
+extern const LineKernels kLines;
+
 namespace {
 
 /// The vectors side by side within a panel. With six rows, two fill 16 registers and four fill 32.
@@ -144,6 +148,7 @@ extern const FloatKernels kFloat{
     .depthwise_tile = kLanes == 1 ? DepthwiseTile{.pixels = 4, .channels = 16}
                                   : DepthwiseTile{.pixels = 28, .channels = 96},
     .depthwise = depthwise,
+    .lines = kLanes == 1 ? nullptr : &kLines,
     .finish = finish};
 
 }  // namespace rt::kernels::RT_ISA

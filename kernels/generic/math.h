@@ -244,4 +244,8 @@ RT_INLINE Floats pow(Floats x, Floats y) {
   return select((y == 0.0F) | (x == 1.0F) | ((a == 1.0F) & (abs(y) == kInfinity)), 1.0F, result);
 }
 
+RT_INLINE Floats hard_swish(Floats x) {
+  return max(-3.0F, x) * (clamp(x + 3.0F, 0.0F, 6.0F) * (1.0F / 6));
+}
+
 }  // namespace rt::kernels::RT_ISA

@@ -70,6 +70,13 @@ RT_INLINE auto load(const T* from, size_t count) {
   return load_part(from, count);
 }
 
+/// An absent array reads as the value that changes nothing.
+template <class T>
+RT_INLINE auto load_or(const T* array, size_t first, size_t lanes, T neutral) {
+  using Vector = decltype(load(array));
+  return array != nullptr ? load(array + first, lanes) : Vector(neutral);
+}
+
 /// Writes the first `count` lanes, from 1 to kLanes, and nothing past them.
 template <class T, class Vector>
 RT_INLINE void store(T* to, Vector x, size_t count) {

@@ -253,7 +253,7 @@ extern const IntegerKernels kInteger {
            kGemm<WithHeadroom<16> >},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 192}, .depthwise = integer_depthwise,
-  .winograd = &kWinograd, .blocks = &kBlocks
+  .winograd = &kWinograd, .blocks = &kBlocks, .pairs = &kPairs
 };
 
 }  // namespace rt::kernels::RT_ISA

@@ -10,5 +10,6 @@ void integer_depthwise(const Depthwise& tile);
 void multiply_words(const WordGemm& gemm);
 extern const WinogradKernels kWinograd;
 extern const BlockKernels kBlocks;
+extern const PairKernels kPairs;
 
 }  // namespace rt::kernels::RT_ISA

@@ -1,0 +1,98 @@
+// Depthwise convolution for the common windows, a line of the result at a time. Neighbouring pixels
+// share their inputs, so a block of them loads each input once. Channels come in any number from
+// `least_channels` on: a ragged end repeats some rather than take a part of a vector.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/output_stage.h"
+#include "kernels/window.h"
+
+namespace rt::kernels {
+
+/// The most pixels in a block.
+inline constexpr size_t kMaxBlock = 8;
+
+/// Neighbouring pixels of one line of a float result, for a range of channels.
+struct FloatLine {
+  const Window* window;
+  /// At the first of the channels.
+  const float* image;
+  /// [taps][stride]
+  const float* weights;
+  size_t channels, stride;
+  size_t line, first_pixel, pixels;
+  /// A result is clamp(sum + bias), with HardSwish before the clamp if that is set.
+  const float* bias;
+  bool hard_swish;
+  float min, max;
+  float* results;
+  size_t result_stride;
+};
+
+/// Sums on their way to bytes, in `runs` runs of `length`. A run goes round the channels any number
+/// of times, so that whole vectors serve however few there are.
+struct ByteRuns {
+  /// With the offsets in them. They are dense, and kRunSlack more can be read.
+  const int32_t* sums;
+  /// The channels' terms, and then round again for kRunSlack more.
+  const float *scales, *bias;
+  size_t channels;
+  uint8_t* results;
+  size_t runs, length, result_stride;
+};
+inline constexpr size_t kRunSlack = 64;
+
+/// The part that every set with vectors has.
+struct LineKernels {
+  using Multiply = void (*)(const FloatLine&);
+
+  size_t least_channels;
+  /// Gives null for a window that has no kernel.
+  Multiply (*find)(const WindowAxis& x);
+  /// Whether `requantize` can stand in for the whole of an integer product's stage.
+  bool (*can_requantize)(const OutputStage&, size_t taps);
+  void (*requantize)(const OutputStage&, const ByteRuns&);
+};
+
+/// Two int16, one from each of two neighbouring lines. One dot product of words adds both taps.
+using Pair = uint32_t;
+
+/// sums [pixels][sum_stride] = start + Σ over the lines and their taps of input · weight.
+struct PairedLine {
+  /// Each is [columns][channels], or null for nothing but `padding`.
+  const Pair* const* inputs;
+  size_t lines;
+  Pair padding;
+  /// [lines][taps][stride]
+  const Pair* weights;
+  const int32_t* start;
+  size_t channels, stride;
+  /// The inputs and the sums have room for kMaxBlock pixels more.
+  size_t pixels;
+  int32_t* sums;
+  size_t sum_stride;
+};
+
+struct SpacedRuns {
+  const uint8_t* data;
+  /// From the start of one run to the next.
+  size_t step;
+};
+
+/// The steps of kernels/drivers/depthwise_pairs.cpp.
+struct PairKernels {
+  using Multiply = void (*)(const PairedLine&);
+
+  size_t least_channels;
+  /// Gives null for a window that has no kernel.
+  Multiply (*find)(const WindowAxis& x);
+  /// Pairs `runs` runs of `length` bytes into dense ones.
+  void (*pair_inputs)(SpacedRuns upper, SpacedRuns lower, size_t runs, size_t length, Pair* to);
+  /// Pairs two taps of some panels, less `zeros`. A null tap gives zeros.
+  void (*pair_weights)(const int8_t* upper, const int8_t* lower, size_t panels, size_t panel_stride,
+                       const int32_t* zeros, Pair* to);
+};
+
+}  // namespace rt::kernels
