@@ -1,4 +1,6 @@
+#include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,6 +9,7 @@
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
+#include "runtime/tool/memory.h"
 #include "runtime/tool/timing.h"
 
 namespace rt::tool {
@@ -70,6 +73,7 @@ void print_profile(const std::vector<Cost>& operators) {
 }  // namespace
 
 void bench(const Options& options) {
+  const MemoryMeter memory;
   const Stopwatch loading;
   const Model model = open_model(options);
   Session session = create_session(model, options);
@@ -78,6 +82,9 @@ void bench(const Options& options) {
   if (options.inputs.empty()) make_up_inputs(model, session);
   const Pass pass =
       options.inputs.empty() ? Pass(model, session) : Pass(model, session, options.inputs);
+  warm_up(pass);
+  const std::optional<int64_t> bytes = memory.grown_bytes();
+
   const Timing timing = time_runs(pass, options.runs);
   std::vector<Cost> operators;
   if (options.profile) operators = profile_operators(model, pass, timing.runs);
@@ -87,6 +94,7 @@ void bench(const Options& options) {
         {"median_ms", timing.median_ms}, {"min_ms", timing.min_ms}, {"max_ms", timing.max_ms},
         {"runs", timing.runs},           {"load_ms", load_ms},      {"isa", session.isa()},
         {"threads", session.threads()}};
+    if (bytes) json["private_bytes"] = *bytes;
     if (options.profile) add_profile(operators, json);
     print_json(json);
     return;
@@ -95,6 +103,7 @@ void bench(const Options& options) {
   std::printf("median   %.3f ms (%.3f to %.3f in %zu runs)\n", timing.median_ms, timing.min_ms,
               timing.max_ms, timing.runs);
   std::printf("load     %.3f ms\n", load_ms);
+  if (bytes) std::printf("memory   %.2f MB private\n", static_cast<double>(*bytes) / 1e6);
   std::printf("isa      %s\n", std::string(session.isa()).c_str());
   std::printf("threads  %zu\n", session.threads());
 }

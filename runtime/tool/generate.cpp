@@ -1,6 +1,8 @@
 #include "rt/generate.h"
 
+#include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -8,6 +10,8 @@
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
+#include "runtime/tool/memory.h"
+#include "runtime/tool/timing.h"
 
 namespace rt::tool {
 
@@ -28,16 +32,20 @@ double rate(size_t tokens, double seconds) {
   return seconds > 0 ? static_cast<double>(tokens) / seconds : 0;
 }
 
-void print_report(const Generation& result, const Session& session) {
-  print_json({{"text", result.text},
-              {"stop_reason", name_of(result.stop_reason)},
-              {"prompt_tokens", result.prompt_tokens},
-              {"generated_tokens", result.tokens.size()},
-              {"prompt_tokens_per_s", rate(result.prompt_tokens, result.prompt_seconds)},
-              // The first token comes from the prompt's run.
-              {"tokens_per_s", rate(result.tokens.size() - 1, result.generation_seconds)},
-              {"isa", session.isa()},
-              {"threads", session.threads()}});
+void print_report(const Generation& result, const Session& session, double load_ms,
+                  std::optional<int64_t> private_bytes) {
+  Json json = {{"text", result.text},
+               {"stop_reason", name_of(result.stop_reason)},
+               {"prompt_tokens", result.prompt_tokens},
+               {"generated_tokens", result.tokens.size()},
+               {"prompt_tokens_per_s", rate(result.prompt_tokens, result.prompt_seconds)},
+               // The first token comes from the prompt's run.
+               {"tokens_per_s", rate(result.tokens.size() - 1, result.generation_seconds)},
+               {"load_ms", load_ms},
+               {"isa", session.isa()},
+               {"threads", session.threads()}};
+  if (private_bytes) json["private_bytes"] = *private_bytes;
+  print_json(json);
 }
 
 bool print_piece(std::string_view piece) {
@@ -48,9 +56,12 @@ bool print_piece(std::string_view piece) {
 }  // namespace
 
 void generate(const Options& options) {
+  const MemoryMeter memory;
+  const Stopwatch loading;
   const Model model = open_model(options);
   Generator generator =
       value_of(Generator::create(model, {.threads = options.threads, .isa = options.isa}));
+  const double load_ms = loading.ms();
   GenerateOptions settings = options.generation;
   if (!options.json) settings.on_text = print_piece;
 
@@ -60,7 +71,7 @@ void generate(const Options& options) {
   const Generation result = value_of(options.chat ? generator.chat(messages, settings)
                                                   : generator.complete(options.prompt, settings));
   if (options.json) {
-    print_report(result, generator.session());
+    print_report(result, generator.session(), load_ms, memory.grown_bytes());
   } else {
     print_piece("\n");
   }

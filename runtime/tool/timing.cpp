@@ -52,12 +52,14 @@ class Profiler final : public Observer {
 
 }  // namespace
 
-Timing time_runs(const Pass& pass, size_t runs) {
-  const Stopwatch warm_up;
+void warm_up(const Pass& pass) {
+  const Stopwatch total;
   do {
     pass.run();
-  } while (warm_up.ms() < kWarmUpMs);
+  } while (total.ms() < kWarmUpMs);
+}
 
+Timing time_runs(const Pass& pass, size_t runs) {
   std::vector<double> samples;
   const Stopwatch total;
   while (runs > 0 ? samples.size() < runs

@@ -27,7 +27,9 @@ struct Timing {
   double median_ms = 0, min_ms = 0, max_ms = 0;
 };
 
-/// Warms up, then times `runs` runs, or if that is zero as many as fit in about a second.
+/// Runs at least once, and for long enough that caches, pages and clocks have settled.
+void warm_up(const Pass& pass);
+/// Times `runs` runs, or if that is zero as many as fit in about a second.
 Timing time_runs(const Pass& pass, size_t runs);
 
 /// What one operator costs in a run, or all the operators of a type and precision.

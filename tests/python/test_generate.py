@@ -59,7 +59,7 @@ def test_greedy_text(smollm2):
     assert report["text"] == reference.complete(prompt, 12)
     assert report["prompt_tokens"] == len(reference.tokenizer(prompt).input_ids)
     assert (report["generated_tokens"], report["stop_reason"]) == (12, "max_tokens")
-    assert min(report["prompt_tokens_per_s"], report["tokens_per_s"]) > 0
+    assert min(report["prompt_tokens_per_s"], report["tokens_per_s"], report["load_ms"]) > 0
 
 
 def test_an_answer_ends_by_itself(smollm2):

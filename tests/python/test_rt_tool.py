@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from onnx_graphs import Graph, node
 
 from benchmarks import programs
 
@@ -131,6 +132,16 @@ def test_bench_reports_its_settings(model):
     assert (report["runs"], report["threads"], report["isa"]) == (3, 2, "scalar")
     assert 0 < report["min_ms"] <= report["median_ms"] <= report["max_ms"]
     assert report["load_ms"] > 0
+
+
+def test_private_memory_counts_the_arena_and_not_the_weights(tmp_path):
+    x, weights = np.ones((512, 1), np.float32), np.ones((2048, 2048), np.float32)
+    nodes = [node("MatMul", ["v", "w"], ["row"]), node("Add", ["x", "row"], ["y"])]
+    inputs = {"x": x, "v": weights[:1]}
+    onnx.save(Graph(nodes, inputs, {"w": weights}).model(), tmp_path / "wide.onnx")
+    wide = programs.convert(tmp_path / "wide.onnx", tmp_path / "wide.rtm", "--quantize", "none")
+    output_bytes = 512 * 2048 * 4
+    assert output_bytes <= programs.bench(wide, {}, "--runs", 1)["private_bytes"] < weights.nbytes
 
 
 @pytest.mark.parametrize(("inputs", "rows"), [({}, 8), ({"left": LEFT, "right": RIGHT}, 4)])
