@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <ctime>
 #include <memory>
 #include <thread>
 
@@ -125,14 +126,17 @@ std::vector<std::byte> chain_model() {
 }
 
 /// The output of the last of a few runs; nothing if a call fails.
-std::vector<float> run(const Model& model, const SessionOptions& options, uint32_t seed) {
+std::vector<float> run(const Model& model, Session& session, uint32_t seed) {
   const std::vector<float> x = Random(seed).reals(kElements);
-  Result<Session> session = Session::create(model, options);
   const TensorView input = {DType::Float32, model.input(0).max_shape, x.data()};
-  if (!session.ok() || !session->set_input(0, input).ok()) return {};
-  if (!session->run().ok() || !session->run().ok()) return {};
-  const std::span<const float> y = session->output(0).as<float>();
+  if (!session.set_input(0, input).ok() || !session.run().ok() || !session.run().ok()) return {};
+  const std::span<const float> y = session.output(0).as<float>();
   return {y.begin(), y.end()};
+}
+
+std::vector<float> run(const Model& model, const SessionOptions& options, uint32_t seed) {
+  Result<Session> session = Session::create(model, options);
+  return session.ok() ? run(model, *session, seed) : std::vector<float>();
 }
 
 /// As an app might write one: it starts threads for each call, and deals the tasks backwards.
@@ -183,6 +187,16 @@ TEST_CASE("the pool runs each task once, and never two at a time under one threa
   }
 }
 
+/// Whether the process, within some seconds, gets through a pause without using the CPU.
+bool comes_to_rest() {
+  for (int attempt = 0; attempt < 50; ++attempt) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return true;
+  }
+  return false;
+}
+
 TEST_CASE("sessions that share a model") {
   const std::vector<std::byte> file = chain_model();
   // On 32-bit CPUs a vector of bytes is aligned to only 8.
@@ -213,6 +227,13 @@ TEST_CASE("sessions that share a model") {
     AppPool pool;
     CHECK(run(*model, {.thread_pool = &pool}, 1) == run(*model, {}, 1));
     CHECK(pool.calls >= 8);
+  }
+  SUBCASE("use no CPU while idle, before a run and after one") {
+    Result<Session> session = Session::create(*model, {.threads = 3});
+    REQUIRE(session.ok());
+    CHECK(comes_to_rest());
+    CHECK(run(*model, *session, 1).size() == kElements);
+    CHECK(comes_to_rest());
   }
   SUBCASE("may end before their threads have done anything") {
     for (int i = 0; i < 50; ++i) CHECK(Session::create(*model, {.threads = 4}).ok());
