@@ -1,7 +1,10 @@
 # Each of these targets first installs whatever it needs on Debian or Ubuntu.
 #   make demo    converts MiniLM and ranks sentences with it
 #   make test    runs the C++ suites and the comparisons with other runtimes
-#   make bench   times librt beside ONNX Runtime and llama.cpp
+#   make bench   times librt beside ONNX Runtime, OpenVINO, LiteRT and llama.cpp; draws the chart
+#   make bench-language  times SmolLM2 in 8 and 4 bits beside llama.cpp
+#   make bench-kernels  times single layers beside oneDNN
+#   make bench-scaling  checks that time grows no faster than the work
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
@@ -31,7 +34,8 @@ LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VE
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.h' \) -print)
 
-.PHONY: demo test cross bench accuracy bench-arm lint build configure python
+.PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
+  build configure python tools peers
 .NOTPARALLEL:
 
 demo: configure
@@ -64,15 +68,21 @@ cross: configure python
 	ctest --preset armv7 --parallel $$(nproc) --exclude-regex kernel_tests
 	"$(VENV)/bin/python" -m pytest tests/cross $(PYTEST_FLAGS)
 
-bench: configure python
-	cmake --build --preset release --target convert rt_tool
-	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
+bench: tools peers
 	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
-	"$(VENV)/bin/python" -m benchmarks.language
 
-accuracy: configure python
-	cmake --build --preset release --target convert rt_tool
-	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
+bench-language: tools peers
+	"$(VENV)/bin/python" -m benchmarks.language $(BENCH_FLAGS)
+
+bench-kernels: override CMAKE_FLAGS += -DRT_BUILD_BENCHMARKS=ON
+bench-kernels: configure
+	cmake --build --preset release --target product_benchmark
+	$(BIN)/product_benchmark $(BENCH_FLAGS)
+
+bench-scaling: tools python
+	"$(VENV)/bin/python" -m benchmarks.scaling $(BENCH_FLAGS)
+
+accuracy: tools peers
 	"$(VENV)/bin/python" -m benchmarks.accuracy $(ACCURACY_FLAGS)
 
 bench-arm:
@@ -96,6 +106,9 @@ lint: build python
 build: configure
 	cmake --build --preset release
 
+tools: configure
+	cmake --build --preset release --target convert rt_tool
+
 configure:
 	@cmake/install_packages.sh $(BUILD_PACKAGES)
 	cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
@@ -108,3 +121,6 @@ python:
 	  python3 -m venv "$(VENV)" && \
 	  "$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r requirements.txt && \
 	  cp requirements.txt "$(VENV)/requirements.txt"; }
+
+peers: python
+	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt

@@ -1,89 +1,143 @@
-"""Times librt beside its peers, all in int8, and prints a Markdown table.
+"""Times librt beside its peers, prints a Markdown table, and draws a chart.
 
-The runtimes take turns for several rounds, so that a change in the machine's speed falls on all of
-them alike. A time is the median of the rounds' medians. A ratio is the peer's time over librt's.
+The runtimes take short turns for many rounds, and a time is the median of a runtime's best turn.
+On a shared machine, that is the one that its neighbours disturbed least. RT_TEST_DATA names the
+data for the scores and the .tflite models; without it, those are left out.
 """
 
 import argparse
+import contextlib
 import statistics
 import sys
-import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import programs
+from benchmarks import chart, models, programs, results
+from benchmarks.entrants import Entrant
 from benchmarks.report import cpu_name, print_markdown
-from benchmarks.runtimes import PEERS, Timing, time_librt
-from benchmarks.workloads import WORKLOADS, Workload
+from benchmarks.results import LIBRT, Measurement, Result
+from benchmarks.runtimes import LiteRt, LlamaCpp, OnnxRuntime, OpenVino, Runtime
+from benchmarks.turns import Sample
+from benchmarks.workloads import WORKLOADS
 
-LIBRT = "librt"
+ROOT = Path(__file__).parent.parent
+PEERS: dict[str, type[Runtime]] = {
+    "onnxruntime": OnnxRuntime,
+    "openvino": OpenVino,
+    "litert": LiteRt,
+    "llama.cpp": LlamaCpp,
+}
+HEADINGS = {name: workload.heading for name, workload in WORKLOADS.items()}
+# By default, the rounds for one model and thread count go on until both are reached.
+MIN_ROUNDS = 5
+MIN_SECONDS = 6
 
 
-def compare(
-    workload: Workload, converted: Path, threads: int, rounds: int, runs: int
-) -> dict[str, Timing]:
-    timers = {LIBRT: time_librt, **PEERS}
-    files = {LIBRT: converted, **workload.peer_models}
-    samples: dict[str, list[Timing]] = {name: [] for name in files}
-    for _ in range(rounds):
-        for name, file in files.items():
-            samples[name].append(timers[name](file, workload.inputs, threads, runs))
-    return {
-        name: Timing(
-            statistics.median(timing.run_ms for timing in timings),
-            statistics.median(timing.load_ms for timing in timings),
-            timings[0].detail,
+def each_round(rounds: int | None) -> Iterator[None]:
+    end = time.monotonic() + (0 if rounds else MIN_SECONDS)
+    done = 0
+    while done < (rounds or MIN_ROUNDS) or time.monotonic() < end:
+        yield
+        done += 1
+
+
+def take_turns(field: list[Entrant], threads: int, rounds: int | None) -> list[Sample]:
+    """Sums up each entrant's turns."""
+    with contextlib.ExitStack() as stack:
+        turns = [stack.enter_context(entrant.start(threads)) for entrant in field]
+        samples = [[turn() for turn in turns] for _ in each_round(rounds)]
+    return [
+        Sample(
+            min(sample.run_ms for sample in own),
+            statistics.median(sample.load_ms for sample in own),
+            statistics.median_low(sample.private_bytes for sample in own),
         )
-        for name, timings in samples.items()
-    }
+        for own in zip(*samples, strict=True)
+    ]
 
 
-def cells(timings: dict[str, Timing], peer: str) -> list[str]:
-    ours, theirs = timings[LIBRT], timings[peer]
-    runs = [f"{ours.run_ms:.2f}", f"{theirs.run_ms:.2f}", f"{theirs.run_ms / ours.run_ms:.2f}"]
-    loads = [f"{ours.load_ms:.2f}", f"{theirs.load_ms:.1f}", f"{theirs.load_ms / ours.load_ms:.0f}"]
-    return runs + loads
+def measure(name: str, options: argparse.Namespace) -> list[Result]:
+    data = models.data_folder()
+    runtimes = {LIBRT, *(PEERS[peer].name for peer in options.peers)}
+    field = [entrant for entrant in WORKLOADS[name].entrants(data) if entrant.runtime in runtimes]
+    if not field:
+        print("  skipped, since its file is in RT_TEST_DATA")
+    scores = [entrant.accuracy() if data and options.accuracy else None for entrant in field]
+    by_threads = [take_turns(field, threads, options.rounds) for threads in options.threads]
+    return [
+        Result(
+            entrant.runtime,
+            entrant.setting,
+            [sample.run_ms for sample in own],
+            # The first load may have had to read the disk.
+            min(sample.load_ms for sample in own),
+            own[0].private_bytes,
+            score,
+        )
+        for entrant, score, *own in zip(field, scores, *by_threads, strict=True)
+    ]
 
 
-def print_table(results: dict[tuple[str, int], dict[str, Timing]]) -> None:
-    details = {name: t.detail for timings in results.values() for name, t in timings.items()}
-    print(f"\n{cpu_name()}; " + ", ".join(f"{name} {text}" for name, text in details.items()))
-    print("Times are in ms. A ratio above 1 means that librt is faster.\n")
+def parse_options() -> tuple[argparse.Namespace, Measurement]:
+    """The options, and the measurement to add to."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--models", nargs="+", choices=WORKLOADS, help="by default all, or with --load none")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="without a name, none")
+    add("--threads", nargs="+", type=int, default=[1, 2])
+    add("--rounds", type=int, help=f"by default {MIN_ROUNDS} or more, for {MIN_SECONDS} s")
+    add("--no-accuracy", dest="accuracy", action="store_false", help="leave the scores out")
+    add("--save", type=Path, default=ROOT / "build/bench.json", metavar="FILE")
+    add("--load", type=Path, metavar="FILE", help="start from what was saved, with its threads")
+    add("--chart", type=Path, metavar="FILE", help="docs/speed.svg if complete, or else in build")
+    options = parser.parse_args()
+    if min(options.threads) < 1 or (options.rounds is not None and options.rounds < 1):
+        parser.error("--threads and --rounds must be at least 1")
 
-    rows = [["model", "threads", "peer"]]
-    rows[0] += ["librt run", "peer run", "ratio", "librt load", "peer load", "ratio"]
-    for (model, threads), timings in results.items():
-        rows += [[model, str(threads), p, *cells(timings, p)] for p in timings if p != LIBRT]
-    print_markdown(rows)
+    measurement = Measurement([cpu_name()], options.threads)
+    if options.load:
+        try:
+            measurement = Measurement.load(options.load)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            parser.error(f"--load needs a file that --save wrote: {error}")
+        options.threads = measurement.threads
+    options.models = options.models or ([] if options.load else list(WORKLOADS))
+    if options.models:
+        if not all((programs.BIN / program).exists() for program in ("convert", "rt")):
+            parser.error(f"{programs.BIN} lacks convert or rt; run `make bench`, or set RT_BIN")
+        try:
+            releases = [PEERS[peer].release() for peer in options.peers]
+        except ModuleNotFoundError as error:
+            parser.error(f"{error}. Run `make bench`, or leave that peer out with --peers.")
+        measurement.machine = list(dict.fromkeys(measurement.machine + releases))
+    return options, measurement
+
+
+def is_complete(measurement: Measurement) -> bool:
+    ran = {result.runtime for each in measurement.results.values() for result in each}
+    has_all_models = all(results.ratio(measurement.results.get(name, []), 0) for name in WORKLOADS)
+    return has_all_models and len(ran) > len(PEERS) and measurement.threads == [1, 2]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--runs", type=int, default=15, help="in each round")
-    parser.add_argument(
-        "--keep", type=Path, metavar="DIR", help="keep the .rtm files here, and reuse those found"
-    )
-    options = parser.parse_args()
-    if min(options.rounds, options.runs, *options.threads) < 1:
-        parser.error("--threads, --rounds and --runs must be at least 1")
+    options, measurement = parse_options()
+    for name in options.models:
+        # The quantizers print as they go.
+        with contextlib.redirect_stdout(sys.stderr):
+            print(f"Preparing and timing {name}")
+            measurement.results[name] = measure(name, options)
+        measurement.save(options.save)
 
-    results = {}
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.keep or Path(temporary)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in options.models:
-            print(f"Preparing and timing {name}", file=sys.stderr)
-            workload = WORKLOADS[name]()
-            converted = folder / f"{name}.rtm"
-            if not converted.exists():
-                programs.convert(workload.source, converted, *workload.flags)
-            for threads in options.threads:
-                results[name, threads] = compare(
-                    workload, converted, threads, options.rounds, options.runs
-                )
-    print_table(results)
+    print("\n" + "; ".join(measurement.machine))
+    print("Times and ratios are by thread count. A ratio is a peer's time over librt's, and in")
+    print("librt's own row the fastest peer's. Targets are for one thread.\n")
+    print_markdown(results.table(measurement, HEADINGS))
+
+    target = options.chart or ROOT / ("docs" if is_complete(measurement) else "build") / "speed.svg"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(chart.draw(measurement, HEADINGS), encoding="utf-8")
+    print(f"\nThe chart is in {target}.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ RT_TEST_DATA set, the table also has each file's mean KL divergence from the flo
 """
 
 import argparse
-import json
 import statistics
 import tempfile
 import time
@@ -19,9 +18,7 @@ from numpy.typing import NDArray
 
 from benchmarks import llama_peer, models, programs, smollm
 from benchmarks.report import cpu_name, print_markdown
-
-PROMPT_TOKENS = 256
-GENERATED_TOKENS = 64
+from benchmarks.smollm import GENERATED_TOKENS, PROMPT_TOKENS
 
 
 @dataclass(frozen=True)
@@ -33,10 +30,7 @@ class Entrant:
 
 
 def librt_speeds(file: Path, threads: int) -> tuple[float, float]:
-    flags = ("--max-tokens", GENERATED_TOKENS, "--ignore-eos", "--threads", threads, "--json")
-    prompt = " the" * PROMPT_TOKENS
-    report = json.loads(programs.call("rt", "generate", file, "--prompt", prompt, *flags))
-    assert report["prompt_tokens"] == PROMPT_TOKENS
+    report = smollm.generation_report(file, threads)
     return report["prompt_tokens_per_s"], report["tokens_per_s"]
 
 
@@ -64,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.language", description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--windows", type=int, default=3, help="of text, for the divergence")
+    parser.add_argument("--windows", type=int, default=smollm.WINDOWS, help="of text to score")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -39,8 +39,11 @@ PYTORCH_MODELS: dict[str, tuple[str, str, tuple[int, ...] | None]] = {
 Images = NDArray[np.float32]
 
 
-def cached(name: str, make: Callable[[Path], object]) -> Path:
-    """The cache's file `name`. If it is missing, `make` writes it and any files that it needs."""
+def cached(name: str | Path, make: Callable[[Path], object]) -> Path:
+    """The cache's file `name`, or that very file if it is an absolute path.
+
+    If it is missing, `make` writes it and any files that it needs.
+    """
     path = CACHE / name
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -148,6 +151,22 @@ def photos(data: Path, calibration: bool, prepare: Callable[[Path], Images] = pr
     return np.stack([prepare(file) for file in chosen])
 
 
+def photo_bytes(
+    data: Path, side: int, count: int | None = None
+) -> tuple[NDArray[np.uint8], list[int]]:
+    """For .tflite models: the middle 87.5% of each photo as NHWC, and its class among 1,001."""
+    from PIL import Image
+
+    def crop(file: Path) -> NDArray[np.uint8]:
+        with Image.open(file) as image:
+            left, top = (image.width - 224) // 2, (image.height - 224) // 2
+            middle = image.convert("RGB").crop((left, top, left + 224, top + 224))
+        return np.asarray(middle.resize((side, side)))[None]
+
+    files = sorted((data / "imagenet").glob("*.jpg"))[:count]
+    return np.stack([crop(file) for file in files]), [int(file.stem) + 1 for file in files]
+
+
 def calibration(data: Path | None) -> Path:
     """An .npz for the ResNets. Without photos it holds noise, which serves for timing alone."""
     if data is None:
@@ -180,14 +199,6 @@ def onnxruntime_quantize(
         activation_type=quantization.QuantType.QUInt8,
         weight_type=quantization.QuantType.QInt8,
     )
-
-
-def onnxruntime_int8_resnet(name: str, samples: Path) -> Path:
-    def quantize(path: Path) -> None:
-        images = np.load(samples)[RESNET_INPUT]
-        onnxruntime_quantize(resnet(name), path, ({RESNET_INPUT: image[None]} for image in images))
-
-    return cached(f"{name}_onnxruntime_{samples.stem}.onnx", quantize)
 
 
 def pt2(name: str) -> Path:

@@ -1,63 +1,198 @@
-"""How each runtime is timed. A new peer is a function here and an entry in PEERS.
+"""The peers' runtimes behind one interface. A new one is a class here.
 
-Each function loads the model, warms up, times its runs and then lets go of its threads. So a
-runtime may spin between its own runs, as it does by default, but never while another is timed.
+A timed run leaves Python's share out: its inputs are bound beforehand, and no output is copied.
 """
 
-import statistics
+import importlib.metadata
+import os
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, ClassVar
 
-import onnxruntime
+import numpy as np
 
-from benchmarks import programs
 from benchmarks.programs import Tensors
 
-# The same as in `rt bench`.
-WARM_UP_MS = 50
+# Runs a model once, and tells how many milliseconds that took.
+Timer = Callable[[], float]
 
 
-@dataclass(frozen=True)
-class Timing:
-    run_ms: float
-    load_ms: float
-    # The version or the kernel set, for the table's heading.
-    detail: str
-
-
-def ms_since(start: float) -> float:
+def clocked(function: Callable[..., object], *arguments: object) -> float:
+    """In milliseconds."""
+    start = time.perf_counter()
+    function(*arguments)
     return (time.perf_counter() - start) * 1000
 
 
-def median_ms(run: Callable[[], object], runs: int) -> float:
-    start = time.perf_counter()
-    while ms_since(start) < WARM_UP_MS:
-        run()
-    samples = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        run()
-        samples.append(ms_since(start))
-    return statistics.median(samples)
+class Runtime(ABC):
+    """Making one imports its libraries, so that `load` pays for the model alone."""
+
+    name: ClassVar[str]
+    package: ClassVar[str]
+
+    @classmethod
+    def release(cls) -> str:
+        return f"{cls.package} {importlib.metadata.version(cls.package)}"
+
+    @classmethod
+    def runner(cls, file: Path) -> Callable[[Tensors], Tensors]:
+        runtime = cls()
+        runtime.load(file, threads=1)
+        return runtime.run
+
+    @abstractmethod
+    def load(self, file: Path, threads: int) -> None: ...
+
+    @abstractmethod
+    def run(self, inputs: Tensors) -> Tensors:
+        """All outputs, by name and in order."""
+
+    @abstractmethod
+    def timer(self, inputs: Tensors) -> Timer: ...
 
 
-def time_librt(model: Path, inputs: Tensors, threads: int, runs: int) -> Timing:
-    report = programs.bench(model, inputs, "--threads", threads, "--runs", runs)
-    return Timing(report["median_ms"], report["load_ms"], report["isa"])
+class OnnxRuntime(Runtime):
+    name = "ONNX Runtime"
+    package = "onnxruntime"
+
+    def __init__(self) -> None:
+        import onnxruntime
+
+        self.library = onnxruntime
+
+    def load(self, file: Path, threads: int) -> None:
+        options = self.library.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = threads
+        self.session = self.library.InferenceSession(file, options, ["CPUExecutionProvider"])
+        self.outputs = [output.name for output in self.session.get_outputs()]
+
+    def run(self, inputs: Tensors) -> Tensors:
+        return dict(zip(self.outputs, self.session.run(None, inputs), strict=True))
+
+    def timer(self, inputs: Tensors) -> Timer:
+        binding = self.session.io_binding()
+        for name, tensor in inputs.items():
+            binding.bind_cpu_input(name, tensor)
+        for name in self.outputs:
+            binding.bind_output(name)
+        return lambda: clocked(self.session.run_with_iobinding, binding)
 
 
-def time_onnxruntime(model: Path, inputs: Tensors, threads: int, runs: int) -> Timing:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    start = time.perf_counter()
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    load_ms = ms_since(start)
-    run_ms = median_ms(lambda: session.run(None, inputs), runs)
-    return Timing(run_ms, load_ms, onnxruntime.__version__)
+def import_openvino() -> Any:
+    # It and NNCF report their use over the network unless they think that they run in CI.
+    os.environ.update(CI="true", NNCF_CI="1")
+    import openvino
+
+    return openvino
 
 
-Timer = Callable[[Path, Tensors, int, int], Timing]
+class OpenVino(Runtime):
+    name = "OpenVINO"
+    package = "openvino"
 
-PEERS: dict[str, Timer] = {"ONNX Runtime": time_onnxruntime}
+    def __init__(self) -> None:
+        self.core = import_openvino().Core()
+        self.core.get_versions("CPU")  # Loads the plugin.
+
+    def load(self, file: Path, threads: int) -> None:
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": threads,
+            # Or else it takes fewer threads than it is given, where two share a core.
+            "ENABLE_HYPER_THREADING": True,
+        }
+        self.request = self.core.compile_model(file, "CPU", settings).create_infer_request()
+
+    def run(self, inputs: Tensors) -> Tensors:
+        outputs = self.request.infer({name: np.array(tensor) for name, tensor in inputs.items()})
+        return {port.any_name: tensor for port, tensor in outputs.items()}
+
+    def timer(self, inputs: Tensors) -> Timer:
+        def by_its_own_clock() -> float:
+            self.request.infer(share_outputs=True)
+            return float(self.request.latency)
+
+        self.run(inputs)
+        return by_its_own_clock
+
+
+class LiteRt(Runtime):
+    """With XNNPACK, as by default."""
+
+    name = "LiteRT"
+    package = "ai-edge-litert"
+    kernels = "AUTO"
+
+    def __init__(self) -> None:
+        from ai_edge_litert import interpreter
+
+        self.library = interpreter
+
+    def load(self, file: Path, threads: int) -> None:
+        self.interpreter = self.library.Interpreter(
+            str(file),
+            num_threads=threads,
+            experimental_op_resolver_type=self.library.OpResolverType[self.kernels],
+        )
+        self.interpreter.allocate_tensors()
+
+    def run(self, inputs: Tensors) -> Tensors:
+        for port in self.interpreter.get_input_details():
+            self.interpreter.set_tensor(port["index"], inputs[port["name"]])
+        self.interpreter.invoke()
+        ports = self.interpreter.get_output_details()
+        return {port["name"]: self.interpreter.get_tensor(port["index"]) for port in ports}
+
+    def timer(self, inputs: Tensors) -> Timer:
+        self.run(inputs)
+        return lambda: clocked(self.interpreter.invoke)
+
+
+class LiteRtReference(LiteRt):
+    """With the plain kernels that define what a .tflite file computes."""
+
+    kernels = "BUILTIN_REF"
+
+
+class LlamaCpp(Runtime):
+    """A timed run reads the prompt `input_ids`."""
+
+    name = "llama.cpp"
+    package = "llama-cpp-python"
+
+    def __init__(self) -> None:
+        from benchmarks import llama_peer
+
+        self.library = llama_peer
+
+    def load(self, file: Path, threads: int) -> None:
+        self.file = file
+        self.model = self.library.load(file, threads)
+
+    def run(self, inputs: Tensors) -> Tensors:
+        return {"logits": self.library.logits(self.file, inputs["input_ids"][0].tolist())[None]}
+
+    def timer(self, inputs: Tensors) -> Timer:
+        def read_prompt() -> float:
+            self.model.reset()
+            return clocked(self.model.eval, inputs["input_ids"][0].tolist())
+
+        return read_prompt
+
+
+class LlamaCppGenerating(LlamaCpp):
+    """A timed run takes the tokens `following` one by one, and tells their mean time."""
+
+    def timer(self, inputs: Tensors) -> Timer:
+        [prompt], [following] = inputs["input_ids"].tolist(), inputs["following"].tolist()
+        self.model.eval(prompt)
+
+        def generate() -> float:
+            self.model.n_tokens = len(prompt)  # Forgets the last run's tokens.
+            return sum(clocked(self.model.eval, [token]) for token in following) / len(following)
+
+        return generate

@@ -1,8 +1,10 @@
 """SmolLM2, and how far a quantized form of it is from the float model in transformers."""
 
 import functools
+import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +13,20 @@ from benchmarks import models, programs
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WINDOW_TOKENS = 512
+WINDOWS = 3
+PROMPT_TOKENS = 256
+GENERATED_TOKENS = 64
 
 Logits = NDArray[np.float32]
+
+
+def generation_report(model: Path, threads: int, generated: int = GENERATED_TOKENS) -> Any:
+    """librt's, after a prompt of PROMPT_TOKENS."""
+    flags = ("--max-tokens", generated, "--ignore-eos", "--threads", threads, "--json")
+    prompt = " the" * PROMPT_TOKENS
+    report = json.loads(programs.call("rt", "generate", model, "--prompt", prompt, *flags))
+    assert report["prompt_tokens"] == PROMPT_TOKENS
+    return report
 
 
 def log_softmax(values: Logits) -> Logits:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from benchmarks import models, programs
 from benchmarks.accuracy.scores import Outputs
 from benchmarks.accuracy.tasks import Task
-from benchmarks.programs import Tensors
+from benchmarks.programs import Argument, Tensors
+from benchmarks.runtimes import OnnxRuntime
 
 # Float's outputs are cached for this many samples at a time, so a short run pays only for its own.
 CHUNK = 32
@@ -32,7 +32,11 @@ def librt_outputs(task: Task, model: Path, count: int) -> Outputs:
     samples = task.samples[:count]
     if task.state:
         return stacked(programs.run(model, clip, "--stream") for clip in samples)
+    return streamed(model, samples)
 
+
+def streamed(model: Path, samples: Sequence[Tensors], *flags: Argument) -> Outputs:
+    """librt's outputs for samples that do not depend on one another."""
     alike = defaultdict(list)
     for index, sample in enumerate(samples):
         alike[tuple(tensor.shape for tensor in sample.values())].append(index)
@@ -41,18 +45,9 @@ def librt_outputs(task: Task, model: Path, count: int) -> Outputs:
         for start in range(0, len(indices), MAX_STREAM):
             part = indices[start : start + MAX_STREAM]
             stream = {name: np.stack([samples[i][name] for i in part]) for name in samples[0]}
-            outputs = programs.run(model, stream, "--stream")
+            outputs = programs.run(model, stream, "--stream", *flags)
             results.update(zip(part, zip(*outputs, strict=True), strict=True))
     return stacked(results[index] for index in range(len(samples)))
-
-
-def onnxruntime_runner(model: Path) -> Runner:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    names = [output.name for output in session.get_outputs()]
-    return lambda inputs: dict(zip(names, session.run(None, inputs), strict=True))
 
 
 def follow(task: Task, run: Runner, clip: Tensors) -> Iterator[tuple[Tensors, Outputs]]:
@@ -72,20 +67,21 @@ def runner_outputs(task: Task, run: Runner, samples: Sequence[Tensors]) -> Outpu
     return stacked(list(run(sample).values()) for sample in samples)
 
 
-def cached(task: Task, name: str, run: Callable[[], Outputs]) -> Outputs:
-    """Tasks that score one model in several ways share its outputs."""
-    file = f"accuracy/{task.source.stem}/{name}.npz"
+def cached(folder: str, name: str, run: Callable[[], Outputs]) -> Outputs:
+    file = f"{folder}/{name}.npz".replace(" ", "_")
     with np.load(models.cached(file, lambda path: np.savez(path, *run()))) as arrays:
         return list(arrays.values())
 
 
 def float_outputs(task: Task, count: int) -> Outputs:
     """From ONNX Runtime, so that a fault in librt's float path cannot hide."""
-    runner = functools.cache(lambda: onnxruntime_runner(task.source))
+    runner = functools.cache(lambda: OnnxRuntime.runner(task.source))
 
     def chunk(start: int) -> Outputs:
         samples = task.samples[start : start + CHUNK]
-        return cached(task, f"float_{start}", lambda: runner_outputs(task, runner(), samples))
+        return cached(
+            task.folder, f"float_{start}", lambda: runner_outputs(task, runner(), samples)
+        )
 
     chunks = map(chunk, range(0, min(count, len(task.samples)), CHUNK))
     return [np.concatenate(output)[:count] for output in zip(*chunks, strict=True)]

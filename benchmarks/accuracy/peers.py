@@ -1,21 +1,21 @@
 """The peers' quantizers. A new one is a function here and an entry in PEERS."""
 
 import importlib.metadata
-import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from benchmarks import models
 from benchmarks.accuracy import outputs
-from benchmarks.accuracy.outputs import Runner
 from benchmarks.accuracy.scores import Outputs, Score
 from benchmarks.accuracy.tasks import Task
 from benchmarks.programs import Tensors
+from benchmarks.runtimes import OnnxRuntime, OpenVino, Runtime, import_openvino
 
 # For an older model, ONNX Runtime's quantizer writes a file that it cannot load.
 PER_CHANNEL_OPSET = 13
@@ -23,9 +23,11 @@ PER_CHANNEL_OPSET = 13
 
 @dataclass(frozen=True)
 class Peer:
-    # Quantizes the task's model, and may keep files in the folder.
-    quantize: Callable[[Task, Path], Runner]
-    # The package whose version the scores belong to.
+    runtime: type[Runtime]
+    # Writes the task's model to the path.
+    write: Callable[[Task, Path], None]
+    suffix: str
+    # The package whose version the file belongs to.
     package: str
     needs_data: bool = True
 
@@ -40,7 +42,7 @@ def calibration_inputs(task: Task) -> list[Tensors]:
         return [dict(np.load(file)) for file in sorted(task.calibration.iterdir())]
     joined = {name: tensor[:, None] for name, tensor in np.load(task.calibration).items()}
     if task.state:
-        run = outputs.onnxruntime_runner(task.source)
+        run = OnnxRuntime.runner(task.source)
         return [inputs for inputs, _ in outputs.follow(task, run, joined)]
     return [dict(zip(joined, row, strict=True)) for row in zip(*joined.values(), strict=True)]
 
@@ -64,13 +66,13 @@ def modernized(source: Path, folder: Path) -> Path:
     return folded
 
 
-def onnxruntime_static(reduce_range: bool, task: Task, folder: Path) -> Runner:
-    source, model = modernized(task.source, folder), folder / "model.onnx"
-    models.onnxruntime_quantize(source, model, calibration_inputs(task), reduce_range)
-    return outputs.onnxruntime_runner(model)
+def onnxruntime_static(reduce_range: bool, task: Task, target: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        source = modernized(task.source, Path(folder))
+        models.onnxruntime_quantize(source, target, calibration_inputs(task), reduce_range)
 
 
-def onnxruntime_dynamic(task: Task, folder: Path) -> Runner:
+def onnxruntime_dynamic(task: Task, target: Path) -> None:
     """With 7-bit weights, as its manual advises for CPUs on which 8 bits saturate."""
     import onnx
     from onnxruntime import quantization
@@ -78,21 +80,47 @@ def onnxruntime_dynamic(task: Task, folder: Path) -> Runner:
     # The quantizer transposes Gemm's weights, and then trips over the shapes noted for them.
     source = onnx.load(task.source)
     del source.graph.value_info[:]
-    model = folder / "model.onnx"
-    quantization.quantize_dynamic(source, model, per_channel=True, reduce_range=True)
-    return outputs.onnxruntime_runner(model)
+    quantization.quantize_dynamic(source, target, per_channel=True, reduce_range=True)
 
 
-def openvino_static(task: Task, _: Path) -> Runner:
-    # Both packages report their use over the network unless they think that they run in CI.
-    os.environ.update(CI="true", NNCF_CI="1")
-    import nncf
-    import openvino
+def onnxruntime_fused_float(task: Task, target: Path) -> None:
+    """A BERT after ONNX Runtime's optimizer for transformers, which fuses attention."""
+    from onnxruntime.transformers import optimizer
 
-    samples = calibration_inputs(task)
+    optimizer.optimize_model(str(task.source), "bert", opt_level=0).save_model_to_file(str(target))
+
+
+def onnxruntime_fused_dynamic(task: Task, target: Path) -> None:
+    import onnx
+    from onnxruntime import quantization
+
+    quantization.quantize_dynamic(
+        model("ORT-fused-float", task),
+        target,
+        per_channel=True,
+        reduce_range=True,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
+
+
+def openvino_source(task: Task, samples: list[Tensors]) -> Any:
+    """With static shapes where the samples allow it, since those run faster."""
     shapes = {name: list(tensor.shape) for name, tensor in samples[0].items()}
     fixed = all(list(s[name].shape) == shape for s in samples for name, shape in shapes.items())
-    source = openvino.convert_model(task.source, input=shapes if fixed else None)
+    return import_openvino().convert_model(task.source, input=shapes if fixed else None)
+
+
+def openvino_float(task: Task, target: Path) -> None:
+    source = openvino_source(task, calibration_inputs(task))
+    import_openvino().save_model(source, target, compress_to_fp16=False)
+
+
+def openvino_static(task: Task, target: Path) -> None:
+    openvino = import_openvino()
+    import nncf
+
+    samples = calibration_inputs(task)
+    source = openvino_source(task, samples)
     # Its manual asks for this setting with transformers.
     attends = any(op.get_type_name() == "MVN" for op in source.get_ops())
     quantized = nncf.quantize(
@@ -101,29 +129,42 @@ def openvino_static(task: Task, _: Path) -> Runner:
         subset_size=len(samples),
         model_type=nncf.ModelType.TRANSFORMER if attends else None,
     )
-    model = openvino.compile_model(quantized, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    return lambda inputs: {
-        port.any_name: tensor
-        for port, tensor in model({name: np.array(t) for name, t in inputs.items()}).items()
-    }
+    openvino.save_model(quantized, target, compress_to_fp16=False)
 
 
+def onnxruntime_peer(write: Callable[[Task, Path], None], needs_data: bool = True) -> Peer:
+    return Peer(OnnxRuntime, write, ".onnx", "onnxruntime", needs_data)
+
+
+# These suit any model.
 PEERS = {
-    "ORT": Peer(partial(onnxruntime_static, False), "onnxruntime"),
-    "ORT-7bit": Peer(partial(onnxruntime_static, True), "onnxruntime"),
-    "ORT-dynamic": Peer(onnxruntime_dynamic, "onnxruntime", needs_data=False),
-    "OpenVINO": Peer(openvino_static, "nncf"),
+    "ORT": onnxruntime_peer(partial(onnxruntime_static, False)),
+    "ORT-7bit": onnxruntime_peer(partial(onnxruntime_static, True)),
+    "ORT-dynamic": onnxruntime_peer(onnxruntime_dynamic, needs_data=False),
+    "OpenVINO": Peer(OpenVino, openvino_static, ".xml", "nncf"),
 }
+# With those that only the timing asks for.
+SETTINGS = PEERS | {
+    "ORT-fused": onnxruntime_peer(onnxruntime_fused_dynamic, needs_data=False),
+    "ORT-fused-float": onnxruntime_peer(onnxruntime_fused_float, needs_data=False),
+    "OpenVINO-float": Peer(OpenVino, openvino_float, ".xml", "openvino"),
+}
+
+
+def model(name: str, task: Task) -> Path:
+    """The task's model at one of SETTINGS. It is made once for each release."""
+    peer = SETTINGS[name]
+    file = f"{task.folder}/{name} {peer.release}{peer.suffix}".replace(" ", "_")
+    return models.cached(file, partial(peer.write, task))
 
 
 def score(name: str, task: Task, count: int) -> Score:
     """A peer's score on the first samples. It runs once for each of its releases."""
-    peer = PEERS[name]
+    peer = SETTINGS[name]
 
     def run() -> Outputs:
-        with tempfile.TemporaryDirectory() as folder:
-            runner = peer.quantize(task, Path(folder))
-            return outputs.runner_outputs(task, runner, task.samples[:count])
+        runner = peer.runtime.runner(model(name, task))
+        return outputs.runner_outputs(task, runner, task.samples[:count])
 
-    actual = outputs.cached(task, f"{name} {peer.release} {count}".replace(" ", "_"), run)
+    actual = outputs.cached(task.folder, f"{name} {peer.release} {count}", run)
     return task.score(actual, outputs.float_outputs(task, count))

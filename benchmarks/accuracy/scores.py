@@ -19,9 +19,9 @@ MATCH_OVERLAP = 0.5
 
 @dataclass(frozen=True)
 class Score:
-    """Of float's `total` decisions, the quantized model makes `kept` too."""
+    """Of float's `total` decisions, the quantized model makes `kept` too, if only in part."""
 
-    kept: int
+    kept: float
     total: int
 
     @property
@@ -42,6 +42,13 @@ def top_classes(actual: Outputs, expected: Outputs) -> Score:
 
 def speech_decisions(actual: Outputs, expected: Outputs) -> Score:
     return count_equal(actual[0] > SPEECH_THRESHOLD, expected[0] > SPEECH_THRESHOLD)
+
+
+def embeddings(actual: Outputs, expected: Outputs) -> Score:
+    """Each text counts by the cosine between its two embeddings, the means over its tokens."""
+    ours, theirs = (states[0].mean(-2, dtype=np.float64) for states in (actual, expected))
+    lengths = np.linalg.norm(ours, axis=-1) * np.linalg.norm(theirs, axis=-1)
+    return Score(float(np.sum((ours * theirs).sum(-1) / lengths)), lengths.size)
 
 
 def confident_boxes(actual: Outputs, expected: Outputs) -> Score:

@@ -41,6 +41,13 @@ class Task:
     fixed: Mapping[str, int] = field(default_factory=dict)
     # For each input that is state, the output that feeds it and its shape.
     state: Mapping[str, tuple[str, tuple[int, ...]]] = field(default_factory=dict)
+    # Tells tasks apart that give one source file different data.
+    variant: str = ""
+
+    @property
+    def folder(self) -> str:
+        """In the cache. Tasks that score the same outputs in several ways share it."""
+        return f"accuracy/{self.source.stem}{self.variant}"
 
     def flags(self, with_data: bool) -> list[Argument]:
         flags = list(self.shape_flags)

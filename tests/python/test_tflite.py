@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from PIL import Image
 from tflite_graphs import Model, Node, Tensor, litert_outputs
 
-from benchmarks import programs
+from benchmarks import models, programs
 
 MOBILENET = "models/tf2_mobilenet_v2_1.0_224_ptq.tflite"
 KEYWORDS = "tiny/kws_ref_model.tflite"
@@ -25,22 +24,10 @@ QUANTIZED = [
 ]
 
 
-def photos(data, size, count=None):
-    """The middle 87.5% of each, and their classes among 1,001."""
-    files = sorted((data / "imagenet").glob("*.jpg"))[:count]
-
-    def crop(file):
-        image = Image.open(file).convert("RGB")
-        left, top = (image.width - 224) // 2, (image.height - 224) // 2
-        return np.asarray(image.crop((left, top, left + 224, top + 224)).resize((size, size)))
-
-    return np.stack([crop(file) for file in files])[:, None], [int(f.stem) + 1 for f in files]
-
-
 def samples(data, source):
     [port] = Interpreter(str(source)).get_input_details()
     if port["shape"][-1] == 3:
-        pixels = photos(data, port["shape"][1], 8)[0].astype(int)
+        pixels = models.photo_bytes(data, port["shape"][1], 8)[0].astype(int)
         return port["name"], (pixels - 128 * (port["dtype"] == np.int8)).astype(port["dtype"])
     noise = np.random.default_rng(0).normal(port["quantization"][1], 8, (8, *port["shape"]))
     return port["name"], noise.astype(port["dtype"])
@@ -79,7 +66,9 @@ def test_the_float_model_matches_litert(data, converted):
 
 
 def test_mobilenet_scores_within_a_point_of_litert(data, converted):
-    ours, theirs = top_1(data / MOBILENET, converted(data / MOBILENET), *photos(data, 224))
+    ours, theirs = top_1(
+        data / MOBILENET, converted(data / MOBILENET), *models.photo_bytes(data, 224)
+    )
     assert theirs > 0.6
     assert abs(ours - theirs) <= 0.01
 

@@ -1,0 +1,122 @@
+"""Measurements: how they are saved, compared, and set out as a table."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+LIBRT = "librt"
+
+
+@dataclass(frozen=True)
+class Target:
+    """For a ratio on one thread: against this peer, or else the fastest."""
+
+    least: float | None = None
+    aim: float | None = None
+    peer: str | None = None
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    # Formats a score.
+    accuracy: str
+    targets: tuple[Target, ...] = ()
+    # In int8, librt must also be ahead on several threads.
+    int8: bool = True
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of one runtime at one setting."""
+
+    runtime: str
+    setting: str
+    # For each of the measurement's thread counts.
+    run_ms: list[float]
+    load_ms: float
+    private_bytes: float
+    accuracy: float | None
+
+
+@dataclass
+class Measurement:
+    # The CPU, and the runtimes' releases.
+    machine: list[str]
+    threads: list[int]
+    # By the workload's name.
+    results: dict[str, list[Result]] = field(default_factory=dict)
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(asdict(self), indent=1) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "Measurement":
+        saved = json.loads(path.read_text())
+        results = {name: [Result(**r) for r in each] for name, each in saved["results"].items()}
+        return cls(saved["machine"], saved["threads"], results)
+
+
+def fastest(results: Sequence[Result], column: int, runtime: str | None = None) -> Result | None:
+    """Among that runtime's settings, or else among all the peers'."""
+    chosen = [r for r in results if (r.runtime == runtime if runtime else r.runtime != LIBRT)]
+    return min(chosen, key=lambda result: result.run_ms[column], default=None)
+
+
+def ratio(results: Sequence[Result], column: int, peer: str | None = None) -> float | None:
+    """That peer's time over librt's, or else the fastest peer's."""
+    ours, theirs = fastest(results, column, LIBRT), fastest(results, column, peer)
+    return theirs.run_ms[column] / ours.run_ms[column] if ours and theirs else None
+
+
+def figure(value: float) -> str:
+    """With three significant digits, or all those before the point."""
+    return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def verdict(target: Target, reached: float) -> str:
+    goals = {"least": target.least, "aim": target.aim}
+    return ", ".join(
+        f"{name} {goal:g} {'met' if reached >= goal else 'missed'}"
+        for name, goal in goals.items()
+        if goal
+    )
+
+
+def model_rows(
+    heading: Heading, results: Sequence[Result], threads: list[int]
+) -> Iterator[list[str]]:
+    """A row for each runtime. Each time is its best setting's; the rest belongs to the first."""
+    columns = range(len(threads))
+    for index, runtime in enumerate(dict.fromkeys(result.runtime for result in results)):
+        best = [result for column in columns if (result := fastest(results, column, runtime))]
+        peer = None if runtime == LIBRT else runtime
+        ratios = [ratio(results, column, peer) for column in columns]
+        verdicts = []
+        for count, reached in zip(threads, ratios, strict=True):
+            if reached and count == 1:
+                verdicts += [verdict(t, reached) for t in heading.targets if t.peer == peer]
+            elif reached and reached <= 1 and heading.int8 and not peer:
+                verdicts.append(f"behind on {count} threads")
+        first = best[0]
+        yield [
+            "" if index else heading.title,
+            f"{runtime}, {first.setting}",
+            *(figure(result.run_ms[column]) for column, result in enumerate(best)),
+            *(f"{reached:.2f}" if reached else "-" for reached in ratios),
+            "-" if first.accuracy is None else heading.accuracy.format(first.accuracy),
+            figure(first.load_ms),
+            f"{first.private_bytes / 1e6:.1f}",
+            "; ".join(verdicts),
+        ]
+
+
+def table(measurement: Measurement, headings: Mapping[str, Heading]) -> list[list[str]]:
+    threads = measurement.threads
+    rows = [["model", "runtime", *(f"{kind}, {n}" for kind in ("ms", "ratio") for n in threads)]]
+    rows[0] += ["accuracy", "load, ms", "private MB", "target"]
+    for name, heading in headings.items():
+        rows += model_rows(heading, measurement.results.get(name, []), threads)
+    return rows
