@@ -26,7 +26,8 @@ struct IntegerGemm {
 };
 
 /// The commonest output stage, for a microkernel to apply itself:
-///   v = fma(residual - residual_zero, residual_scale, fma(sum + offsets[n], scales[n], bias[n]))
+///   whole = sum + offsets[n] - weight_zeros[n]·input_sums[row]
+///   v = fma(residual - residual_zero, residual_scale, fma(whole, scales[n], bias[n]))
 ///   result = clamp(rne(clamp(v, min, max)) + zero, 0, 255)
 /// Whatever the sums, |v| is below 2³¹. The pointers are at the first row and column of the
 /// product, and all but `scales` and `result` may be null.
@@ -34,6 +35,8 @@ struct ByteResult {
   static constexpr size_t kColumnStep = 8;
 
   const int32_t* offsets;
+  const int32_t* weight_zeros;
+  const int32_t* input_sums;
   const float* scales;
   const float* bias;
   const uint8_t* residual;
@@ -124,6 +127,10 @@ struct IntegerKernels {
   const BlockKernels* blocks = nullptr;
   /// For a set with vectors and a dot product of int16.
   const PairKernels* pairs = nullptr;
+  /// Optional: adds up `depth` bytes of each row, which can be read up to the next multiple of 16,
+  /// onto its element of `sums`.
+  void (*add_row_sums)(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
+                       int32_t* sums) = nullptr;
 };
 
 }  // namespace rt::kernels

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/drivers/patches.h"
 #include "kernels/drivers/product.h"
@@ -31,6 +32,13 @@ bool is_pointwise(const WindowAxis& axis) {
   return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
 }
 
+void add_row_sums(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, int32_t* sums) {
+  for (size_t row = 0; row < rows; ++row, inputs += stride) {
+    sums[row] = static_cast<int32_t>(
+        std::accumulate(inputs, inputs + depth, static_cast<uint32_t>(sums[row])));
+  }
+}
+
 /// Whether no value exceeds `limit` in magnitude, and none is NaN.
 bool all_within(const float* values, size_t count, float limit) {
   unsigned beyond = 0;
@@ -42,8 +50,8 @@ bool all_within(const float* values, size_t count, float limit) {
 bool is_byte_result(const OutputStage& stage) {
   const bool plain = stage.result_type == Element::UInt8 && stage.result_scale == 1 &&
                      stage.unary == Unary::Identity && stage.min <= stage.max &&
-                     stage.scales != nullptr && stage.weight_zeros == nullptr &&
-                     stage.input_scales == nullptr && stage.input_zeros == nullptr &&
+                     stage.scales != nullptr && stage.input_scales == nullptr &&
+                     stage.input_zeros == nullptr &&
                      (stage.residual == nullptr || stage.residual_type == Element::UInt8);
   // These keep each of the three terms within 2²⁹.
   return plain && all_within(stage.scales, stage.channels, 0.25F) &&
@@ -51,10 +59,13 @@ bool is_byte_result(const OutputStage& stage) {
          std::abs(stage.residual_scale) <= 0x1p21F;
 }
 
-ByteResult byte_result(const OutputStage& stage, size_t row, size_t channel, size_t columns) {
+ByteResult byte_result(const OutputStage& stage, const SumTile& tile, size_t channel,
+                       size_t columns) {
   const auto at = [](auto* array, size_t index) { return array ? array + index : nullptr; };
-  const size_t first = row * stage.channels + channel;
+  const size_t first = tile.first_row * stage.channels + channel;
   return {.offsets = at(stage.offsets, channel),
+          .weight_zeros = at(stage.weight_zeros, channel),
+          .input_sums = tile.input_sums,
           .scales = stage.scales + channel,
           .bias = at(stage.bias, channel),
           .residual = at(static_cast<const uint8_t*>(stage.residual), first),
@@ -74,6 +85,7 @@ class Convolution {
       : product_(product),
         floating_(*kernels.floating),
         integer_(kernels.integer->gemm[headroom_index(product.headroom)]),
+        add_row_sums_(kernels.integer->add_row_sums ? kernels.integer->add_row_sums : add_row_sums),
         tile_(product.integer ? integer_.tile : floating_.gemm_tile),
         rows_(product.rows()),
         columns_(product.output.channels / product.groups),
@@ -142,7 +154,8 @@ class Convolution {
   /// The microkernel finishes the columns itself, but for a ragged end.
   void run_task_to_bytes(const Patches& patches, size_t begin, size_t end,
                          std::byte* scratch) const {
-    const Rows rows = prepare(patches, nullptr, scratch);
+    int32_t* input_sums = clear_input_sums(patches, scratch);
+    const Rows rows = prepare(patches, input_sums, scratch);
     const size_t ragged = (end - begin) % ByteResult::kColumnStep != 0 ? (end - begin) % kPanel : 0;
     const size_t channel = patches.group * columns_;
     const SumTile tile{.sums = scratch + sums_,
@@ -151,10 +164,11 @@ class Convolution {
                        .first_row = patches.first_row,
                        .rows = patches.rows,
                        .first_column = channel + end - ragged,
-                       .columns = ragged};
+                       .columns = ragged,
+                       .input_sums = input_sums};
     integer_.multiply_to_bytes(
         integer_gemm(patches, rows, begin, tile),
-        byte_result(product_.output, patches.first_row, channel + begin, end - ragged - begin));
+        byte_result(product_.output, tile, channel + begin, end - ragged - begin));
     if (ragged == 0) return;
     multiply(patches, rows, end - ragged, tile);
     floating_.finish(product_.output, tile);
@@ -167,11 +181,7 @@ class Convolution {
                  .rows = patches.rows};
     set_row_terms(product_.output, array_at<float>(scratch, input_scales_),
                   array_at<int32_t>(scratch, input_zeros_), tile);
-    int32_t* input_sums = nullptr;
-    if (product_.output.weight_zeros != nullptr) {
-      input_sums = array_at<int32_t>(scratch, input_sums_);
-      std::fill_n(input_sums, patches.rows, 0);
-    }
+    int32_t* input_sums = clear_input_sums(patches, scratch);
     tile.input_sums = input_sums;
 
     const size_t depth_blocks = std::max<size_t>(divide_up(depth_, tile_.depth), 1);
@@ -194,14 +204,20 @@ class Convolution {
     }
   }
 
+  /// Gives null where the weights have no zero points.
+  int32_t* clear_input_sums(const Patches& patches, std::byte* scratch) const {
+    if (product_.output.weight_zeros == nullptr) return nullptr;
+    auto* sums = array_at<int32_t>(scratch, input_sums_);
+    std::fill_n(sums, patches.rows, 0);
+    return sums;
+  }
+
   /// Also adds each row's sum to `input_sums`, unless that is null.
   Rows prepare(const Patches& patches, int32_t* input_sums, std::byte* scratch) const {
     const size_t depth = product_.integer ? round_up(patches.depth, kDepthStep) : patches.depth;
     const Rows rows = find_or_gather(patches, depth, scratch);
-    for (size_t row = 0; input_sums != nullptr && row < patches.rows; ++row) {
-      auto sum = static_cast<uint32_t>(input_sums[row]);
-      for (size_t k = 0; k < patches.depth; ++k) sum += rows.data[row * rows.stride + k];
-      input_sums[row] = static_cast<int32_t>(sum);
+    if (input_sums != nullptr) {
+      add_row_sums_(rows.data, rows.stride, patches.rows, patches.depth, input_sums);
     }
     if (!product_.integer || integer_.pack == nullptr) return rows;
     auto* packed = array_at<uint8_t>(scratch, packed_);
@@ -274,6 +290,7 @@ class Convolution {
   const Product& product_;
   const FloatKernels& floating_;
   const IntegerGemmKernel& integer_;
+  decltype(&add_row_sums) add_row_sums_;
   const GemmTile& tile_;
   /// The sizes of one group's matrix product.
   size_t rows_, columns_, depth_;

@@ -222,6 +222,22 @@ constexpr IntegerGemmKernel kWidenedGemm{.tile = {.rows = kWidenedTileRows,
                                          .multiply_to_bytes = kToBytes<CrossedWords>};
 #endif
 
+void add_row_sums(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, int32_t* sums) {
+  if (depth == 0) return;
+  const size_t last = (depth - 1) / 16 * 16;
+  const __m128i wanted =
+      _mm_cmpgt_epi8(_mm_set1_epi8(static_cast<char>(depth - last)),
+                     _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+  for (size_t row = 0; row < rows; ++row, inputs += stride) {
+    __m128i halves = _mm_sad_epu8(_mm_and_si128(load_128(inputs + last), wanted), __m128i{});
+    for (size_t k = 0; k < last; k += 16) {
+      halves = _mm_add_epi32(halves, _mm_sad_epu8(load_128(inputs + k), __m128i{}));
+    }
+    const __m128i total = _mm_add_epi32(halves, _mm_unpackhi_epi64(halves, halves));
+    sums[row] = _mm_cvtsi128_si32(_mm_add_epi32(total, _mm_cvtsi32_si128(sums[row])));
+  }
+}
+
 }  // namespace
 
 void multiply_words(const WordGemm& gemm) {
@@ -253,7 +269,7 @@ extern const IntegerKernels kInteger {
            kGemm<WithHeadroom<16> >},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 192}, .depthwise = integer_depthwise,
-  .winograd = &kWinograd, .blocks = &kBlocks, .pairs = &kPairs
+  .winograd = &kWinograd, .blocks = &kBlocks, .pairs = &kPairs, .add_row_sums = add_row_sums
 };
 
 }  // namespace rt::kernels::RT_ISA

@@ -24,13 +24,18 @@ class Requantizer {
     RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
       scales_[i] = _mm256_loadu_ps(bytes_.scales + column + 8 * i);
       bias_[i] = bytes_.bias != nullptr ? _mm256_loadu_ps(bytes_.bias + column + 8 * i) : __m256{};
+      if (bytes_.weight_zeros != nullptr) {
+        weight_zeros_[i] = load_256(bytes_.weight_zeros + column + 8 * i);
+      }
     }
+    input_sums_ = bytes_.input_sums;
     at_ = column;
   }
 
   /// Writes the next rows.
   template <size_t kRows, size_t kVectors>
-  RT_INLINE void write(const __m256i (&sums)[kRows][kVectors]) {
+  RT_INLINE void write(__m256i (&sums)[kRows][kVectors]) {
+    if (input_sums_ != nullptr) take_off_weight_zeros(sums);
     const size_t stride = bytes_.stride;
     const size_t first = at_;
     at_ += kRows * stride;
@@ -90,6 +95,16 @@ class Requantizer {
     return _mm256_packus_epi16(words, words);
   }
 
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE void take_off_weight_zeros(__m256i (&sums)[kRows][kVectors]) {
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+      const __m256i inputs = _mm256_set1_epi32(*input_sums_++);
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        sums[row][i] = _mm256_sub_epi32(sums[row][i], _mm256_mullo_epi32(weight_zeros_[i], inputs));
+      }
+    }
+  }
+
   RT_INLINE void add_residual(const uint8_t* from, __m256& value) const {
     const __m256i whole =
         _mm256_sub_epi32(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)), residual_zero_);
@@ -107,6 +122,8 @@ class Requantizer {
   const __m256i zero_, low_, high_, residual_zero_;
   const __m256 residual_scale_;
   __m256 scales_[2] = {}, bias_[2] = {};
+  __m256i weight_zeros_[2] = {};
+  const int32_t* input_sums_ = nullptr;
   size_t at_ = 0;
 };
 

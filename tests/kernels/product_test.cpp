@@ -289,6 +289,7 @@ void add_byte_output_stage(Random& random, ProductCase& c) {
   c.scales = random.reals(stage.channels, -scale, scale);
   if (chance()) c.bias = random.reals(stage.channels, -50, 50);
   if (chance()) c.offsets = random.integers<int32_t>(stage.channels, -9999, 9999);
+  if (chance()) c.weight_zeros = random.integers<int32_t>(stage.channels, -9, 9);
   if (chance()) c.residual_bytes = random.integers<uint8_t>(c.results(), 0, 255);
   c.over_residual = !c.residual_bytes.empty() && chance();
   stage.residual_scale = random.real(0.1F, 1);
