@@ -81,6 +81,8 @@ struct DynamicRows {
 /// The columns in one panel of the b operand of FloatGemm.
 inline constexpr size_t kFloatPanel = 16;
 
+inline constexpr size_t kLeastInterleaved = 32;
+
 struct VectorKernels {
   /// y = clamp(function(x), min, max). A NaN stays a NaN.
   void (*unary)(Unary function, const float* x, float* y, size_t count, float min, float max);
@@ -90,6 +92,10 @@ struct VectorKernels {
                  float max);
   /// Gives 0 or 1, for Equal, Less and LessEqual.
   void (*compare)(Binary function, const float* a, const float* b, uint8_t* y, size_t count);
+  /// What dequantize, binary and quantize give one after another, for Add, Sub and Mul. The scales,
+  /// of a, b and y, lie between 2^-30 and 2^30, and min is at most max.
+  void (*binary_bytes)(Binary function, const uint8_t* a, const uint8_t* b, uint8_t* y,
+                       size_t count, const ByteScale* scales, float min, float max);
   /// y = table[x].
   void (*lookup)(const uint8_t* x, const uint8_t* table, uint8_t* y, size_t count);
 
@@ -129,6 +135,10 @@ struct VectorKernels {
   void (*softmax)(const SoftmaxRows&);
   void (*layer_norm)(const LayerNormRows&);
 
+  /// Transposes from 2 to 4 rows, `stride` bytes apart, of at least kLeastInterleaved elements of
+  /// 1 or 4 bytes, into a dense y. A program may leave this out.
+  void (*interleave)(const std::byte* x, ptrdiff_t stride, size_t rows, size_t count,
+                     size_t element_bytes, std::byte* y);
   /// Copies a matrix [depth, columns], whose rows are `stride` apart, to zero-padded panels
   /// [columns / 16][depth][16].
   void (*pack_panels)(const float* x, size_t stride, size_t depth, size_t columns, float* panels);

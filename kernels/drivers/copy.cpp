@@ -5,6 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "kernels/kernel_set.h"
+#include "kernels/vector_kernels.h"
+
 namespace rt::kernels {
 namespace {
 
@@ -72,6 +75,7 @@ void copy_elements(const std::byte* from, std::byte* to, Axis outer, Axis inner,
   switch (bytes) {
     case 1: copy_elements<1>(from, to, outer, inner, bytes); break;
     case 4: copy_elements<4>(from, to, outer, inner, bytes); break;
+    case 8: copy_elements<kHasVectors ? 8 : 0>(from, to, outer, inner, bytes); break;
     default: copy_elements<0>(from, to, outer, inner, bytes); break;
   }
 }
@@ -91,7 +95,20 @@ inline void transpose_square(const std::byte* from, ptrdiff_t from_step, std::by
   for (ptrdiff_t i = 0; i < 4; ++i) std::memcpy(to + i * to_step, &columns[i], sizeof(Words));
 }
 
-void copy_tile(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+/// Whether a few dense rows become the channels of dense pixels, as the planes of an image do.
+bool interleaves(Axis outer, Axis inner, size_t bytes) {
+  const auto step = static_cast<ptrdiff_t>(bytes);
+  return (bytes == 1 || bytes == 4) && inner.size >= 2 && inner.size <= 4 &&
+         outer.size >= kLeastInterleaved && outer.from_step == step && inner.to_step == step &&
+         outer.to_step == step * static_cast<ptrdiff_t>(inner.size);
+}
+
+void copy_tile(const VectorKernels& kernels, const std::byte* from, std::byte* to, Axis outer,
+               Axis inner, size_t bytes) {
+  if (kHasVectors && kernels.interleave != nullptr && interleaves(outer, inner, bytes)) {
+    kernels.interleave(from, inner.from_step, inner.size, outer.size, bytes, to);
+    return;
+  }
   if (kHasVectors && bytes == 4 && outer.from_step == 4 && inner.to_step == 4) {
     const auto rows = static_cast<ptrdiff_t>(outer.size / 4 * 4);
     const auto columns = static_cast<ptrdiff_t>(inner.size / 4 * 4);
@@ -136,10 +153,15 @@ void copy(const Context& context, const StridedCopy& job) {
   const size_t outer_length = std::min(outer.size, kTile * kTile / inner_length);
   const size_t inner_tiles = (inner.size + inner_length - 1) / inner_length;
   const size_t outer_tiles = (outer.size + outer_length - 1) / outer_length;
-  size_t tiles = inner_tiles * outer_tiles;
+  // Small tiles go several at a time, along the next axis, since finding one takes divisions.
+  const Axis stack = rest.rank > 0 ? take(rest, rest.rank - 1) : Axis();
+  const size_t stack_length = std::min(stack.size, kTile * kTile / (inner_length * outer_length));
+  const size_t stacks = (stack.size + stack_length - 1) / stack_length;
+  size_t tiles = inner_tiles * outer_tiles * stacks;
   for (size_t i = 0; i < rest.rank; ++i) tiles *= rest.axes[i].size;
 
-  const size_t grain = kBytesPerTask / (inner_length * outer_length * rest.element_bytes);
+  const size_t grain =
+      kBytesPerTask / (inner_length * outer_length * stack_length * rest.element_bytes);
   context.parallel_ranges(tiles, grain, [&](size_t begin, size_t end, std::byte* /*scratch*/) {
     for (size_t tile = begin; tile < end; ++tile) {
       const std::byte* from = rest.from;
@@ -151,12 +173,17 @@ void copy(const Context& context, const StridedCopy& job) {
         return axis;
       };
       size_t index = tile / inner_tiles / outer_tiles;
+      const Axis layers = enter(stack, index % stacks * stack_length, stack_length);
+      index /= stacks;
       for (size_t i = rest.rank; i-- > 0; index /= rest.axes[i].size) {
         enter(rest.axes[i], index % rest.axes[i].size, 1);
       }
       const Axis rows = enter(outer, tile / inner_tiles % outer_tiles * outer_length, outer_length);
       const Axis columns = enter(inner, tile % inner_tiles * inner_length, inner_length);
-      copy_tile(from, to, rows, columns, rest.element_bytes);
+      for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(layers.size); ++i) {
+        copy_tile(*context.kernels->vector, from + i * layers.from_step, to + i * layers.to_step,
+                  rows, columns, rest.element_bytes);
+      }
     }
   });
 }

@@ -1,5 +1,6 @@
 #include "kernels/drivers/elementwise.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
@@ -43,6 +44,13 @@ void combine_truths(Binary function, const Piece& piece, uint8_t* y) {
     const uint8_t right = b[i] != 0 ? 1 : 0;
     y[i] = (none & ~(left | right)) | (one & (left ^ right)) | (both & left & right);
   }
+}
+
+/// As the table does that turns an int8 image into uint8.
+bool only_flips_bits(const uint8_t* table) {
+  uint8_t others = 0;
+  for (size_t i = 0; i < 256; ++i) others |= table[i] ^ table[0] ^ static_cast<uint8_t>(i);
+  return others == 0;
 }
 
 }  // namespace
@@ -102,7 +110,15 @@ void quantized_binary(const Context& context, Binary function, const Array& a, c
                       std::span<const ByteScale, 3> scales, Interval bounds, uint8_t* y) {
   const VectorKernels& kernels = *context.kernels->vector;
   const Array inputs[] = {a, b};
+  const auto moderate = [](ByteScale of) { return of.scale >= 0x1p-30F && of.scale <= 0x1p30F; };
+  const bool in_one_pass =
+      function <= Binary::Mul && bounds.min <= bounds.max && std::ranges::all_of(scales, moderate);
   for_each_piece(context, inputs, [&](const Piece& piece) {
+    if (in_one_pass) {
+      kernels.binary_bytes(function, piece.input<uint8_t>(0), piece.input<uint8_t>(1),
+                           y + piece.first, piece.count, scales.data(), bounds.min, bounds.max);
+      return;
+    }
     alignas(32) float left[kPiece];
     alignas(32) float right[kPiece];
     kernels.dequantize(piece.input<uint8_t>(0), left, piece.count, scales[0]);
@@ -124,8 +140,14 @@ void select(const Context& context, const Array& condition, const Array& a, cons
 
 void lookup(const Context& context, const uint8_t* x, size_t count, const uint8_t* table,
             uint8_t* y) {
+  const bool flips = count >= kGrain && only_flips_bits(table);
   context.parallel_ranges(count, kGrain, [&](size_t begin, size_t end, std::byte*) {
-    context.kernels->vector->lookup(x + begin, table, y + begin, end - begin);
+    if (flips) {
+      std::transform(x + begin, x + end, y + begin,
+                     [bits = table[0]](uint8_t v) { return v ^ bits; });
+    } else {
+      context.kernels->vector->lookup(x + begin, table, y + begin, end - begin);
+    }
   });
 }
 

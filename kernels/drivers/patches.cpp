@@ -51,6 +51,9 @@ void copy(const Pieces& pieces) {
   }
 }
 
+/// This many bytes are sooner copied one by one than by two calls.
+constexpr size_t kShortPiece = 6;
+
 /// One line of the input image, which is padding all over if `bytes` is zero.
 struct Line {
   const uint8_t* data;
@@ -64,6 +67,13 @@ void copy_from_line(const Line& line, int64_t start, int64_t step, size_t count,
   const auto length = static_cast<int64_t>(bytes);
   const auto start_of = [&](size_t i) { return start + static_cast<int64_t>(i) * step; };
   const auto copy_with_padding = [&](size_t i) {
+    if (bytes <= kShortPiece) {
+      for (int64_t k = 0; k < length; ++k) {
+        const int64_t at = start_of(i) + k;
+        to[i * stride + k] = at >= 0 && at < line.bytes ? line.data[at] : line.padding;
+      }
+      return;
+    }
     const int64_t begin = std::max<int64_t>(start_of(i), 0);
     const int64_t end = std::min(start_of(i) + length, line.bytes);
     std::memset(to + i * stride, line.padding, bytes);

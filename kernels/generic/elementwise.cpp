@@ -50,6 +50,31 @@ void zip(const float* a, const float* b, float* y, size_t count, float low, floa
   });
 }
 
+/// No value can be NaN, which lets one clamp do for both the bounds and the range of a uint8.
+template <Floats (*kFunction)(Floats, Floats)>
+void zip_bytes(const uint8_t* a, const uint8_t* b, uint8_t* y, size_t count,
+               const ByteScale* scales, float least, float greatest) {
+  const ByteScale of_a = scales[0];
+  const ByteScale of_b = scales[1];
+  const float inverse = 1 / scales[2].scale;
+  const Ints zero = scales[2].zero_point;
+  const Floats low = clamp(least * inverse, -256.0F, 256.0F);
+  const Floats high = clamp(greatest * inverse, -256.0F, 256.0F);
+  const auto at = [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    const Floats value = kFunction(to_float(load(a + i, lanes) - of_a.zero_point) * of_a.scale,
+                                   to_float(load(b + i, lanes) - of_b.zero_point) * of_b.scale);
+    return round_to_int(clamp(value * inverse, low, high)) + zero;
+  };
+  size_t done = 0;
+  for (; kLanes > 1 && done + 4 * kLanes <= count; done += 4 * kLanes) {
+    store_four(y + done, at(done, kLanes), at(done + kLanes, kLanes), at(done + 2 * kLanes, kLanes),
+               at(done + 3 * kLanes, kLanes));
+  }
+  for_each_vector(count - done, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
+    store(y + done + i, at(done + i, lanes), lanes);
+  });
+}
+
 }  // namespace
 
 void apply_unary_to_rows(Unary function, const UnaryRows& job) {
@@ -72,6 +97,13 @@ void apply_binary(Binary function, const float* a, const float* b, float* y, siz
                                                   zip<divide>, zip<min_or_nan>, zip<max_or_nan>,
                                                   zip<pow>,    zip<remainder>,  zip<prelu>};
   kZips[static_cast<size_t>(function)](a, b, y, count, low, high);
+}
+
+void apply_binary_to_bytes(Binary function, const uint8_t* a, const uint8_t* b, uint8_t* y,
+                           size_t count, const ByteScale* scales, float low, float high) {
+  static constexpr decltype(&zip_bytes<add>) kZips[] = {zip_bytes<add>, zip_bytes<subtract>,
+                                                        zip_bytes<multiply>};
+  kZips[static_cast<size_t>(function)](a, b, y, count, scales, low, high);
 }
 
 void compare_floats(Binary function, const float* a, const float* b, uint8_t* y, size_t count) {

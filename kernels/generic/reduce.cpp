@@ -61,23 +61,33 @@ void fold_taps(const float* x, const Taps& taps, float divisor, float* y) {
 template <bool kMax>
 void fold_byte_taps(const uint8_t* x, const Taps& taps, uint8_t* y) {
   constexpr uint8_t kIdentity = kMax ? 0 : 255;
-  if (taps.channels < kByteLanes) {
+  uint8_t start[kByteLanes];
+  for (uint8_t& lane : start) lane = kIdentity;
+  const auto step = [](Bytes total, const uint8_t* tap, size_t /*lanes*/) RT_INLINE_LAMBDA {
+    return kMax ? max(total, load_bytes(tap)) : min(total, load_bytes(tap));
+  };
+  if (kByteLanes > 1 && taps.channels < kByteLanes) {
+    // A whole vector also reads and writes what belongs to the next outputs, which then mend it. So
+    // only the last few need narrower steps.
+    Taps rest = taps;
+    const size_t pitch = smaller(taps.channels, taps.output_stride);
+    for (; rest.outputs > 0 && (rest.outputs - 1) * pitch + taps.channels >= kByteLanes;
+         --rest.outputs, x += taps.output_stride, y += taps.channels) {
+      sweep_taps<1, kByteLanes>(x, rest, kByteLanes, load_bytes(start), step, 0,
+                                [=](size_t /*i*/, Bytes total, size_t /*lanes*/)
+                                    RT_INLINE_LAMBDA { store(y, total); });
+    }
     for_each_result<1, kLanes>(
-        x, taps, Ints(kIdentity),
+        x, rest, Ints(kIdentity),
         [](Ints total, const uint8_t* tap, size_t lanes) RT_INLINE_LAMBDA {
           return kMax ? max(total, load(tap, lanes)) : min(total, load(tap, lanes));
         },
         [=](size_t i, Ints total, size_t lanes) RT_INLINE_LAMBDA { store(y + i, total, lanes); });
     return;
   }
-  uint8_t start[kByteLanes];
-  for (uint8_t& lane : start) lane = kIdentity;
-  for_each_result<2, kByteLanes>(
-      x, taps, load_bytes(start),
-      [](Bytes total, const uint8_t* tap, size_t /*lanes*/) RT_INLINE_LAMBDA {
-        return kMax ? max(total, load_bytes(tap)) : min(total, load_bytes(tap));
-      },
-      [=](size_t i, Bytes total, size_t /*lanes*/) RT_INLINE_LAMBDA { store(y + i, total); });
+  for_each_result<2, kByteLanes>(x, taps, load_bytes(start), step,
+                                 [=](size_t i, Bytes total, size_t /*lanes*/)
+                                     RT_INLINE_LAMBDA { store(y + i, total); });
 }
 
 /// For a dense row it is quicker to find the extreme first, and then where it is.

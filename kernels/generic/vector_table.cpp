@@ -11,6 +11,7 @@ extern constexpr VectorKernels kVector = {
     .unary_rows = has_kernel("unary") ? apply_unary_to_rows : nullptr,
     RT_KERNEL(binary, apply_binary),
     RT_KERNEL(compare, compare_floats),
+    RT_KERNEL(binary_bytes, apply_binary_to_bytes),
     RT_KERNEL(lookup, look_up_bytes),
     RT_KERNEL(quantize, quantize_floats),
     RT_KERNEL(dequantize, dequantize_bytes),
@@ -27,6 +28,7 @@ extern constexpr VectorKernels kVector = {
     RT_KERNEL(average_byte_taps, average_byte_taps),
     RT_KERNEL(softmax, softmax_rows),
     RT_KERNEL(layer_norm, layer_norm_rows),
+    RT_KERNEL(interleave, interleave),
     RT_KERNEL(pack_panels, pack_panels),
     RT_KERNEL(pack_transposed, pack_transposed),
 };

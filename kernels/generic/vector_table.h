@@ -12,6 +12,7 @@ RT_ENTRY(unary) apply_unary;
 RT_ENTRY(unary_rows) apply_unary_to_rows;
 RT_ENTRY(binary) apply_binary;
 RT_ENTRY(compare) compare_floats;
+RT_ENTRY(binary_bytes) apply_binary_to_bytes;
 RT_ENTRY(lookup) look_up_bytes;
 RT_ENTRY(quantize) quantize_floats;
 RT_ENTRY(dequantize) dequantize_bytes;
@@ -28,6 +29,7 @@ RT_ENTRY(reduce_byte_taps) reduce_byte_taps;
 RT_ENTRY(average_byte_taps) average_byte_taps;
 RT_ENTRY(softmax) softmax_rows;
 RT_ENTRY(layer_norm) layer_norm_rows;
+RT_ENTRY(interleave) interleave;
 RT_ENTRY(pack_panels) pack_panels;
 RT_ENTRY(pack_transposed) pack_transposed;
 #undef RT_ENTRY

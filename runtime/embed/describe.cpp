@@ -51,7 +51,7 @@ void need_kernels_of(Op op) {
     case Op::DepthwiseConv: return;
     case Op::Cast: return need({"unary", "quantize", "dequantize"});
     case Op::Unary: return need({"unary"});
-    case Op::Binary: return need({"binary", "compare", "quantize", "dequantize"});
+    case Op::Binary: return need({"binary", "binary_bytes", "compare", "quantize", "dequantize"});
     case Op::Softmax: return need({"softmax"});
     case Op::LayerNorm: return need({"layer_norm"});
     case Op::Quantize: return need({"quantize"});

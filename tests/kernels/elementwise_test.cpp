@@ -236,6 +236,78 @@ TEST_CASE("byte kernels follow their formulas at every length") {
   }
 }
 
+TEST_CASE("arithmetic on bytes is that of the numbers they stand for, at any scale") {
+  Random random;
+  constexpr size_t kLength = 203;
+  const Dims shape{kLength};
+  const Guarded a(random.integers<uint8_t>(kLength, 0, 255));
+  const Guarded b(random.integers<uint8_t>(kLength, 0, 255));
+  for (const Binary function : {Binary::Add, Binary::Sub, Binary::Mul, Binary::Max}) {
+    for (const float scale : {0.05F, 1e-9F, 1e9F, 3e38F}) {
+      const kernels::ByteScale scales[] = {{scale, a[0]}, {0.03F, b[1]}, {0.06F, 120}};
+      std::vector<uint8_t> expected;
+      for (size_t i = 0; i < kLength; ++i) {
+        const float x = static_cast<float>(a[i] - a[0]) * scale;
+        const float z = static_cast<float>(b[i] - b[1]) * 0.03F;
+        const float values[] = {x + z, x - z, x * z, x / z, std::min(x, z), std::max(x, z)};
+        const float value = values[static_cast<size_t>(function)];
+        expected.push_back(quantized(std::max(value, -2.0F) * (1 / 0.06F), 120));
+      }
+      const auto run = [&](const Context& context, uint8_t* y) {
+        kernels::quantized_binary(context, function, {Element::UInt8, shape, a.data()},
+                                  {Element::UInt8, shape, b.data()}, scales, {.min = -2}, y);
+      };
+      check_same(on_every_set<uint8_t>(kLength, run), expected);
+    }
+  }
+}
+
+TEST_CASE("a table that flips the sign bit is followed, also where one entry departs from that") {
+  Random random;
+  const Guarded x(random.integers<uint8_t>(20011, 0, 255));
+  std::vector<uint8_t> table(256);
+  for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<uint8_t>(i ^ 128);
+  for (const uint8_t last : {127, 9}) {
+    table.back() = last;
+    std::vector<uint8_t> expected = x.values();
+    for (uint8_t& value : expected) value = table[value];
+    const auto run = [&](const Context& context, uint8_t* y) {
+      kernels::lookup(context, x.data(), expected.size(), table.data(), y);
+    };
+    check_same(on_every_set<uint8_t>(expected.size(), run), expected);
+  }
+}
+
+TEST_CASE("planes become channels, for any number and length of them") {
+  Random random;
+  for (const ptrdiff_t bytes : {1, 4, 8}) {
+    for (const ptrdiff_t planes : {2, 3, 4, 5}) {
+      for (const ptrdiff_t length : {7, 32, 58, 2100}) {
+        const ptrdiff_t images = length < 100 ? 75 : 2;
+        const ptrdiff_t image = planes * length * bytes;
+        const Guarded x(random.integers<uint8_t>(images * image, 0, 255));
+        std::vector<uint8_t> expected;
+        for (ptrdiff_t i = 0; i < images * image; ++i) {
+          const ptrdiff_t element = i % image / bytes;
+          expected.push_back(x[i / image * image +
+                               (element % planes * length + element / planes) * bytes + i % bytes]);
+        }
+        const auto run = [&](const Context& context, uint8_t* y) {
+          kernels::copy(context,
+                        {.from = reinterpret_cast<const std::byte*>(x.data()),
+                         .to = reinterpret_cast<std::byte*>(y),
+                         .element_bytes = static_cast<size_t>(bytes),
+                         .rank = 3,
+                         .axes = {{{static_cast<size_t>(images), image, image},
+                                   {static_cast<size_t>(length), bytes, planes * bytes},
+                                   {static_cast<size_t>(planes), length * bytes, bytes}}}});
+        };
+        check_same(on_every_set<uint8_t>(expected.size(), run), expected);
+      }
+    }
+  }
+}
+
 TEST_CASE("dynamic quantization follows ONNX in each row") {
   Random random;
   for (const size_t count : test_lengths()) {
