@@ -93,7 +93,8 @@ struct WinogradKernels {
   /// The largest WordGemm. Its rows are tiles of pixels, and its depth is channels.
   GemmTile tile;
   WinogradCosts costs;
-  /// From [tiles][6][6][channels] to matrices [tiles, channels].
+  /// From [tiles][6][6][channels] to matrices [tiles, channels]. Here alone there may be any number
+  /// of channels: the matrices get the next multiple of 16, and so far is read from each pixel.
   void (*transform_inputs)(const uint8_t* patches, size_t tiles, size_t channels, int16_t* to,
                            size_t point_stride);
   /// From some channels of an NK16n4k panel, whose nine taps are `tap_stride` bytes apart, to the

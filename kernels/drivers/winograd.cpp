@@ -8,6 +8,8 @@
 #include "kernels/drivers/winograd.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <utility>
 
 #include "kernels/drivers/patches.h"
@@ -36,12 +38,12 @@ bool has_winograd_form(const KernelSet& kernels, const Product& product) {
   const auto fits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  const size_t channels = product.window.channels;
+  const size_t channels = round_up(product.window.channels, kDepthStep);
   // In each run of `headroom` weights, two lanes add up to at most 128 each.
   const size_t mean_weight = product.headroom == 0 ? 128 : 256 / product.headroom;
   return kernels.integer->winograd != nullptr && product.integer && product.groups == 1 &&
-         fits(product.window.y) && fits(product.window.x) && channels != 0 &&
-         channels % kDepthStep == 0 && channels <= kMaxChannels &&
+         fits(product.window.y) && fits(product.window.x) &&
+         product.window.channels >= kDepthStep && channels <= kMaxChannels &&
          9 * channels * mean_weight * 255 < size_t{1} << 25;
 }
 
@@ -64,6 +66,30 @@ size_t point_stride(size_t elements) {
   return (divide_up(elements, kLine) | 1) * kLine;
 }
 
+/// Copies `depth` channels, from `first` on, of each tap of a panel. In the copy a tap starts on a
+/// block of four, and has zeros past the last of its `channels`.
+void pad_taps(const int8_t* panel, size_t channels, size_t first, size_t depth, int8_t* to) {
+  using Block = std::array<uint32_t, kPanel>;
+  for (size_t tap = 0; tap < 9; ++tap) {
+    for (size_t channel = first; channel < first + depth; channel += 4, to += sizeof(Block)) {
+      Block block = {};
+      if (channel < channels) {
+        const size_t k = tap * channels + channel;
+        const size_t count = std::min<size_t>(channels - channel, 4);
+        Block next;
+        std::memcpy(&block, panel + k / 4 * sizeof(Block), sizeof(Block));
+        std::memcpy(&next, panel + (k + count - 1) / 4 * sizeof(Block), sizeof(Block));
+        const auto shift = static_cast<int>(k % 4 * 8);
+        const uint32_t mask = UINT32_MAX >> (32 - 8 * count);
+        for (size_t n = 0; n < kPanel; ++n) {
+          block[n] = (block[n] >> shift | next[n] << 1 << (31 - shift)) & mask;
+        }
+      }
+      std::memcpy(to, &block, sizeof(Block));
+    }
+  }
+}
+
 class Winograd {
  public:
   Winograd(const KernelSet& kernels, const Product& product)
@@ -71,7 +97,7 @@ class Winograd {
         tiled_(tiled(product)),
         kernels_(*kernels.integer->winograd),
         floating_(*kernels.floating),
-        channels_(product.window.channels),
+        channels_(round_up(product.window.channels, kDepthStep)),
         max_tiles_(std::min({kBlockElements / channels_, kernels_.tile.rows, tiled_.rows()})),
         input_stride_(point_stride<int16_t>(max_tiles_ * channels_)),
         weight_stride_(point_stride<int16_t>(std::min(channels_, kernels_.tile.depth) *
@@ -79,6 +105,7 @@ class Winograd {
         sum_stride_(point_stride<int32_t>(max_tiles_ * kernels_.tile.columns)) {
     held_ = plan_.add(sizeof(size_t));
     patches_ = plan_.add(kGatherStep * kPoints * channels_);
+    padded_ = plan_.add(is_padded() ? 9 * kernels_.tile.depth * kPanel : 0);
     inputs_ = plan_.add(kPoints * input_stride_ * sizeof(int16_t));
     weights_ = plan_.add(kPoints * weight_stride_ * sizeof(int16_t));
     sums_ = plan_.add(kPoints * sum_stride_ * sizeof(int32_t));
@@ -95,11 +122,11 @@ class Winograd {
     const WinogradCosts& costs = kernels_.costs;
     const uint64_t per_tile =
         costs.products + costs.sums / channels_ + costs.inputs / product_.output.channels;
-    const uint64_t per_block = costs.weights;
+    const uint64_t per_block = costs.weights + (is_padded() ? costs.weights / 3 : 0);
     const uint64_t per_pixel = costs.direct[headroom_index(product_.headroom)];
     const size_t tiles = tiled_.rows();
-    return tiles * per_tile + divide_up(tiles, max_tiles_) * per_block <
-           product_.rows() * per_pixel;
+    return (tiles * per_tile + divide_up(tiles, max_tiles_) * per_block) * channels_ <
+           product_.rows() * per_pixel * product_.window.channels;
   }
 
   /// A task is one tile of columns of one block. They are small so that a slow thread holds up no
@@ -128,13 +155,16 @@ class Winograd {
   }
 
  private:
+  /// Channels are padded to whole steps. What is read there meets weights of zero.
+  bool is_padded() const { return channels_ != product_.window.channels; }
+
   void transform_inputs(size_t first, size_t count, std::byte* scratch) const {
     auto* patches = array_at<uint8_t>(scratch, patches_);
-    const size_t depth = kPoints * channels_;
+    const size_t depth = kPoints * product_.window.channels;
     for (size_t done = 0; done < count; done += kGatherStep) {
       const size_t tiles = std::min(kGatherStep, count - done);
       gather_patches(tiled_, {0, first + done, tiles, 0, depth}, patches, depth);
-      kernels_.transform_inputs(patches, tiles, channels_,
+      kernels_.transform_inputs(patches, tiles, product_.window.channels,
                                 array_at<int16_t>(scratch, inputs_) + done * channels_,
                                 input_stride_);
     }
@@ -145,9 +175,12 @@ class Winograd {
     for (size_t channel = 0; channel < channels_; channel += kernels_.tile.depth) {
       const size_t depth = std::min(kernels_.tile.depth, channels_ - channel);
       for (size_t n = 0; n < panels * kPanel; n += kPanel) {
-        const auto* panel =
-            static_cast<const int8_t*>(product_.weights) + (column + n) * 9 * channels_;
-        kernels_.transform_weights(panel + channel * kPanel, channels_ * kPanel, depth,
+        const auto* panel = static_cast<const int8_t*>(product_.weights) +
+                            (column + n) * round_up(9 * product_.window.channels, kDepthStep);
+        auto* padded = array_at<int8_t>(scratch, padded_);
+        if (is_padded()) pad_taps(panel, product_.window.channels, channel, depth, padded);
+        kernels_.transform_weights(is_padded() ? padded : panel + channel * kPanel,
+                                   (is_padded() ? depth : channels_) * kPanel, depth,
                                    weights + n * depth, weight_stride_);
       }
       for (size_t point = 0; point < kPoints; ++point) {
@@ -202,7 +235,7 @@ class Winograd {
   size_t input_stride_, weight_stride_, sum_stride_;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t held_, patches_, inputs_, weights_, sums_, pixels_, input_scales_, input_zeros_;
+  size_t held_, patches_, padded_, inputs_, weights_, sums_, pixels_, input_scales_, input_zeros_;
 };
 
 }  // namespace

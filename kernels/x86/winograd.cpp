@@ -93,10 +93,11 @@ RT_INLINE auto point_writer(int16_t*& to, size_t point_stride, size_t count) {
 
 void transform_inputs(const uint8_t* patches, size_t tiles, size_t channels, int16_t* to,
                       size_t point_stride) {
-  for (size_t tile = 0; tile < tiles; ++tile, patches += 36 * channels, to += channels) {
-    for (size_t channel = 0; channel < channels; channel += kWordLanes) {
+  const size_t padded = (channels + kDepthStep - 1) / kDepthStep * kDepthStep;
+  for (size_t tile = 0; tile < tiles; ++tile, patches += 36 * channels, to += padded) {
+    for (size_t channel = 0; channel < padded; channel += kWordLanes) {
       int16_t* point = to + channel;
-      const size_t count = channels - channel;
+      const size_t count = padded - channel;
       transform<InputTransform>(
           [&](size_t row, size_t column) {
             return load_words(patches + (row * 6 + column) * channels + channel, count);

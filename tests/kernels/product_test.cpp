@@ -355,7 +355,7 @@ TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are
 
 TEST_CASE("Winograd's form is exact on every set that has it, even where it does not pay") {
   Random random;
-  for (const size_t channels : {16, 48, 144}) {
+  for (const size_t channels : {16, 17, 22, 48, 63, 131, 144}) {
     const Window window{2, window_axis(6, 3, 1, 1, 1, 0), window_axis(75, 3, 1, 1, 2, 1), channels};
     ProductCase c = random_product(random, true, window, 41);
     impose_headroom(c, 16);
