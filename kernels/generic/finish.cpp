@@ -2,7 +2,7 @@
 // stays in registers.
 #include "kernels/generic/finish.h"
 
-#include "kernels/generic/simd.h"
+#include "kernels/generic/math.h"
 #include "kernels/vector_kernels.h"
 
 namespace rt::kernels::RT_ISA {
@@ -22,6 +22,7 @@ struct Steps {
   bool integer;
   bool weight_zeros, input_zeros, input_scales;
   bool byte_residual, float_residual;
+  bool hard_swish;
   Element result_type;
   /// No value can be NaN, which lets one clamp do for both the bounds and the range of a uint8.
   bool finite;
@@ -94,6 +95,7 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
       } else if (steps.float_residual) {
         value = value + load(static_cast<const float*>(residual) + beside + i * kLanes, lanes);
       }
+      if (!kSmallBuild && steps.hard_swish) value = hard_swish(value);
       if (steps.result_type == Element::Float32) {
         store(static_cast<float*>(target.data) + at, clamp(value, low, high), lanes);
       } else if (steps.saturates) {
@@ -128,6 +130,10 @@ RT_INLINE void walk_all(const OutputStage& stage, const SumTile& tile, Target ta
   for (; column + 2 * kLanes <= tile.columns; column += 2 * kLanes) {
     walk<2>(stage, tile, target, steps, column, kLanes);
   }
+  if (kLanes > 1 && column + kLanes <= tile.columns) {
+    walk<1>(stage, tile, target, steps, column, kLanes);
+    column += kLanes;
+  }
   for (; column < tile.columns; column += kLanes) {
     walk_narrow(stage, tile, target, Steps(steps), column);
   }
@@ -158,7 +164,13 @@ bool only_saturates(const OutputStage& stage, const SumTile& tile) {
   return !any(is_nan(largest) | (largest > 0x1p30F));
 }
 
-/// Everything but the unary function.
+/// The one activation that is cheap and common enough to be done on the way from sums to bytes.
+bool walks_hard_swish(const OutputStage& stage, const SumTile& tile) {
+  return !kSmallBuild && stage.unary == Unary::HardSwish && tile.integer &&
+         stage.result_type == Element::UInt8;
+}
+
+/// Everything but any other unary function.
 void convert(const OutputStage& stage, const SumTile& tile, Target target) {
   const bool residual = stage.residual != nullptr;
   Steps steps{.integer = tile.integer,
@@ -167,10 +179,11 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
               .input_scales = tile.input_scales != nullptr,
               .byte_residual = residual && stage.residual_type == Element::UInt8,
               .float_residual = residual && stage.residual_type == Element::Float32,
+              .hard_swish = walks_hard_swish(stage, tile),
               .result_type = stage.result_type};
   const bool fixed = steps.integer && steps.result_type == Element::UInt8 && !steps.input_scales &&
                      !steps.float_residual;
-  steps.saturates = !kSmallBuild && fixed && only_saturates(stage, tile);
+  steps.saturates = !kSmallBuild && fixed && !steps.hard_swish && only_saturates(stage, tile);
   steps.finite = steps.saturates || (fixed && stays_finite(stage, tile));
   const bool dynamic = steps.integer && steps.input_zeros && steps.input_scales &&
                        !steps.weight_zeros && steps.result_type == Element::Float32;
@@ -195,8 +208,11 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
     for (size_t column = 0; column < tile.columns; column += kLanes) {
       walk_narrow(stage, tile, target, steps, column);
     }
-  } else if (!plain) {
+  } else if (!plain || (steps.hard_swish && residual)) {
     walk_all(stage, tile, target, steps);
+  } else if (steps.hard_swish) {
+    walk_all(stage, tile, target,
+             {.integer = true, .hard_swish = true, .result_type = Element::UInt8, .finite = true});
   } else if (steps.saturates && residual) {
     walk_all(
         stage, tile, target,
@@ -218,7 +234,8 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
 void finish(const OutputStage& stage, const SumTile& tile) {
   const Target result{stage.result, tile.first_row * stage.channels + tile.first_column,
                       stage.channels};
-  if (stage.unary == Unary::Identity || stage.result_type == Element::Int32) {
+  if (stage.unary == Unary::Identity || stage.result_type == Element::Int32 ||
+      walks_hard_swish(stage, tile)) {
     convert(stage, tile, result);
     return;
   }
