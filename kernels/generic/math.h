@@ -111,24 +111,34 @@ RT_INLINE Floats gelu_tanh(Floats x) {
   return times_sigmoid(x, x * fma(x * x, 0.0713548163F, 1.59576912F));
 }
 
-/// The chance that a standard normal variable exceeds some bound is density * ratio.
+/// As polynomial, with a further term whose coefficient is 1, which saves a multiplication.
+template <class... Rest>
+RT_INLINE Floats monic(Floats x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return x + c0;
+  } else {
+    return fma(monic(x, rest...), x, c0);
+  }
+}
+
+/// The chance that a standard normal variable exceeds some bound is -density * ratio.
 struct NormalTail {
   Floats density, ratio;
 };
 
-/// For 0 <= a <= 14.6, and never NaN. The density is e^(-a^2 / 2) * 2^32, and the ratio undoes that
-/// shift. GELU's time is that of its multiplications, so this is shifted_exp with fewer of them.
+/// For 0 <= a <= 14.6, and never NaN. The density is e^(-a^2 / 2) times 2^32 and another constant,
+/// which the ratio undoes. GELU's time is that of its multiplications, so this is shifted_exp with
+/// fewer of them.
 RT_INLINE NormalTail normal_tail(Floats a) {
+  constexpr float kShift = 0x1p32F;
   constexpr float kShifted = kRounder + 32;
   const Floats shifted = fma(a * a, -0.5F * kLog2E, kShifted);
   const Floats n = shifted - kShifted;
   const Floats r = fma(n, 2 * kLn2Low, fma(a, a, n * (2 * kLn2High)));
-  const Floats near = polynomial(r, 1.0F, -0.499999851F, 0.124997869F, -0.0208345614F,
-                                 0.00261863484F, -0.000259050634F);
-  const Floats p = polynomial(a, 0.5F * 0x1p-32F, 0.437795907F * 0x1p-32F, 0.182838827F * 0x1p-32F,
-                              0.0404918864F * 0x1p-32F, 0.00409301883F * 0x1p-32F);
-  const Floats q =
-      polynomial(a, 1.0F, 1.6734767F, 1.20091486F, 0.468417436F, 0.101504616F, 0.0102595557F);
+  const Floats near = monic(r, -3860.2588F, 1930.1288F, -482.5241F, 80.426796F, -10.108608F);
+  const Floats p = monic(a, 122.159225F, 106.96162F, 44.6709F, 9.892915F);
+  const Floats q = polynomial(a, 943132.44F * kShift, 1578310.1F * kShift, 1132621.8F * kShift,
+                              441779.7F * kShift, 95732.3F * kShift, 9676.12F * kShift);
   return {from_bits(bits_of(near) + (bits_of(shifted) << 23)), p / q};
 }
 
@@ -137,7 +147,7 @@ RT_INLINE Floats gelu(Floats x) {
   // As integers, which any CPU compares on more of its units, and where a NaN is large.
   const Floats a = from_bits(min(bits_of(abs(x)), bits_of(14.6F)));
   const NormalTail tail = normal_tail(a);
-  return fma(a * tail.density, -tail.ratio, max(0.0F, x));
+  return fma(a * tail.density, tail.ratio, max(0.0F, x));
 }
 
 RT_INLINE Floats erf(Floats x) {
@@ -145,8 +155,8 @@ RT_INLINE Floats erf(Floats x) {
   const Floats series = polynomial(a * a, 0.128379166F, -0.37612626F, 0.112835787F, -0.0268533472F,
                                    0.0051871622F, -0.00079978531F, 7.80690316e-05F);
   const NormalTail tail = normal_tail(min(a, 4.0F) * 1.41421356F);
-  return copy_sign(
-      select(a >= 1.0F, fma(tail.density * -2.0F, tail.ratio, 1.0F), fma(series, a, a)), x);
+  return copy_sign(select(a >= 1.0F, fma(tail.density * 2.0F, tail.ratio, 1.0F), fma(series, a, a)),
+                   x);
 }
 
 /// Writes a finite angle of at least 2^15 as quarters * pi / 2 + rest, modulo a whole turn. Only 96
