@@ -11,8 +11,8 @@ namespace {
 constexpr double kCall = 250;
 constexpr double kFloatMultiplyAdd = 1 / 48.0;
 constexpr double kIntegerMultiplyAdd = 1 / 130.0;
-constexpr double kFloatDepthwiseTap = 0.05;
-constexpr double kIntegerDepthwiseTap = 0.054;
+constexpr double kFloatDepthwiseTap = 0.032;
+constexpr double kIntegerDepthwiseTap = 0.033;
 /// Reading the weights, which is most of the time of a product with few rows.
 constexpr double kWeightByte = 0.025;
 /// Copying a patch: for each row of its window, and for each byte.
