@@ -52,13 +52,13 @@ bool has_winograd_form(const Node& node, const Matrices& m, int headroom) {
   const std::vector<int32_t> ones = {1, 1};
   const double channels = m.depth / 9;
   return attributes.window == std::vector<int32_t>{3, 3} && attributes.strides == ones &&
-         attributes.dilations == ones && m.groups == 1 && channels == padded(channels) &&
+         attributes.dilations == ones && m.groups == 1 && channels >= 16 &&
          channels <= std::clamp(57 * headroom, 112, 512);
 }
 
 /// The time of an integer multiply-add, over that of the direct form with a headroom of 16.
 double slowness(const Node& node, const Matrices& m, int headroom) {
-  const double direct = headroom == 16 ? 1 : headroom == 8 ? 1.35 : headroom == 4 ? 1.7 : 1.8;
+  const double direct = headroom == 16 ? 1 : headroom == 8 ? 1.15 : headroom == 4 ? 1.4 : 1.65;
   if (!has_winograd_form(node, m, headroom)) return direct;
   // The products, and the transforms of the sums, the inputs and the weights.
   return std::min(direct, 0.55 + 25 / m.depth + 2 / m.columns + 45 / m.rows);
