@@ -1,9 +1,9 @@
 if(bare_metal)
-  rt_sources(sources core ops platform/bare)
+  rt_sources(sources c core ops platform/bare)
 else()
   find_package(Threads REQUIRED)
   set(threads Threads::Threads)
-  rt_sources(sources core ops platform/posix)
+  rt_sources(sources c core ops platform/posix)
   # On 32 bits, fstat() otherwise fails for any file whose inode number or size needs 64.
   set_source_files_properties(platform/posix/memory.cpp PROPERTIES
                               COMPILE_DEFINITIONS _FILE_OFFSET_BITS=64 SKIP_PRECOMPILE_HEADERS ON)

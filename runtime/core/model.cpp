@@ -1,5 +1,6 @@
 #include "rt/model.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/core/error.h"
@@ -115,6 +116,28 @@ std::optional<std::string_view> Model::metadata(std::string_view key) const {
     if (text_of(entry->key()) == key) return text_of(entry->value());
   }
   return std::nullopt;
+}
+
+size_t Model::metadata_count() const { return File(bytes_).graph().metadata()->size(); }
+
+std::string_view Model::metadata_key(size_t index) const {
+  if (index >= metadata_count()) return {};
+  return text_of(File(bytes_).graph().metadata()->Get(index)->key());
+}
+
+size_t Model::label_count() const {
+  const std::string_view lines = metadata("labels").value_or("");
+  return lines.empty() ? 0 : std::count(lines.begin(), lines.end() - 1, '\n') + 1;
+}
+
+std::string_view Model::label(size_t index) const {
+  std::string_view lines = metadata("labels").value_or("");
+  for (; !lines.empty(); --index) {
+    const size_t length = std::min(lines.find('\n'), lines.size());
+    if (index == 0) return {lines.data(), length};
+    lines.remove_prefix(std::min(length + 1, lines.size()));
+  }
+  return {};
 }
 
 uint64_t Model::arena_bytes() const { return File(bytes_).graph().arena_bytes(); }

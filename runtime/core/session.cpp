@@ -1,6 +1,7 @@
 #include "rt/session.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -27,6 +28,19 @@ void settle_nans(const ops::Operand& output) {
   }
 }
 
+Status check_port(const Ports& ports, const char* kind, size_t index) {
+  RT_REQUIRE(index < ports.size(), "there is no {} {}; the model has {}", kind, index,
+             ports.size());
+  return {};
+}
+
+Status check_alignment(const void* buffer) {
+  RT_REQUIRE(reinterpret_cast<uintptr_t>(buffer) % schema::kTensorAlignment == 0,
+             "a buffer must be aligned to {} bytes to be bound; align it, or let the session copy",
+             schema::kTensorAlignment);
+  return {};
+}
+
 void dispatch(void* pool, size_t count, ThreadPool::Task task, const void* argument) {
   static_cast<ThreadPool*>(pool)->parallel_for(count, task, argument);
 }
@@ -39,21 +53,45 @@ class Session::Impl {
   Impl(const File& file, const SessionPlan& plan, ThreadPool* pool)
       : frame{.file = file,
               .shapes = part<Shape>(plan.shapes),
+              .places = part<Place>(plan.places),
               .sizes = part<int64_t>(plan.sizes),
-              .arena = part<std::byte>(plan.arena),
               .context = {plan.kernels, plan.threads, dispatch, pool, part<std::byte>(plan.scratch),
                           plan.scratch_per_thread}},
+        arena(part<std::byte>(plan.arena)),
         dimensions(part<int64_t>(plan.dimensions), file.graph().dimensions()->size()),
         chosen(part<int64_t>(plan.chosen), dimensions.size()) {
     for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = graph().dimensions()->Get(i)->max();
     for (size_t i = 0; i < file.tensor_count(); ++i) {
       std::construct_at(frame.shapes + i, file.largest_shape(i));
+      std::construct_at(frame.places + i, in_arena(i));
     }
     for (size_t input = 0; input < graph().inputs()->size(); ++input) clear(input);
     reset_state();
   }
 
   const schema::Graph& graph() const { return frame.file.graph(); }
+
+  Place in_arena(size_t index) const {
+    const schema::Tensor& tensor = frame.file.tensor(index);
+    return {arena + tensor.offset(), static_cast<size_t>(tensor.capacity())};
+  }
+
+  /// Whether a node computes this operand, which is then no input, state or constant.
+  bool is_computed(size_t operand) const {
+    return operand >= graph().inputs()->size() + graph().states()->size() &&
+           !frame.file.is_constant(operand);
+  }
+
+  /// All that set_input() and bind_input() ask of a tensor, but for its shape.
+  Status check_input(size_t index, const TensorView& tensor) const {
+    const auto& inputs = *graph().inputs();
+    RT_TRY(check_port(inputs, "input", index));
+    RT_REQUIRE(tensor.dtype == frame.file.dtype(index), "input '{}' is {}, but the model takes {}",
+               text_of(inputs.Get(index)->name()), tensor.dtype, frame.file.dtype(index));
+    RT_REQUIRE(tensor.data != nullptr || std::ranges::count(tensor.shape, 0) > 0,
+               "input '{}' has no data", text_of(inputs.Get(index)->name()));
+    return {};
+  }
 
   /// Nothing reads a cache past the count of its tokens, so its pages stay untouched until needed.
   void reset_state() const {
@@ -98,6 +136,7 @@ class Session::Impl {
   /// The nodes before the first Trim are sized when an input changes shape. The others are sized
   /// in every run, from one Trim to the next.
   Status run(Observer* observer) {
+    cancelled.store(false, std::memory_order_relaxed);
     // Binding again undoes the last run's counts, so the first nodes find the sizes that they were
     // checked with, whatever dimensions a damaged file lets its Trims set.
     if (!sized || first_trim < frame.file.node_count()) {
@@ -113,6 +152,9 @@ class Session::Impl {
         RT_TRY(resize(i, trim));
       }
       if (observer != nullptr) observer->before(i);
+      if (cancelled.load(std::memory_order_relaxed)) {
+        return error(Code::Cancelled, "the run was cancelled");
+      }
       RT_TRY(step.run());
       if (observer != nullptr) {
         const ops::Operand output = step.output(0);
@@ -121,9 +163,7 @@ class Session::Impl {
     }
     for (const schema::Port* port : *graph().outputs()) {
       const ops::Operand output = frame.operand(port->tensor());
-      if (output.dtype == DType::Float32 && !frame.file.is_constant(port->tensor())) {
-        settle_nans(output);
-      }
+      if (output.dtype == DType::Float32 && is_computed(port->tensor())) settle_nans(output);
     }
     for (const schema::State* state : *graph().states()) {
       if (is_cache(*state)) continue;
@@ -134,12 +174,14 @@ class Session::Impl {
   }
 
   Frame frame;
+  std::byte* arena;
   std::span<int64_t> dimensions;
   /// The value of each dimension where no input or Trim sets it.
   std::span<int64_t> chosen;
   size_t first_trim = next_trim(0);
   /// Whether the shapes before the first Trim follow from those of the inputs.
   bool sized = false;
+  std::atomic<bool> cancelled = false;
   /// What the session must give back, if anything.
   void* allocation = nullptr;
   ThreadPool* own_pool = nullptr;
@@ -200,34 +242,60 @@ Session::~Session() {
 }
 
 Result<std::span<std::byte>> Session::resize_input(size_t index, const Shape& shape) {
-  const size_t count = impl_->graph().inputs()->size();
-  RT_REQUIRE(index < count, "there is no input {}; the model has {}", index, count);
+  RT_TRY(check_port(*impl_->graph().inputs(), "input", index));
   if (Shape& current = impl_->frame.shapes[index]; shape != current || !shape.valid()) {
     RT_TRY(check_input_shape(impl_->frame.file, index, shape));
     current = shape;
     impl_->sized = false;
   }
+  impl_->frame.places[index] = impl_->in_arena(index);
   const ops::Operand input = impl_->frame.operand(index);
   return std::span(input.as<std::byte>(), input.bytes());
 }
 
 Status Session::set_input(size_t index, const TensorView& tensor) {
-  const auto& inputs = *impl_->graph().inputs();
-  RT_REQUIRE(index >= inputs.size() || tensor.dtype == impl_->frame.file.dtype(index),
-             "input '{}' is {}, but the model takes {}", text_of(inputs.Get(index)->name()),
-             tensor.dtype, impl_->frame.file.dtype(index));
-  const bool empty = std::ranges::count(tensor.shape, 0) > 0;
-  RT_REQUIRE(index >= inputs.size() || tensor.data != nullptr || empty, "input '{}' has no data",
-             text_of(inputs.Get(index)->name()));
+  RT_TRY(impl_->check_input(index, tensor));
   const Result<std::span<std::byte>> bytes = resize_input(index, tensor.shape);
   if (!bytes.ok()) return bytes.status();
-  if (!empty) std::memmove(bytes->data(), tensor.data, bytes->size());
+  if (!bytes->empty()) std::memmove(bytes->data(), tensor.data, bytes->size());
   return {};
 }
 
 Status Session::set_input(std::string_view name, const TensorView& tensor) {
   const Result<size_t> index = find_port(*impl_->graph().inputs(), "input", name);
   return index.ok() ? set_input(*index, tensor) : index.status();
+}
+
+Status Session::bind_input(size_t index, const TensorView& tensor) {
+  RT_TRY(impl_->check_input(index, tensor));
+  RT_TRY(check_alignment(tensor.data));
+  const Result<std::span<std::byte>> bytes = resize_input(index, tensor.shape);
+  if (!bytes.ok()) return bytes.status();
+  // No operator writes to an input.
+  auto* data = static_cast<std::byte*>(const_cast<void*>(tensor.data));
+  if (!bytes->empty()) impl_->frame.places[index] = {data, bytes->size()};
+  return {};
+}
+
+Status Session::bind_output(size_t index, std::span<std::byte> buffer) {
+  const Ports& outputs = *impl_->graph().outputs();
+  RT_TRY(check_port(outputs, "output", index));
+  RT_TRY(check_alignment(buffer.data()));
+  const int32_t tensor = outputs.Get(index)->tensor();
+  size_t names = 0;
+  for (const schema::Port* port : outputs) names += port->tensor() == tensor ? 1 : 0;
+  RT_REQUIRE(
+      impl_->is_computed(tensor) && names == 1,
+      "output '{}' is a constant, an input or another output, so it cannot be bound; copy it",
+      text_of(outputs.Get(index)->name()));
+  const Place place =
+      buffer.empty() ? impl_->in_arena(tensor) : Place{buffer.data(), buffer.size()};
+  if (std::exchange(impl_->frame.places[tensor], place).capacity > place.capacity) {
+    // Until the next run, output() must not reach past the new buffer.
+    impl_->frame.shapes[tensor] = {0};
+    impl_->sized = false;
+  }
+  return {};
 }
 
 Status Session::set_dimension(std::string_view name, int64_t value) {
@@ -239,10 +307,18 @@ Status Session::set_dimension(std::string_view name, int64_t value) {
 
 Status Session::run(Observer* observer) { return impl_->run(observer); }
 
+void Session::cancel() { impl_->cancelled.store(true, std::memory_order_relaxed); }
+
 TensorView Session::output(size_t index) const {
   if (index >= impl_->graph().outputs()->size()) return {.shape = {0}};
   const ops::Operand output = impl_->frame.operand(impl_->graph().outputs()->Get(index)->tensor());
   return {output.dtype, output.shape, output.data};
+}
+
+Result<TensorView> Session::find_output(std::string_view name) const {
+  const Result<size_t> index = find_port(*impl_->graph().outputs(), "output", name);
+  if (!index.ok()) return index.status();
+  return output(*index);
 }
 
 void Session::reset_state() { impl_->reset_state(); }

@@ -73,6 +73,7 @@ Result<SessionPlan> plan_session(const File& file, const SessionOptions& options
   Ruler ruler;
   ruler.take(1, object_bytes);
   plan.shapes = ruler.take(file.tensor_count(), sizeof(Shape));
+  plan.places = ruler.take(file.tensor_count(), sizeof(Place));
   plan.sizes = ruler.take(file.graph().expressions()->size(), sizeof(int64_t));
   plan.dimensions = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));
   plan.chosen = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));

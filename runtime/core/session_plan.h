@@ -15,7 +15,8 @@ struct SessionPlan {
   size_t scratch_per_thread = 0;
 
   /// Offsets from the session's first aligned byte, where its own object lies.
-  size_t shapes = 0, sizes = 0, dimensions = 0, chosen = 0, pool = 0, scratch = 0, arena = 0;
+  size_t shapes = 0, places = 0, sizes = 0, dimensions = 0, chosen = 0, pool = 0, scratch = 0,
+         arena = 0;
   /// With room to align the start.
   size_t total_bytes = 0;
 };

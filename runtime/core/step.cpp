@@ -40,7 +40,7 @@ ops::Operand Frame::operand(size_t index) const {
   const schema::Tensor& tensor = file.tensor(index);
   const auto dtype = static_cast<DType>(tensor.dtype());
   if (shapes == nullptr) return {dtype, shape_of(tensor.shape())};
-  return {dtype, shapes[index], arena + tensor.offset()};
+  return {dtype, shapes[index], places[index].data};
 }
 
 int64_t Frame::size(size_t expression) const {
@@ -82,12 +82,17 @@ Status Step::place(size_t output, const ops::Type& type) const {
   const schema::Tensor& tensor = file.tensor(index);
   Shape shape;
   for (const Size size : type.shape) shape.push_back(size.value());
-  RT_REQUIRE(type.dtype == file.dtype(index) &&
-                 stored_bytes(type.dtype, shape, schema::Layout::Dense) <= tensor.capacity() &&
+  const uint64_t bytes = stored_bytes(type.dtype, shape, schema::Layout::Dense);
+  RT_REQUIRE(type.dtype == file.dtype(index) && bytes <= tensor.capacity() &&
                  (frame_.shapes != nullptr || shape == file.largest_shape(index)),
              "its result, {}{}, does not fit the planned {}{}", type.dtype, shape,
              file.dtype(index), file.largest_shape(index));
-  if (frame_.shapes != nullptr) frame_.shapes[index] = shape;
+  if (frame_.shapes != nullptr) {
+    RT_REQUIRE(bytes <= frame_.places[index].capacity,
+               "its result takes {} bytes, but the buffer bound to it has {}", bytes,
+               frame_.places[index].capacity);
+    frame_.shapes[index] = shape;
+  }
 
   for (size_t i = 0; i < output; ++i) {
     RT_REQUIRE(!overlap(tensor, file.tensor(node_.outputs()->Get(i))), "its results overlap");

@@ -6,15 +6,21 @@
 
 namespace rt {
 
+/// The memory of one tensor: its part of the arena, or a buffer of the caller's.
+struct Place {
+  std::byte* data;
+  size_t capacity;
+};
+
 /// Where a graph's sizes and tensors are found. Without a session there is only the file, and then
 /// every dimension is at its maximum and nothing has data.
 struct Frame {
   File file;
   /// For each tensor.
   Shape* shapes = nullptr;
+  Place* places = nullptr;
   /// For each expression.
   int64_t* sizes = nullptr;
-  std::byte* arena = nullptr;
   kernels::Context context;
 
   ops::Operand operand(size_t index) const;

@@ -10,7 +10,7 @@
 
 namespace rt {
 
-/// An input or output. Its text points into the model.
+/// An input or output. Its texts point into the model, where a zero follows each.
 struct PortInfo {
   std::string_view name;
   DType dtype = DType::Float32;
@@ -69,6 +69,13 @@ class Model {
 
   /// Text that travels with the model, such as "tokenizer.json".
   std::optional<std::string_view> metadata(std::string_view key) const;
+  /// The keys that exist. An index past the count gives an empty one.
+  size_t metadata_count() const;
+  std::string_view metadata_key(size_t index) const;
+  /// The names of a classifier's classes, which are the lines of the metadata "labels". An index
+  /// past the count gives an empty one. Both take time in proportion to that text.
+  size_t label_count() const;
+  std::string_view label(size_t index) const;
 
   /// What the tensors take. Session::memory_bytes() adds scratch and bookkeeping.
   uint64_t arena_bytes() const;

@@ -58,7 +58,7 @@ class Observer {
 };
 
 /// The memory and threads for running one model. Once it is made, none of its calls allocates.
-/// One thread at a time may use it.
+/// One thread at a time may use it, but for cancel().
 class Session {
  public:
   /// All that a session needs: the arena, scratch for each thread, and bookkeeping.
@@ -76,16 +76,28 @@ class Session {
   /// Sets an input's shape, and gives its bytes for the caller to fill in place.
   Result<std::span<std::byte>> resize_input(size_t index, const Shape& shape);
 
+  /// Reads an input straight from the caller's memory, until it is next set, resized or bound. The
+  /// data must be aligned to 16 bytes. The caller keeps it alive, and may change it between runs.
+  Status bind_input(size_t index, const TensorView& tensor);
+  /// Computes an output straight into the caller's memory, which must be aligned to 16 bytes and
+  /// overlap nothing else that is bound. A run whose result does not fit fails. An empty span
+  /// returns the output to the arena.
+  Status bind_output(size_t index, std::span<std::byte> buffer);
+
   /// Sets a dimension that is no axis of an input, such as a decoder's "logit_rows". It keeps its
   /// value from run to run, and starts at its maximum.
   Status set_dimension(std::string_view name, int64_t value);
 
   /// A run that fails, as when a decoder's cache is full, leaves the state as it was.
   Status run(Observer* observer = nullptr);
+  /// Makes the run in progress fail with Code::Cancelled before its next operator. Without such a
+  /// run it does nothing. Any thread, a signal handler or an Observer may call it.
+  void cancel();
 
   /// Valid from a successful run until the next one starts or an input changes. An index past the
   /// count gives an empty tensor.
   TensorView output(size_t index) const;
+  Result<TensorView> find_output(std::string_view name) const;
 
   /// Returns the state that the model carries from run to run to zeros, and empties its cache.
   void reset_state();

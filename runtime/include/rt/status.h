@@ -20,6 +20,8 @@ enum class Code : uint8_t {
   OutOfMemory,
   /// The operating system refused.
   System,
+  /// The caller stopped the run.
+  Cancelled,
 };
 
 class [[nodiscard]] Status {
