@@ -12,6 +12,13 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+# An installed archive may end up in a shared library. As part of an app, librt follows the app.
+if(PROJECT_IS_TOP_LEVEL AND NOT bare_metal)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  add_compile_options(-fno-semantic-interposition)
+  # Programs too, since a precompiled header serves only files that have the same flags.
+  set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
+endif()
 
 # Settings for any target. Contraction is off because a fused multiply-add that the compiler chose
 # would change bits from one CPU to the next.

@@ -95,7 +95,7 @@ TEST_CASE("a cancelled run stops at the next operator, and leaves the state as i
 TEST_CASE("the timer adds to the elements that it was given, and to no others") {
   Loaded loaded(mixed_model({8, 8}, {8, 8}));
   std::vector<double> seconds = {100, 100, 100};
-  OperatorTimer timer(std::span(seconds).first(2));
+  OperatorTimer timer({seconds.data(), 2});
   check(loaded.session.run(&timer));
   CHECK(seconds[0] + seconds[1] > 200);
   CHECK(seconds[2] == 100);
