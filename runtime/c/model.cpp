@@ -64,6 +64,12 @@ void rt_model_close(rt_model* model) {
   if (on_heap) platform::release(model);
 }
 
+const void* rt_model_bytes(const rt_model* model, size_t* size) {
+  const std::span<const std::byte> bytes = ask(model, &Model::bytes);
+  if (size != nullptr) *size = bytes.size();
+  return bytes.data();
+}
+
 rt_code rt_model_check_hash(const rt_model* model, rt_error* error) {
   RT_NOT_NULL(model);
   return report(model->model.check_hash(), error);

@@ -34,11 +34,9 @@ Status check_port(const Ports& ports, const char* kind, size_t index) {
   return {};
 }
 
-Status check_alignment(const void* buffer) {
-  RT_REQUIRE(reinterpret_cast<uintptr_t>(buffer) % schema::kTensorAlignment == 0,
-             "a buffer must be aligned to {} bytes to be bound; align it, or let the session copy",
-             schema::kTensorAlignment);
-  return {};
+bool overlap(const Place& a, const Place& b) {
+  const auto x = reinterpret_cast<uintptr_t>(a.data), y = reinterpret_cast<uintptr_t>(b.data);
+  return a.capacity > 0 && b.capacity > 0 && (x - y < b.capacity || y - x < a.capacity);
 }
 
 void dispatch(void* pool, size_t count, ThreadPool::Task task, const void* argument) {
@@ -93,6 +91,30 @@ class Session::Impl {
     return {};
   }
 
+  /// A run reuses the arena, so it would overwrite an earlier output that was bound as an input.
+  Status check_buffer(const Place& buffer) const {
+    RT_REQUIRE(
+        reinterpret_cast<uintptr_t>(buffer.data) % schema::kTensorAlignment == 0,
+        "a buffer must be aligned to {} bytes to be bound; align it, or let the session copy",
+        schema::kTensorAlignment);
+    RT_REQUIRE(!overlap(buffer, {arena, static_cast<size_t>(graph().arena_bytes())}),
+               "the session's own memory cannot be bound to it; let the session copy");
+    return {};
+  }
+
+  /// This waits for the run, so that an input and an output can trade buffers in two calls.
+  Status check_bound_outputs() const {
+    for (const schema::Port* output : *graph().outputs()) {
+      const size_t index = output->tensor();
+      if (!is_computed(index) || frame.places[index].data == in_arena(index).data) continue;
+      for (size_t other = 0; other < frame.file.tensor_count(); ++other) {
+        RT_REQUIRE(other == index || !overlap(frame.places[index], frame.places[other]),
+                   "output '{}' overlaps another bound buffer", text_of(output->name()));
+      }
+    }
+    return {};
+  }
+
   /// Nothing reads a cache past the count of its tokens, so its pages stay untouched until needed.
   void reset_state() const {
     for (const schema::State* state : *graph().states()) {
@@ -137,6 +159,7 @@ class Session::Impl {
   /// in every run, from one Trim to the next.
   Status run(Observer* observer) {
     cancelled.store(false, std::memory_order_relaxed);
+    RT_TRY(check_bound_outputs());
     // Binding again undoes the last run's counts, so the first nodes find the sizes that they were
     // checked with, whatever dimensions a damaged file lets its Trims set.
     if (!sized || first_trim < frame.file.node_count()) {
@@ -268,19 +291,19 @@ Status Session::set_input(std::string_view name, const TensorView& tensor) {
 
 Status Session::bind_input(size_t index, const TensorView& tensor) {
   RT_TRY(impl_->check_input(index, tensor));
-  RT_TRY(check_alignment(tensor.data));
-  const Result<std::span<std::byte>> bytes = resize_input(index, tensor.shape);
-  if (!bytes.ok()) return bytes.status();
+  RT_TRY(check_input_shape(impl_->frame.file, index, tensor.shape));
   // No operator writes to an input.
-  auto* data = static_cast<std::byte*>(const_cast<void*>(tensor.data));
-  if (!bytes->empty()) impl_->frame.places[index] = {data, bytes->size()};
+  const Place place = {static_cast<std::byte*>(const_cast<void*>(tensor.data)), tensor.bytes()};
+  RT_TRY(impl_->check_buffer(place));
+  RT_TRY(resize_input(index, tensor.shape).status());
+  if (place.capacity > 0) impl_->frame.places[index] = place;
   return {};
 }
 
 Status Session::bind_output(size_t index, std::span<std::byte> buffer) {
   const Ports& outputs = *impl_->graph().outputs();
   RT_TRY(check_port(outputs, "output", index));
-  RT_TRY(check_alignment(buffer.data()));
+  RT_TRY(impl_->check_buffer({buffer.data(), buffer.size()}));
   const int32_t tensor = outputs.Get(index)->tensor();
   size_t names = 0;
   for (const schema::Port* port : outputs) names += port->tensor() == tensor ? 1 : 0;

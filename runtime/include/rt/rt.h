@@ -3,7 +3,8 @@
  * A call that can fail returns a code, and describes the failure in its last argument unless that
  * is null. It reports a null pointer as an error too. A call that cannot fail takes a null handle
  * for an empty one. Texts that come from a model live as long as it does. Zero an options struct
- * before filling it in: zero is always the default, and later versions may add fields. */
+ * before filling it in: zero is always the default, and later versions may add fields, so
+ * compile against the headers of the library that you link. Enumerators keep their numbers. */
 #ifndef RT_RT_H
 #define RT_RT_H
 
@@ -113,6 +114,8 @@ rt_code rt_model_view(const void* bytes, size_t size, rt_model_storage* storage,
                       rt_error* error);
 void rt_model_close(rt_model* model);
 
+/* The whole file. `size` may be null. */
+const void* rt_model_bytes(const rt_model* model, size_t* size);
 /* Reads the whole file, to find damage that loading cannot see, such as a changed weight. */
 rt_code rt_model_check_hash(const rt_model* model, rt_error* error);
 
@@ -174,7 +177,8 @@ typedef struct rt_session_options {
   size_t memory_bytes;
 } rt_session_options;
 
-/* Watches a run. Either function may be null. */
+/* Watches a run. Either function may be null. Of the calls that change the session, they may make
+ * only rt_session_cancel(). */
 typedef struct rt_observer {
   void (*before)(void* user, size_t index);
   /* `output` is the operator's first, and valid during the call. */
@@ -199,7 +203,8 @@ rt_code rt_session_set_named_input(rt_session* session, const char* name, const 
 rt_code rt_session_resize_input(rt_session* session, size_t index, const rt_shape* shape,
                                 void** data, rt_error* error);
 /* Reads an input straight from the caller's memory, until it is next set, resized or bound. The
- * data must be aligned to 16 bytes. The caller keeps it alive, and may change it between runs. */
+ * data must be aligned to 16 bytes, and be no output in the session's own memory. The caller keeps
+ * it alive, and may change it between runs. */
 rt_code rt_session_bind_input(rt_session* session, size_t index, const rt_tensor* tensor,
                               rt_error* error);
 /* Computes an output straight into the caller's memory, which must be aligned to 16 bytes and
@@ -219,8 +224,8 @@ rt_code rt_session_run_timed(rt_session* session, double* seconds, size_t count,
  * does nothing. Any thread, a signal handler or an observer may call it. */
 void rt_session_cancel(rt_session* session);
 
-/* Valid from a successful run until the next one starts or an input changes. An index past the
- * count gives an empty tensor. */
+/* Valid from a successful run until the next one starts, an input changes or the output is bound.
+ * An index past the count gives an empty tensor. */
 rt_tensor rt_session_output(const rt_session* session, size_t index);
 rt_code rt_session_named_output(const rt_session* session, const char* name, rt_tensor* tensor,
                                 rt_error* error);

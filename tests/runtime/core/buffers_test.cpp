@@ -66,6 +66,32 @@ TEST_CASE("a bound input is never written, and what cannot be bound is refused")
   CHECK(says(loaded.session.find_output("thrice").status(), "same, twice"));
 }
 
+TEST_CASE("buffers that a run would overwrite are refused, and two may trade places") {
+  Graph graph;
+  const Value x = graph.add_input("x", {DType::Float32, {4}});
+  graph.outputs = {{"next", x * 2 + x}, {"less", x - 1}};
+  Loaded loaded(graph);
+  Session& session = loaded.session;
+  check(session.run());
+  CHECK(says(session.bind_input(0, session.output(0)), "own memory"));
+  CHECK(says(session.bind_output(0, unwrap(session.resize_input(0, {4}))), "own memory"));
+
+  alignas(16) float halves[2][4] = {{1, 2, 3, 4}};
+  const auto half = [&](int index) { return std::as_writable_bytes(std::span(halves[index])); };
+  for (const int from : {0, 1}) {
+    check(session.bind_input(0, {DType::Float32, {4}, halves[from]}));
+    check(session.bind_output(0, half(1 - from)));
+    check(session.run());
+  }
+  CHECK(std::ranges::equal(halves[0], std::array{9, 18, 27, 36}));
+  for (const int shared : {0, 1}) {
+    check(session.bind_output(1, half(shared)));
+    CHECK(says(session.run(), "overlaps another bound buffer"));
+  }
+  check(session.bind_output(1, {}));
+  check(session.run());
+}
+
 /// Has another thread cancel the run after its first operator.
 struct Canceller final : Observer {
   explicit Canceller(Session& target) : session(target) {}

@@ -63,6 +63,9 @@ TEST_CASE("C: a model describes itself") {
   CHECK(std::string(rt_model_output(c.model, 1).name).empty());
   CHECK(std::string(rt_model_operator(c.model, 0).type) == "Binary");
   CHECK(rt_model_check_hash(c.model, nullptr) == RT_OK);
+  size_t size = 0;
+  CHECK(rt_model_bytes(c.model, &size) == c.file.data());
+  CHECK(size == c.file.size());
 
   CHECK(rt_model_metadata_count(c.model) == 2);
   CHECK(std::string(rt_model_metadata_key(c.model, 1)) == "note");
