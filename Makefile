@@ -32,7 +32,7 @@ export RT_CLANG_VERSION ?= 22
 LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
 
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
-  \( -name '*.cpp' -o -name '*.h' \) -print)
+  \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
   build configure python tools peers

@@ -40,6 +40,13 @@ function(rt_device_target target)
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti)
 endfunction()
 
+# Settings for a program in C, which hold the C headers to strict C99.
+function(rt_c_target target)
+  set_target_properties(${target} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  target_compile_options(${target} PRIVATE -pedantic -Wall -Wextra -Wshadow -Wstrict-prototypes
+                                           $<$<BOOL:${RT_WERROR}>:-Werror>)
+endfunction()
+
 # Settings for desktop code that is never hot. It compiles in half the time at -O1.
 set(RT_COLD_LEVEL -O1 CACHE STRING "The optimization of code that is never hot")
 function(rt_cold_target target)

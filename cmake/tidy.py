@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy in parallel on the given .cpp files, or on all that the build compiles.
+"""Runs clang-tidy in parallel on the given sources, or on all that the build compiles.
 
 A pass is remembered by a hash of the preprocessed source, the flags, the configuration and the
 tool's version. The clone's own path is left out, so all clones on a machine share their passes.

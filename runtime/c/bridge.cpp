@@ -53,6 +53,16 @@ Result<TensorView> from_c(const rt_tensor& tensor) {
   return TensorView{*dtype, *shape, tensor.data};
 }
 
+Result<SessionOptions> from_c(const rt_session_options& options, PoolOfCaller& pool) {
+  RT_REQUIRE(options.thread_pool == nullptr || options.thread_pool->parallel_for != nullptr,
+             "the thread pool has no parallel_for");
+  return SessionOptions{.threads = options.threads == 0 ? 1 : options.threads,
+                        .thread_pool = options.thread_pool != nullptr ? &pool : nullptr,
+                        .isa = options.isa != nullptr ? options.isa : "",
+                        .memory = {static_cast<std::byte*>(options.memory),
+                                   options.memory ? options.memory_bytes : 0}};
+}
+
 }  // namespace rt::c
 
 size_t rt_dtype_size(rt_dtype dtype) {

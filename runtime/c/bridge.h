@@ -37,6 +37,8 @@ rt_shape to_c(const Shape& shape);
 rt_tensor to_c(const TensorView& tensor);
 Result<Shape> from_c(const rt_shape& shape);
 Result<TensorView> from_c(const rt_tensor& tensor);
+/// `pool` is made of `options.thread_pool`, and the result points to it.
+Result<SessionOptions> from_c(const rt_session_options& options, PoolOfCaller& pool);
 
 }  // namespace rt::c
 

@@ -11,17 +11,11 @@ using namespace rt::c;
 /// A session's memory starts with its handle, wherever that can be aligned.
 constexpr size_t kHandleBytes = sizeof(rt_session) + alignof(rt_session) - 1;
 
-SessionOptions options_for(const rt_session_options& options, PoolOfCaller& pool) {
-  return {.threads = options.threads == 0 ? 1 : options.threads,
-          .thread_pool = options.thread_pool != nullptr ? &pool : nullptr,
-          .isa = options.isa != nullptr ? options.isa : ""};
-}
-
 Result<size_t> memory_bytes(const Model& model, const rt_session_options& options) {
-  RT_REQUIRE(options.thread_pool == nullptr || options.thread_pool->parallel_for != nullptr,
-             "the thread pool has no parallel_for");
   PoolOfCaller pool(options.thread_pool);
-  const Result<size_t> bytes = Session::memory_bytes(model, options_for(options, pool));
+  const Result<SessionOptions> inner = from_c(options, pool);
+  if (!inner.ok()) return inner.status();
+  const Result<size_t> bytes = Session::memory_bytes(model, *inner);
   return bytes.ok() ? *bytes + kHandleBytes : bytes;
 }
 
@@ -38,7 +32,7 @@ Result<rt_session*> create(const Model& model, const rt_session_options& options
   std::align(alignof(rt_session), sizeof(rt_session), memory, left);
   auto* handle = new (memory) rt_session{PoolOfCaller(options.thread_pool), on_heap};
 
-  SessionOptions inner = options_for(options, handle->pool);
+  SessionOptions inner = *from_c(options, handle->pool);
   inner.memory = std::span(static_cast<std::byte*>(memory), left).subspan(sizeof(rt_session));
   Result<Session> session = Session::create(model, inner);
   if (!session.ok()) {

@@ -21,7 +21,7 @@ rt_find_headers(rt_json_headers nlohmann/json.hpp)
 rt_find_headers(rt_pcre2_headers pcre2.h)
 rt_find_headers(rt_utf8proc_headers utf8proc.h)
 
-rt_sources(sources .)
+rt_sources(sources . c)
 add_library(rt_text STATIC ${sources})
 add_library(rt::text ALIAS rt_text)
 rt_target(rt_text)

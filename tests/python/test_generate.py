@@ -1,4 +1,4 @@
-"""`rt generate` and examples/chat, beside transformers."""
+"""`rt generate`, examples/chat and the C API, beside transformers."""
 
 import json
 import subprocess
@@ -82,6 +82,17 @@ def test_a_conversation(smollm2):
     lines = f"{first[1]}\n{second[1]}\n"
     printed = subprocess.check_output([programs.BIN / "chat", model], input=lines, text=True)
     assert printed == expected
+
+
+def test_the_c_api_chats_and_completes(smollm2):
+    model, reference = smollm2
+    question, text = "What is the capital of Peru?", "The longest river in South America is"
+    answer, rest = reference.answer(("user", question)), reference.complete(text, 4)
+    count = len(reference.tokenizer(text).input_ids)
+    assert programs.call("generate_in_c", model, question, text).split("\0") == [
+        *(answer, answer, rest, rest, reference.complete(text, 1)),
+        f"{count} tokens, {count - 1} cached, {count} held, 3 threads",
+    ]
 
 
 def test_a_prompt_of_several_chunks(tiny_folder, tiny):

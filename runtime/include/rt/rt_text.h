@@ -1,0 +1,185 @@
+/* Tokenizers and text generation, in C99. It mirrors rt/text.h and rt/generate.h, follows the rules
+ * of rt/rt.h, and is part of the optional library rt::text, which uses the heap.
+ *
+ * Text is UTF-8. It ends at its length where one is given, and otherwise at a zero. A zero follows
+ * all text that librt gives. Every `options` may be null. */
+#ifndef RT_RT_TEXT_H
+#define RT_RT_TEXT_H
+
+#include <stdbool.h>
+
+#include "rt/rt.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
+
+/* Releases the ids or the text that a call gave through a pointer that is not const. */
+void rt_text_free(void* result);
+
+/* Tokenizers */
+
+/* Any number of threads may share one. */
+typedef struct rt_tokenizer rt_tokenizer;
+
+typedef struct rt_encode_options {
+  /* Leaves out the model's markers around the text, such as [CLS] and [SEP]. */
+  bool omit_special_tokens;
+  /* A longer text loses its end. The markers count, and are kept. No limit by default. */
+  size_t max_tokens;
+} rt_encode_options;
+
+typedef struct rt_decode_options {
+  /* Spells out tokens such as <|im_end|>. */
+  bool keep_special_tokens;
+  /* The ids follow others, so the first keeps the space that the start of a text would lose. */
+  bool continues_text;
+} rt_decode_options;
+
+/* Reads the text of a tokenizer.json, such as rt_model_metadata(model, "tokenizer.json", &length).
+ * The tokenizer does not refer to it afterwards. */
+rt_code rt_tokenizer_create(const char* json, size_t length, rt_tokenizer** tokenizer,
+                            rt_error* error);
+void rt_tokenizer_destroy(rt_tokenizer* tokenizer);
+
+/* Release `ids` with rt_text_free(). */
+rt_code rt_tokenizer_encode(const rt_tokenizer* tokenizer, const char* text, size_t length,
+                            const rt_encode_options* options, int64_t** ids, size_t* count,
+                            rt_error* error);
+/* Gives U+FFFD for bytes that form no character, and skips an id without a token. Release `text`
+ * with rt_text_free(). `length` may be null. */
+rt_code rt_tokenizer_decode(const rt_tokenizer* tokenizer, const int64_t* ids, size_t count,
+                            const rt_decode_options* options, char** text, size_t* length,
+                            rt_error* error);
+/* The id of a token, as the vocabulary spells it, or -1. */
+int64_t rt_tokenizer_find(const rt_tokenizer* tokenizer, const char* token, size_t length);
+
+/* Generation */
+
+/* A session of a decoder, with its tokenizer. Each call takes a whole prompt, and computes only
+ * from where that departs from the tokens in the cache, so a conversation costs its new turns.
+ * A prompt that does not fit the context is an error. One thread at a time may use it. */
+typedef struct rt_generator rt_generator;
+
+/* These apply in the order in which they stand. */
+typedef struct rt_sampler_options {
+  /* Divides the logits. By default the likeliest token is always taken. */
+  float temperature;
+  /* Keeps this many of the likeliest tokens; all by default. */
+  size_t top_k;
+  /* Keeps the fewest of the likeliest tokens whose probabilities add up to this; 1 by default. */
+  float top_p;
+  uint64_t seed;
+} rt_sampler_options;
+
+typedef struct rt_generate_options {
+  /* 256 by default. */
+  size_t max_tokens;
+  /* Goes on after an end token. */
+  bool ignore_end;
+  rt_sampler_options sampler;
+  /* Is given the text as it comes, in whole characters. It returns false to stop. */
+  bool (*on_text)(void* user, const char* piece, size_t length);
+  void* user;
+} rt_generate_options;
+
+typedef struct rt_chat_message {
+  /* "system", "user" or "assistant". */
+  const char* role;
+  const char* content;
+} rt_chat_message;
+
+typedef enum rt_stop_reason {
+  RT_STOP_END_TOKEN,
+  RT_STOP_MAX_TOKENS,
+  RT_STOP_CONTEXT_FULL,
+  RT_STOP_CANCELLED
+} rt_stop_reason;
+
+/* It points into the generator, until the next call that generates has returned. */
+typedef struct rt_generation {
+  const char* text;
+  size_t text_length;
+  /* With the end token, if one came. */
+  const int64_t* tokens;
+  size_t token_count;
+  rt_stop_reason stop_reason;
+  /* The prompt's length, and how much of that was in the cache already. */
+  size_t prompt_tokens, cached_tokens;
+  /* The time until the first token was chosen, and the time for the others. */
+  double prompt_seconds, generation_seconds;
+} rt_generation;
+
+/* The model must outlive the generator. */
+rt_code rt_generator_create(const rt_model* model, const rt_session_options* options,
+                            rt_generator** generator, rt_error* error);
+void rt_generator_destroy(rt_generator* generator);
+
+/* These two continue a text. `result` may be null, here and for a chat. */
+rt_code rt_generator_complete(rt_generator* generator, const char* text, size_t length,
+                              const rt_generate_options* options, rt_generation* result,
+                              rt_error* error);
+rt_code rt_generator_complete_ids(rt_generator* generator, const int64_t* ids, size_t count,
+                                  const rt_generate_options* options, rt_generation* result,
+                                  rt_error* error);
+/* Answers the last message, by the model's chat template. */
+rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messages, size_t count,
+                          const rt_generate_options* options, rt_generation* result,
+                          rt_error* error);
+
+/* It lives as long as the generator. */
+const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator);
+/* As for a session. */
+size_t rt_generator_position(const rt_generator* generator);
+const char* rt_generator_isa(const rt_generator* generator);
+size_t rt_generator_threads(const rt_generator* generator);
+
+/* The parts of a generator, for an app that runs the session itself */
+
+/* Writes a conversation in the form that a model was trained on. */
+typedef struct rt_chat_format rt_chat_format;
+
+/* Recognises a ChatML or Llama 3 template from its Jinja text, which is a model's metadata
+ * "chat_template". `bos_token` may be null. */
+rt_code rt_chat_format_create(const char* jinja, size_t length, const char* bos_token,
+                              rt_chat_format** format, rt_error* error);
+void rt_chat_format_destroy(rt_chat_format* format);
+/* The messages, and the opening of the assistant's answer. Encode it without special tokens, and
+ * release it with rt_text_free(). `length` may be null. */
+rt_code rt_chat_format_prompt(const rt_chat_format* format, const rt_chat_message* messages,
+                              size_t count, char** text, size_t* length, rt_error* error);
+/* The token with which the assistant ends its answer. */
+const char* rt_chat_format_end_of_turn(const rt_chat_format* format);
+
+/* Chooses tokens. The same options and logits give the same tokens on every CPU. */
+typedef struct rt_sampler rt_sampler;
+
+rt_code rt_sampler_create(const rt_sampler_options* options, rt_sampler** sampler, rt_error* error);
+void rt_sampler_destroy(rt_sampler* sampler);
+/* Gives an index into `logits`. */
+rt_code rt_sampler_sample(rt_sampler* sampler, const float* logits, size_t count, int64_t* id,
+                          rt_error* error);
+
+/* Decodes ids as they come. The pieces add up to what rt_tokenizer_decode() gives. A piece is valid
+ * until the stream's next call, and `length` may be null. A stream may outlive its tokenizer. */
+typedef struct rt_text_stream rt_text_stream;
+
+rt_code rt_text_stream_create(const rt_tokenizer* tokenizer, const rt_decode_options* options,
+                              rt_text_stream** stream, rt_error* error);
+void rt_text_stream_destroy(rt_text_stream* stream);
+/* The characters that this id completes, which may be none. It never gives part of one. */
+rt_code rt_text_stream_push(rt_text_stream* stream, int64_t id, const char** piece, size_t* length,
+                            rt_error* error);
+/* U+FFFD if the ids ended inside a character, and otherwise nothing. */
+rt_code rt_text_stream_finish(rt_text_stream* stream, const char** piece, size_t* length,
+                              rt_error* error);
+
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
