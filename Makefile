@@ -1,6 +1,10 @@
 # Each of these targets first installs whatever it needs on Debian or Ubuntu.
 #   make demo    converts MiniLM and ranks sentences with it
 #   make test    runs the C++ suites and the comparisons with other runtimes
+#   make test-package  installs and packs librt, and builds apps with it outside the clone
+#   make test-toolchain  builds and tests with the compiler in CXX and the libraries in LIBRARIES
+#   make install installs the libraries and tools under PREFIX
+#   make package makes a .deb and a .tar.gz in build/release
 #   make bench   times librt beside ONNX Runtime, OpenVINO, LiteRT and llama.cpp; draws the chart
 #   make bench-language  times SmolLM2 in 8 and 4 bits beside llama.cpp
 #   make bench-kernels  times single layers beside oneDNN
@@ -19,6 +23,7 @@ MINILM := $(CACHE)/models/minilm
 MINILM_URL := https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main
 BIN := build/release/bin
 DEMO := build/demo
+PREFIX ?= /usr/local
 
 BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
@@ -35,7 +40,7 @@ CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
-  build configure python tools peers
+  test-package test-toolchain install package build configure python tools installed peers
 .NOTPARALLEL:
 
 demo: configure
@@ -52,6 +57,26 @@ demo: configure
 test: build python
 	ctest --preset release --parallel $$(nproc)
 	"$(VENV)/bin/python" -m pytest $(PYTEST_FLAGS)
+
+test-package: installed python
+	@cmake/install_packages.sh git file
+	"$(VENV)/bin/python" -m pytest tests/package $(PYTEST_FLAGS)
+
+# CMake keeps the compiler and the libraries that it first found, so this starts afresh.
+test-toolchain:
+	@cmake/install_packages.sh $(BUILD_PACKAGES)
+	rm -rf build/toolchain
+	cmake --preset release -B build/toolchain --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CXX) \
+	  -DCMAKE_PREFIX_PATH="$(LIBRARIES)" $(CMAKE_FLAGS)
+	cmake --build build/toolchain --target convert rt_tool kernel_tests oracle_tests
+	ctest --test-dir build/toolchain --output-on-failure --tests-regex 'kernel_tests|oracle_tests'
+
+install: installed
+	cmake --install build/release --prefix "$(PREFIX)"
+
+package: installed
+	@cmake/install_packages.sh file
+	cd build/release && cpack
 
 # tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
 cross: configure python
@@ -108,6 +133,10 @@ build: configure
 
 tools: configure
 	cmake --build --preset release --target convert rt_tool
+
+# All that an install copies.
+installed: configure
+	cmake --build --preset release --target convert rt_tool rt_image rt_text
 
 configure:
 	@cmake/install_packages.sh $(BUILD_PACKAGES)

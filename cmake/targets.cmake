@@ -12,18 +12,43 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
-# An installed archive may end up in a shared library. As part of an app, librt follows the app.
-if(PROJECT_IS_TOP_LEVEL AND NOT bare_metal)
+# Files reuse the names of their private helpers.
+set(CMAKE_UNITY_BUILD OFF)
+# The archives may end up in a shared library.
+if(NOT bare_metal AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
+if(CMAKE_POSITION_INDEPENDENT_CODE)
   add_compile_options(-fno-semantic-interposition)
   # Programs too, since a precompiled header serves only files that have the same flags.
   set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
 endif()
 
+# Nobody who leaves out the build type wants unoptimized kernels. A level in the flags comes later
+# on the command line, and wins.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  string(PREPEND CMAKE_CXX_FLAGS "-O3 ")
+endif()
+# Flags from outside may allow the compiler to change the results of float arithmetic.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+if(NOT PROJECT_IS_TOP_LEVEL OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" MATCHES
+                               "-Ofast|-math|-fno-signed-zeros|-ffp-model")
+  add_compile_options(-fno-fast-math)
+endif()
+# An app's choice of warnings, and its -Werror, are meant for its own code.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT RT_WERROR)
+  add_compile_options(-w)
+endif()
+
+# What a C compiler must be told to link, and a C++ compiler links by itself.
+set(RT_CXX_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER RT_CXX_LIBRARIES INCLUDE REGEX "\\+\\+|^m$")
+list(REMOVE_DUPLICATES RT_CXX_LIBRARIES)
+
 # Settings for any target. Contraction is off because a fused multiply-add that the compiler chose
 # would change bits from one CPU to the next.
 function(rt_target target)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE
     -ffp-contract=off -fno-math-errno -ffunction-sections -fdata-sections
@@ -47,6 +72,14 @@ function(rt_c_target target)
                                            $<$<BOOL:${RT_WERROR}>:-Werror>)
 endfunction()
 
+# Makes a library one that apps link, as rt::<name> both here and once it is installed.
+function(rt_public_library target name)
+  add_library(rt::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  # CMake refuses a C++ feature in a project that has enabled only C.
+  target_compile_features(${target} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+endfunction()
+
 # Settings for desktop code that is never hot. It compiles in half the time at -O1.
 set(RT_COLD_LEVEL -O1 CACHE STRING "The optimization of code that is never hot")
 function(rt_cold_target target)
@@ -68,50 +101,4 @@ function(rt_sources variable)
   list(TRANSFORM ARGN APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   set(${variable} ${sources} PARENT_SCOPE)
-endfunction()
-
-# Adds an interface library for the C++ header of a FlatBuffers schema. `header` is the path by
-# which code includes it; further arguments go to flatc, which runs on the host.
-function(rt_flatbuffers target schema header)
-  find_program(RT_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-  rt_find_headers(rt_flatbuffers_headers flatbuffers/flatbuffers.h)
-  set(generated ${PROJECT_BINARY_DIR}/generated)
-  cmake_path(GET header PARENT_PATH folder)
-  add_custom_command(
-    OUTPUT ${generated}/${header}
-    COMMAND ${RT_FLATC} --cpp --scoped-enums ${ARGN} -o ${generated}/${folder} ${schema}
-    DEPENDS ${schema}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  add_library(${target} INTERFACE ${generated}/${header})
-  target_include_directories(${target} SYSTEM INTERFACE ${generated})
-  target_link_libraries(${target} INTERFACE rt_flatbuffers_headers)
-endfunction()
-
-# Adds an interface library for a header-only package. The package's folder is linked into a
-# private include directory, so a cross compiler can use the host's copy and still not see the
-# host's C library beside it.
-function(rt_find_headers target header)
-  if(TARGET ${target})
-    return()
-  endif()
-  string(REGEX MATCH "^[^/]+" folder ${header})
-  find_path(RT_${folder}_INCLUDE_DIR ${header} PATHS /usr/local/include /usr/include
-            REQUIRED CMAKE_FIND_ROOT_PATH_BOTH)
-  set(private ${PROJECT_BINARY_DIR}/headers)
-  file(MAKE_DIRECTORY ${private})
-  file(CREATE_LINK ${RT_${folder}_INCLUDE_DIR}/${folder} ${private}/${folder} SYMBOLIC)
-  add_library(${target} INTERFACE)
-  target_include_directories(${target} SYSTEM INTERFACE ${private})
-endfunction()
-
-# Adds the interface library rt_dnnl. oneDNN's own CMake package would ask for OpenCL too.
-function(rt_find_dnnl)
-  if(TARGET rt_dnnl)
-    return()
-  endif()
-  find_library(RT_DNNL dnnl REQUIRED)
-  find_path(RT_DNNL_INCLUDE_DIR dnnl.hpp REQUIRED)
-  add_library(rt_dnnl INTERFACE)
-  target_link_libraries(rt_dnnl INTERFACE ${RT_DNNL})
-  target_include_directories(rt_dnnl SYSTEM INTERFACE ${RT_DNNL_INCLUDE_DIR})
 endfunction()

@@ -43,7 +43,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
   rt_kernel_set(avx2 FOLDERS generic x86 FLAGS ${avx2})
-  rt_kernel_set(avx512 FOLDERS generic x86 FLAGS ${avx512})
+  # xsimd 14 insists on CD, which every CPU with the other four has.
+  rt_kernel_set(avx512 FOLDERS generic x86 FLAGS ${avx512} -mavx512cd)
   rt_kernel_set(avxvnni FOLDERS x86 FLAGS ${avx2} -mavxvnni -DRT_VNNI)
   rt_kernel_set(avx512vnni FOLDERS x86 FLAGS ${avx512} -mavx512vnni -DRT_VNNI)
 

@@ -15,7 +15,7 @@ set_source_files_properties(${onnx_proto}.cc PROPERTIES COMPILE_OPTIONS -w)
 rt_flatbuffers(rt_tflite_schema tflite/tflite.fbs converter/frontends/tflite/tflite_generated.h
                --gen-object-api)
 # FlexBuffers, which hold the options of custom operators, are not header-only.
-find_library(RT_FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
+rt_find_library(RT_FLATBUFFERS_LIBRARY flatbuffers)
 target_link_libraries(rt_tflite_schema INTERFACE ${RT_FLATBUFFERS_LIBRARY})
 
 rt_sources(sources . ../lower hub onnx onnx/microsoft onnx/ops pt2 pt2/ops stablehlo

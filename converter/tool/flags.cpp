@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "converter/frontends/frontend.h"
+#include "converter/program_name.h"
 
 namespace rt::converter {
 namespace {
@@ -18,6 +19,16 @@ constexpr const char* kExamples = R"(Examples:
           --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225
   convert encoder.onnx -o encoder.rtm --dim sequence_length=1:256
   convert SmolLM2-135M-Instruct -o smollm.rtm --context 4096)";
+
+/// kExamples, with the name that the tool was run as.
+std::string examples() {
+  constexpr std::string_view kCall = "\n  convert ";
+  std::string text = kExamples;
+  for (size_t at = text.find(kCall); at != std::string::npos; at = text.find(kCall, at + 1)) {
+    text.replace(at, kCall.size(), "\n  " + program_name() + " ");
+  }
+  return text;
+}
 
 /// Throws std::invalid_argument unless the whole text is a size.
 int64_t parse_size(std::string_view text) {
@@ -174,9 +185,9 @@ void add_image_flags(CLI::App& app, ImageOptions& images) {
 
 std::optional<Command> parse_flags(int argc, char** argv) {
   Command command;
-  CLI::App app("Turns a trained model into an .rtm file for librt.", "convert");
-  app.footer(kExamples);
-  app.set_version_flag("--version", "convert " RT_VERSION);
+  CLI::App app("Turns a trained model into an .rtm file for librt.", program_name());
+  app.footer(examples());
+  app.set_version_flag("--version", program_name() + " " RT_VERSION);
   app.add_option("MODEL", command.model, "The trained model")->required()->type_name("");
   app.add_option("-o,--output", command.output, "The file to write")->required()->type_name("RTM");
   const auto take_report = [&](const std::string& path) {
@@ -203,7 +214,7 @@ std::optional<Command> parse_flags(int argc, char** argv) {
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(fmt::format("{}; see 'convert --help'", error.what()));
+    throw UsageError(fmt::format("{}; see '{} --help'", error.what(), program_name()));
   }
   return command;
 }

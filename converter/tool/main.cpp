@@ -5,6 +5,7 @@
 
 #include "converter/convert.h"
 #include "converter/error.h"
+#include "converter/program_name.h"
 #include "converter/report/page.h"
 #include "converter/report/summary.h"
 #include "converter/tool/flags.h"
@@ -97,7 +98,7 @@ void execute(Command command) {
 }
 
 int refuse(const char* message, int code) {
-  std::fprintf(stderr, "convert: %s\n", io::printable_lines(message).c_str());
+  std::fprintf(stderr, "%s: %s\n", program_name().c_str(), io::printable_lines(message).c_str());
   return code;
 }
 
@@ -109,6 +110,10 @@ int main(int argc, char** argv) {
   // A limit on file size then fails a write, which cleans up, instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    if (argc > 0) {
+      converter::program_name() =
+          rt::io::printable(std::filesystem::path(argv[0]).filename().string());
+    }
     if (auto command = converter::parse_flags(argc, argv)) converter::execute(std::move(*command));
     return 0;
   } catch (const converter::UsageError& error) {

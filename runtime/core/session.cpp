@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/core/dimensions.h"
+#include "runtime/core/float_mode.h"
 #include "runtime/core/session_plan.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
@@ -40,7 +41,16 @@ bool overlap(const Place& a, const Place& b) {
 }
 
 void dispatch(void* pool, size_t count, ThreadPool::Task task, const void* argument) {
-  static_cast<ThreadPool*>(pool)->parallel_for(count, task, argument);
+  const auto call = [=](size_t index, size_t thread) {
+    const StandardFloatMode mode;
+    task(argument, index, thread);
+  };
+  static_cast<ThreadPool*>(pool)->parallel_for(
+      count,
+      [](const void* body, size_t index, size_t thread) {
+        (*static_cast<decltype(&call)>(body))(index, thread);
+      },
+      &call);
 }
 
 }  // namespace
@@ -328,7 +338,10 @@ Status Session::set_dimension(std::string_view name, int64_t value) {
   return {};
 }
 
-Status Session::run(Observer* observer) { return impl_->run(observer); }
+Status Session::run(Observer* observer) {
+  const StandardFloatMode mode;
+  return impl_->run(observer);
+}
 
 void Session::cancel() { impl_->cancelled.store(true, std::memory_order_relaxed); }
 

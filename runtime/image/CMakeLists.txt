@@ -1,5 +1,5 @@
 rt_sources(sources .)
 add_library(rt_image STATIC ${sources})
-add_library(rt::image ALIAS rt_image)
+rt_public_library(rt_image image)
 rt_device_target(rt_image)
 target_link_libraries(rt_image PUBLIC rt_runtime)

@@ -46,7 +46,8 @@ class BlockCase {
 
   void check() const {
     const auto [rows, columns, depth, block] = sizes_;
-    INFO(rows, " x ", columns, " x ", depth, " in blocks of ", block, ", limit ", form_.limit);
+    INFO(sizes_.rows, " x ", sizes_.columns, " x ", sizes_.depth, " in blocks of ", sizes_.block,
+         ", limit ", form_.limit);
     const Guarded<uint8_t> packed(packed_nk16n4k_bytes(columns, depth) * form_.bits / 8);
     if (form_.bits == 4) {
       pack_nk16n4k4b(weights_.data(), columns, depth, packed.data());

@@ -1,0 +1,17 @@
+# find_package(rt [COMPONENTS image text]) gives rt::rt, rt::image and, if it was built, rt::text.
+include(CMakeFindDependencyMacro)
+if(NOT CMAKE_SYSTEM_NAME MATCHES "^Generic")
+  find_dependency(Threads)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/rt-targets.cmake")
+
+foreach(_rt_component IN LISTS rt_FIND_COMPONENTS)
+  if(TARGET rt::${_rt_component})
+    set(rt_${_rt_component}_FOUND TRUE)
+  elseif(rt_FIND_REQUIRED_${_rt_component})
+    set(rt_FOUND FALSE)
+    set(rt_NOT_FOUND_MESSAGE
+        "This librt has no '${_rt_component}'. There is image, and text if built with RT_BUILD_TEXT.")
+  endif()
+endforeach()
+unset(_rt_component)
