@@ -16,10 +16,7 @@ rt_sources(sources . images passes quantize report writer)
 add_library(rt_converter STATIC ${sources})
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
-target_link_libraries(rt_converter PUBLIC rt_ir rt_io PRIVATE rt_frontends rt_dnnl)
-
-find_library(RT_STB stb REQUIRED)
-target_link_libraries(rt_converter PRIVATE rt_image ${RT_STB})
+target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)
 
 rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
 rt_sources(sources tool)

@@ -1,34 +1,49 @@
 #pragma once
 
-#include <filesystem>
+#include <optional>
 
-#include "converter/images/decode.h"
 #include "converter/images/options.h"
 #include "converter/ir/graph.h"
+#include "runtime/image/preprocessing.h"
 
 namespace rt::converter {
 
-/// Makes tensors for the one input of an image model. Its layout follows from its shape.
+/// The input of a source model that takes an image. Its layout follows from its shape.
 class ImageInput {
  public:
-  /// Refuses any other model, and options that do not suit this one.
-  ImageInput(const Graph& graph, ImageOptions options);
+  /// Refuses a model without such an input, and options that do not suit it.
+  ImageInput(const Graph& source, const ImageOptions& options);
 
-  int channels() const { return channels_; }
-  /// The image has channels(). A batch that cannot be 1 is filled with copies.
-  Constant tensor(const Image& image) const;
+  size_t index() const { return index_; }
+  /// As in the source model.
+  const Type& type() const { return type_; }
+  const image::Preprocessing& steps() const { return steps_; }
+  int channels() const;
+  /// Whether the input takes pixels as they are, or for int8 less 128.
+  bool takes_bytes() const { return takes_bytes_; }
+  /// Whether the converted model takes uint8 [N, H, W, C] in its place.
+  bool is_camera() const { return camera_; }
+  Type camera_type() const;
+
+  /// What image::read_preprocessing() reads.
+  std::map<std::string, std::string> metadata() const;
+
+  /// For the converted model. A batch that cannot be 1 is filled with copies.
+  Constant tensor(const Frame& frame) const;
+  /// For a camera input: the shape of a batch of the source model's float tensors, and the pixels
+  /// that such a batch was made from. Refuses floats that no pixels give.
+  Sizes float_shape() const;
+  Constant pixels_of(const Constant& floats) const;
 
  private:
-  bool find_layout();
-  void check_options(const std::string& name) const;
-  Shape shape_for(const Image& image) const;
+  void check_options(const Port& port, const ImageOptions& options) const;
 
-  ImageOptions options_;
+  size_t index_ = 0;
+  std::string name_;
   Type type_;
-  int channels_ = 0;
-  bool channels_first_ = false;
-  /// The width's axis is the next one.
-  size_t height_axis_ = 0;
+  image::Preprocessing steps_;
+  bool camera_;
+  bool takes_bytes_ = false;
 };
 
 }  // namespace rt::converter

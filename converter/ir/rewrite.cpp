@@ -1,6 +1,9 @@
 #include "converter/ir/rewrite.h"
 
+#include <utility>
+
 #include "converter/error.h"
+#include "converter/ir/new_input.h"
 
 namespace rt::converter {
 
@@ -12,17 +15,26 @@ class Rewriter {
         graph_(std::make_unique<Graph>(old.algebra())),
         copies_(old.value_count()) {}
 
+  /// Inputs go in order. run() copies those that are left.
+  void copy_input(Port port) {
+    const Value old = std::exchange(port.value, graph_->placeholder(port.value.type()));
+    bind(old, port.value);
+    graph_->inputs.push_back(std::move(port));
+  }
+  void replace_input(const Port& port, const Type& type, const std::function<Value(Value)>& adapt) {
+    bind(port.value, adapt(graph_->add_input(port.name, type)));
+  }
+
   std::unique_ptr<Graph> run(const Rule& rule) {
-    for (const Port& port : old_.inputs) bind(port.value, graph_->placeholder(port.value.type()));
+    while (graph_->inputs.size() < old_.inputs.size())
+      copy_input(old_.inputs[graph_->inputs.size()]);
     for (const State& state : old_.states) {
       bind(state.current, graph_->placeholder(state.current.type()));
     }
     for (const Node* node : old_.nodes()) visit(*node, rule);
 
-    graph_->inputs = old_.inputs;
     graph_->outputs = old_.outputs;
     graph_->metadata = old_.metadata;
-    for (Port& port : graph_->inputs) port.value = copy_of(port.value);
     for (Port& port : graph_->outputs) port.value = copy_of(port.value);
     for (const State& state : old_.states) {
       graph_->states.push_back({copy_of(state.current), copy_of(state.next), state.context});
@@ -75,6 +87,14 @@ class Rewriter {
 
 std::unique_ptr<Graph> rewritten(const Graph& graph, const Rule& rule) {
   return Rewriter(graph).run(rule);
+}
+
+std::unique_ptr<Graph> with_new_input(const Graph& graph, size_t index, const Type& type,
+                                      const std::function<Value(Value)>& adapt) {
+  Rewriter rewriter(graph);
+  for (size_t i = 0; i < index; ++i) rewriter.copy_input(graph.inputs[i]);
+  rewriter.replace_input(graph.inputs[index], type, adapt);
+  return rewriter.run([](const Node&, const Sweep&) { return Value(); });
 }
 
 bool rewrite(std::unique_ptr<Graph>& graph, const Rule& rule) {

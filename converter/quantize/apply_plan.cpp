@@ -13,13 +13,13 @@ namespace rt::converter {
 namespace {
 
 /// Elements that were picked from bytes keep their quantization, which costs no second rounding.
-Quantization quantization_of(Value x, Quantization calibrated) {
+Quantization quantization_of(Value x, const Ranges& ranges, Value original) {
   while (x.producer() != nullptr && picks_elements(*x.producer()) &&
          x.producer()->op != Op::Concat && x.producer()->op != Op::Pad) {
     x = x.producer()->inputs[0];
   }
   const Node* source = x.from(Op::Dequantize);
-  return source != nullptr ? source->attributes.quantization[0] : calibrated;
+  return source != nullptr ? source->attributes.quantization[0] : ranges.at(original.id());
 }
 
 /// Frees the floats afterwards, so that a large model passes through one tensor at a time.
@@ -87,7 +87,7 @@ Value with_integer_weights(Node node, const Node& original, Choice choice, const
           : round_and_forget(node.inputs[1], choice.headroom);
   if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
   if (choice.precision == Precision::Static) {
-    const Quantization quantization = quantization_of(x, ranges.at(original.inputs[0].id()));
+    const Quantization quantization = quantization_of(x, ranges, original.inputs[0]);
     return static_product(node, quantize(x, quantization), quantization, std::move(weights));
   }
   // A scale for each row of a Linear, and for each image of a convolution.
@@ -115,7 +115,7 @@ std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ra
     }
     const size_t id = original.outputs[0].id();
     if (!in_bytes[id]) return y;
-    const Quantization quantization = quantization_of(y, ranges.at(id));
+    const Quantization quantization = quantization_of(y, ranges, original.outputs[0]);
     return dequantize(quantize(y, quantization), quantization);
   });
   lower_quantized(result);

@@ -26,8 +26,10 @@ bool has_ordinary_floats(Value x) {
   return ordinary;
 }
 
+/// An input that was bytes, as a camera's is, has a range without any data.
 bool is_calibrated(const Node& layer, const Ranges& ranges) {
-  return is_product(layer.op) && ranges.contains(layer.inputs[0].id());
+  const Value x = layer.inputs[0];
+  return is_product(layer.op) && (ranges.contains(x.id()) || x.from(Op::Dequantize) != nullptr);
 }
 
 /// Why a layer cannot be quantized, or null if it can.

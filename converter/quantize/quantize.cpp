@@ -191,7 +191,7 @@ Outcome quantize_with_data(std::unique_ptr<Graph>& graph, const Samples& samples
 }  // namespace
 
 Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& all_options,
-                       const ImageOptions& images) {
+                       const ImageInput* image) {
   const QuantizeOptions& options = all_options.quantize;
   const bool quantizes = options.mode != QuantizeMode::None &&
                          !(options.mode == QuantizeMode::Auto && arrived_quantized(*graph));
@@ -204,7 +204,7 @@ Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& all_options
     return candidates.contains(&node) || (node.op == Op::DepthwiseConv && has_data);
   });
   if (has_data) {
-    const std::unique_ptr<Samples> samples = open_samples(options.calibration, *graph, images);
+    const std::unique_ptr<Samples> samples = open_samples(options.calibration, *graph, image);
     return quantize_with_data(graph, *samples, options, all_options.progress);
   }
   Decisions decisions;

@@ -12,6 +12,7 @@
 #include "converter/quantize/check_samples.h"
 #include "converter/warning.h"
 #include "runtime/io/npy.h"
+#include "runtime/photo/photo.h"
 
 namespace rt::converter {
 namespace {
@@ -21,6 +22,8 @@ namespace fs = std::filesystem;
 struct Input {
   std::string name;
   Type type;
+  /// Set for a camera input, whose data may be floats as the source model takes them.
+  const ImageInput* camera;
 };
 
 bool fits(const Shape& shape, const Sizes& sizes) {
@@ -42,7 +45,8 @@ class Column {
     entry_.read(std::span(start).first(header_.data_offset));
 
     const Shape& all = header_.shape;
-    const Sizes& wanted = input.type.shape;
+    if (input.camera != nullptr && is_float(header_.dtype)) camera_ = input.camera;
+    const Sizes wanted = camera_ != nullptr ? camera_->float_shape() : input.type.shape;
     shape_ = all;
     if (all.rank() == wanted.rank() + 1) {
       shape_ = Shape(all.begin() + 1, all.end());
@@ -65,7 +69,8 @@ class Column {
     const Constant sample(header_.dtype, shape_,
                           std::span(buffer_.bytes).subspan(position_, bytes));
     position_ += bytes;
-    return converted(sample, dtype_);
+    return camera_ != nullptr ? camera_->pixels_of(converted(sample, DType::Float32))
+                              : converted(sample, dtype_);
   }
 
  private:
@@ -84,6 +89,8 @@ class Column {
 
   ZipArchive::Entry entry_;
   DType dtype_;
+  /// Set if the data must be turned back into pixels.
+  const ImageInput* camera_ = nullptr;
   io::NpyHeader header_;
   Shape shape_;
   size_t count_ = 1;
@@ -138,9 +145,10 @@ class Table {
 
 class NpzSamples final : public Samples {
  public:
-  NpzSamples(std::vector<fs::path> files, const Graph& graph, bool whole)
+  NpzSamples(std::vector<fs::path> files, const Graph& graph, bool whole, const ImageInput* image)
       : files_(std::move(files)), whole_(whole) {
     for (const Port& port : graph.inputs) inputs_.push_back({port.name, port.value.type()});
+    if (image != nullptr && image->is_camera()) inputs_[image->index()].camera = image;
     for (const fs::path& file : files_) size_ += Table(file, inputs_, whole_).count();
   }
 
@@ -167,7 +175,7 @@ class ImageSamples final : public Samples {
   ImageSamples(const std::vector<fs::path>& files, ImageInput input) : input_(std::move(input)) {
     for (const fs::path& file : files) {
       try {
-        decode_image(file, input_.channels());
+        io::read_photo(file);
         files_.push_back(file);
       } catch (const std::runtime_error& error) {
         warn("skipped '{}': {}", file.string(), error.what());
@@ -178,7 +186,7 @@ class ImageSamples final : public Samples {
   size_t size() const override { return files_.size(); }
   void for_each(const std::function<void(const Sample&)>& visit) const override {
     for (const fs::path& file : files_) {
-      const Sample sample = {input_.tensor(decode_image(file, input_.channels()))};
+      const Sample sample = {input_.tensor(io::read_photo(file).frame())};
       visit(sample);
     }
   }
@@ -214,17 +222,9 @@ void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::pa
   if (count > kMostNamed) warn("skipped {} more such files", count - kMostNamed);
 }
 
-std::unique_ptr<Samples> open_arrays(std::vector<fs::path> files, const Graph& graph, bool whole,
-                                     const ImageOptions& options) {
-  if (options != ImageOptions{}) {
-    warn("--resize, --mean, --std and --bgr apply to images; an .npz is used as it is");
-  }
-  return std::make_unique<NpzSamples>(std::move(files), graph, whole);
-}
-
 /// The samples are the images or the .npz files, whichever there are more of.
 std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
-                                     const ImageOptions& options) {
+                                     const ImageInput* image) {
   const std::vector<fs::path> files = list_files(folder);
   std::vector<fs::path> arrays;
   std::vector<fs::path> images;
@@ -232,17 +232,21 @@ std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
     if (std::error_code unreadable; !fs::is_regular_file(file, unreadable)) continue;
     if (is_npz(file)) {
       arrays.push_back(file);
-    } else if (is_image(file)) {
+    } else if (io::is_photo(file)) {
       images.push_back(file);
     }
   }
   if (!arrays.empty() && arrays.size() >= images.size()) {
     warn_of_strays(files, arrays, ".npz file");
-    return open_arrays(std::move(arrays), graph, true, options);
+    return std::make_unique<NpzSamples>(std::move(arrays), graph, true, image);
   }
   warn_of_strays(files, images, "JPEG or PNG file");
   if (!images.empty()) {
-    auto samples = std::make_unique<ImageSamples>(images, ImageInput(graph, options));
+    if (graph.inputs.size() != 1) {
+      fail("images can feed one input, but the model has {}; --fix the others, or use an .npz",
+           graph.inputs.size());
+    }
+    auto samples = std::make_unique<ImageSamples>(images, image ? *image : ImageInput(graph, {}));
     if (samples->size() > 0) return samples;
   }
   fail("'{}' holds no readable JPEG, PNG or .npz file; put one there for each sample",
@@ -252,10 +256,10 @@ std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
 }  // namespace
 
 std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph,
-                                      const ImageOptions& images) {
-  std::unique_ptr<Samples> samples = fs::is_directory(path)
-                                         ? open_folder(path, graph, images)
-                                         : open_arrays({path}, graph, false, images);
+                                      const ImageInput* image) {
+  std::unique_ptr<Samples> samples =
+      fs::is_directory(path) ? open_folder(path, graph, image)
+                             : std::make_unique<NpzSamples>(std::vector{path}, graph, false, image);
   check_samples(*samples, graph);
   return samples;
 }

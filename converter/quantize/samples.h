@@ -5,10 +5,11 @@
 #include <memory>
 #include <vector>
 
-#include "converter/images/options.h"
 #include "converter/ir/graph.h"
 
 namespace rt::converter {
+
+class ImageInput;
 
 /// A tensor for each input of a graph, of that input's type.
 using Sample = std::vector<Constant>;
@@ -23,8 +24,9 @@ class Samples {
 };
 
 /// Opens an .npz of samples joined along axis 0, or a folder of .npz files or of images. Warns of
-/// files that it skips, and of data that looks wrong.
+/// files that it skips, and of data that looks wrong. `image` is null if no flag for images was
+/// given.
 std::unique_ptr<Samples> open_samples(const std::filesystem::path& path, const Graph& graph,
-                                      const ImageOptions& images);
+                                      const ImageInput* image);
 
 }  // namespace rt::converter

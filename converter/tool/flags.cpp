@@ -9,6 +9,7 @@
 
 #include "converter/frontends/frontend.h"
 #include "converter/program_name.h"
+#include "runtime/image/preprocessing.h"
 
 namespace rt::converter {
 namespace {
@@ -130,22 +131,6 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
       ->capture_default_str();
 }
 
-void parse_resize(std::string_view text, ImageOptions& images) {
-  constexpr std::string_view kCropTo = "crop:";
-  if (text == "stretch") {
-    images.resize = ResizeMode::Stretch;
-  } else if (text == "letterbox") {
-    images.resize = ResizeMode::Letterbox;
-  } else if (text.starts_with(kCropTo)) {
-    images.short_side = parse_size(text.substr(kCropTo.size()));
-    if (images.short_side < 1 || images.short_side > UINT16_MAX) {
-      throw std::invalid_argument("the short side must be from 1 to 65535");
-    }
-  } else if (text != "crop") {
-    throw std::invalid_argument("write crop, crop:SHORT_SIDE, stretch or letterbox");
-  }
-}
-
 /// A flag that takes one number for all channels, or one for each.
 void add_channel_numbers(CLI::App& app, const std::string& flag, const std::string& help,
                          std::vector<float>& numbers, bool positive) {
@@ -165,14 +150,13 @@ void add_channel_numbers(CLI::App& app, const std::string& flag, const std::stri
 
 void add_image_flags(CLI::App& app, ImageOptions& images) {
   const auto take_resize = [&](const std::string& text) {
-    try {
-      parse_resize(text, images);
-    } catch (const std::invalid_argument& error) {
-      throw UsageError(fmt::format("--resize {}: {}", text, error.what()));
-    }
+    const Status status = image::parse_resize(text, images.resize, images.short_side);
+    if (!status.ok()) throw UsageError(fmt::format("--resize {}: {}", text, status.message()));
   };
+  app.add_flag("--camera-input", images.camera,
+               "Take the image as RGB or grey bytes [N,H,W,C], and normalize it in the model");
   app.add_option_function<std::string>("--resize", take_resize,
-                                       "How calibration images are fitted to the input [crop]")
+                                       "How images are fitted to the input [crop]")
       ->type_name("crop[:SHORT_SIDE]|stretch|letterbox");
   add_channel_numbers(app, "--mean", "Subtracted from pixels, on a scale from 0 to 1 [0]",
                       images.mean, false);
@@ -202,6 +186,8 @@ std::optional<Command> parse_flags(int argc, char** argv) {
   add_image_flags(app, command.images);
   add_input_flags(app, command.options.inputs);
   app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")
+      ->type_name("FILE");
+  app.add_option("--labels", command.labels, "Names of classes to store in the file, one a line")
       ->type_name("FILE");
   const auto list = [] {
     fmt::print("{}", list_operators());

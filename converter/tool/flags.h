@@ -16,7 +16,7 @@ class UsageError : public std::runtime_error {
 };
 
 struct Command {
-  std::filesystem::path model, output, report, tokenizer;
+  std::filesystem::path model, output, report, tokenizer, labels;
   Options options;
   ImageOptions images;
 };

@@ -6,6 +6,7 @@
 #include "converter/convert.h"
 #include "converter/error.h"
 #include "converter/program_name.h"
+#include "converter/labels.h"
 #include "converter/report/page.h"
 #include "converter/report/summary.h"
 #include "converter/tool/flags.h"
@@ -55,6 +56,7 @@ void check_targets(const Command& command) {
   spare(command.model, "model");
   spare(command.options.quantize.calibration, "calibration data");
   spare(command.tokenizer, "tokenizer");
+  spare(command.labels, "labels");
   if (same_file(command.report, command.output)) {
     throw UsageError("the report would replace the output; give --report another name");
   }
@@ -75,11 +77,13 @@ void execute(Command command) {
     command.options.metadata["tokenizer.json"] = {reinterpret_cast<const char*>(text.data()),
                                                   text.size()};
   }
+  if (!command.labels.empty()) command.options.metadata["labels"] = read_labels(command.labels);
   command.options.progress = print_progress;
 
   const Conversion conversion = convert(command.model, command.options, command.images);
   const ModelFile model(*conversion.graph);
   const Model outline = unwrap(Model::view(model.outline()));
+  check_labels(outline);
   io::OutputFile file(command.output);
   model.write(file);
   // Neither file gets its name until both are whole.

@@ -74,6 +74,7 @@ void copy_elements(const std::byte* from, std::byte* to, Axis outer, Axis inner,
   if (inner.size < outer.size && bytes < 16) std::swap(inner, outer);
   switch (bytes) {
     case 1: copy_elements<1>(from, to, outer, inner, bytes); break;
+    case 3: copy_elements<kHasVectors ? 3 : 0>(from, to, outer, inner, bytes); break;
     case 4: copy_elements<4>(from, to, outer, inner, bytes); break;
     case 8: copy_elements<kHasVectors ? 8 : 0>(from, to, outer, inner, bytes); break;
     default: copy_elements<0>(from, to, outer, inner, bytes); break;

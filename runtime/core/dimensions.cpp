@@ -8,7 +8,7 @@ namespace {
 static_assert(static_cast<int>(schema::SizeOp::Max) - static_cast<int>(schema::SizeOp::Add) ==
               static_cast<int>(Arithmetic::Max));
 
-void evaluate_sizes(const Frame& frame, std::span<const int64_t> dimensions) {
+void evaluate_sizes(const RunFrame& frame, std::span<const int64_t> dimensions) {
   for (size_t i = 0; i < frame.file.graph().expressions()->size(); ++i) {
     const schema::Expression& expression = frame.file.expression(i);
     if (expression.op() == schema::SizeOp::Number) {
@@ -75,7 +75,7 @@ Status check_input_shape(const File& file, size_t input, const Shape& shape) {
   return {};
 }
 
-Status bind_dimensions(const Frame& frame, std::span<const int64_t> chosen,
+Status bind_dimensions(const RunFrame& frame, std::span<const int64_t> chosen,
                        std::span<int64_t> dimensions) {
   const schema::Graph& graph = frame.file.graph();
   std::ranges::copy(chosen, dimensions.begin());
@@ -100,7 +100,7 @@ Status bind_dimensions(const Frame& frame, std::span<const int64_t> chosen,
   return {};
 }
 
-Status bind_count(const Frame& frame, const Step& trim, std::span<int64_t> dimensions) {
+Status bind_count(const RunFrame& frame, const Step& trim, std::span<int64_t> dimensions) {
   const int32_t index = trim.attributes().dimension();
   const schema::Dimension& dimension = *frame.file.graph().dimensions()->Get(index);
   const int64_t count = *trim.input(1).as<int64_t>();

@@ -16,11 +16,11 @@ Result<size_t> find_free_dimension(const File& file, std::string_view name, int6
 
 /// Sets `dimensions` from the inputs' shapes, or else to the `chosen` values, and the frame's sizes
 /// from those. Refuses inputs that disagree about a dimension.
-Status bind_dimensions(const Frame& frame, std::span<const int64_t> chosen,
+Status bind_dimensions(const RunFrame& frame, std::span<const int64_t> chosen,
                        std::span<int64_t> dimensions);
 
 /// Sets the dimension of a Trim from its count, which must have been computed, and updates the
 /// frame's sizes.
-Status bind_count(const Frame& frame, const Step& trim, std::span<int64_t> dimensions);
+Status bind_count(const RunFrame& frame, const Step& trim, std::span<int64_t> dimensions);
 
 }  // namespace rt

@@ -80,7 +80,7 @@ PortInfo Model::output(size_t index) const {
 
 OperatorInfo Model::operator_info(size_t index) const {
   if (index >= operator_count()) return {};
-  const Frame frame = {File(bytes_)};
+  const RunFrame frame = {File(bytes_)};
   const Step step(frame, index);
   const schema::Node& node = frame.file.node(index);
   const bool from_output = !step.has(0) || node.op() == schema::Op::Select ||

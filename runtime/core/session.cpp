@@ -206,7 +206,7 @@ class Session::Impl {
     return {};
   }
 
-  Frame frame;
+  RunFrame frame;
   std::byte* arena;
   std::span<int64_t> dimensions;
   /// The value of each dimension where no input or Trim sets it.

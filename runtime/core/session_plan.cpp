@@ -51,7 +51,7 @@ class Ruler {
 }  // namespace
 
 uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, size_t threads) {
-  const Frame frame = {.file = file, .context = {.kernels = &set, .threads = threads}};
+  const RunFrame frame = {.file = file, .context = {.kernels = &set, .threads = threads}};
   uint64_t scratch = 0;
   for (size_t i = 0; i < file.node_count(); ++i) {
     scratch = std::max(scratch, Step(frame, i).scratch_bytes());

@@ -31,7 +31,7 @@ bool overlap(const schema::Tensor& a, const schema::Tensor& b) {
 
 }  // namespace
 
-ops::Operand Frame::operand(size_t index) const {
+ops::Operand RunFrame::operand(size_t index) const {
   if (file.is_constant(index)) {
     const schema::Constant& constant = file.constant(index);
     return {static_cast<DType>(constant.dtype()), shape_of(constant.shape()),
@@ -43,11 +43,11 @@ ops::Operand Frame::operand(size_t index) const {
   return {dtype, shapes[index], places[index].data};
 }
 
-int64_t Frame::size(size_t expression) const {
+int64_t RunFrame::size(size_t expression) const {
   return sizes != nullptr ? sizes[expression] : file.expression(expression).value();
 }
 
-Step::Step(const Frame& frame, size_t index)
+Step::Step(const RunFrame& frame, size_t index)
     : frame_(frame), node_(frame.file.node(index)), op_(*ops::find_operator(node_.op())) {}
 
 bool Step::has(size_t input) const {

@@ -14,7 +14,7 @@ struct Place {
 
 /// Where a graph's sizes and tensors are found. Without a session there is only the file, and then
 /// every dimension is at its maximum and nothing has data.
-struct Frame {
+struct RunFrame {
   File file;
   /// For each tensor.
   Shape* shapes = nullptr;
@@ -30,7 +30,7 @@ struct Frame {
 class Step final : public ops::Call {
  public:
   /// The node's indices must be in range, and its operator in this build.
-  Step(const Frame& frame, size_t index);
+  Step(const RunFrame& frame, size_t index);
 
   const schema::Attributes& attributes() const override { return *node_.attributes(); }
   size_t input_count() const override { return node_.inputs()->size(); }
@@ -55,7 +55,7 @@ class Step final : public ops::Call {
   Status place(size_t output, const ops::Type& type) const;
   bool is_empty() const;
 
-  const Frame& frame_;
+  const RunFrame& frame_;
   const schema::Node& node_;
   const ops::Operator& op_;
 };

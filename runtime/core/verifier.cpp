@@ -134,7 +134,7 @@ bool names_cache(const schema::Graph& graph, int64_t operand) {
   return below(state, graph.states()->size()) && is_cache(*graph.states()->Get(state));
 }
 
-Status verify_node(const Frame& frame, size_t index, size_t& defined) {
+Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
   const File& file = frame.file;
   const schema::Node& node = file.node(index);
   const ops::Operator* op = ops::find_operator(node.op());
@@ -194,7 +194,7 @@ Status verify_flow(const File& file) {
                                          file.largest_shape(state->current()).rank() == 0),
                "the count of tokens is malformed");
   }
-  const Frame frame = {file};
+  const RunFrame frame = {file};
   for (size_t i = 0; i < file.node_count(); ++i) RT_TRY(verify_node(frame, i, defined));
   for (const schema::Port* output : *graph.outputs()) RT_TRY(verify_port(file, *output, defined));
   for (const schema::State* state : *graph.states()) {

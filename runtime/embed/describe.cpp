@@ -70,7 +70,7 @@ void need_kernels_of(Op op) {
 }
 
 void print_needs(const File& file) {
-  const Frame frame = {file};
+  const RunFrame frame = {file};
   bool seen[static_cast<size_t>(Op::MAX) + 1] = {};
   for (size_t i = 0; i < file.node_count(); ++i) {
     const Step step(frame, i);

@@ -9,7 +9,10 @@
 #include <stdexcept>
 #include <vector>
 
+#include "rt/image.h"
+#include "runtime/image/preprocessing.h"
 #include "runtime/io/npy.h"
+#include "runtime/photo/photo.h"
 #include "runtime/tool/describe.h"
 #include "runtime/tool/load.h"
 
@@ -69,6 +72,17 @@ void set_input(const Model& model, Session& session, size_t index, const TensorV
   }
 }
 
+void set_photo(const Model& model, Session& session, size_t index, const std::string& file) {
+  try {
+    if (const size_t input = value_of(image::find_image_input(model)); input != index) {
+      refuse(model, "only input '" + printable(model.input(input).name) + "' takes images");
+    }
+    value_of(set_image(session, model, io::read_photo(file).frame()));
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error("cannot use the image '" + file + "': " + error.what());
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments) {
@@ -102,7 +116,11 @@ std::vector<std::string> assign_files(const Model& model, std::span<const std::s
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session) {
   const std::vector<std::string> files = assign_files(model, arguments);
   for (size_t i = 0; i < files.size(); ++i) {
-    set_input(model, session, i, io::read_npy(files[i]).view(), "'" + files[i] + "'");
+    if (io::is_photo(files[i])) {
+      set_photo(model, session, i, files[i]);
+    } else {
+      set_input(model, session, i, io::read_npy(files[i]).view(), "'" + files[i] + "'");
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 // The command line of the rt tool.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -37,8 +38,10 @@ void add_compute_options(CLI::App& parser, Options& options) {
 }
 
 void add_session_options(CLI::App& parser, Options& options) {
-  parser.add_option("-i,--input", options.inputs, "One for each input; unnamed ones go in order")
-      ->type_name("[NAME=]FILE.npy")
+  parser
+      .add_option("-i,--input", options.inputs,
+                  "An .npy, JPEG or PNG for each input; unnamed ones go in order")
+      ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
   add_compute_options(parser, options);
 }
@@ -69,12 +72,19 @@ void add_generate_options(CLI::App& parser, Options& options) {
 }
 
 void add_commands(CLI::App& app, Options& options) {
-  CLI::App& run_parser = add_command(app, options, run, "run", "Run a model on .npy files",
-                                     "rt run model.rtm --input x=photo.npy --output-dir out");
+  CLI::App& run_parser =
+      add_command(app, options, run, "run", "Run a model on .npy files, or on an image",
+                  "rt run model.rtm --input x=photo.npy --output-dir out");
   add_session_options(run_parser, options);
   run_parser.add_option("-o,--output-dir", options.output_dir, "For output_0.npy, output_1.npy...")
-      ->type_name("DIR")
-      ->required();
+      ->type_name("DIR");
+  run_parser.callback([&options] {
+    const auto is_array = [](const std::string& file) { return file.ends_with(".npy"); };
+    if (options.output_dir.empty() && std::ranges::all_of(options.inputs, is_array)) {
+      throw CLI::RequiredError("Unless an input is an image, --output-dir");
+    }
+    run(options);
+  });
   run_parser.add_flag("--stream", options.stream,
                       "Run once for each entry along an extra first axis of the files, keeping "
                       "the state, and stack the outputs");

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <list>
 #include <stdexcept>
@@ -6,10 +7,12 @@
 
 #include "runtime/io/file.h"
 #include "runtime/io/npy.h"
+#include "runtime/photo/photo.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"
 #include "runtime/tool/pass.h"
+#include "runtime/tool/results.h"
 
 namespace rt::tool {
 namespace {
@@ -63,6 +66,8 @@ void run(const Options& options) {
     });
   }
 
+  if (options.output_dir.empty()) return print_results(model, session);
+
   const std::filesystem::path folder = options.output_dir;
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -78,6 +83,9 @@ void run(const Options& options) {
     file.finish();
   }
   for (io::OutputFile& file : files) file.commit();
+  if (std::ranges::any_of(assign_files(model, options.inputs), io::is_photo)) {
+    print_results(model, session);
+  }
 }
 
 }  // namespace rt::tool

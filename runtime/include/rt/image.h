@@ -62,13 +62,11 @@ struct Placement {
 };
 
 struct ImageOptions {
-  /// The index of the model's input.
-  size_t input = 0;
   Fit fit = Fit::Default;
 };
 
-/// Fills an input of a session of `model`, which was converted with --camera-input, or at least
-/// with --resize, --mean, --std or --bgr. A call that fails changes nothing.
+/// Fills the image input of a session of `model`, which was converted with --camera-input, or at
+/// least with --resize, --mean, --std or --bgr. A call that fails changes nothing.
 Result<Placement> set_image(Session& session, const Model& model, const Frame& frame,
                             const ImageOptions& options = {});
 

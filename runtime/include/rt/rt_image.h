@@ -58,12 +58,11 @@ typedef struct rt_placement {
 } rt_placement;
 
 typedef struct rt_image_options {
-  /* The index of the model's input. */
-  size_t input;
   rt_fit fit;
 } rt_image_options;
 
-/* Fills an input of a session of `model`, which was converted with --camera-input, or at least with
+/* Fills the image input of a session of `model`, which was converted with --camera-input, or at
+ * least with
  * --resize, --mean, --std or --bgr. `options` and `placement` may be null. */
 rt_code rt_session_set_image(rt_session* session, const rt_model* model, const rt_frame* frame,
                              const rt_image_options* options, rt_placement* placement,

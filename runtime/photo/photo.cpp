@@ -1,5 +1,10 @@
-#include "converter/images/decode.h"
+#include "runtime/photo/photo.h"
 
+#define STB_IMAGE_IMPLEMENTATION
+#define STB_IMAGE_STATIC
+#define STBI_ONLY_JPEG
+#define STBI_ONLY_PNG
+#define STBI_NO_STDIO
 #include <stb/stb_image.h>
 
 #include <algorithm>
@@ -7,15 +12,17 @@
 #include <climits>
 #include <fstream>
 #include <memory>
+#include <stdexcept>
+#include <string>
 #include <string_view>
 
-#include "converter/error.h"
 #include "runtime/image/resize.h"
 #include "runtime/io/file.h"
 
-namespace rt::converter {
+namespace rt::io {
 namespace {
 
+constexpr int kChannels = 3;
 constexpr std::string_view kJpegStart = "\xFF\xD8\xFF";
 constexpr std::string_view kPngStart = "\x89PNG\r\n\x1A\n";
 
@@ -66,6 +73,7 @@ size_t orientation_in(std::string_view exif) {
     return number(part(exif, at, size), exif.starts_with("MM"));
   };
   const size_t directory = field(4, 4);
+  if (directory > exif.size()) return 1;
   for (size_t i = 0; i < field(directory, 2); ++i) {
     const size_t entry = directory + 2 + i * kEntryBytes;
     const size_t value = field(entry + 8, 2);
@@ -74,11 +82,10 @@ size_t orientation_in(std::string_view exif) {
   return 1;
 }
 
-Image upright(const uint8_t* stored, int64_t height, int64_t width, int64_t channels,
-              size_t orientation) {
+Photo upright(const uint8_t* stored, int height, int width, size_t orientation) {
   const uint8_t* corner = stored;
-  int64_t down = width * channels;
-  int64_t right = channels;
+  ptrdiff_t down = ptrdiff_t{width} * kChannels;
+  ptrdiff_t right = kChannels;
   if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
     corner += (height - 1) * down;
     down = -down;
@@ -91,41 +98,45 @@ Image upright(const uint8_t* stored, int64_t height, int64_t width, int64_t chan
     std::swap(height, width);
     std::swap(down, right);
   }
-  Image image = {height, width, channels, std::vector<uint8_t>(height * width * channels)};
-  uint8_t* target = image.pixels.data();
-  for (int64_t y = 0; y < height; ++y) {
-    for (int64_t x = 0; x < width; ++x) {
-      for (int64_t c = 0; c < channels; ++c) *target++ = corner[y * down + x * right + c];
+  Photo photo = {height, width, std::vector<uint8_t>(size_t{kChannels} * height * width)};
+  uint8_t* target = photo.pixels.data();
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
+      for (int c = 0; c < kChannels; ++c) *target++ = corner[y * down + x * right + c];
     }
   }
-  return image;
+  return photo;
 }
+
+[[noreturn]] void fail(const std::string& message) { throw std::runtime_error(message); }
 
 }  // namespace
 
-bool is_image(const std::filesystem::path& file) {
+bool is_photo(const std::filesystem::path& file) {
+  // A look into a pipe would take its first bytes away.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return false;
   std::array<char, kPngStart.size()> bytes = {};
   std::ifstream(file, std::ios::binary).read(bytes.data(), bytes.size());
   const std::string_view start(bytes.data(), bytes.size());
   return start.starts_with(kJpegStart) || start == kPngStart;
 }
 
-Image decode_image(const std::filesystem::path& file, int channels) {
+Photo read_photo(const std::filesystem::path& file) {
   if (std::filesystem::file_size(file) > INT_MAX) fail("the file is too large");
-  const std::vector<std::byte> bytes = io::read_file(file);
+  const std::vector<std::byte> bytes = read_file(file);
   int width = 0;
   int height = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
       stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
-                            static_cast<int>(bytes.size()), &width, &height, nullptr, channels),
+                            static_cast<int>(bytes.size()), &width, &height, nullptr, kChannels),
       stbi_image_free);
   if (!pixels) fail("the image is damaged, or of a kind that cannot be decoded");
   if (std::max(width, height) > image::kMaxSide) {
-    fail("a side has more than {} pixels", image::kMaxSide);
+    fail("a side has more than " + std::to_string(image::kMaxSide) + " pixels");
   }
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   const auto exif = text.starts_with(kPngStart) ? exif_of_png(text) : exif_of_jpeg(text);
-  return upright(pixels.get(), height, width, channels, orientation_in(exif));
+  return upright(pixels.get(), height, width, orientation_in(exif));
 }
 
-}  // namespace rt::converter
+}  // namespace rt::io
