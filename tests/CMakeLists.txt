@@ -36,6 +36,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 rt_test(io_tests FOLDERS io LIBRARIES rt_io)
+rt_test(image_tests FOLDERS image LIBRARIES rt_image)
 
 rt_test(thread_tests FOLDERS runtime/threads LIBRARIES rt_runtime rt_schema)
 set_tests_properties(thread_tests PROPERTIES LABELS threads)
