@@ -111,7 +111,7 @@ void ImageInput::check_options(const Port& port, const ImageOptions& options) co
   if (type_.dtype == DType::Int8 && !camera_) {
     fail("input '{}' is int8; add --camera-input for it to take images", name_);
   }
-  if (!is_float(type_.dtype) && size_of(type_.dtype) != 1) {
+  if (!is_float(type_.dtype) && type_.dtype != DType::UInt8 && type_.dtype != DType::Int8) {
     fail("input '{}' is neither float nor uint8, so it takes no image; calibrate with an .npz",
          name_);
   }
