@@ -5,8 +5,8 @@
 
 #include "converter/convert.h"
 #include "converter/error.h"
-#include "converter/program_name.h"
 #include "converter/labels.h"
+#include "converter/program_name.h"
 #include "converter/report/page.h"
 #include "converter/report/summary.h"
 #include "converter/tool/flags.h"

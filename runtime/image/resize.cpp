@@ -119,7 +119,8 @@ Column Band::blend_columns(Taps taps) {
     for (const size_t end = std::min(taps.end(), end_); x < end; ++x) {
       const uint16_t share = taps.next_share(x);
       const uint16_t* values = &window_[(x - begin_) * kCount];
-#pragma GCC unroll 4
+// Unrolled first, this loop would not be vectorized.
+#pragma GCC unroll 1
       for (size_t i = 0; i < kCount; ++i) sums[i] += product<Sum>(values[i], share);
     }
   }

@@ -192,6 +192,7 @@ def test_ultraface_finds_the_faces_of_the_float_pipeline(data):
     files = sorted((data / "imagenet").glob("*.jpg"))
     flags = ("--camera-input", "--resize", "stretch", "--mean", 127 / 255, "--std", 128 / 255)
     model = programs.convert(source, Path("faces.rtm"), *flags)
+    onnxruntime.set_default_logger_severity(3)
     reference = onnxruntime.InferenceSession(source)
     kept = total = 0
     for file in files:
