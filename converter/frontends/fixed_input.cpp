@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "converter/error.h"
+#include "converter/ir/can_hold.h"
 #include "converter/ir/evaluate.h"
 #include "runtime/io/npy.h"
 
@@ -39,14 +40,11 @@ FixedInput read_fixed_input(const DeclaredInput& input, const std::string& text)
     }
     given = Constant(io::read_npy(text).view());
   }
-  const Constant typed = converted(*given, input.dtype);
-  if (!is_float(input.dtype) &&
-      !std::ranges::equal(converted(typed, DType::Float64).as<double>(),
-                          converted(*given, DType::Float64).as<double>())) {
+  if (!can_hold(input.dtype, *given)) {
     fail("--fix {}={}: the input is {}, which cannot hold that", input.name, text,
          name_of(input.dtype));
   }
-  return {converted(typed, computed_type(input.dtype)), shaped};
+  return {converted(converted(*given, input.dtype), computed_type(input.dtype)), shaped};
 }
 
 }  // namespace rt::converter

@@ -8,6 +8,7 @@
 #include "converter/error.h"
 #include "converter/frontends/zip_archive.h"
 #include "converter/images/image_input.h"
+#include "converter/ir/can_hold.h"
 #include "converter/ir/evaluate.h"
 #include "converter/quantize/check_samples.h"
 #include "converter/warning.h"
@@ -32,12 +33,30 @@ bool fits(const Shape& shape, const Sizes& sizes) {
   });
 }
 
+/// As in "x float32[1, 3], mask int64[1]".
+std::string describe(const std::vector<Input>& inputs) {
+  std::vector<std::string> parts;
+  for (const Input& input : inputs) {
+    const auto& [dtype, shape] = input.type;
+    parts.push_back(fmt::format("{} {}{}", input.name, name_of(dtype), to_string(shape)));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+/// By the names that NumPy shows.
+std::string list_arrays(std::vector<std::string> keys) {
+  for (std::string& key : keys) {
+    if (key.ends_with(".npy")) key.erase(key.rfind('.'));
+  }
+  return keys.empty() ? "none" : fmt::to_string(fmt::join(keys, ", "));
+}
+
 /// One array of an .npz, read a sample at a time.
 class Column {
  public:
   /// With `whole`, an array that fits the input is one sample even if it could be cut further.
   Column(const ZipArchive& archive, const std::string& key, const Input& input, bool whole)
-      : entry_(archive.open(key)), dtype_(input.type.dtype) {
+      : entry_(archive.open(key)), name_(input.name), dtype_(input.type.dtype) {
     std::vector<std::byte> start(std::min<uint64_t>(entry_.size(), io::kMaxNpyHeaderBytes));
     archive.open(key).read(start);
     header_ = io::parse_npy_header(start, key);
@@ -69,8 +88,14 @@ class Column {
     const Constant sample(header_.dtype, shape_,
                           std::span(buffer_.bytes).subspan(position_, bytes));
     position_ += bytes;
-    return camera_ != nullptr ? camera_->pixels_of(converted(sample, DType::Float32))
-                              : converted(sample, dtype_);
+    if (camera_ != nullptr) return camera_->pixels_of(converted(sample, DType::Float32));
+    if (!can_hold(dtype_, sample)) {
+      fail(
+          "input '{}' is {}, which cannot hold the {} values of its calibration data; save them "
+          "as the model takes them",
+          name_, name_of(dtype_), name_of(header_.dtype));
+    }
+    return converted(sample, dtype_);
   }
 
  private:
@@ -88,6 +113,7 @@ class Column {
   }
 
   ZipArchive::Entry entry_;
+  std::string name_;
   DType dtype_;
   /// Set if the data must be turned back into pixels.
   const ImageInput* camera_ = nullptr;
@@ -108,8 +134,10 @@ class Table {
         const bool obvious = inputs.size() == 1 && keys.size() == 1;
         const std::string key = obvious ? keys[0] : input.name + ".npy";
         if (std::ranges::find(keys, key) == keys.end()) {
-          fail("no array is named '{}'; it holds {}. Save one array for each input, under its name",
-               input.name, keys.empty() ? "none" : fmt::to_string(fmt::join(keys, ", ")));
+          fail(
+              "no array is named '{}'; it holds {}. Save one array for each input, under its name: "
+              "{}",
+              input.name, list_arrays(keys), describe(inputs));
         }
         count_ = std::max(count_, columns_.emplace_back(archive_, key, input, whole).count());
       }
@@ -257,6 +285,10 @@ std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
 
 std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph,
                                       const ImageInput* image) {
+  if (path.extension() == ".npy") {
+    fail("--calibration takes an .npz or a folder, not '{}'; use numpy.savez(file, INPUT=samples)",
+         path.string());
+  }
   std::unique_ptr<Samples> samples =
       fs::is_directory(path) ? open_folder(path, graph, image)
                              : std::make_unique<NpzSamples>(std::vector{path}, graph, false, image);

@@ -64,14 +64,15 @@ Status check_input_shape(const File& file, size_t input, const Shape& shape) {
   const Shape least = shape_of(port.min_shape());
   const Shape most = file.largest_shape(input);
   bool fits = shape.valid() && shape.rank() == most.rank();
+  bool range_is_at_fault = false;
   for (size_t axis = 0; fits && axis < shape.rank(); ++axis) {
     fits = shape[axis] >= 0 && shape[axis] >= least[axis] && shape[axis] <= most[axis];
+    range_is_at_fault = least[axis] != most[axis];
   }
   RT_REQUIRE(fits || least != most, "input '{}' has shape {}, but the model takes {}",
              text_of(port.name()), shape, most);
-  RT_REQUIRE(fits,
-             "input '{}' has shape {}, but the model takes {} to {}; convert --dim sets that range",
-             text_of(port.name()), shape, least, most);
+  RT_REQUIRE(fits, "input '{}' has shape {}, but the model takes {} to {}{}", text_of(port.name()),
+             shape, least, most, range_is_at_fault ? "; convert --dim sets that range" : "");
   return {};
 }
 

@@ -116,6 +116,25 @@ void add_commands(CLI::App& app, Options& options) {
   app.footer(examples);
 }
 
+/// What to add to the parser's own complaint.
+std::string advice(const CLI::App& app) {
+  std::string text;
+  if (app.get_subcommands().empty()) {
+    for (const CLI::App* command : app.get_subcommands({})) {
+      text += (text.empty() ? "the commands are " : ", ") + command->get_name();
+    }
+    return text + "; see 'rt --help'";
+  }
+  const CLI::App& command = *app.get_subcommands()[0];
+  const auto is_file = [](const std::string& word) { return !word.starts_with('-'); };
+  const std::vector<std::string> stray = app.remaining(true);
+  if (command.get_option_no_throw("--input") != nullptr && !stray.empty() &&
+      std::ranges::all_of(stray, is_file)) {
+    text = "put --input before each file; ";
+  }
+  return text + "see 'rt " + command.get_name() + " --help'";
+}
+
 int execute(int argc, char** argv) {
   Options options;
   CLI::App app("Runs, times and inspects .rtm models.", "rt");
@@ -128,9 +147,7 @@ int execute(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    const std::string command = chosen.empty() ? "rt" : "rt " + chosen[0]->get_name();
-    std::fprintf(stderr, "rt: %s; see '%s --help'\n", error.what(), command.c_str());
+    std::fprintf(stderr, "rt: %s; %s\n", error.what(), advice(app).c_str());
     return kUsage;
   }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
