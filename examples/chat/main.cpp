@@ -1,4 +1,7 @@
 // Chats with an instruct model: each line of the standard input is a message.
+//
+//   convert SmolLM2-135M-Instruct -o smollm.rtm
+//   chat smollm.rtm
 #include <cstdio>
 #include <iostream>
 #include <string>

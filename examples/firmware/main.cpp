@@ -1,5 +1,8 @@
 // Runs a model that was built into the program, without a heap, and prints the bytes of each output
 // in hexadecimal. The same source runs on a Cortex-M4 and on Linux.
+//
+//   convert keywords.tflite -o keywords.rtm
+//   cmake --preset cortex-m4 -DRT_FIRMWARE_MODEL=keywords.rtm && cmake --build --preset cortex-m4
 #include <rt/session.h>
 #include <unistd.h>
 

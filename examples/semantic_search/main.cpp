@@ -1,5 +1,8 @@
 // Ranks sentences by how close their meaning is to a query, with a sentence encoder such as MiniLM.
 // `make demo` converts that model and runs this program.
+//
+//   convert model.onnx -o minilm.rtm --dim sequence_length=1:256 --tokenizer tokenizer.json
+//   semantic_search minilm.rtm
 #include <algorithm>
 #include <chrono>
 #include <cmath>
