@@ -32,7 +32,7 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
 CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
 BOARD_PACKAGES := libpcre2-dev libutf8proc-dev
-PYTHON_PACKAGES := python3-venv espeak-ng time
+PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 export RT_CLANG_VERSION ?= 22
 LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
 
@@ -119,13 +119,15 @@ bench-arm:
 	done
 	python3 -m benchmarks.arm
 
-# clang-tidy needs the headers that the build generates.
+# clang-tidy needs the headers that the build generates, and the flags of the Python binding.
 lint: build python
 	@cmake/install_packages.sh $(LINT_PACKAGES)
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/ruff" check
 	"$(VENV)/bin/mypy"
+	cmake --preset release --log-level=WARNING -DRT_BUILD_PYTHON=ON \
+	  -DPython_EXECUTABLE="$(VENV)/bin/python"
 	"$(VENV)/bin/python" cmake/tidy.py
 
 build: configure

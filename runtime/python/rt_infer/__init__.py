@@ -1,0 +1,37 @@
+"""Converts and runs models with librt, an int8 inference runtime for edge devices.
+
+>>> model = rt_infer.convert("model.onnx", "model.rtm", calibration=samples)
+>>> (scores,) = rt_infer.Session(model).run(image)
+"""
+
+from . import _native
+from ._convert import convert
+from ._errors import ArgumentError, CancelledError, ConversionError, ConversionWarning, Error
+from ._frame import Frame, Placement
+from ._model import Model, Operator, Port
+from ._session import Outputs, Session
+from ._text import Generation, Generator, Tokenizer
+
+__version__: str = _native.version
+__all__ = [
+    "ArgumentError",
+    "CancelledError",
+    "ConversionError",
+    "ConversionWarning",
+    "Error",
+    "Frame",
+    "Generation",
+    "Generator",
+    "Model",
+    "Operator",
+    "Outputs",
+    "Placement",
+    "Port",
+    "Session",
+    "Tokenizer",
+    "convert",
+]
+
+# Tracebacks and help() then show the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

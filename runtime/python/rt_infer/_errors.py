@@ -1,0 +1,21 @@
+"""The exceptions. The native module raises the first three by name."""
+
+
+class Error(Exception):
+    """Any failure of librt, such as a damaged file. The message names the cause and the remedy."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument does not fit the model, such as an input of the wrong name, type or shape."""
+
+
+class CancelledError(Error):
+    """Session.cancel() stopped the run."""
+
+
+class ConversionError(Error):
+    """The converter refused the model, the data or an option."""
+
+
+class ConversionWarning(UserWarning):
+    """Something is probably a mistake, but the model was converted."""

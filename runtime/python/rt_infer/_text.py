@@ -1,0 +1,108 @@
+"""Tokenizers, and text from language models."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, SupportsIndex, TypeAlias
+
+from . import _native
+from ._errors import ArgumentError, Error
+from ._model import Model, ModelSource, to_model
+from ._values import to_count
+
+StopReason: TypeAlias = Literal["end_token", "max_tokens", "context_full", "cancelled"]
+# In the order of rt::StopReason.
+_STOP_REASONS: tuple[StopReason, ...] = ("end_token", "max_tokens", "context_full", "cancelled")
+
+
+class Tokenizer:
+    """The tokenizer that a model carries. Any number of threads may share one."""
+
+    def __init__(self, model: Model | ModelSource) -> None:
+        json = to_model(model).metadata.get("tokenizer.json")
+        if json is None:
+            raise ArgumentError('the model has no tokenizer; convert it with tokenizer="FILE.json"')
+        self._native = _native.read_tokenizer(json)
+
+    def encode(
+        self, text: str, *, add_special_tokens: bool = True, max_tokens: int | None = None
+    ) -> list[int]:
+        """A text of more than `max_tokens` loses its end. Special tokens count, and are kept."""
+        most = sys.maxsize if max_tokens is None else to_count("max_tokens", max_tokens)
+        return self._native.encode(text, bool(add_special_tokens), most)
+
+    def decode(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = True) -> str:
+        return self._native.decode([int(token) for token in ids], bool(skip_special_tokens))
+
+
+@dataclass(frozen=True)
+class Generation:
+    text: str
+    # With the end token, if one came.
+    tokens: tuple[int, ...]
+    stop_reason: StopReason
+    # The prompt's length, and how much of that was in the cache already.
+    prompt_tokens: int
+    cached_tokens: int
+    # The time until the first token was chosen, and the time for the others.
+    prompt_seconds: float
+    generation_seconds: float
+
+
+class Generator:
+    """A session of a language model. Calls from several Python threads take turns."""
+
+    def __init__(
+        self, model: Model | ModelSource, *, threads: int = 1, isa: str | None = None
+    ) -> None:
+        self._native = _native.create_generator(
+            to_model(model)._native, to_count("threads", threads), isa or ""
+        )
+        # Reentrant, so that a call from inside on_text gets an error instead of waiting forever.
+        self._lock = threading.RLock()
+        self._busy = False
+
+    def generate(
+        self,
+        prompt: str | Iterable[Mapping[str, str]],
+        *,
+        max_tokens: int = 256,
+        ignore_eos: bool = False,
+        temperature: float = 0,
+        top_k: int = 0,
+        top_p: float = 1,
+        seed: int = 0,
+        on_text: Callable[[str], object] | None = None,
+    ) -> Generation:
+        """Continues a text, or answers a list of messages, each with a "role" and a "content".
+
+        It computes only from where the prompt departs from that of the last call and its answer.
+        `on_text` is given the text as it comes, and may return False to stop.
+        """
+        options = _native.generate_options(
+            to_count("max_tokens", max_tokens),
+            bool(ignore_eos),
+            temperature,
+            to_count("top_k", top_k),
+            top_p,
+            seed % 2**64,
+        )
+
+        # Even without on_text, Python code must run now and then for Ctrl-C to be noticed.
+        def go_on(piece: str) -> bool:
+            return on_text is None or on_text(piece) is not False
+
+        with self._lock:
+            if self._busy:
+                raise Error("on_text cannot use the generator that calls it; make a second one")
+            try:
+                self._busy = True
+                if isinstance(prompt, str):
+                    row = self._native.complete(prompt, options, go_on)
+                else:
+                    turns = [(message["role"], message["content"]) for message in prompt]
+                    row = self._native.chat(turns, options, go_on)
+            finally:
+                self._busy = False
+        return Generation(row[0], tuple(row[1]), _STOP_REASONS[row[2]], *row[3:])

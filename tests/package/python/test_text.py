@@ -1,0 +1,73 @@
+"""Tokenizer against Hugging Face's, and Generator against a loop over a session."""
+
+import json
+
+import pytest
+import tokenizers
+
+from tests.python.tiny_decoder import write_tiny_decoder
+
+CHATML = (
+    "{% for message in messages %}{{ '<|im_start|>' + message['role'] + '\n' + message['content']"
+    " + '<|im_end|>' + '\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = write_tiny_decoder(tmp_path_factory.mktemp("decoder"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": CHATML}))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(rt, folder):
+    return rt.convert(folder, context=128, quantize="none")
+
+
+def test_tokenizer(rt, model, folder):
+    text = "Grüße, 世界"
+    ids = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
+    tokenizer = rt.Tokenizer(model)
+    assert tokenizer.encode(text) == ids
+    assert tokenizer.encode(text, max_tokens=3) == ids[:3]
+    assert tokenizer.decode(iter(ids)) == text
+
+
+def test_generation_follows_the_logits(rt, model):
+    tokenizer, session = rt.Tokenizer(model), rt.Session(model)
+    session.set_dimension("logit_rows", 1)
+    expected, ids = [], tokenizer.encode("Once")
+    for _ in range(8):
+        ids = [session.run([ids])["logits"].argmax()]
+        expected += ids
+    assert (model.context, session.position) == (128, 11)
+    session.rewind(4)
+    assert session.run([expected[:1]])["logits"].argmax() == expected[1]
+
+    pieces = []
+    result = rt.Generator(model).generate("Once", max_tokens=8, on_text=pieces.append)
+    assert list(result.tokens) == expected
+    assert result.text == "".join(pieces) == tokenizer.decode(expected)
+    assert (result.stop_reason, result.prompt_tokens) == ("max_tokens", 4)
+
+
+def test_chat_and_sampling(rt, model):
+    generator, options = rt.Generator(model), {"max_tokens": 8, "temperature": 2, "seed": 5}
+    prompt = "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n"
+    answer = generator.generate([{"role": "user", "content": "Hi"}], **options)
+    assert answer.tokens == generator.generate(prompt, **options).tokens
+    assert answer.tokens != generator.generate(prompt, **options | {"seed": 6}).tokens
+
+
+def test_on_text_may_stop_or_raise(rt, model):
+    generator = rt.Generator(model)
+    expected = generator.generate("Once")
+    assert expected.stop_reason == "context_full"
+    assert generator.generate("Once", on_text=lambda _: False).stop_reason == "cancelled"
+    with pytest.raises(ZeroDivisionError):
+        generator.generate("Once", on_text=lambda _: 1 / 0)
+    with pytest.raises(rt.Error, match="on_text"):
+        generator.generate("Once", on_text=generator.generate)
+    assert generator.generate("Once").tokens == expected.tokens
