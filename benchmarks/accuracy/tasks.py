@@ -82,7 +82,8 @@ def stretched(width: int, height: int, mean: float, deviation: float, photo: Pat
     from PIL import Image
 
     with Image.open(photo) as file:
-        pixels = np.asarray(file.convert("RGB").resize((width, height), Image.Resampling.BILINEAR))
+        image = file.convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
+    pixels = np.asarray(image, np.float32)
     return np.ascontiguousarray((pixels.transpose(2, 0, 1) - mean) / deviation, np.float32)
 
 
