@@ -56,7 +56,8 @@ demo: configure
 
 test: build python
 	ctest --preset release --parallel $$(nproc)
-	"$(VENV)/bin/python" -m pytest $(PYTEST_FLAGS)
+	OMP_WAIT_POLICY=passive "$(VENV)/bin/python" -m pytest -n auto --maxprocesses 4 --dist loadfile \
+	  $(PYTEST_FLAGS)
 
 test-package: installed python
 	@cmake/install_packages.sh git file
