@@ -85,6 +85,16 @@ constexpr std::span<const std::string_view> kNeedsOfModels[] = {
          "#define RT_ISA ${isa}\n#include \"kernels/generic/vector_table.cpp\"\n")
     target_sources(${target}_tables PRIVATE ${folder}/table-${isa}.cpp)
   endforeach()
+  get_property(sets GLOBAL PROPERTY RT_X86_SETS)
+  foreach(isa IN LISTS sets)
+    set(definitions "#define RT_ISA ${isa}\n")
+    if(isa MATCHES vnni)
+      string(APPEND definitions "#define RT_VNNI\n")
+    endif()
+    file(CONFIGURE OUTPUT ${folder}/blocks-${isa}.cpp CONTENT
+         "${definitions}#include \"kernels/x86/block_table.cpp\"\n")
+    target_sources(${target}_tables PRIVATE ${folder}/blocks-${isa}.cpp)
+  endforeach()
   _rt_use_internals(${target}_tables)
   target_compile_definitions(${target}_tables PRIVATE RT_SELECTION="${folder}/rt-selection.h")
 

@@ -1,4 +1,5 @@
 // Block products: the strips of strips.h, stopped after each block to scale their sums.
+#include "kernels/x86/blocks.h"
 #include "kernels/x86/products.h"
 #include "kernels/x86/strips.h"
 
@@ -123,6 +124,8 @@ RT_INLINE Vector biased_zeros(const BlockPanel& panel, size_t first) {
   return RT_VECTOR(add_epi32)(zeros, eight) & RT_VECTOR(set1_epi32)(15);
 }
 
+}  // namespace
+
 /// Here the weights are the unsigned operand, so that a mask is all that unpacks them.
 void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* totals) {
   const BlockPanel panel = shared;
@@ -162,16 +165,22 @@ void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* to
   }
 }
 
-}  // namespace
-
-extern const BlockKernels kBlocks {
+template <size_t kHeadroom>
+void multiply_blocks(const BlockRows& rows, const BlockPanel& panel, int32_t* weight_sums,
+                     BlockTotals totals) {
 #if defined(RT_VNNI)
-  .multiply = {multiply<Bytes>, multiply<Bytes>, multiply<Bytes>, multiply<Bytes>},
+  multiply<Bytes>(rows, panel, weight_sums, totals);
 #else
-  .multiply = {nullptr, multiply<WithHeadroom<4> >, multiply<WithHeadroom<8> >,
-               multiply<WithHeadroom<16> >},
+  multiply<WithHeadroom<kHeadroom> >(rows, panel, weight_sums, totals);
 #endif
-  .multiply_nibbles = multiply_nibbles
-};
+}
+
+#if defined(RT_VNNI)
+template void multiply_blocks<0>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
+#else
+template void multiply_blocks<4>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
+template void multiply_blocks<8>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
+template void multiply_blocks<16>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
+#endif
 
 }  // namespace rt::kernels::RT_ISA

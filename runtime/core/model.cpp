@@ -134,7 +134,7 @@ std::string_view Model::label(size_t index) const {
   std::string_view lines = metadata("labels").value_or("");
   for (; !lines.empty(); --index) {
     const size_t length = std::min(lines.find('\n'), lines.size());
-    if (index == 0) return {lines.data(), length};
+    if (index == 0) return {lines.begin(), lines.begin() + length};
     lines.remove_prefix(std::min(length + 1, lines.size()));
   }
   return {};
