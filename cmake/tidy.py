@@ -55,7 +55,7 @@ def read_units(build: Path) -> list[Unit]:
         take(arguments, "-c")
         header = take(arguments, "-include")
         # Warnings are the build's business, and its compiler may know flags that Clang does not.
-        kept = [a for a in arguments if not a.startswith(("-W", "-fpch"))]
+        kept = [a for a in arguments if not a.startswith(("-W", "-fpch", "-fvect-cost"))]
         if file.is_relative_to(ROOT) and not file.is_relative_to(build):
             units.append(Unit(file, entry["directory"], (*kept, "-w"), header))
     return units

@@ -54,7 +54,7 @@ Status parse_resize(std::string_view text, Fit& fit, int64_t& short_side) {
   if (fit != Fit::Crop || text == "crop") return {};
   RT_REQUIRE(take(text, "crop:"), "write crop, crop:SHORT_SIDE, stretch or letterbox");
   const char* end = text.data() + text.size();
-  RT_REQUIRE(std::from_chars(text.data(), end, short_side).ptr == end && short_side >= 1 &&
+  RT_REQUIRE(std::from_chars(end - text.size(), end, short_side).ptr == end && short_side >= 1 &&
                  short_side <= kMaxSide,
              "the short side must be from 1 to {}", kMaxSide);
   return {};
