@@ -108,7 +108,9 @@ bench-kernels: configure
 bench-scaling: tools python
 	"$(VENV)/bin/python" -m benchmarks.scaling $(BENCH_FLAGS)
 
-accuracy: tools peers
+accuracy: tools python
+	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q \
+	  -r benchmarks/accuracy/requirements.txt
 	"$(VENV)/bin/python" -m benchmarks.accuracy $(ACCURACY_FLAGS)
 
 bench-arm:
