@@ -10,6 +10,6 @@ namespace rt::kernels::RT_ISA {
 template <size_t kHeadroom>
 void multiply_blocks(const BlockRows& rows, const BlockPanel& panel, int32_t* weight_sums,
                      BlockTotals totals);
-void multiply_nibbles(const BlockRows& rows, const BlockPanel& panel, float* totals);
+void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* totals);
 
 }  // namespace rt::kernels::RT_ISA
