@@ -18,6 +18,7 @@ option(RT_BUILD_PYTHON "Build the native part of the Python package; it needs na
 option(RT_BUILD_EXAMPLES "Build the examples" ${desktop})
 option(RT_BUILD_TESTS "Build the tests" ${desktop})
 option(RT_BUILD_BENCHMARKS "Build the kernel benchmarks; they need the tests too" OFF)
+option(RT_FUZZ "Instrument for libFuzzer and link the programs of tests/fuzz; it needs Clang" OFF)
 option(RT_INSTALL "Add rules for cmake --install" ${hosted})
 option(RT_WERROR "Treat warnings as errors" OFF)
 

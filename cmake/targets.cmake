@@ -40,6 +40,10 @@ if(NOT PROJECT_IS_TOP_LEVEL AND NOT RT_WERROR)
   add_compile_options(-w)
 endif()
 
+if(RT_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
+endif()
+
 # What a C compiler must be told to link, and a C++ compiler links by itself.
 set(RT_CXX_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER RT_CXX_LIBRARIES INCLUDE REGEX "\\+\\+|^m$")
@@ -92,7 +96,9 @@ endfunction()
 function(rt_precompile target)
   if(PROJECT_IS_TOP_LEVEL)
     target_precompile_headers(${target} ${ARGN})
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+    # Without these, ccache misses every file that uses the header.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>
+                           "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
   endif()
 endfunction()
 

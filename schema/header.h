@@ -22,7 +22,7 @@ struct Header {
   uint32_t graph_bytes = 0;
   uint64_t weights_offset = 0;
   uint64_t weights_bytes = 0;
-  /// Of all bytes after the header; see content_hash.h.
+  /// Of the whole file; see content_hash.h.
   uint64_t content_hash = 0;
   std::array<uint64_t, 3> reserved = {};
 };

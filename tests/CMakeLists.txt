@@ -93,6 +93,10 @@ add_executable(replay_examples programs/replay_examples.cpp)
 rt_cold_target(replay_examples)
 target_link_libraries(replay_examples PRIVATE rt_io rt_kernels)
 
+if(RT_BUILD_CONVERTER)
+  add_subdirectory(fuzz)
+endif()
+
 # A sanitizer adds symbols and code of its own.
 if(NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
   add_subdirectory(binary)

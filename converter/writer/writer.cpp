@@ -149,6 +149,7 @@ schema::Header ModelFile::write_content(const Sink& sink) const {
   };
   hashed(outline().first(header.weights_offset).subspan(sizeof(header)));
   weights_.write(hashed);
+  header.content_hash = schema::finish_hash(header.content_hash, header);
   return header;
 }
 

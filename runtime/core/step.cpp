@@ -122,7 +122,7 @@ uint64_t Step::scratch_bytes() const {
 }
 
 uint64_t Step::multiply_adds() const {
-  return op_.multiply_adds == nullptr || is_empty() ? 0 : op_.multiply_adds(*this);
+  return op_.multiply_adds == nullptr || is_empty() ? 0 : op_.multiply_adds(*this).value();
 }
 
 Status Step::run() const { return is_empty() ? Status() : blame(op_.run(*this)); }

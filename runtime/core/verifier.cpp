@@ -226,7 +226,8 @@ Status verify(std::span<const std::byte> bytes) {
 Status verify_hash(std::span<const std::byte> bytes) {
   const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
   const auto end = static_cast<size_t>(header.weights_offset + header.weights_bytes);
-  const uint64_t hash = schema::content_hash(0, bytes.first(end).subspan(sizeof(header)));
+  const uint64_t hash = schema::finish_hash(
+      schema::content_hash(0, bytes.first(end).subspan(sizeof(header))), header);
   return hash == header.content_hash ? Status() : damaged("its hash does not match");
 }
 

@@ -113,7 +113,7 @@ kernels::Attention job_of(const Call& call) {
 
 uint64_t scratch(const Call& call) { return kernels::attention_scratch(job_of(call)); }
 
-uint64_t multiply_adds(const Call& call) {
+Size multiply_adds(const Call& call) {
   const kernels::Attention job = job_of(call);
   // The scores of the first n queries of a causal sequence.
   const auto triangle = [&](uint64_t n) {
@@ -122,7 +122,7 @@ uint64_t multiply_adds(const Call& call) {
   };
   const uint64_t scores = job.causal ? triangle(job.length()) - triangle(job.length() - job.queries)
                                      : uint64_t{job.queries} * job.keys;
-  return scores * job.batch * job.heads * (job.key_size + job.value_size);
+  return Size(scores) * job.batch * job.heads * (Size(job.key_size) + job.value_size);
 }
 
 Status run(const Call& call) {

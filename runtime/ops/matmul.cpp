@@ -29,8 +29,8 @@ uint64_t scratch(const Call& call) {
   return kernels::matmul_scratch(a.size(last - 1), a.size(last), call.input(1).size(last));
 }
 
-uint64_t multiply_adds(const Call& call) {
-  return uint64_t{call.output(0).elements()} * static_cast<uint64_t>(call.input(0).shape.back());
+Size multiply_adds(const Call& call) {
+  return Size(call.output(0).shape.elements()) * call.input(0).shape.back();
 }
 
 Status run(const Call& call) {

@@ -8,7 +8,7 @@
 // The framework has made sure of this much:
 // - the required inputs are present, and types, layouts and enum attributes are values that exist;
 // - every size lies in 0 .. kMaxSize, and a shape's non-zero sizes multiply to at most
-// kMaxElements;
+//   kMaxElements;
 // - each output has the shape that the rule gave, and shares no bytes with another operand unless
 //   `in_place` allows it;
 // - `scratch` and `run` are not called when every output is empty. An input may still be empty.
@@ -116,7 +116,10 @@ struct Operator {
   schema::Layout (*weight_layout)(DType, int bits) = nullptr;
   /// Bytes for each thread. It must not shrink when a size grows.
   uint64_t (*scratch)(const Call&) = nullptr;
-  uint64_t (*multiply_adds)(const Call&) = nullptr;
+  Size (*multiply_adds)(const Call&) = nullptr;
+  /// For a `run` whose time can grow faster than both its multiply-adds and the elements of its
+  /// operands: a bound on the steps of its inner loop. Callers rely on it to cap a run.
+  Size (*steps)(const Call&) = nullptr;
   Status (*run)(const Call&) = nullptr;
 };
 

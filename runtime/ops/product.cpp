@@ -112,9 +112,8 @@ kernels::Product describe(const Call& call, const kernels::Window& window, size_
   return product;
 }
 
-uint64_t multiply_adds(const Call& call) {
-  const Operand weights = call.input(kWeights);
-  return uint64_t{call.output(0).elements()} * weights.size(weights.rank() - 1);
+Size multiply_adds(const Call& call) {
+  return Size(call.output(0).shape.elements()) * call.input(kWeights).shape.back();
 }
 
 }  // namespace rt::ops::product

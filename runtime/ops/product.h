@@ -60,6 +60,6 @@ schema::Layout matrix_layout(DType dtype, int bits);
 /// A node that passed give_result(), as the drivers take it.
 kernels::Product describe(const Call& call, const kernels::Window& window, size_t groups = 1);
 
-uint64_t multiply_adds(const Call& call);
+Size multiply_adds(const Call& call);
 
 }  // namespace rt::ops::product

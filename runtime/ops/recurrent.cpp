@@ -80,8 +80,8 @@ uint64_t scratch(const Call& call) {
   return kernels::recur_scratch(*call.context().kernels, describe(call));
 }
 
-uint64_t multiply_adds(const Call& call) {
-  return uint64_t{call.input(kProjected).elements()} * call.input(kWeights).size(2);
+Size multiply_adds(const Call& call) {
+  return Size(call.input(kProjected).shape.elements()) * call.input(kWeights).shape[2];
 }
 
 Status run(const Call& call) {

@@ -28,7 +28,9 @@ typedef enum rt_code {
   RT_OUT_OF_MEMORY,
   /* The operating system refused. */
   RT_SYSTEM,
-  RT_CANCELLED
+  RT_CANCELLED,
+  /* The model needs more memory or work than the caller's rt_model_options allow. */
+  RT_OVER_LIMIT
 } rt_code;
 
 typedef struct rt_error {

@@ -22,6 +22,8 @@ enum class Code : uint8_t {
   System,
   /// The caller stopped the run.
   Cancelled,
+  /// The model needs more memory or work than the caller's ModelOptions allow.
+  OverLimit,
 };
 
 class [[nodiscard]] Status {

@@ -1,0 +1,17 @@
+add_custom_target(fuzzers)
+
+# Makes the program NAME_fuzzer from NAME_fuzzer.cpp and any further SOURCES. Without RT_FUZZ there
+# is no libFuzzer to link, and the files are only known to the build, for clang-tidy.
+function(rt_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" "SOURCES;LIBRARIES")
+  set(target ${name}_fuzzer)
+  if(RT_FUZZ)
+    add_executable(${target} ${target}.cpp ${fuzzer_SOURCES})
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${target} OBJECT EXCLUDE_FROM_ALL ${target}.cpp ${fuzzer_SOURCES})
+  endif()
+  rt_cold_target(${target})
+  target_link_libraries(${target} PRIVATE ${fuzzer_LIBRARIES})
+  add_dependencies(fuzzers ${target})
+endfunction()
