@@ -12,10 +12,11 @@
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
+#   make fuzz    fuzzes every reader of files briefly, from the seeds that `make test` leaves
 #   make lint    checks format, naming and types
 #   make build   builds everything into build/release/bin
-# CMAKE_FLAGS, PYTEST_FLAGS, BENCH_FLAGS and ACCURACY_FLAGS are passed on. Models and the Python
-# environment are kept outside the clone, in CACHE.
+# CMAKE_FLAGS, PYTEST_FLAGS, FUZZ_FLAGS, BENCH_FLAGS and ACCURACY_FLAGS are passed on. Models and
+# the Python environment are kept outside the clone, in CACHE.
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/librt
 VENV := $(CACHE)/venv
@@ -40,7 +41,7 @@ CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
-  test-package test-toolchain install package build configure python tools installed peers
+  fuzz test-package test-toolchain install package build configure python tools installed peers
 .NOTPARALLEL:
 
 demo: configure
@@ -93,6 +94,14 @@ cross: configure python
 	ctest --preset aarch64 --parallel $$(nproc) --exclude-regex kernel_tests
 	ctest --preset armv7 --parallel $$(nproc) --exclude-regex kernel_tests
 	"$(VENV)/bin/python" -m pytest tests/cross $(PYTEST_FLAGS)
+
+fuzz:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) python3 clang-$(RT_CLANG_VERSION) \
+	  libclang-rt-$(RT_CLANG_VERSION)-dev llvm-$(RT_CLANG_VERSION)
+	cmake --preset fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang-$(RT_CLANG_VERSION) \
+	  -DCMAKE_CXX_COMPILER=clang++-$(RT_CLANG_VERSION) $(CMAKE_FLAGS)
+	cmake --build --preset fuzz --target fuzzers
+	python3 tests/fuzz/run.py $(FUZZ_FLAGS)
 
 bench: tools peers
 	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)

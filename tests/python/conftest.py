@@ -3,8 +3,24 @@
 import functools
 
 import pytest
+import seeds
 
 from benchmarks import models, programs
+
+
+@pytest.fixture(scope="session", autouse=True)
+def keep_seeds():
+    attempt = programs.attempt
+
+    def attempt_and_keep(program, *arguments):
+        result = attempt(program, *arguments)
+        if result.returncode == 0:
+            seeds.keep_files(arguments)
+        return result
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(programs, "attempt", attempt_and_keep)
+        yield
 
 
 @pytest.fixture(scope="session")
