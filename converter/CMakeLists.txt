@@ -2,7 +2,7 @@ find_package(fmt REQUIRED)
 rt_find_dnnl()
 
 rt_sources(sources ir)
-add_library(rt_ir STATIC ${sources})
+add_library(rt_ir STATIC ${sources} limits.cpp)
 rt_cold_target(rt_ir)
 rt_precompile(rt_ir PRIVATE <algorithm> <cmath> <filesystem> <functional> <numeric> <set> <sstream>
               <fmt/format.h> <converter/error.h> <converter/ir/graph.h>)
@@ -12,8 +12,8 @@ target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
 
-rt_sources(sources . images passes quantize report writer)
-add_library(rt_converter STATIC ${sources})
+rt_sources(sources images passes quantize report writer)
+add_library(rt_converter STATIC ${sources} convert.cpp labels.cpp)
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)

@@ -13,6 +13,7 @@
 #include "converter/frontends/stablehlo/import.h"
 #include "converter/frontends/stablehlo/operators.h"
 #include "converter/frontends/tflite/import.h"
+#include "converter/limits.h"
 
 namespace rt::converter {
 namespace {
@@ -50,6 +51,8 @@ std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& op
   std::string names;
   for (const Format& format : kFormats) {
     if (format.recognizes(path, start)) {
+      const Budget budget;
+      Budget::add_file(path);
       auto graph = std::make_unique<Graph>();
       format.import(path, options, *graph);
       graph->origin.clear();

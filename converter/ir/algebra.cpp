@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "converter/error.h"
+#include "converter/limits.h"
 
 namespace rt::converter {
 namespace {
@@ -147,6 +148,7 @@ std::optional<Algebra::Table> Algebra::tabulate(Arithmetic op, Size a, Size b) c
       (right != nullptr && right->first != either->first)) {
     return std::nullopt;
   }
+  Budget::spend_steps(either->second.size());
   Table table = *either;
   for (size_t i = 0; i < table.second.size(); ++i) {
     const Size value = rt::apply(op, left != nullptr ? left->second[i] : a,
@@ -223,11 +225,16 @@ Size Algebra::intern(Polynomial polynomial, Range range, int64_t at_largest,
 
   const auto [entry, added] =
       by_polynomial_.try_emplace(polynomial, Size(this, static_cast<int64_t>(formulas_.size())));
-  if (added) formulas_.push_back({std::move(polynomial), range, at_largest});
+  if (added) {
+    // A degree has no bound of its own, and squaring doubles it.
+    for (const auto& term : polynomial) Budget::keep_memory(term.first.size() * sizeof(size_t));
+    formulas_.push_back({std::move(polynomial), range, at_largest});
+  }
   // Each way of reaching a formula may teach more about it.
   Formula& known = formulas_[static_cast<size_t>(entry->second.value())];
   known.range = {std::max(range.min, known.range.min), std::min(range.max, known.range.max)};
   if (table && known.table == nullptr) {
+    Budget::keep_memory(table->second.size() * sizeof(int64_t));
     known.table = &by_table_.try_emplace(std::move(*table), entry->second).first->first;
   }
   return entry->second;

@@ -4,6 +4,7 @@
 
 #include "converter/error.h"
 #include "converter/ir/algebra.h"
+#include "converter/limits.h"
 #include "runtime/ops/table.h"
 
 namespace rt::converter {
@@ -12,6 +13,7 @@ namespace {
 size_t checked_bytes(DType dtype, const Shape& shape) {
   if (!shape.valid()) fail("a tensor has more than {} axes", kMaxRank);
   check(ops::check_limits(Sizes(shape.begin(), shape.end())));
+  Budget::require_memory(static_cast<uint64_t>(shape.elements()), size_of(dtype));
   return static_cast<size_t>(shape.elements()) * size_of(dtype);
 }
 
@@ -51,7 +53,7 @@ void Constant::forget() const {
 
 std::byte* Constant::data() const {
   if (read_ && bytes_.empty()) {
-    const size_t count = checked_bytes(dtype_, shape_);
+    const size_t count = elements() * size_of(dtype_);
     std::vector<std::byte> bytes(std::max<size_t>(count, 1));
     read_(std::span(bytes).first(count));
     bytes_ = std::move(bytes);

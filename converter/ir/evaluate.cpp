@@ -5,6 +5,7 @@
 
 #include "converter/error.h"
 #include "converter/ir/traits.h"
+#include "converter/limits.h"
 #include "kernels/kernel_set.h"
 #include "runtime/ops/table.h"
 
@@ -65,6 +66,8 @@ class ConstantCall final : public ops::Call {
   void run() {
     const ops::Operator& op = *ops::find_operator(node_.op);
     const size_t bytes = op.scratch != nullptr ? op.scratch(*this) : 0;
+    Budget::spend_steps(steps(op));
+    Budget::require_memory(bytes / sizeof(Line), sizeof(Line));
     std::vector<Line> scratch(bytes / sizeof(Line) + 1);
     context_.scratch = scratch.front().bytes.data();
     check(op.run(*this));
@@ -74,6 +77,16 @@ class ConstantCall final : public ops::Call {
   struct alignas(kernels::kScratchAlignment) Line {
     std::array<std::byte, kernels::kScratchAlignment> bytes;
   };
+  /// Besides writing the outputs, which was paid for when they were made.
+  uint64_t steps(const ops::Operator& op) const {
+    constexpr int kMultiplyAddsPerStep = 8;
+    Size steps = op.steps != nullptr ? op.steps(*this) : 0;
+    if (op.multiply_adds != nullptr) steps = steps + op.multiply_adds(*this) / kMultiplyAddsPerStep;
+    for (const Constant* input : inputs_) {
+      if (input != nullptr && !moves_data(node_.op)) steps = steps + input->shape().elements();
+    }
+    return steps == Size::kInvalid ? UINT64_MAX : static_cast<uint64_t>(steps.value());
+  }
   static ops::Operand operand(const Constant& constant) {
     return {constant.dtype(), constant.shape(), const_cast<void*>(constant.view().data)};
   }

@@ -7,6 +7,7 @@
 #include "converter/ir/contents.h"
 #include "converter/ir/evaluate.h"
 #include "converter/ir/shortcuts.h"
+#include "converter/limits.h"
 #include "runtime/ops/table.h"
 
 namespace rt::converter {
@@ -34,6 +35,12 @@ bool same(const Constant* a, const Constant* b) {
   if (a == b || a == nullptr || b == nullptr) return a == b;
   return a->dtype() == b->dtype() && a->shape() == b->shape() &&
          std::ranges::equal(a->as<char>(), b->as<char>()) && same(a->steps.get(), b->steps.get());
+}
+
+/// With its steps and its bookkeeping.
+uint64_t kept_bytes(const Constant& constant) {
+  const uint64_t bytes = sizeof(Node) + constant.elements() * size_of(constant.dtype());
+  return constant.steps ? bytes + kept_bytes(*constant.steps) : bytes;
 }
 
 /// The dimensions that some sizes depend on.
@@ -107,12 +114,15 @@ Value Graph::constant(std::shared_ptr<const Constant> value) {
   }
   Value::Data& data =
       new_value({value->dtype(), Sizes(value->shape().begin(), value->shape().end())});
+  Budget::keep_memory(kept_bytes(*value));
   data.contents = contents_of(*value);
   data.constant = std::move(value);
   return constants_by_hash_.emplace(hash, Value(&data))->second;
 }
 
 std::vector<Value> Graph::add_node(Node node) {
+  Budget::spend_nodes();
+  Budget::require_memory(node.inputs.size(), sizeof(Value));
   if (node.name.empty()) node.name = origin;
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
   const std::vector<Type> types = infer(node);
@@ -149,6 +159,7 @@ Value Graph::copy(Value value) {
 }
 
 const Node& Graph::append(Node node, const std::vector<Type>& types) {
+  Budget::keep_memory(node.inputs.size() * sizeof(Value) + node.name.size());
   Node& added = nodes_.emplace_back(std::move(node));
   added.outputs.clear();
   for (const Type& type : types) {

@@ -4,8 +4,25 @@
 
 #include "converter/error.h"
 #include "converter/ir/new_input.h"
+#include "converter/limits.h"
 
 namespace rt::converter {
+namespace {
+
+uint64_t constant_bytes(const std::vector<const Node*>& nodes, size_t value_count) {
+  std::vector<bool> counted(value_count);
+  uint64_t bytes = 0;
+  for (const Node* node : nodes) {
+    for (const Value input : node->inputs) {
+      if (!input || input.constant() == nullptr || counted[input.id()]) continue;
+      counted[input.id()] = true;
+      bytes += input.constant()->elements() * size_of(input.dtype());
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
 
 class Rewriter {
  public:
@@ -31,7 +48,11 @@ class Rewriter {
     for (const State& state : old_.states) {
       bind(state.current, graph_->placeholder(state.current.type()));
     }
-    for (const Node* node : old_.nodes()) visit(*node, rule);
+    {
+      const std::vector<const Node*> nodes = old_.nodes();
+      const Budget budget(constant_bytes(nodes, old_.value_count()));
+      for (const Node* node : nodes) visit(*node, rule);
+    }
 
     graph_->outputs = old_.outputs;
     graph_->metadata = old_.metadata;

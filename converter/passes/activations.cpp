@@ -27,14 +27,23 @@ const Constant& probes() {
   return points;
 }
 
+const Constant& at_probes(UnaryFunction function) {
+  static const std::map<UnaryFunction, Constant> values = [] {
+    std::map<UnaryFunction, Constant> all;
+    Graph graph;
+    for (const UnaryFunction each : kFunctions) {
+      all.emplace(each, *unary(each, graph.constant(probes())).constant());
+    }
+    return all;
+  }();
+  return values.at(function);
+}
+
 bool agrees(const Constant& got, UnaryFunction function) {
-  Graph graph;
-  const Value expected = unary(function, graph.constant(probes()));
-  return std::ranges::equal(
-      got.as<float>(), expected.constant()->as<float>(), [](float a, float b) {
-        // An exact zero must stay one, or an epsilon that guards a logarithm would be lost.
-        return std::abs(a - b) <= (b == 0 ? 1e-30F : 3e-6F * (1 + std::abs(b)));
-      });
+  return std::ranges::equal(got.as<float>(), at_probes(function).as<float>(), [](float a, float b) {
+    // An exact zero must stay one, or an epsilon that guards a logarithm would be lost.
+    return std::abs(a - b) <= (b == 0 ? 1e-30F : 3e-6F * (1 + std::abs(b)));
+  });
 }
 
 /// Whether the curve does something that probes could miss, or is no better as one node.

@@ -4,6 +4,7 @@
 
 #include "converter/ir/build.h"
 #include "converter/ir/traits.h"
+#include "converter/limits.h"
 
 namespace rt::converter {
 namespace {
@@ -15,7 +16,9 @@ constexpr int kMaxCurves = 6;
 }  // namespace
 
 Constant Curve::operator()(const Constant& points) const {
-  // In a graph of its own, with a constant for the source, every node folds.
+  // In a graph of its own, with a constant for the source, every node folds. It is small and
+  // thrown away, so the model is not charged for it.
+  const Budget apart;
   Graph graph;
   std::map<size_t, Value> values = {{source.id(), graph.constant(points)}};
   Value result;

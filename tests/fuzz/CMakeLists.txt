@@ -15,3 +15,9 @@ function(rt_fuzzer name)
   target_link_libraries(${target} PRIVATE ${fuzzer_LIBRARIES})
   add_dependencies(fuzzers ${target})
 endfunction()
+
+# For the fuzzers of the front ends.
+add_library(rt_convert_file STATIC EXCLUDE_FROM_ALL convert_file.cpp)
+rt_cold_target(rt_convert_file)
+rt_precompile(rt_convert_file REUSE_FROM rt_ir)
+target_link_libraries(rt_convert_file PUBLIC rt_converter)

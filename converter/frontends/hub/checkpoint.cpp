@@ -12,6 +12,7 @@
 #include "converter/frontends/hub/json.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
+#include "converter/limits.h"
 
 namespace rt::converter::hub {
 namespace {
@@ -114,6 +115,7 @@ void Checkpoint::add_file(const fs::path& path) {
     tensors_[name] = std::move(stored);
   }
   require_size(end);
+  Budget::add_file(path);
 }
 
 Value Checkpoint::tensor(const std::string& name, const Shape& shape) const {

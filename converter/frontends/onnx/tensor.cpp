@@ -9,6 +9,7 @@
 
 #include "converter/error.h"
 #include "converter/ir/evaluate.h"
+#include "converter/limits.h"
 #include "runtime/ops/table.h"
 
 namespace rt::converter::onnx {
@@ -151,6 +152,7 @@ std::string read_external(const Tensor& tensor, const fs::path& model_path, uint
         "{}; download or export it again",
         (model_path.parent_path() / tensor.external.at("location")).string(), size, length, offset);
   }
+  Budget::add_file(file);
   std::string bytes(length, '\0');
   std::ifstream stream(file, std::ios::binary);
   if (!stream.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
