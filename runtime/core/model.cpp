@@ -5,6 +5,7 @@
 
 #include "runtime/core/error.h"
 #include "runtime/core/file.h"
+#include "runtime/core/stand_in.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
 
@@ -37,6 +38,10 @@ Result<Model> Model::open(const char* path) {
   Model model(*bytes);
   model.release_ = platform::unmap_file;
   if (const Status status = verify(*bytes); !status.ok()) {
+    const std::string_view start(reinterpret_cast<const char*>(bytes->data()), bytes->size());
+    if (const char* what = describe_stand_in(start)) {
+      return error(Code::InvalidModel, "{} is {}", {path, what});
+    }
     return error(status.code(), "{}: {}", {path, status.message()});
   }
   return model;

@@ -62,6 +62,14 @@ std::vector<std::byte> read_file(const fs::path& path) {
   return bytes;
 }
 
+std::string peek(const fs::path& path, size_t count) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return {};
+  const std::unique_ptr<std::FILE, Close> file(std::fopen(path.c_str(), "rbe"));
+  std::string start(count, '\0');
+  start.resize(file ? std::fread(start.data(), 1, count, file.get()) : 0);
+  return start;
+}
+
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   struct stat old {};
   const bool exists = ::stat(path_.c_str(), &old) == 0;

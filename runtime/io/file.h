@@ -4,12 +4,17 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace rt::io {
 
 /// Reads a file, or a pipe, to its end.
 std::vector<std::byte> read_file(const std::filesystem::path& path);
+
+/// Up to `count` first bytes of a regular file. Empty for one that cannot be read, and for a pipe,
+/// which would lose them.
+std::string peek(const std::filesystem::path& path, size_t count);
 
 /// A file that appears whole or not at all. Bytes go to a temporary beside the target, which
 /// commit() renames; until then the old file is untouched, and destruction removes the temporary.

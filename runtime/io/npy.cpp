@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/io/download.h"
+
 namespace rt::io {
 namespace {
 
@@ -161,7 +163,11 @@ NpyHeader parse_npy_header(std::span<const std::byte> start, std::string_view na
   if (text.starts_with("PK")) {
     refuse(name, "is an archive (.npz), not one array; save each array with numpy.save");
   }
-  if (!text.starts_with(kMagic)) refuse(name, "is not a .npy file; make one with numpy.save");
+  if (text.empty()) refuse(name, "is empty; save or copy it again");
+  if (!text.starts_with(kMagic) && !kMagic.starts_with(text)) {
+    refuse_stand_in(text, name);
+    refuse(name, "is not a .npy file; make one with numpy.save");
+  }
   const std::string cut_short = "is cut short inside its header; save or copy it again";
   if (text.size() < 12) refuse(name, cut_short);
 

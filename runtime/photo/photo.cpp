@@ -8,9 +8,7 @@
 #include <stb/stb_image.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
-#include <fstream>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -113,11 +111,7 @@ Photo upright(const uint8_t* stored, int height, int width, size_t orientation) 
 }  // namespace
 
 bool is_photo(const std::filesystem::path& file) {
-  // A look into a pipe would take its first bytes away.
-  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return false;
-  std::array<char, kPngStart.size()> bytes = {};
-  std::ifstream(file, std::ios::binary).read(bytes.data(), bytes.size());
-  const std::string_view start(bytes.data(), bytes.size());
+  const std::string start = peek(file, kPngStart.size());
   return start.starts_with(kJpegStart) || start == kPngStart;
 }
 

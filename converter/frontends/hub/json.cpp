@@ -5,7 +5,7 @@
 
 #include "converter/error.h"
 #include "converter/frontends/file_start.h"
-#include "runtime/io/file.h"
+#include "runtime/io/text_file.h"
 
 namespace rt::converter::hub {
 
@@ -122,10 +122,7 @@ bool is_listed(const fs::path& path) {
 
 std::string read_text(const fs::path& path) {
   read_start(path);
-  const std::vector<std::byte> bytes = io::read_file(path);
-  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  return std::string(text);
+  return io::read_text(path);
 }
 
 fs::path path_within(const fs::path& folder, const Json& name) {

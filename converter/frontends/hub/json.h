@@ -55,7 +55,7 @@ class Json {
 /// Whether the folder lists this name. A link that leads nowhere counts, so that reading names it.
 bool is_listed(const std::filesystem::path& path);
 
-/// A whole text file, without its byte-order mark.
+/// As io::read_text(), but refuses what a failed download leaves.
 std::string read_text(const std::filesystem::path& path);
 
 /// The path that `name` gives from `folder`. It may not lead out, except through symbolic links,
