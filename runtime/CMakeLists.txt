@@ -8,6 +8,8 @@ else()
   set_source_files_properties(platform/posix/memory.cpp PROPERTIES
                               COMPILE_DEFINITIONS _FILE_OFFSET_BITS=64 SKIP_PRECOMPILE_HEADERS ON)
 endif()
+set_source_files_properties(core/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS RT_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 add_library(rt_runtime STATIC ${sources})
 rt_public_library(rt_runtime rt)
 rt_device_target(rt_runtime)

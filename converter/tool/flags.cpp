@@ -9,6 +9,7 @@
 
 #include "converter/frontends/frontend.h"
 #include "converter/program_name.h"
+#include "rt/version.h"
 #include "runtime/image/preprocessing.h"
 
 namespace rt::converter {
@@ -171,7 +172,7 @@ std::optional<Command> parse_flags(int argc, char** argv) {
   Command command;
   CLI::App app("Turns a trained model into an .rtm file for librt.", program_name());
   app.footer(examples());
-  app.set_version_flag("--version", program_name() + " " RT_VERSION);
+  app.set_version_flag("--version", program_name() + " " + version());
   app.add_option("MODEL", command.model, "The trained model")->required()->type_name("");
   app.add_option("-o,--output", command.output, "The file to write")->required()->type_name("RTM");
   const auto take_report = [&](const std::string& path) {

@@ -39,9 +39,9 @@ static const char* classify(const char* path, const rt_frame* photo, rt_error* e
   rt_model* model = NULL;
   rt_session* session = NULL;
   const char* problem = error->message;
-  if (rt_model_open(path, &model, error) == RT_OK &&
+  if (rt_model_open(path, NULL, &model, error) == RT_OK &&
       rt_session_create(model, NULL, &session, error) == RT_OK &&
-      rt_session_set_image(session, model, photo, NULL, NULL, error) == RT_OK &&
+      rt_session_set_image(session, photo, NULL, NULL, error) == RT_OK &&
       rt_session_run(session, error) == RT_OK) {
     const rt_tensor scores = rt_session_output(session, 0);
     problem = scores.dtype == RT_FLOAT32 ? NULL : "this example needs a model with float32 scores";

@@ -91,7 +91,7 @@ int main(int argc, char** argv) {
       stbi_load(photo.c_str(), &width, &height, nullptr, 3), stbi_image_free);
   if (!rgb) return fail("cannot read " + photo + "; give a JPEG or PNG");
 
-  const auto placed = rt::set_image(*session, *model, {rgb.get(), width, height});
+  const auto placed = rt::set_image(*session, {rgb.get(), width, height});
   if (!placed.ok()) return fail(placed.status().message());
   if (const rt::Status ran = session->run(); !ran.ok()) return fail(ran.message());
   const rt::TensorView scores = session->output(0), boxes = session->output(1);

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include "rt/version.h"
 
 namespace rt::c {
 namespace {
 
-static_assert(RT_CANCELLED == static_cast<int>(Code::Cancelled));
+static_assert(RT_OVER_LIMIT == static_cast<int>(Code::OverLimit));
 static_assert(RT_FLOAT64 == static_cast<int>(DType::Float64));
 static_assert(RT_MAX_RANK == kMaxRank);
 static_assert(sizeof(rt_error::message) >= sizeof(Status));
@@ -64,6 +65,8 @@ Result<SessionOptions> from_c(const rt_session_options& options, PoolOfCaller& p
 }
 
 }  // namespace rt::c
+
+const char* rt_version() { return rt::version(); }
 
 size_t rt_dtype_size(rt_dtype dtype) {
   const std::optional<rt::DType> known = rt::c::dtype_of(dtype);

@@ -20,6 +20,11 @@ Result<rt_model*> make_handle(Result<Model> model, rt_model_storage* storage) {
   return new (memory) rt_model{std::move(*model), storage == nullptr};
 }
 
+ModelOptions options_of(const rt_model_options* options) {
+  if (options == nullptr) return {};
+  return {options->check_hash != 0, options->max_memory_bytes, options->max_work};
+}
+
 rt_port_info describe(const PortInfo& port) {
   rt_port_info info = {.name = to_c(port.name),
                        .dtype = static_cast<rt_dtype>(port.dtype),
@@ -41,20 +46,21 @@ T ask(const rt_model* model, T (Model::*method)(Parameters...) const,
 
 }  // namespace
 
-rt_code rt_model_open(const char* path, rt_model** model, rt_error* error) {
-  RT_NOT_NULL(model);
-  *model = nullptr;
-  RT_NOT_NULL(path);
-  return deliver(make_handle(Model::open(path), nullptr), model, error);
-}
-
-rt_code rt_model_view(const void* bytes, size_t size, rt_model_storage* storage, rt_model** model,
+rt_code rt_model_open(const char* path, const rt_model_options* options, rt_model** model,
                       rt_error* error) {
   RT_NOT_NULL(model);
   *model = nullptr;
+  RT_NOT_NULL(path);
+  return deliver(make_handle(Model::open(path, options_of(options)), nullptr), model, error);
+}
+
+rt_code rt_model_view(const void* bytes, size_t size, const rt_model_options* options,
+                      rt_model_storage* storage, rt_model** model, rt_error* error) {
+  RT_NOT_NULL(model);
+  *model = nullptr;
   RT_NOT_NULL(bytes);
-  return deliver(make_handle(Model::view({static_cast<const std::byte*>(bytes), size}), storage),
-                 model, error);
+  const std::span file(static_cast<const std::byte*>(bytes), size);
+  return deliver(make_handle(Model::view(file, options_of(options)), storage), model, error);
 }
 
 void rt_model_close(rt_model* model) {
@@ -118,6 +124,8 @@ uint64_t rt_model_arena_bytes(const rt_model* model) { return ask(model, &Model:
 uint64_t rt_model_arena_lower_bound_bytes(const rt_model* model) {
   return ask(model, &Model::arena_lower_bound_bytes);
 }
+
+uint64_t rt_model_work(const rt_model* model) { return ask(model, &Model::work); }
 
 const char* rt_model_metadata(const rt_model* model, const char* key, size_t* length) {
   const std::optional<std::string_view> text = ask(model, &Model::metadata, key ? key : "");

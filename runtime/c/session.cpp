@@ -151,6 +151,10 @@ void rt_session_cancel(rt_session* session) {
   if (session != nullptr) session->session->cancel();
 }
 
+void rt_session_clear_cancel(rt_session* session) {
+  if (session != nullptr) session->session->clear_cancel();
+}
+
 rt_tensor rt_session_output(const rt_session* session, size_t index) {
   return to_c(session != nullptr ? session->session->output(index) : TensorView{.shape = {0}});
 }

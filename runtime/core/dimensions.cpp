@@ -5,9 +5,6 @@
 namespace rt {
 namespace {
 
-static_assert(static_cast<int>(schema::SizeOp::Max) - static_cast<int>(schema::SizeOp::Add) ==
-              static_cast<int>(Arithmetic::Max));
-
 void evaluate_sizes(const RunFrame& frame, std::span<const int64_t> dimensions) {
   for (size_t i = 0; i < frame.file.graph().expressions()->size(); ++i) {
     const schema::Expression& expression = frame.file.expression(i);
@@ -16,9 +13,8 @@ void evaluate_sizes(const RunFrame& frame, std::span<const int64_t> dimensions) 
     } else if (expression.op() == schema::SizeOp::Dimension) {
       frame.sizes[i] = dimensions[expression.a()];
     } else {
-      const auto op = static_cast<Arithmetic>(static_cast<int>(expression.op()) -
-                                              static_cast<int>(schema::SizeOp::Add));
-      frame.sizes[i] = apply(op, frame.sizes[expression.a()], frame.sizes[expression.b()]).value();
+      frame.sizes[i] =
+          combine(expression, frame.sizes[expression.a()], frame.sizes[expression.b()]);
     }
   }
 }
@@ -38,6 +34,13 @@ bool is_free(const File& file, int32_t dimension) {
 }
 
 }  // namespace
+
+int64_t combine(const schema::Expression& expression, int64_t a, int64_t b) {
+  constexpr int kFirst = static_cast<int>(schema::SizeOp::Add);
+  static_assert(static_cast<int>(schema::SizeOp::Max) - kFirst ==
+                static_cast<int>(Arithmetic::Max));
+  return apply(static_cast<Arithmetic>(static_cast<int>(expression.op()) - kFirst), a, b).value();
+}
 
 Result<size_t> find_free_dimension(const File& file, std::string_view name, int64_t value) {
   Message others;

@@ -8,6 +8,9 @@
 
 namespace rt {
 
+/// The value of an expression that is an operation, given those of its operands.
+int64_t combine(const schema::Expression& expression, int64_t a, int64_t b);
+
 /// Checks a shape against what one input allows, whatever the other inputs are.
 Status check_input_shape(const File& file, size_t input, const Shape& shape);
 

@@ -6,16 +6,16 @@
 #include <span>
 #include <string_view>
 
-#include "rt/status.h"
-#include "rt/tensor.h"
+#include "rt/model.h"
 #include "schema/graph_generated.h"
 #include "schema/header.h"
 
 namespace rt {
 
 /// Checks all that can be checked without reading a weight: the header, the structure of the
-/// graph, and the meaning of every node when each dimension is at its maximum.
-Status verify(std::span<const std::byte> bytes);
+/// graph, and the meaning of every node when each dimension is at its maximum. Then, as far as a
+/// file alone can tell, what the options ask.
+Status verify(std::span<const std::byte> bytes, const ModelOptions& options = {});
 /// For a file that has passed verify().
 Status verify_hash(std::span<const std::byte> bytes);
 
@@ -33,6 +33,11 @@ using Ports = flatbuffers::Vector<flatbuffers::Offset<schema::Port>>;
 
 /// The error lists the names that exist, and calls a port `kind`.
 Result<size_t> find_port(const Ports& ports, const char* kind, std::string_view name);
+
+inline bool overlap(const schema::Tensor& a, const schema::Tensor& b) {
+  return a.capacity() > 0 && b.capacity() > 0 && a.offset() < b.offset() + b.capacity() &&
+         b.offset() < a.offset() + a.capacity();
+}
 
 inline bool is_cache(const schema::State& state) { return state.next() == state.current(); }
 

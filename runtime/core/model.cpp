@@ -5,6 +5,7 @@
 
 #include "runtime/core/error.h"
 #include "runtime/core/file.h"
+#include "runtime/core/limits.h"
 #include "runtime/core/stand_in.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
@@ -32,12 +33,12 @@ PortInfo describe(const File& file, const Ports& ports, size_t index) {
 
 }  // namespace
 
-Result<Model> Model::open(const char* path) {
+Result<Model> Model::open(const char* path, const ModelOptions& options) {
   const Result<std::span<const std::byte>> bytes = platform::map_file(path);
   if (!bytes.ok()) return bytes.status();
-  Model model(*bytes);
+  Model model(*bytes, options);
   model.release_ = platform::unmap_file;
-  if (const Status status = verify(*bytes); !status.ok()) {
+  if (const Status status = verify(*bytes, options); !status.ok()) {
     const std::string_view start(reinterpret_cast<const char*>(bytes->data()), bytes->size());
     if (const char* what = describe_stand_in(start)) {
       return error(Code::InvalidModel, "{} is {}", {path, what});
@@ -47,16 +48,19 @@ Result<Model> Model::open(const char* path) {
   return model;
 }
 
-Result<Model> Model::view(std::span<const std::byte> bytes) {
-  RT_TRY(verify(bytes));
-  return Model(bytes);
+Result<Model> Model::view(std::span<const std::byte> bytes, const ModelOptions& options) {
+  RT_TRY(verify(bytes, options));
+  return Model(bytes, options);
 }
 
 Model::Model(Model&& other) noexcept
-    : bytes_(other.bytes_), release_(std::exchange(other.release_, nullptr)) {}
+    : bytes_(other.bytes_),
+      options_(other.options_),
+      release_(std::exchange(other.release_, nullptr)) {}
 
 Model& Model::operator=(Model&& other) noexcept {
   std::swap(bytes_, other.bytes_);
+  std::swap(options_, other.options_);
   std::swap(release_, other.release_);
   return *this;
 }
@@ -149,6 +153,11 @@ uint64_t Model::arena_bytes() const { return File(bytes_).graph().arena_bytes();
 
 uint64_t Model::arena_lower_bound_bytes() const {
   return File(bytes_).graph().arena_lower_bound_bytes();
+}
+
+uint64_t Model::work() const {
+  const RunFrame frame = {File(bytes_)};
+  return static_cast<uint64_t>(work_of(frame, 0, frame.file.node_count()).value());
 }
 
 }  // namespace rt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/core/limits.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
 
@@ -59,8 +60,8 @@ uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, siz
   return Ruler::aligned(std::min<uint64_t>(scratch, INT64_MAX));
 }
 
-Result<SessionPlan> plan_session(const File& file, const SessionOptions& options,
-                                 size_t object_bytes) {
+Result<SessionPlan> plan_session(const File& file, const ModelOptions& limits,
+                                 const SessionOptions& options, size_t object_bytes) {
   const Result<const kernels::KernelSet*> kernels = choose_kernels(options.isa);
   if (!kernels.ok()) return kernels.status();
   SessionPlan plan = {.kernels = *kernels};
@@ -84,6 +85,7 @@ Result<SessionPlan> plan_session(const File& file, const SessionOptions& options
   if (ruler.overflowed()) {
     return error(Code::OutOfMemory, "the model needs more memory than this machine can address");
   }
+  RT_TRY(check_memory(plan.total_bytes, limits));
   plan.scratch_per_thread = static_cast<size_t>(scratch);
   return plan;
 }

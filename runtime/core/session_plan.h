@@ -24,7 +24,7 @@ struct SessionPlan {
 /// Aligned. The CPU need not be able to run the set.
 uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, size_t threads);
 
-Result<SessionPlan> plan_session(const File& file, const SessionOptions& options,
-                                 size_t object_bytes);
+Result<SessionPlan> plan_session(const File& file, const ModelOptions& limits,
+                                 const SessionOptions& options, size_t object_bytes);
 
 }  // namespace rt

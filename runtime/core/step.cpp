@@ -24,11 +24,6 @@ class StepSignature final : public ops::Signature {
   size_t size_count_;
 };
 
-bool overlap(const schema::Tensor& a, const schema::Tensor& b) {
-  return a.capacity() > 0 && b.capacity() > 0 && a.offset() < b.offset() + b.capacity() &&
-         b.offset() < a.offset() + a.capacity();
-}
-
 }  // namespace
 
 ops::Operand RunFrame::operand(size_t index) const {
@@ -123,6 +118,20 @@ uint64_t Step::scratch_bytes() const {
 
 uint64_t Step::multiply_adds() const {
   return op_.multiply_adds == nullptr || is_empty() ? 0 : op_.multiply_adds(*this).value();
+}
+
+Size Step::work() const {
+  Size work = 0;
+  if (!is_empty()) {
+    work = max(op_.multiply_adds != nullptr ? op_.multiply_adds(*this) : 0,
+               op_.steps != nullptr ? op_.steps(*this) : 0);
+  }
+  // Even an absent or empty operand takes a step.
+  for (size_t i = 0; i < input_count(); ++i) work = work + (input(i).shape.elements() + 1);
+  for (size_t i = 0; i < node_.outputs()->size(); ++i) {
+    work = work + (output(i).shape.elements() + 1);
+  }
+  return work;
 }
 
 Status Step::run() const { return is_empty() ? Status() : blame(op_.run(*this)); }

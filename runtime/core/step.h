@@ -12,6 +12,11 @@ struct Place {
   size_t capacity;
 };
 
+inline bool overlap(const Place& a, const Place& b) {
+  const auto x = reinterpret_cast<uintptr_t>(a.data), y = reinterpret_cast<uintptr_t>(b.data);
+  return a.capacity > 0 && b.capacity > 0 && (x - y < b.capacity || y - x < a.capacity);
+}
+
 /// Where a graph's sizes and tensors are found. Without a session there is only the file, and then
 /// every dimension is at its maximum and nothing has data.
 struct RunFrame {
@@ -46,6 +51,8 @@ class Step final : public ops::Call {
   /// These require resize().
   uint64_t scratch_bytes() const;
   uint64_t multiply_adds() const;
+  /// As in Model::work().
+  Size work() const;
   Status run() const;
 
   /// The same error, saying which node it is about.

@@ -2,8 +2,10 @@
 // time in proportion to the graph, not the weights.
 #include <algorithm>
 
+#include "runtime/core/dimensions.h"
 #include "runtime/core/error.h"
 #include "runtime/core/file.h"
+#include "runtime/core/limits.h"
 #include "runtime/core/step.h"
 #include "runtime/ops/table.h"
 #include "schema/content_hash.h"
@@ -43,7 +45,8 @@ Status verify_header(std::span<const std::byte> bytes) {
                  "the file has format version {}, and this librt reads up to {}; update librt",
                  {header->format_version, schema::kFormatVersion});
   }
-  if (!within(header->weights_offset, header->weights_bytes, INT64_MAX) ||
+  if (header->format_version == 0 ||
+      !within(header->weights_offset, header->weights_bytes, INT64_MAX) ||
       sizeof(schema::Header) + uint64_t{header->graph_bytes} > header->weights_offset) {
     return damaged("its header is malformed");
   }
@@ -61,28 +64,45 @@ Status verify_structure(std::span<const std::byte> graph) {
                                  static_cast<flatbuffers::uoffset_t>(graph.size() / 4));
   RT_REQUIRE(schema::VerifyGraphBuffer(verifier), "its graph is malformed");
   // FlatBuffers does not check the alignment of a vector's elements.
-  const auto* expressions = schema::GetGraph(graph.data())->expressions();
+  const schema::Graph& root = *schema::GetGraph(graph.data());
+  const auto* expressions = root.expressions();
   RT_REQUIRE(
       expressions->size() == 0 ||
           reinterpret_cast<uintptr_t>(expressions->Data()) % alignof(schema::Expression) == 0,
       "its graph is misaligned");
+  // Nodes that shared their lists could make a small file take long to check.
+  uint64_t entries = 0;
+  for (const schema::Node* node : *root.nodes()) {
+    entries += uint64_t{node->inputs()->size()} + elements_of(node->sizes()).size();
+  }
+  RT_REQUIRE(entries <= graph.size(), "its graph is malformed");
   return {};
 }
 
-Status verify_sizes(const schema::Graph& graph) {
+/// Whether an expression has its operands, and the value that follows from theirs.
+bool is_sound(const File& file, size_t index) {
+  const schema::Expression& expression = file.expression(index);
+  const auto& dimensions = *file.graph().dimensions();
+  const int32_t a = expression.a();
+  const int32_t b = expression.b();
+  if (expression.op() == schema::SizeOp::Number) return true;
+  if (expression.op() == schema::SizeOp::Dimension) {
+    return below(a, dimensions.size()) && expression.value() == dimensions.Get(a)->max();
+  }
+  return expression.op() <= schema::SizeOp::MAX && below(a, index) && below(b, index) &&
+         expression.value() ==
+             combine(expression, file.expression(a).value(), file.expression(b).value());
+}
+
+Status verify_sizes(const File& file) {
+  const schema::Graph& graph = file.graph();
   for (const schema::Dimension* dimension : *graph.dimensions()) {
     RT_REQUIRE(0 <= dimension->min() && dimension->min() <= dimension->max() &&
                    dimension->max() <= ops::kMaxSize,
                "dimension '{}' has no valid range", text_of(dimension->name()));
   }
   for (size_t i = 0; i < graph.expressions()->size(); ++i) {
-    const schema::Expression& expression = *graph.expressions()->Get(i);
-    const bool valid = expression.op() == schema::SizeOp::Dimension
-                           ? below(expression.a(), graph.dimensions()->size())
-                           : expression.op() == schema::SizeOp::Number ||
-                                 (expression.op() <= schema::SizeOp::MAX &&
-                                  below(expression.a(), i) && below(expression.b(), i));
-    RT_REQUIRE(valid, "size expression {} is malformed", i);
+    RT_REQUIRE(is_sound(file, i), "size expression {} is malformed", i);
   }
   return {};
 }
@@ -128,10 +148,18 @@ bool is_readable(const File& file, int64_t operand, size_t defined, schema::Layo
          file.constant(operand).layout() == layout;
 }
 
-/// The states' tensors follow those of the inputs.
-bool names_cache(const schema::Graph& graph, int64_t operand) {
-  const int64_t state = operand - graph.inputs()->size();
-  return below(state, graph.states()->size()) && is_cache(*graph.states()->Get(state));
+/// Whether an input of a node is a cache that shares no byte with the
+/// others.
+bool may_update(const File& file, std::span<const int32_t> inputs, size_t index) {
+  // The states' tensors follow those of the model's inputs.
+  const auto& states = *file.graph().states();
+  const int64_t state = int64_t{inputs[index]} - file.graph().inputs()->size();
+  if (!below(state, states.size()) || !is_cache(*states.Get(state))) return false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (i == index || !below(inputs[i], file.tensor_count())) continue;
+    if (overlap(file.tensor(inputs[index]), file.tensor(inputs[i]))) return false;
+  }
+  return true;
 }
 
 Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
@@ -144,8 +172,9 @@ Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
         {text_of(node.name()), static_cast<int>(node.op()), schema::EnumNameOp(node.op())});
   }
   const size_t operands = file.tensor_count() + file.graph().constants()->size();
-  for (size_t i = 0; i < node.inputs()->size(); ++i) {
-    const int32_t input = node.inputs()->Get(i);
+  const std::span<const int32_t> inputs = elements_of(node.inputs());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const int32_t input = inputs[i];
     const bool packed = i == 1 && op->weight_layout != nullptr && below(input, operands);
     RT_REQUIRE(input == -1 || is_readable(file, input, defined,
                                           packed ? op->weight_layout(file.dtype(input),
@@ -153,7 +182,7 @@ Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
                                                  : schema::Layout::Dense),
                "node {} cannot read its input {}", index, i);
     const bool updated = input != -1 && i < 8 && ((op->caches >> i) & 1) != 0;
-    RT_REQUIRE(!updated || names_cache(file.graph(), input), "input {} of node {} is no cache", i,
+    RT_REQUIRE(!updated || may_update(file, inputs, i), "input {} of node {} is no cache", i,
                index);
   }
   for (const int32_t output : *node.outputs()) {
@@ -169,11 +198,17 @@ Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
 }
 
 Status verify_port(const File& file, const schema::Port& port, size_t defined) {
-  RT_REQUIRE(is_readable(file, port.tensor(), defined, schema::Layout::Dense) &&
-                 port.shape()->size() == file.largest_shape(port.tensor()).rank() &&
-                 port.min_shape()->size() == port.shape()->size() &&
-                 all_below(port.shape(), file.graph().expressions()->size()),
-             "'{}' is malformed", text_of(port.name()));
+  const std::span<const int32_t> sizes = elements_of(port.shape());
+  const std::span<const int32_t> least = elements_of(port.min_shape());
+  bool valid = is_readable(file, port.tensor(), defined, schema::Layout::Dense);
+  const Shape most = valid ? file.largest_shape(port.tensor()) : Shape();
+  valid = valid && sizes.size() == most.rank() && least.size() == most.rank();
+  for (size_t axis = 0; valid && axis < most.rank(); ++axis) {
+    valid = below(sizes[axis], file.graph().expressions()->size()) &&
+            file.expression(sizes[axis]).value() == most[axis] && least[axis] >= 0 &&
+            least[axis] <= most[axis];
+  }
+  RT_REQUIRE(valid, "'{}' is malformed", text_of(port.name()));
   return {};
 }
 
@@ -199,9 +234,11 @@ Status verify_flow(const File& file) {
   for (const schema::Port* output : *graph.outputs()) RT_TRY(verify_port(file, *output, defined));
   for (const schema::State* state : *graph.states()) {
     RT_REQUIRE(is_readable(file, state->next(), defined, schema::Layout::Dense) &&
-                   file.dtype(state->next()) == file.dtype(state->current()),
+                   file.dtype(state->next()) == file.dtype(state->current()) &&
+                   file.largest_shape(state->next()) == file.largest_shape(state->current()),
                "a state has no next value");
   }
+  RT_REQUIRE(defined == file.tensor_count(), "a tensor gets no value");
   return {};
 }
 
@@ -209,18 +246,24 @@ Status verify_graph(std::span<const std::byte> bytes) {
   const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
   RT_TRY(verify_structure(bytes.subspan(sizeof(header), header.graph_bytes)));
   const File file(bytes);
-  RT_TRY(verify_sizes(file.graph()));
+  RT_TRY(verify_sizes(file));
   RT_TRY(verify_operands(file, header.weights_bytes));
   return verify_flow(file);
 }
 
 }  // namespace
 
-Status verify(std::span<const std::byte> bytes) {
+Status verify(std::span<const std::byte> bytes, const ModelOptions& options) {
   RT_TRY(verify_header(bytes));
-  const Status status = verify_graph(bytes);
-  if (status.ok() || status.code() == Code::Unsupported) return status;
-  return damaged(status.message());
+  // This comes first so that damage is not taken for something that this librt lacks.
+  if (options.check_hash) RT_TRY(verify_hash(bytes));
+  if (const Status status = verify_graph(bytes); !status.ok()) {
+    return status.code() == Code::Unsupported ? status : damaged(status.message());
+  }
+  const RunFrame frame = {File(bytes)};
+  RT_TRY(check_memory(frame.file.graph().arena_bytes(), options));
+  if (options.max_work == 0) return {};
+  return check_work(work_of(frame, 0, frame.file.node_count()), options);
 }
 
 Status verify_hash(std::span<const std::byte> bytes) {

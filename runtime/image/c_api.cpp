@@ -29,15 +29,13 @@ rt_code deliver(const Result<Placement>& result, rt_placement* placement, rt_err
 
 }  // namespace
 
-rt_code rt_session_set_image(rt_session* session, const rt_model* model, const rt_frame* frame,
+rt_code rt_session_set_image(rt_session* session, const rt_frame* frame,
                              const rt_image_options* options, rt_placement* placement,
                              rt_error* error) {
   RT_NOT_NULL(session);
-  RT_NOT_NULL(model);
   RT_NOT_NULL(frame);
   const Fit fit = options != nullptr ? static_cast<Fit>(options->fit) : Fit::Default;
-  return deliver(set_image(*session->session, model->model, from_c(*frame), {.fit = fit}),
-                 placement, error);
+  return deliver(set_image(*session->session, from_c(*frame), {.fit = fit}), placement, error);
 }
 
 rt_code rt_resize_frame(const rt_frame* frame, const rt_canvas* canvas, rt_fit fit, int short_side,

@@ -16,10 +16,10 @@ Status check_fit(Fit fit) {
 
 }  // namespace
 
-Result<Placement> set_image(Session& session, const Model& model, const Frame& frame,
-                            const ImageOptions& options) {
+Result<Placement> set_image(Session& session, const Frame& frame, const ImageOptions& options) {
   RT_TRY(image::check_frame(frame));
   RT_TRY(check_fit(options.fit));
+  const Model model = session.model();
   const Result<size_t> input = image::find_image_input(model);
   RT_TRY(input.status());
   Result<image::Preprocessing> steps = image::read_preprocessing(model);
@@ -34,8 +34,6 @@ Result<Placement> set_image(Session& session, const Model& model, const Frame& f
                                        {port.min_shape, port.max_shape, square}, *steps);
   const Result<std::span<std::byte>> bytes = session.resize_input(*input, shape);
   RT_TRY(bytes.status());
-  RT_REQUIRE(bytes->size() == (TensorView{port.dtype, shape}.bytes()),
-             "the session is not one of this model");
   return image::fill(frame, *steps, port.dtype, shape, bytes->data());
 }
 

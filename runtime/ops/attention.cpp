@@ -125,6 +125,13 @@ Size multiply_adds(const Call& call) {
   return Size(scores) * job.batch * job.heads * (Size(job.key_size) + job.value_size);
 }
 
+/// The multiply-adds follow what a cache holds now, and this holds however full it gets.
+Size steps(const Call& call) {
+  if (!call.has(Input::Count)) return 0;
+  const Size per_key = call.input(Input::Query).shape.elements() + call.output(0).shape.elements();
+  return per_key * call.input(Input::ValueCache).shape[3];
+}
+
 Status run(const Call& call) {
   if (call.has(Input::Count)) {
     const int64_t count = *call.input(Input::Count).as<int64_t>();
@@ -146,6 +153,7 @@ extern const Operator kAttention = {.required_inputs = 3,
                                     .shape = shape,
                                     .scratch = scratch,
                                     .multiply_adds = multiply_adds,
+                                    .steps = steps,
                                     .run = run};
 
 }  // namespace rt::ops

@@ -65,7 +65,11 @@ Status slide_window(const Signature& node, Sizes& output) {
                "window, stride and dilation must be positive, and padding not negative");
     const Size padded = input + before + after;
     const Size reach = Size(window[i] - 1) * dilations[i] + 1;
-    RT_REQUIRE(may_be_at_most(padded + reach + strides[i], kMaxSize), "the padding is too large");
+    // The drivers count pixels in an int, and the bytes of a padded line in an int64.
+    const Size extent = padded + reach + strides[i];
+    RT_REQUIRE(
+        may_be_at_most(extent, kMaxSize) && may_be_at_most(extent * output[3], int64_t{1} << 58),
+        "the padding is too large");
     Size count = (padded - reach) / strides[i] + 1;
     if (attributes.ceil_mode()) {
       // A window that would start in the far padding is dropped.

@@ -37,6 +37,9 @@ kernels::Suppression job_of(const Call& call) {
 
 uint64_t scratch(const Call& call) { return kernels::scratch_bytes(job_of(call)); }
 
+/// Each box may meet all that are kept.
+Size steps(const Call& call) { return Size(call.input(1).shape.elements()) * call.size(0); }
+
 Status run(const Call& call) {
   kernels::Suppression job = job_of(call);
   job.overlap = *call.input(2).as<float>();
@@ -48,6 +51,6 @@ Status run(const Call& call) {
 }  // namespace
 
 extern const Operator kNonMaxSuppression = {
-    .required_inputs = 4, .shape = shape, .scratch = scratch, .run = run};
+    .required_inputs = 4, .shape = shape, .scratch = scratch, .steps = steps, .run = run};
 
 }  // namespace rt::ops

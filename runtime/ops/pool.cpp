@@ -26,6 +26,13 @@ Status shape(Signature& node) {
   return {};
 }
 
+/// Only the taps that fall inside the image take time.
+Size steps(const Call& call) {
+  const kernels::Window window = window_of(call);
+  return Size(call.output(0).shape.elements()) * std::min(window.y.taps, window.y.input) *
+         std::min(window.x.taps, window.x.input);
+}
+
 Status run(const Call& call) {
   kernels::pool(call.context(), reducer_of(call), window_of(call),
                 call.attributes().count_padding());
@@ -34,6 +41,6 @@ Status run(const Call& call) {
 
 }  // namespace
 
-extern const Operator kPool = {.shape = shape, .run = run};
+extern const Operator kPool = {.shape = shape, .steps = steps, .run = run};
 
 }  // namespace rt::ops

@@ -20,6 +20,10 @@ Status shape(Signature& node) {
   return {};
 }
 
+Size steps(const Call& call) {
+  return Size(call.output(0).shape.elements()) * call.input(1).shape[1];
+}
+
 Status run(const Call& call) {
   const Operand x = call.input(0);
   const Operand indices = call.input(1);
@@ -42,6 +46,7 @@ Status run(const Call& call) {
 
 }  // namespace
 
-extern const Operator kResample = {.required_inputs = 3, .shape = shape, .run = run};
+extern const Operator kResample = {
+    .required_inputs = 3, .shape = shape, .steps = steps, .run = run};
 
 }  // namespace rt::ops

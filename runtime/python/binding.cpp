@@ -1,5 +1,7 @@
 #include "runtime/python/binding.h"
 
+#include "rt/version.h"
+
 namespace rt::python {
 
 void check(const Status& status) {
@@ -7,6 +9,7 @@ void check(const Status& status) {
   const char* type = "Error";
   if (status.code() == Code::InvalidArgument) type = "ArgumentError";
   if (status.code() == Code::Cancelled) type = "CancelledError";
+  if (status.code() == Code::OverLimit) type = "LimitError";
   const nb::object exception = nb::module_::import_("rt_infer._errors").attr(type);
   PyErr_SetObject(exception.ptr(), to_python(status.message()).ptr());
   throw nb::python_error();
@@ -29,7 +32,7 @@ nb::tuple to_python(const Shape& shape) {
 NB_MODULE(_native, scope) {
   // A session that a daemon thread holds at exit is no leak worth a message.
   nanobind::set_leak_warnings(false);
-  scope.attr("version") = RT_VERSION;
+  scope.attr("version") = rt::version();
   rt::python::bind_model(scope);
   rt::python::bind_session(scope);
   rt::python::bind_text(scope);

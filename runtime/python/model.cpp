@@ -7,18 +7,19 @@
 namespace rt::python {
 namespace {
 
-LoadedModel map_file(const nb::bytes& path) {
+LoadedModel map_file(const nb::bytes& path, const ModelOptions& options) {
   const char* name = path.c_str();
-  return {.model = value_of(without_gil([&] { return Model::open(name); }))};
+  return {.model = value_of(without_gil([&] { return Model::open(name, options); }))};
 }
 
 /// The copy is aligned, and cannot change after it has been verified.
-LoadedModel copy_bytes(const nb::ndarray<const uint8_t, nb::c_contig>& bytes) {
+LoadedModel copy_bytes(const nb::ndarray<const uint8_t, nb::c_contig>& bytes,
+                       const ModelOptions& options) {
   using Line = LoadedModel::Line;
   auto storage = std::make_unique_for_overwrite<Line[]>(bytes.size() / sizeof(Line) + 1);
   const std::span copy(reinterpret_cast<std::byte*>(storage.get()), bytes.size());
   if (!copy.empty()) std::memcpy(copy.data(), bytes.data(), copy.size());
-  return {std::move(storage), value_of(Model::view(copy))};
+  return {std::move(storage), value_of(Model::view(copy, options))};
 }
 
 nb::tuple port_row(const PortInfo& port) {
@@ -81,7 +82,9 @@ void bind_model(nb::module_& scope) {
       .def("metadata", metadata)
       .def("check_hash", check_hash)
       .def("context", [](const LoadedModel& self) { return self.model.context(); })
-      .def("arena_bytes", [](const LoadedModel& self) { return self.model.arena_bytes(); });
+      .def("arena_bytes", [](const LoadedModel& self) { return self.model.arena_bytes(); })
+      .def("work", [](const LoadedModel& self) { return self.model.work(); });
+  nb::class_<ModelOptions>(scope, "ModelOptions").def(nb::init<bool, uint64_t, uint64_t>());
   scope.def("map_file", map_file);
   scope.def("copy_bytes", copy_bytes);
 }

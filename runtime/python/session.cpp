@@ -27,13 +27,12 @@ void set_input(Session& session, size_t index, const std::vector<int64_t>& shape
 }
 
 /// Each of the rows is dense, and together they hold a frame of this size and format.
-nb::tuple set_frame(Session& session, const LoadedModel& loaded,
-                    const nb::ndarray<const uint8_t, nb::ndim<2>>& rows, int width, int height,
-                    int format, int fit) {
+nb::tuple set_frame(Session& session, const nb::ndarray<const uint8_t, nb::ndim<2>>& rows,
+                    int width, int height, int format, int fit) {
   const Frame frame = {rows.data(), width, height, static_cast<PixelFormat>(format),
                        static_cast<size_t>(rows.stride(0))};
-  const Placement at = value_of(without_gil(
-      [&] { return set_image(session, loaded.model, frame, {.fit = static_cast<Fit>(fit)}); }));
+  const Placement at = value_of(
+      without_gil([&] { return set_image(session, frame, {.fit = static_cast<Fit>(fit)}); }));
   return nb::make_tuple(at.width, at.height, at.scale_x, at.scale_y, at.offset_x, at.offset_y);
 }
 
@@ -68,6 +67,7 @@ void bind_session(nb::module_& scope) {
       .def("run_timed", run_timed)
       .def("copy_output", copy_output)
       .def("cancel", &Session::cancel)
+      .def("clear_cancel", &Session::clear_cancel)
       .def("reset_state", &Session::reset_state)
       .def("position", &Session::position)
       .def("rewind", [](Session& session, size_t position) { check(session.rewind(position)); })

@@ -10,8 +10,12 @@
 
 namespace rt::tool {
 
+/// Generous: the machine's memory, and minutes of arithmetic.
+ModelOptions default_limits();
+
 struct Options {
   std::string model;
+  ModelOptions limits = default_limits();
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   std::string output_dir;
@@ -32,6 +36,7 @@ struct Options {
 void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
+void verify(const Options& options);
 void generate(const Options& options);
 
 }  // namespace rt::tool

@@ -77,7 +77,7 @@ void set_photo(const Model& model, Session& session, size_t index, const std::st
     if (const size_t input = value_of(image::find_image_input(model)); input != index) {
       refuse(model, "only input '" + printable(model.input(input).name) + "' takes images");
     }
-    value_of(set_image(session, model, io::read_photo(file).frame()));
+    value_of(set_image(session, io::read_photo(file).frame()));
   } catch (const std::runtime_error& error) {
     throw std::runtime_error("cannot use the image '" + file + "': " + error.what());
   }

@@ -41,6 +41,7 @@ Json model_json(const Model& model) {
   return {{"file_bytes", model.bytes().size()},
           {"arena_bytes", model.arena_bytes()},
           {"arena_lower_bound_bytes", model.arena_lower_bound_bytes()},
+          {"work", model.work()},
           {"inputs", inputs},
           {"outputs", outputs},
           {"operators", operators}};
@@ -82,8 +83,9 @@ void print_model(const Model& model) {
 
 }  // namespace
 
+// It runs nothing, so no limit applies.
 void inspect(const Options& options) {
-  const Model model = open_model(options);
+  const Model model = value_of(Model::open(options.model.c_str()));
   if (options.json) {
     print_json(model_json(model));
   } else {

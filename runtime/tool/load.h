@@ -10,9 +10,7 @@
 
 namespace rt::tool {
 
-inline void check(const Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.message());
-}
+void check(const Status& status);
 
 template <class T>
 T value_of(Result<T> result) {
@@ -20,12 +18,7 @@ T value_of(Result<T> result) {
   return std::move(*result);
 }
 
-inline Model open_model(const Options& options) {
-  return value_of(Model::open(options.model.c_str()));
-}
-
-inline Session create_session(const Model& model, const Options& options) {
-  return value_of(Session::create(model, {.threads = options.threads, .isa = options.isa}));
-}
+Model open_model(const Options& options);
+Session create_session(const Model& model, const Options& options);
 
 }  // namespace rt::tool

@@ -1,6 +1,7 @@
 // The command line of the rt tool.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -8,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "rt/version.h"
 #include "runtime/tool/commands.h"
 
 namespace rt::tool {
@@ -29,12 +31,38 @@ CLI::App& add_command(CLI::App& app, Options& options, Command command, const ch
   return parser;
 }
 
+/// A whole number, which K, M, G or T may multiply by a power of 1000.
+uint64_t read_amount(const char* flag, std::string_view text) {
+  const size_t power = text.empty() ? 0 : std::string_view("KMGT").find(text.back()) + 1;
+  const char* end = text.data() + text.size() - (power != 0 ? 1 : 0);
+  uint64_t amount = 0;
+  const std::from_chars_result read = std::from_chars(text.data(), end, amount);
+  bool valid = read.ec == std::errc() && read.ptr == end;
+  for (size_t i = 0; i < power; ++i)
+    valid = !__builtin_mul_overflow(amount, 1000, &amount) && valid;
+  if (!valid) throw CLI::ValidationError(flag, "give a whole number, such as 500000 or 500K");
+  return amount;
+}
+
 void add_compute_options(CLI::App& parser, Options& options) {
   parser.add_option("--threads", options.threads, "How many threads compute (default: 1)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   parser.add_option("--isa", options.isa, "Kernel set, such as scalar or avx2 (default: the best)")
       ->type_name("NAME");
+  const auto add_limit = [&](const char* name, uint64_t& limit, const char* summary) {
+    parser
+        .add_option_function<std::string>(
+            name, [&limit, name](const std::string& text) { limit = read_amount(name, text); },
+            summary)
+        ->type_name("N");
+  };
+  add_limit("--max-memory", options.limits.max_memory_bytes,
+            "Refuse a model that needs more bytes, such as 64M; 0 for no limit (default: all "
+            "that the machine has)");
+  add_limit(
+      "--max-work", options.limits.max_work,
+      "Refuse a run of more steps, as `rt verify` counts them; 0 for no limit (default: 10T)");
 }
 
 void add_session_options(CLI::App& parser, Options& options) {
@@ -103,6 +131,12 @@ void add_commands(CLI::App& app, Options& options) {
               "rt inspect model.rtm --json")
       .add_flag("--json", options.json, "Print JSON");
 
+  CLI::App& verify_parser = add_command(app, options, verify, "verify",
+                                        "Check a whole file for damage, and tell what it needs",
+                                        "rt verify model.rtm --max-memory 64M");
+  add_compute_options(verify_parser, options);
+  verify_parser.add_flag("--json", options.json, "Print JSON");
+
   add_generate_options(
       add_command(app, options, generate, "generate", "Generate text with a language model",
                   "rt generate model.rtm --chat --prompt 'What is a tide?'"),
@@ -137,8 +171,8 @@ std::string advice(const CLI::App& app) {
 
 int execute(int argc, char** argv) {
   Options options;
-  CLI::App app("Runs, times and inspects .rtm models.", "rt");
-  app.set_version_flag("--version", "rt " RT_VERSION);
+  CLI::App app("Runs, times, inspects and verifies .rtm models.", "rt");
+  app.set_version_flag("--version", std::string("rt ") + version());
   app.require_subcommand(0, 1);
   add_commands(app, options);
   try {

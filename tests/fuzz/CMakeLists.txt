@@ -21,3 +21,8 @@ add_library(rt_convert_file STATIC EXCLUDE_FROM_ALL convert_file.cpp)
 rt_cold_target(rt_convert_file)
 rt_precompile(rt_convert_file REUSE_FROM rt_ir)
 target_link_libraries(rt_convert_file PUBLIC rt_converter)
+
+rt_fuzzer(runtime SOURCES mutate_model.cpp repair_model.cpp LIBRARIES rt_runtime rt_kernels rt_schema)
+# Its time goes into the mutations, which need neither coverage nor to be quick to compile.
+set_source_files_properties(mutate_model.cpp repair_model.cpp runtime_fuzzer.cpp PROPERTIES COMPILE_OPTIONS
+                            "-O1;$<$<BOOL:${RT_FUZZ}>:-fno-sanitize=fuzzer-no-link>")

@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
   require(argc == 4, "usage: generate_in_c MODEL.rtm QUESTION TEXT");
   const char *question = argv[2], *text = argv[3];
   rt_model* model = NULL;
-  check(rt_model_open(argv[1], &model, &error));
+  check(rt_model_open(argv[1], NULL, &model, &error));
   const rt_thread_pool pool = {.threads = 3, .parallel_for = backward};
   rt_generator* generator = NULL;
   check(

@@ -1,5 +1,7 @@
 """The rt tool as a user meets it."""
 
+import json
+
 import numpy as np
 import onnx
 import onnx.parser
@@ -160,3 +162,29 @@ def test_inspect_describes_the_model(model):
     assert {operator["precision"] for operator in report["operators"]} == {"float32"}
     assert report["file_bytes"] == model.stat().st_size
     assert EXPECTED_INPUT in programs.call("rt", "inspect", model)
+
+
+def test_verify_finds_a_changed_weight_that_loading_does_not(model, folder):
+    assert "is intact" in programs.call("rt", "verify", model)
+    content = bytearray(model.read_bytes())
+    content[content.index(np.float32(5).tobytes())] ^= 1
+    (folder / "worn.rtm").write_bytes(content)
+    programs.inspect("worn.rtm")
+    result = programs.attempt("rt", "verify", "worn.rtm")
+    assert result.returncode == 1
+    assert "hash does not match" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "key"), [("--max-memory", "memory_bytes"), ("--max-work", "work")]
+)
+def test_a_limit_refuses_a_model_that_needs_more(model, folder, flag, key):
+    need = json.loads(programs.call("rt", "verify", model, "--json"))[key]
+    refused = run(model, ["l.npy", "r.npy"], flag, need - 1)
+    assert refused.returncode == 1
+    assert f"needs {need} " in refused.stderr and flag in refused.stderr
+    assert not (folder / "out").exists()
+    for enough in (need, 0, "1M"):
+        assert run(model, ["l.npy", "r.npy"], flag, enough).returncode == 0
+    for wrong in ("", "K", "-1", "1.5G", "99999999T"):
+        assert run(model, ["l.npy", "r.npy"], flag, wrong).returncode == 2

@@ -65,10 +65,9 @@ struct ImageOptions {
   Fit fit = Fit::Default;
 };
 
-/// Fills the image input of a session of `model`, which was converted with --camera-input, or at
+/// Fills the image input of a session whose model was converted with --camera-input, or at
 /// least with --resize, --mean, --std or --bgr. A call that fails changes nothing.
-Result<Placement> set_image(Session& session, const Model& model, const Frame& frame,
-                            const ImageOptions& options = {});
+Result<Placement> set_image(Session& session, const Frame& frame, const ImageOptions& options = {});
 
 /// Dense rows of RGB (3 channels) or grey (1) that the caller owns.
 struct Canvas {

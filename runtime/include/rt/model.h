@@ -36,15 +36,26 @@ struct OperatorInfo {
   uint64_t multiply_adds = 0;
 };
 
+/// How far to trust a file. A model that is over a limit is refused with Code::OverLimit: when it
+/// is opened if that shows already, and else by the session. A limit of 0 is none.
+struct ModelOptions {
+  /// Does Model::check_hash() too, which reads the whole file.
+  bool check_hash = false;
+  /// On Session::memory_bytes(), for each session.
+  uint64_t max_memory_bytes = 0;
+  /// On each run, counted as in Model::work().
+  uint64_t max_work = 0;
+};
+
 /// A verified, immutable view of an .rtm file. Any number of threads and sessions may share one.
 /// It must outlive its sessions, but may be moved while they exist.
 class Model {
  public:
   /// Maps the file. No weight is read or copied.
-  static Result<Model> open(const char* path);
+  static Result<Model> open(const char* path, const ModelOptions& options = {});
   /// Uses bytes that the caller keeps alive and unchanged. They must be aligned to 16 bytes, and
   /// run fastest when aligned to 64.
-  static Result<Model> view(std::span<const std::byte> bytes);
+  static Result<Model> view(std::span<const std::byte> bytes, const ModelOptions& options = {});
 
   Model(Model&& other) noexcept;
   Model& operator=(Model&& other) noexcept;
@@ -81,13 +92,20 @@ class Model {
   uint64_t arena_bytes() const;
   /// The most bytes of tensors that are live at once.
   uint64_t arena_lower_bound_bytes() const;
+  /// The multiply-adds of a run, plus the elements that its operators read and write, when every
+  /// dimension is at its maximum and any cache is full. Time grows no faster than this, but for
+  /// the logarithm in a sort. It stops counting at 2^63.
+  uint64_t work() const;
   std::span<const std::byte> bytes() const { return bytes_; }
 
  private:
+  friend class Session;
   using Release = void (*)(std::span<const std::byte>);
-  explicit Model(std::span<const std::byte> bytes) : bytes_(bytes) {}
+  Model(std::span<const std::byte> bytes, const ModelOptions& options)
+      : bytes_(bytes), options_(options) {}
 
   std::span<const std::byte> bytes_;
+  ModelOptions options_;
   Release release_ = nullptr;
 };
 

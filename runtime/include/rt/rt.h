@@ -39,6 +39,9 @@ typedef struct rt_error {
   char message[320];
 } rt_error;
 
+/* Of the library that is linked, such as "0.1.0". */
+const char* rt_version(void);
+
 /* Tensors */
 
 typedef enum rt_dtype {
@@ -85,8 +88,19 @@ typedef struct rt_model rt_model;
 
 /* Room for an rt_model, in a program that has no heap. */
 typedef struct rt_model_storage {
-  uint64_t reserved[8];
+  uint64_t reserved[16];
 } rt_model_storage;
+
+/* How far to trust a file. A model that is over a limit is refused with RT_OVER_LIMIT: when it is
+ * opened if that shows already, and else by the session. A limit of 0 is none. */
+typedef struct rt_model_options {
+  /* If not 0, does rt_model_check_hash() too. */
+  int check_hash;
+  /* On the memory of each session. */
+  uint64_t max_memory_bytes;
+  /* On each run, counted as in rt_model_work(). */
+  uint64_t max_work;
+} rt_model_options;
 
 typedef struct rt_port_info {
   const char* name;
@@ -108,12 +122,13 @@ typedef struct rt_operator_info {
   uint64_t multiply_adds;
 } rt_operator_info;
 
-/* Maps the file. No weight is read or copied. */
-rt_code rt_model_open(const char* path, rt_model** model, rt_error* error);
+/* Maps the file. No weight is read or copied. `options` may be null, here and below. */
+rt_code rt_model_open(const char* path, const rt_model_options* options, rt_model** model,
+                      rt_error* error);
 /* Uses bytes that the caller keeps alive and unchanged, aligned to 16, or to 64 for speed. The
  * handle lies in `storage`, or on the heap if that is null. */
-rt_code rt_model_view(const void* bytes, size_t size, rt_model_storage* storage, rt_model** model,
-                      rt_error* error);
+rt_code rt_model_view(const void* bytes, size_t size, const rt_model_options* options,
+                      rt_model_storage* storage, rt_model** model, rt_error* error);
 void rt_model_close(rt_model* model);
 
 /* The whole file. `size` may be null. */
@@ -139,6 +154,8 @@ size_t rt_model_context(const rt_model* model);
 /* What the tensors take. rt_session_memory_bytes() adds scratch and bookkeeping. */
 uint64_t rt_model_arena_bytes(const rt_model* model);
 uint64_t rt_model_arena_lower_bound_bytes(const rt_model* model);
+/* The multiply-adds of a run at the largest shapes, plus the elements that it reads and writes. */
+uint64_t rt_model_work(const rt_model* model);
 
 /* Text that travels with the model, or null. A zero follows it. `length` may be null. */
 const char* rt_model_metadata(const rt_model* model, const char* key, size_t* length);
@@ -188,7 +205,6 @@ typedef struct rt_observer {
   void* user;
 } rt_observer;
 
-/* `options` may be null. */
 rt_code rt_session_memory_bytes(const rt_model* model, const rt_session_options* options,
                                 size_t* bytes, rt_error* error);
 rt_code rt_session_create(const rt_model* model, const rt_session_options* options,
@@ -222,9 +238,11 @@ rt_code rt_session_run(rt_session* session, rt_error* error);
 rt_code rt_session_run_observed(rt_session* session, const rt_observer* observer, rt_error* error);
 /* Adds the time of each of the first `count` operators to its element of `seconds`. */
 rt_code rt_session_run_timed(rt_session* session, double* seconds, size_t count, rt_error* error);
-/* Makes the run in progress fail with RT_CANCELLED before its next operator. Without such a run it
- * does nothing. Any thread, a signal handler or an observer may call it. */
+/* Makes one run fail with RT_CANCELLED before its next operator: the run in progress, or else the
+ * next. Any thread, a signal handler or an observer may call it. */
 void rt_session_cancel(rt_session* session);
+/* Withdraws a cancellation that has stopped no run yet. */
+void rt_session_clear_cancel(rt_session* session);
 
 /* Valid from a successful run until the next one starts, an input changes or the output is bound.
  * An index past the count gives an empty tensor. */

@@ -61,10 +61,9 @@ typedef struct rt_image_options {
   rt_fit fit;
 } rt_image_options;
 
-/* Fills the image input of a session of `model`, which was converted with --camera-input, or at
- * least with
- * --resize, --mean, --std or --bgr. `options` and `placement` may be null. */
-rt_code rt_session_set_image(rt_session* session, const rt_model* model, const rt_frame* frame,
+/* Fills the image input of a session whose model was converted with --camera-input, or at least
+ * with --resize, --mean, --std or --bgr. `options` and `placement` may be null. */
+rt_code rt_session_set_image(rt_session* session, const rt_frame* frame,
                              const rt_image_options* options, rt_placement* placement,
                              rt_error* error);
 

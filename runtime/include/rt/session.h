@@ -90,9 +90,11 @@ class Session {
 
   /// A run that fails, as when a decoder's cache is full, leaves the state as it was.
   Status run(Observer* observer = nullptr);
-  /// Makes the run in progress fail with Code::Cancelled before its next operator. Without such a
-  /// run it does nothing. Any thread, a signal handler or an Observer may call it.
+  /// Makes one run fail with Code::Cancelled before its next operator: the run in progress, or else
+  /// the next. Any thread, a signal handler or an Observer may call it.
   void cancel();
+  /// Withdraws a cancel() that has stopped no run yet.
+  void clear_cancel();
 
   /// Valid from a successful run until the next one starts or an input changes. An index past the
   /// count gives an empty tensor.
@@ -106,6 +108,8 @@ class Session {
   /// Forgets the tokens from `position` on, which must not be past position().
   Status rewind(size_t position);
 
+  /// A view of the model, valid as long as that lives.
+  Model model() const;
   std::string_view isa() const;
   size_t threads() const;
 

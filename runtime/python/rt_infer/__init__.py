@@ -6,7 +6,14 @@
 
 from . import _native
 from ._convert import convert
-from ._errors import ArgumentError, CancelledError, ConversionError, ConversionWarning, Error
+from ._errors import (
+    ArgumentError,
+    CancelledError,
+    ConversionError,
+    ConversionWarning,
+    Error,
+    LimitError,
+)
 from ._frame import Frame, Placement
 from ._model import Model, Operator, Port
 from ._session import Outputs, Session
@@ -22,6 +29,7 @@ __all__ = [
     "Frame",
     "Generation",
     "Generator",
+    "LimitError",
     "Model",
     "Operator",
     "Outputs",

@@ -1,4 +1,4 @@
-"""The exceptions. The native module raises the first three by name."""
+"""The exceptions. The native module raises the first four by name."""
 
 
 class Error(Exception):
@@ -11,6 +11,10 @@ class ArgumentError(Error, ValueError):
 
 class CancelledError(Error):
     """Session.cancel() stopped the run."""
+
+
+class LimitError(Error):
+    """The model needs more memory or work than the limits that it was opened with."""
 
 
 class ConversionError(Error):

@@ -77,4 +77,4 @@ def set_frame(session: _native.Session, model: Model, port: Port, frame: Frame) 
     if rows.strides[1] != 1 or rows.strides[0] < rows.shape[1]:
         rows = rows.copy()
     height = count // 3 * 2 if nv12 else count
-    return Placement(*session.set_image(model._native, rows, width, height, layout, fit))
+    return Placement(*session.set_image(rows, width, height, layout, fit))

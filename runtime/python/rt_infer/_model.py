@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._values import AnyPath, dtype_named
+from ._values import AnyPath, dtype_named, to_count
 
 ModelSource: TypeAlias = AnyPath | bytes | bytearray | memoryview
 
@@ -68,13 +68,28 @@ def _ports(rows: "list[_native._PortRow]") -> tuple[Port, ...]:
 class Model:
     """A verified, immutable .rtm file. Any number of threads and sessions may share one."""
 
-    def __init__(self, source: ModelSource) -> None:
-        """Maps the file at a path, or copies the bytes of one."""
+    def __init__(
+        self,
+        source: ModelSource,
+        *,
+        check_hash: bool = False,
+        max_memory_bytes: int = 0,
+        max_work: int = 0,
+    ) -> None:
+        """Maps the file at a path, or copies the bytes of one.
+
+        The limits hold for each session and each run, and 0 is none. Passing one raises LimitError.
+        """
+        options = _native.ModelOptions(
+            bool(check_hash),
+            to_count("max_memory_bytes", max_memory_bytes),
+            to_count("max_work", max_work),
+        )
         if isinstance(source, bytes | bytearray | memoryview):
-            self._native = _native.copy_bytes(np.frombuffer(source, np.uint8))
+            self._native = _native.copy_bytes(np.frombuffer(source, np.uint8), options)
         else:
             Path(source).stat()  # Raises the OSError that callers expect of a wrong path.
-            self._native = _native.map_file(os.fsencode(source))
+            self._native = _native.map_file(os.fsencode(source), options)
 
     @cached_property
     def inputs(self) -> tuple[Port, ...]:
@@ -107,6 +122,11 @@ class Model:
     def arena_bytes(self) -> int:
         """What the tensors of one session take."""
         return self._native.arena_bytes()
+
+    @property
+    def work(self) -> int:
+        """The multiply-adds of the largest run, plus the elements that it reads and writes."""
+        return self._native.work()
 
     def check_hash(self) -> None:
         """Reads the whole file, and raises Error for damage that loading cannot see."""

@@ -133,8 +133,12 @@ class Session:
             return list(zip(operators, self._native.run_timed(len(operators)), strict=True))
 
     def cancel(self) -> None:
-        """Makes the run that another thread has in progress, if any, raise CancelledError."""
+        """Makes the run in progress on another thread, or else the next, raise CancelledError."""
         self._native.cancel()
+
+    def clear_cancel(self) -> None:
+        """Withdraws a cancel() that has stopped no run yet."""
+        self._native.clear_cancel()
 
     def reset_state(self) -> None:
         """Returns the state that the model carries between runs to zeros, and empties its cache."""

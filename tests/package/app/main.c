@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
   rt_tensor output;
   void* input = NULL;
 
-  if (argc != 2 || rt_model_open(argv[1], &model, &error) != RT_OK) goto failed;
+  if (argc != 2 || rt_model_open(argv[1], NULL, &model, &error) != RT_OK) goto failed;
   shape = rt_model_input(model, 0).max_shape;
   if (rt_session_create(model, &options, &session, &error) != RT_OK ||
       rt_session_resize_input(session, 0, &shape, &input, &error) != RT_OK ||

@@ -151,7 +151,7 @@ def test_threads_may_share_a_session(rt, file):
 
 
 def test_another_thread_runs_meanwhile_and_can_cancel(rt, slow):
-    """A run forgets earlier calls of cancel(), so this one came while the GIL was released."""
+    """Each run starts with no cancel() pending, so one came while the GIL was released."""
     session, x, done = rt.Session(slow), normal(512, 128), threading.Event()
 
     def keep_cancelling():
@@ -162,12 +162,32 @@ def test_another_thread_runs_meanwhile_and_can_cancel(rt, slow):
         pool.submit(keep_cancelling)
         try:
             for _ in range(200):
+                session.clear_cancel()
                 session.run(x)
         finally:
             done.set()
+
+
+def test_a_cancel_between_runs_stops_the_next_one(rt, slow):
+    session, x = rt.Session(slow), normal(512, 128)
+    session.cancel()
+    with pytest.raises(rt.CancelledError):
+        session.run(x)
+    session.cancel()
+    session.clear_cancel()
     assert_close(
         session.run(x), [x @ np.linalg.matrix_power(normal(128, 128) / 12, 50)], tolerance=1e-4
     )
+
+
+def test_limits_refuse_a_model_that_needs_more(rt, slow):
+    model = rt.Model(slow, check_hash=True)
+    assert model.work > sum(operator.multiply_adds for operator in model.operators) > 0
+    rt.Session(rt.Model(slow, max_work=model.work)).run(normal(512, 128))
+    with pytest.raises(rt.LimitError, match=f"needs {model.work} steps"):
+        rt.Model(slow, max_work=model.work - 1)
+    with pytest.raises(rt.LimitError, match="bytes of memory"):
+        rt.Session(rt.Model(slow, max_memory_bytes=model.arena_bytes))
 
 
 def test_python_may_exit_during_a_run(site, slow):

@@ -114,8 +114,15 @@ TEST_CASE("a cancelled run stops at the next operator, and leaves the state as i
   Canceller canceller(loaded.session);
   CHECK(loaded.session.run(&canceller).code() == Code::Cancelled);
   CHECK(canceller.operators == 1);
-  loaded.session.cancel();
   CHECK(numbers_of(loaded.run({})[0])[0] == 4);
+
+  // A cancel() between runs stops the next one, and no other.
+  loaded.session.cancel();
+  CHECK(loaded.session.run().code() == Code::Cancelled);
+  CHECK(numbers_of(loaded.run({})[0])[0] == 9);
+  loaded.session.cancel();
+  loaded.session.clear_cancel();
+  CHECK(numbers_of(loaded.run({})[0])[0] == 16);
 }
 
 TEST_CASE("the timer adds to the elements that it was given, and to no others") {

@@ -28,7 +28,7 @@ std::vector<std::byte> counter() {
 struct Handles {
   explicit Handles(std::vector<std::byte> bytes, const rt_session_options* options = nullptr)
       : file(std::move(bytes)) {
-    REQUIRE(rt_model_view(file.data(), file.size(), nullptr, &model, &error) == RT_OK);
+    REQUIRE(rt_model_view(file.data(), file.size(), nullptr, nullptr, &model, &error) == RT_OK);
     REQUIRE(rt_session_create(model, options, &session, &error) == RT_OK);
   }
   ~Handles() {
@@ -126,9 +126,12 @@ TEST_CASE("C: mistakes are named") {
   CHECK(rt_model_input_count(nullptr) == 0);
 
   rt_model* model = c.model;
-  CHECK(rt_model_open("absent.rtm", &model, &c.error) == RT_SYSTEM);
+  CHECK(rt_model_open("absent.rtm", nullptr, &model, &c.error) == RT_SYSTEM);
   CHECK(model == nullptr);
-  CHECK(rt_model_view(c.file.data(), 70, nullptr, &model, &c.error) == RT_INVALID_MODEL);
+  CHECK(rt_model_view(c.file.data(), 70, nullptr, nullptr, &model, &c.error) == RT_INVALID_MODEL);
+  const rt_model_options limits = {.max_work = rt_model_work(c.model) - 1};
+  CHECK(rt_model_view(c.file.data(), c.file.size(), &limits, nullptr, &model, nullptr) ==
+        RT_OVER_LIMIT);
   const rt_session_options options = {.isa = "abacus"};
   rt_session* session = nullptr;
   CHECK(rt_session_create(c.model, &options, &session, nullptr) == RT_UNSUPPORTED);
@@ -154,7 +157,8 @@ TEST_CASE("C: the caller's memory and threads give the same result") {
   const rt_thread_pool pool = {3, backward, &calls};
   rt_model_storage storage;
   rt_model* model = nullptr;
-  REQUIRE(rt_model_view(usual.file.data(), usual.file.size(), &storage, &model, nullptr) == RT_OK);
+  REQUIRE(rt_model_view(usual.file.data(), usual.file.size(), nullptr, &storage, &model, nullptr) ==
+          RT_OK);
   rt_session_options options = {.thread_pool = &pool};
   size_t needed = 0;
   REQUIRE(rt_session_memory_bytes(model, &options, &needed, nullptr) == RT_OK);

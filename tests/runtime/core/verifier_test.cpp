@@ -7,33 +7,13 @@
 #include "schema/header.h"
 #include "tests/converter/support/mixed_model.h"
 #include "tests/runtime/ops/examples.h"
+#include "tests/support/edit_model.h"
 #include "tests/support/guarded.h"
 
 namespace rt::test {
 namespace {
 
-using Bytes = std::vector<std::byte>;
 using converter::unwrap;
-
-schema::Header& header_of(Bytes& file) { return *reinterpret_cast<schema::Header*>(file.data()); }
-
-/// The file with a change to its graph.
-Bytes edited(Bytes file, const std::function<void(schema::GraphT&)>& edit) {
-  schema::GraphT graph;
-  schema::GetGraph(&file[sizeof(schema::Header)])->UnPackTo(&graph);
-  edit(graph);
-  flatbuffers::FlatBufferBuilder builder;
-  builder.Finish(schema::Graph::Pack(builder, &graph));
-
-  const uint64_t weights_offset = sizeof(schema::Header) + (builder.GetSize() + 63) / 64 * 64;
-  Bytes result(weights_offset);
-  header_of(result) = {.graph_bytes = builder.GetSize(),
-                       .weights_offset = weights_offset,
-                       .weights_bytes = header_of(file).weights_bytes};
-  std::memcpy(&result[sizeof(schema::Header)], builder.GetBufferPointer(), builder.GetSize());
-  result.insert(result.end(), file.begin() + header_of(file).weights_offset, file.end());
-  return result;
-}
 
 void check_refused(std::span<const std::byte> file, Code code, const std::string& reason) {
   const Status status = Model::view(file).status();
@@ -46,19 +26,16 @@ void check_refused(std::span<const std::byte> file, Code code, const std::string
 class Trial {
  public:
   void attempt(std::span<const std::byte> file, const Tensors& inputs) {
-    const Result<Model> model = Model::view(file);
+    const Result<Model> model = Model::view(file, {.max_work = 10'000'000});
     if (!model.ok()) {
       ++refused;
       return;
     }
-    uint64_t work = 0;
-    for (size_t i = 0; i < model->operator_count(); ++i) {
-      work += model->operator_info(i).multiply_adds;
-    }
+    for (size_t i = 0; i < model->operator_count(); ++i) model->operator_info(i);
     for (size_t i = 0; i < model->input_count(); ++i) model->input(i);
     for (size_t i = 0; i < model->output_count(); ++i) model->output(i);
     const Result<size_t> bytes = Session::memory_bytes(*model);
-    if (!bytes.ok() || *bytes > memory_.size() || work > 10'000'000) return;
+    if (!bytes.ok() || *bytes > memory_.size()) return;
 
     const std::span memory = std::span(memory_.data(), memory_.size()).last(*bytes);
     Session session = unwrap(Session::create(*model, {.memory = memory}));
@@ -140,7 +117,15 @@ TEST_CASE("a well-formed graph that makes no sense is refused") {
   refuses("must be positive", [](G& g) { g.nodes[1]->attributes->dilations[0] = 0; });
   refuses("no valid range", [](G& g) { g.dimensions[0]->min = 5; });
   refuses("is malformed", [](G& g) { g.expressions[0] = {0, 0, 0, schema::SizeOp::Add}; });
+  refuses("size expression", [](G& g) { ++g.dimensions[0]->max; });
   refuses("is malformed", [](G& g) { g.outputs[0]->tensor = -1; });
+  refuses("is malformed", [](G& g) { g.inputs[0]->min_shape[0] = 99; });
+  refuses("is malformed", [](G& g) { std::ranges::reverse(g.inputs[0]->shape); });
+  refuses("gets no value", [](G& g) {
+    g.tensors.push_back(std::make_unique<schema::TensorT>(*g.tensors[0]));
+    g.nodes.clear();
+    g.outputs.clear();
+  });
   refuses(
       "this build lacks", [](G& g) { g.nodes[0]->op = Op{9999}; }, Code::Unsupported);
   refuses(
@@ -186,12 +171,15 @@ TEST_CASE("a node with any operator and attributes is refused, or runs within it
   CHECK(trial.ran > 1000);
 }
 
-TEST_CASE("the hash finds damage to the weights, which loading does not read") {
+TEST_CASE("the hash finds a change to any byte, also where loading does not look") {
   Bytes file = mixed_model({1, 4}, {1, 4});
   CHECK(unwrap(Model::view(file)).check_hash().ok());
-  for (size_t at = header_of(file).weights_offset; at < file.size(); at += 997) {
+  CHECK(Model::view(file, {.check_hash = true}).ok());
+  const size_t weights = header_of(file).weights_offset;
+  for (size_t at = 0; at < file.size(); at += at < 256 ? 1 : 97) {
     file[at] ^= std::byte{4};
-    CHECK(unwrap(Model::view(file)).check_hash().code() == Code::InvalidModel);
+    CHECK(!Model::view(file, {.check_hash = true}).ok());
+    if (at >= weights) CHECK(unwrap(Model::view(file)).check_hash().code() == Code::InvalidModel);
     file[at] ^= std::byte{4};
   }
 }
