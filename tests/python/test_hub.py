@@ -179,6 +179,7 @@ def rename_weights(name):
 def shard_at(place):
     def damage(folder):
         (folder / "model.safetensors").rename(folder.parent / "outside")
+        (folder / "link").symlink_to("../outside")
         index = {"weight_map": {"lm_head.weight": place.format(folder.parent)}}
         (folder / "model.safetensors.index.json").write_text(json.dumps(index))
 
@@ -213,6 +214,7 @@ REFUSALS = {
     "integers": (as_integers, ["I8", "BF16"]),
     "shard_above": (shard_at("../outside"), ["inside the model's folder"]),
     "shard_absolute": (shard_at("{}/outside"), ["inside the model's folder"]),
+    "shard_link": (shard_at("link"), ["inside the model's folder"]),
     "shard_missing": (shard_at("second.safetensors"), ["cannot open", "second.safetensors"]),
 }
 

@@ -10,6 +10,7 @@
 #include "converter/error.h"
 #include "converter/frontends/file_start.h"
 #include "converter/frontends/hub/json.h"
+#include "converter/frontends/model_folder.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
@@ -52,10 +53,13 @@ std::optional<DType> float_type(std::string_view name) {
 
 std::set<fs::path> weight_files(const fs::path& folder) {
   if (is_listed(folder / "model.safetensors")) return {folder / "model.safetensors"};
-  if (const Json index = Json::read(folder / "model.safetensors.index.json")) {
+  const fs::path listing = folder / "model.safetensors.index.json";
+  if (const Json index = Json::read(listing)) {
     const Json shards = index["weight_map"];
     std::set<fs::path> files;
-    for (const std::string& name : shards.keys()) files.insert(path_within(folder, shards[name]));
+    for (const std::string& name : shards.keys()) {
+      files.insert(path_within(listing, shards[name].text()));
+    }
     return files;
   }
   if (is_listed(folder / "pytorch_model.bin") ||

@@ -125,12 +125,4 @@ std::string read_text(const fs::path& path) {
   return io::read_text(path);
 }
 
-fs::path path_within(const fs::path& folder, const Json& name) {
-  const fs::path path = name.text();
-  if (path.has_root_path() || std::find(path.begin(), path.end(), "..") != path.end()) {
-    name.refuse("a path inside the model's folder");
-  }
-  return folder / path;
-}
-
 }  // namespace rt::converter::hub

@@ -58,8 +58,4 @@ bool is_listed(const std::filesystem::path& path);
 /// As io::read_text(), but refuses what a failed download leaves.
 std::string read_text(const std::filesystem::path& path);
 
-/// The path that `name` gives from `folder`. It may not lead out, except through symbolic links,
-/// of which the hub's cache is made.
-std::filesystem::path path_within(const std::filesystem::path& folder, const Json& name);
-
 }  // namespace rt::converter::hub

@@ -6,6 +6,7 @@
 #include "converter/error.h"
 #include "converter/frontends/hub/checkpoint.h"
 #include "converter/frontends/hub/json.h"
+#include "converter/frontends/model_folder.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/reductions.h"
@@ -51,10 +52,9 @@ constexpr std::array kPoolings = {
               return sum(x * cast(lower::equal(ranks(x), last), DType::Float32));
             }}};
 
-Json module_config(const fs::path& folder) {
-  const fs::path path = folder / "config.json";
-  if (!is_listed(path)) fail("{} is missing; download the whole model", path.string());
-  return Json::read(path);
+/// The config.json of a module that the file `listing` describes.
+fs::path module_config(const fs::path& listing, const Json& module) {
+  return path_within(listing, fs::path(module["path"].text()) / "config.json");
 }
 
 Value pool(const Json& config, Value states, Value mask) {
@@ -80,9 +80,9 @@ Value pool(const Json& config, Value states, Value mask) {
 /// From "torch.nn.modules.activation.Tanh" to "Tanh".
 std::string class_name(const std::string& path) { return path.substr(path.rfind('.') + 1); }
 
-Value dense(const fs::path& folder, Value x) {
-  const Json config = module_config(folder);
-  x = Checkpoint(folder, x.graph())
+Value dense(const fs::path& config_file, Value x) {
+  const Json config = Json::read(config_file);
+  x = Checkpoint(config_file.parent_path(), x.graph())
           .linear("linear", x, config["out_features"].count(), config["bias"].flag(true));
   const std::string function = class_name(config["activation_function"].text("Tanh"));
   if (function == "Tanh") return unary(UnaryFunction::Tanh, x);
@@ -94,13 +94,14 @@ Value dense(const fs::path& folder, Value x) {
 
 Value sentence_embedding(const fs::path& folder, Value states, Value mask) {
   Value x;
-  for (const Json& module : Json::read(folder / "modules.json").items()) {
+  const fs::path listing = folder / "modules.json";
+  for (const Json& module : Json::read(listing).items()) {
     const std::string type = class_name(module["type"].text());
     states.graph().origin = type;
     if (type == "Pooling" && !x) {
-      x = pool(module_config(path_within(folder, module["path"])), states, mask);
+      x = pool(Json::read(module_config(listing, module)), states, mask);
     } else if (type == "Dense" && x) {
-      x = dense(path_within(folder, module["path"]), x);
+      x = dense(module_config(listing, module), x);
     } else if (type == "Normalize" && x) {
       x = x / lower::maximum(lower::norm(x, 2, {1}, true), scalar_like(x, 1e-12));
     } else if (type != "Transformer") {

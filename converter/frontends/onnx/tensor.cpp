@@ -8,6 +8,8 @@
 #include <fstream>
 
 #include "converter/error.h"
+#include "converter/frontends/file_start.h"
+#include "converter/frontends/model_folder.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
 #include "runtime/ops/table.h"
@@ -118,39 +120,18 @@ uint64_t external_number(const Tensor& tensor, const std::string& key, uint64_t 
   return number;
 }
 
-bool is_within(const fs::path& file, const fs::path& folder) {
-  return std::ranges::mismatch(folder, file).in1 == folder.end();
-}
-
-/// A model must not be able to copy any file of this machine into its weights. Where the model is
-/// itself a link, as in the Hugging Face cache, its data may also be a link to beside its target.
-fs::path external_file(const fs::path& location, const fs::path& model_path) {
-  const fs::path folder = fs::canonical(fs::absolute(model_path).parent_path());
-  std::error_code error;
-  fs::path file = fs::weakly_canonical(folder / location, error);
-  if (location.is_absolute() || !is_within((folder / location).lexically_normal(), folder) ||
-      !(error || is_within(file, folder) ||
-        is_within(file, fs::canonical(model_path).parent_path()))) {
-    fail("its external data '{}' is outside the model's folder; keep the file beside the model",
-         location.string());
-  }
-  if (!fs::is_regular_file(file, error)) {
-    fail("its external data file {} is missing; copy it along with the model",
-         (model_path.parent_path() / location).string());
-  }
-  return file;
-}
-
 std::string read_external(const Tensor& tensor, const fs::path& model_path, uint64_t needed) {
-  const fs::path file = external_file(tensor.external.at("location"), model_path);
+  const fs::path file = path_within(model_path, tensor.external.at("location"));
+  if (needed == 0) return {};
+  if (read_start(file).empty()) fail("its external data {} is a folder, not a file", file.string());
   const uint64_t offset = external_number(tensor, "offset", 0);
   const uint64_t length = external_number(tensor, "length", needed);
   if (length != needed) fail("it needs {} bytes, but its external data has {}", needed, length);
   if (const uint64_t size = fs::file_size(file); offset > size || length > size - offset) {
     fail(
-        "its external data file {} is too short: it has {} bytes, and {} are needed from offset "
+        "its external data file {} is cut off: it has {} bytes, and {} are needed from offset "
         "{}; download or export it again",
-        (model_path.parent_path() / tensor.external.at("location")).string(), size, length, offset);
+        file.string(), size, length, offset);
   }
   Budget::add_file(file);
   std::string bytes(length, '\0');
