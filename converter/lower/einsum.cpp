@@ -17,6 +17,9 @@ using Labels = std::string;
 constexpr std::string_view kEllipsisLabels = "0123456789";
 static_assert(kEllipsisLabels.size() >= kMaxRank);
 
+/// The time to plan the products grows with the square of their number.
+constexpr size_t kMaxOperands = 256;
+
 struct Term {
   Value value;
   Labels labels;
@@ -148,6 +151,9 @@ Labels result_labels(const std::string& equation, const std::vector<Term>& terms
 }  // namespace
 
 Value einsum(std::string_view equation, const std::vector<Value>& operands) {
+  if (operands.size() > kMaxOperands) {
+    fail("it has more than {} operands; export it as several products", kMaxOperands);
+  }
   const std::string text = without(std::string(equation), " ");
   const std::vector<Term> terms = parse_terms(text.substr(0, text.find("->")), operands);
   const Labels result = result_labels(text, terms);

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "converter/error.h"
+#include "converter/limits.h"
 #include "converter/lower/indexing.h"
 
 namespace rt::converter::lower {
@@ -65,6 +66,7 @@ Value with_length(Value x, Size length) {
 /// Each bin of half a spectrum also stands for its mirror image, unless it is its own.
 Value real_inverse(Value x, int64_t length) {
   const int64_t bins = length / 2 + 1;
+  Budget::require_memory(bins, sizeof(float));
   std::vector<float> copies(bins, 2);
   copies.front() = 1;
   if (length % 2 == 0) copies.back() = 1;

@@ -43,9 +43,9 @@ std::optional<Quantization> per_tensor(Value scale, Value zero_point, DType dtyp
   const double step = uniform_value(scale).value_or(0);
   const std::optional<double> zero = zero_point ? uniform_value(zero_point) : 0;
   if (!is_byte(dtype) || !zero || !std::isnormal(static_cast<float>(step)) || step < 0) return {};
-  const int shifted = static_cast<int>(*zero) + (dtype == DType::Int8 ? 128 : 0);
-  if (shifted < 0 || shifted > 255) return {};
-  return Quantization(static_cast<float>(step), shifted);
+  const double shifted = std::trunc(*zero) + (dtype == DType::Int8 ? 128 : 0);
+  if (!(shifted >= 0 && shifted <= 255)) return {};
+  return Quantization(static_cast<float>(step), static_cast<int>(shifted));
 }
 
 Value whole_numbers(Offset x, DType dtype) {

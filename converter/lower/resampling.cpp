@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "converter/error.h"
+#include "converter/limits.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/shapes.h"
 #include "converter/lower/window.h"
@@ -186,6 +187,7 @@ Size scaled_size(Size size, float scale) {
   // A formula needs a fraction: the simplest that rounds to this float, such as 7/10 for 0.7.
   constexpr int64_t kFinest = 1 << 24;
   for (int64_t denominator = 1;; ++denominator) {
+    Budget::spend_steps(1);
     const auto parts = static_cast<double>(denominator);
     const double numerator = std::nearbyint(scale * parts);
     if (static_cast<float>(numerator / parts) == scale || denominator == kFinest) {

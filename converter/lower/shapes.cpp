@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "converter/error.h"
+#include "converter/ir/evaluate.h"
+#include "converter/limits.h"
 #include "runtime/ops/checks.h"
 
 namespace rt::converter::lower {
@@ -25,6 +27,32 @@ Axes axes_between(int first, int last) {
   Axes axes(std::max(last - first, 0));
   std::iota(axes.begin(), axes.end(), first);
   return axes;
+}
+
+Axes axes_of_size_one(const Sizes& shape) {
+  Axes axes;
+  for (int axis = 0; axis < static_cast<int>(shape.rank()); ++axis) {
+    if (shape[axis] == 1) {
+      axes.push_back(axis);
+    } else if (may_equal(shape[axis], 1)) {
+      fail(
+          "it names no axes, so it would drop axis {} of {} in just those runs in which that has "
+          "size 1, but a rank must be fixed; export the model with the axes named, or use --dim to "
+          "fix that size or keep it above 1",
+          axis, to_string(shape));
+    }
+  }
+  return axes;
+}
+
+std::vector<Size> sizes_in(const Constant& parameter) {
+  // The longest are the sizes of a split, each of which makes a node.
+  if (parameter.elements() > limits().nodes) {
+    fail("a parameter has {} numbers, which is too many; export the model again",
+         parameter.elements());
+  }
+  const Constant wide = converted(parameter, DType::Int64);
+  return {wide.as<int64_t>().begin(), wide.as<int64_t>().end()};
 }
 
 Value reshape_inferring(Value x, std::vector<Size> shape) {

@@ -9,6 +9,11 @@ namespace rt::converter::lower {
 
 /// The axes from `first` up to, but without, `last`.
 Axes axes_between(int first, int last);
+/// The axes that a squeeze drops if it names none. Refuses a size that is 1 in some runs only,
+/// since a rank is fixed.
+Axes axes_of_size_one(const Sizes& shape);
+/// The elements of a parameter that holds whole numbers.
+std::vector<Size> sizes_in(const Constant& parameter);
 /// One size may be -1, and takes what the others leave.
 Value reshape_inferring(Value x, std::vector<Size> shape);
 /// The matrix whose rows are the axes before `axis`, which is from 0 to the rank.

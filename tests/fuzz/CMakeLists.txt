@@ -26,3 +26,8 @@ rt_fuzzer(runtime SOURCES mutate_model.cpp repair_model.cpp LIBRARIES rt_runtime
 # Its time goes into the mutations, which need neither coverage nor to be quick to compile.
 set_source_files_properties(mutate_model.cpp repair_model.cpp runtime_fuzzer.cpp PROPERTIES COMPILE_OPTIONS
                             "-O1;$<$<BOOL:${RT_FUZZ}>:-fno-sanitize=fuzzer-no-link>")
+
+# Imported targets are known only in the folder that found them.
+find_package(Protobuf REQUIRED)
+rt_fuzzer(onnx LIBRARIES rt_convert_file rt_frontends protobuf::libprotobuf-lite)
+rt_fuzzer(tflite LIBRARIES rt_convert_file rt_frontends rt_tflite_schema)

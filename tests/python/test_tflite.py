@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import checks
+import flatbuffers
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -117,8 +118,8 @@ def small_model():
     return Model([Node("FULLY_CONNECTED", x, weights, None, options="FullyConnected")])
 
 
-def refusal(source):
-    result = programs.attempt("convert", source, "-o", source.with_suffix(".rtm"))
+def refusal(source, *flags):
+    result = programs.attempt("convert", source, "-o", source.with_suffix(".rtm"), *flags)
     assert result.returncode == 1
     assert not source.with_suffix(".rtm").exists()
     return result.stderr
@@ -130,7 +131,7 @@ def test_weights_may_follow_the_flatbuffer(tmp_path):
     weights, buffer.data = bytes(buffer.data), None
     buffer.offset, buffer.size = 1024, len(weights)
     source = model.write(tmp_path)
-    assert "cut short" in refusal(source)
+    assert "cut off" in refusal(source)
     source.write_bytes(source.read_bytes().ljust(1024, b"\0") + weights)
     converted = programs.convert(source, tmp_path / "model.rtm", "--quantize", "none")
     assert programs.run(converted, model.inputs)[0].tolist() == [[7, 32]]
@@ -142,6 +143,67 @@ def test_one_message_names_every_unsupported_operator(tmp_path):
     message = refusal(Model([last]).write(tmp_path))
     for part in ("FlexErf (custom), at", "LSH_PROJECTION, at", "SVDF, at node 't2' and 1 more"):
         assert part in message
+
+
+def test_a_file_is_called_cut_off_wherever_it_ends(tmp_path):
+    source = small_model().write(tmp_path)
+    whole = source.read_bytes()
+    for length in [*range(1, 10), *range(10, len(whole) - 4, 23)]:
+        source.write_bytes(whole[:length])
+        assert "model.tflite is cut off" in refusal(source), length
+
+
+def test_a_small_file_cannot_unpack_to_a_large_model(tmp_path):
+    builder = flatbuffers.Builder()
+
+    def only_field(slot, count, table):
+        builder.StartVector(4, count, 4)
+        for _ in range(count):
+            builder.PrependUOffsetTRelative(table)
+        tables = builder.EndVector()
+        builder.StartObject(slot + 1)
+        builder.PrependUOffsetTRelativeSlot(slot, tables, 0)
+
+    only_field(0, 2000, Tensor(name="x" * 10000).table.Pack(builder))
+    only_field(2, 1, builder.EndObject())
+    schema.ModelAddVersion(builder, 3)
+    builder.Finish(builder.EndObject(), b"TFL3")
+    (tmp_path / "model.tflite").write_bytes(builder.Output())
+    assert "its parts overlap" in refusal(tmp_path / "model.tflite")
+
+
+def odd_models():
+    def fed(*shape, **fields):
+        return Tensor(np.zeros(shape, np.float32), fed=True, **fields)
+
+    def nibbles(*shape):
+        return Tensor(np.int8([1]), type=schema.TensorType.INT4, shape=shape, scale=1)
+
+    def detection(options):
+        return Node("TFLite_Detection_PostProcess", fed(1, 2, 4), custom=options)
+
+    again = {"options": "If", "then_subgraph_index": 0}
+    return {
+        "nested too deeply": Node("IF", np.array([True]), fed(1), **again),
+        "is too large": Node("ADD", fed(1), nibbles(*[2**30] * 4)),
+        "needs 2 bytes": Node("ADD", fed(1), nibbles(3)),
+        "has 9 axes": Node("NEG", fed(*[1] * 9)),
+        "its options are damaged": detection(b"\xff\xff\xff"),
+    }
+
+
+@pytest.mark.parametrize("words", odd_models())
+def test_an_odd_model_is_refused_in_one_short_message(words, tmp_path):
+    message = refusal(Model([odd_models()[words]]).write(tmp_path))
+    assert words in message
+    assert len(message) < 300
+
+
+def test_squeeze_without_axes_refuses_a_size_that_is_only_sometimes_1(tmp_path):
+    x = Tensor(np.float32([[1], [2]]), fed=True, shape_signature=[-1, 1])
+    model = Model([Node("SQUEEZE", x, options="Squeeze")])
+    assert "it names no axes" in refusal(model.write(tmp_path), "--dim", "t0:0=1:4")
+    model.check(tmp_path, "--dim", "t0:0=2:4")
 
 
 def test_a_damaged_file_is_refused_or_converts(tmp_path):

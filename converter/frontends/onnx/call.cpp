@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "converter/frontends/onnx/scope.h"
-#include "converter/ir/evaluate.h"
+#include "converter/limits.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -21,6 +22,11 @@ T single(const Call& call, std::string_view name, std::vector<T> Attribute::*lis
 }
 
 }  // namespace
+
+Object sequence_of(Values values) {
+  Budget::keep_memory(values.size() * sizeof(Value));
+  return {.sequence = std::make_shared<const Values>(std::move(values))};
+}
 
 Value tensor_of(const Object& object) {
   if (!object.tensor)
@@ -48,7 +54,7 @@ Object Call::object(size_t index) const {
   return index < node_.inputs.size() ? scope_.object(node_.inputs[index]) : Object();
 }
 
-Values Call::sequence(size_t index) const {
+const Values& Call::sequence(size_t index) const {
   const Object given = object(index);
   if (!given.sequence) fail("input {} must be a sequence", index);
   return *given.sequence;
@@ -81,7 +87,9 @@ float Call::real(std::string_view name, std::optional<float> fallback) const {
 }
 
 std::string Call::text(std::string_view name, std::optional<std::string> fallback) const {
-  return single(*this, name, &Attribute::strings, std::move(fallback));
+  std::string word = single(*this, name, &Attribute::strings, std::move(fallback));
+  Budget::spend_steps(word.size());
+  return word;
 }
 
 Integers Call::integers(std::string_view name, std::optional<Integers> fallback) const {
@@ -89,7 +97,9 @@ Integers Call::integers(std::string_view name, std::optional<Integers> fallback)
   if (found == nullptr && !fallback) fail("the attribute '{}' is missing", name);
   if (found != nullptr && !found->floats.empty())
     fail("the attribute '{}' has the wrong type", name);
-  return found != nullptr ? found->ints : *fallback;
+  if (found == nullptr) return *fallback;
+  Budget::spend_steps(found->ints.size());
+  return found->ints;
 }
 
 size_t Call::choice(std::string_view name, std::initializer_list<std::string_view> words) const {
@@ -138,8 +148,7 @@ std::vector<Size> Call::sizes(size_t index, std::string_view name) const {
         name);
   }
   if (is_float(value.dtype())) fail("its '{}' must be whole numbers", name);
-  const Constant wide = converted(*value.constant(), DType::Int64);
-  return {wide.as<int64_t>().begin(), wide.as<int64_t>().end()};
+  return lower::sizes_in(*value.constant());
 }
 
 Integers Call::numbers(size_t index, std::string_view name) const {

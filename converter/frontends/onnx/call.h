@@ -2,6 +2,7 @@
 // lowering need only say what the operator means.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,10 +22,11 @@ using Integers = std::vector<int64_t>;
 /// and optionals exist only during conversion.
 struct Object {
   Value tensor;
-  std::optional<Values> sequence;
+  std::shared_ptr<const Values> sequence;
 };
 using Objects = std::vector<Object>;
 
+Object sequence_of(Values values);
 /// Refuses anything but a tensor.
 Value tensor_of(const Object& object);
 
@@ -44,7 +46,7 @@ class Call {
   Value optional_input(size_t index) const;
   Values inputs() const;
   Object object(size_t index) const;
-  Values sequence(size_t index) const;
+  const Values& sequence(size_t index) const;
   /// The type in the file, where it stores the input in a type that a graph does not compute in.
   ElementType element_type(size_t index) const;
 

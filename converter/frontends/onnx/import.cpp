@@ -1,6 +1,6 @@
 #include "converter/frontends/onnx/import.h"
 
-#include <algorithm>
+#include <set>
 
 #include "converter/frontends/onnx/scope.h"
 #include "converter/frontends/onnx/session_cache.h"
@@ -26,10 +26,11 @@ DType port_type(const ValueInfo& port, std::string_view kind) {
 
 /// Older files list their weights among the inputs. Those stay weights, unless --fix replaces one.
 std::vector<DeclaredInput> real_inputs(const Body& body, const InputOptions& options) {
+  std::set<std::string_view> weights;
+  for (const Tensor& tensor : body.initializers) weights.insert(tensor.name);
   std::vector<DeclaredInput> inputs;
   for (const ValueInfo& input : body.inputs) {
-    if (options.fixed.contains(input.name) ||
-        std::ranges::count(body.initializers, input.name, &Tensor::name) == 0) {
+    if (options.fixed.contains(input.name) || !weights.contains(input.name)) {
       inputs.push_back({input.name, port_type(input, "input"), input.shape});
     }
   }

@@ -1,10 +1,15 @@
 #include "converter/frontends/onnx/model.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+
 #include <fstream>
 
 #include "converter/error.h"
+#include "converter/frontends/onnx/framing.h"
 #include "converter/frontends/onnx/onnx.pb.h"
 #include "converter/frontends/onnx/order.h"
+#include "converter/limits.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -131,17 +136,25 @@ Function read_function(proto::Function& message, const Opsets& model_opsets) {
   return function;
 }
 
+proto::Model parse(const std::filesystem::path& path) {
+  check_framing(path);
+  std::ifstream file(path, std::ios::binary);
+  google::protobuf::io::IstreamInputStream bytes(&file);
+  google::protobuf::io::CodedInputStream fields(&bytes);
+  // A subgraph lies three messages below its graph, and a dimension five below that.
+  fields.SetRecursionLimit(3 * limits().nesting + 8);
+  proto::Model message;
+  if (!message.ParseFromCodedStream(&fields)) refuse_damaged(path, "a field of it is malformed");
+  // The opsets follow the graph, so their absence shows a cut that fell between two fields.
+  if (!message.has_graph()) refuse_damaged(path, "it has no graph");
+  if (message.opset_import_size() == 0) refuse_damaged(path, "it has no opset");
+  return message;
+}
+
 }  // namespace
 
 Model read_model(const std::filesystem::path& path) {
-  proto::Model message;
-  std::ifstream file(path, std::ios::binary);
-  // The opsets follow the graph, so their absence shows a cut that fell between two fields.
-  if (!message.ParseFromIstream(&file) || !message.has_graph() ||
-      message.opset_import_size() == 0) {
-    fail("{} starts like an ONNX model, but is cut off or damaged; download or export it again",
-         path.string());
-  }
+  proto::Model message = parse(path);
   Model model = {.path = path,
                  .body = read_body(*message.mutable_graph()),
                  .opsets = read_opsets(message.opset_import(), {})};

@@ -1,37 +1,51 @@
 #include "converter/frontends/onnx/scope.h"
 
+#include "converter/frontends/node_error.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/onnx/unsupported.h"
+#include "converter/limits.h"
 
 namespace rt::converter::onnx {
 namespace {
 
-constexpr int kMaxDepth = 100;
-
-/// An error that already names its node, so that the calls around that node add nothing.
-class NodeError : public Error {
- public:
-  using Error::Error;
-};
+/// A loop or a function may go over the same names any number of times without adding a node.
+void spend_on(std::string_view name) {
+  constexpr uint64_t kStepsPerLookup = 64;
+  Budget::spend_steps(kStepsPerLookup + name.size());
+}
 
 }  // namespace
 
 Scope::Scope(const Model& model, Graph& graph)
-    : model_(model), graph_(graph), frame_{.opsets = &model.opsets} {}
+    : model_(model),
+      graph_(graph),
+      frame_{.opsets = &model.opsets},
+      decoded_(std::make_shared<std::unordered_map<const Tensor*, Value>>()) {}
+
+Scope::Scope(Scope& caller, Frame frame)
+    : model_(caller.model_),
+      graph_(caller.graph_),
+      frame_(std::move(frame)),
+      decoded_(caller.decoded_) {
+  spend_on(frame_.prefix);
+}
 
 void Scope::bind(const std::string& name, Value value, std::optional<ElementType> stored_type) {
-  bindings_[name] = {{value}, stored_type};
+  define(name) = {{value}, stored_type};
 }
 
 Objects Scope::lower(const Body& body) {
-  if (frame_.depth > kMaxDepth) fail("functions call each other more than {} deep", kMaxDepth);
+  const Nesting nesting("subgraphs and functions");
   for (const Tensor& tensor : body.initializers) {
+    spend_on(tensor.name);
     bindings_.try_emplace(tensor.name, Binding{.stored_type = tensor.type, .initializer = &tensor});
   }
   for (const SourceNode& node : body.nodes) {
     const std::string name = frame_.prefix + node.name;
     graph_.origin = name;
     try {
+      Budget::spend_nodes();
+      spend_on(name);
       lower_node(node);
     } catch (const NodeError&) {
       throw;
@@ -48,11 +62,8 @@ Objects Scope::lower_branch(const Body& body, const Objects& arguments) {
   if (arguments.size() != body.inputs.size()) {
     fail("its subgraph takes {} inputs, but gets {}", body.inputs.size(), arguments.size());
   }
-  Scope inner(model_, graph_);
-  for (size_t i = 0; i < arguments.size(); ++i)
-    inner.bindings_[body.inputs[i].name] = {arguments[i]};
-  inner.frame_ = frame_;
-  ++inner.frame_.depth;
+  Scope inner(*this, frame_);
+  for (size_t i = 0; i < arguments.size(); ++i) inner.define(body.inputs[i].name) = {arguments[i]};
   inner.outer_ = this;
   const std::string origin = graph_.origin;
   Objects outputs = inner.lower(body);
@@ -74,8 +85,7 @@ void Scope::lower_node(const SourceNode& node) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const bool given = i < results.size() &&
                        (results[i].tensor || results[i].sequence || node.op.name == "Optional");
-    bindings_[node.outputs[i]] =
-        given ? Binding{.object = results[i]} : Binding{.omitted_by = &node};
+    define(node.outputs[i]) = given ? Binding{.object = results[i]} : Binding{.omitted_by = &node};
   }
   // A Constant is an initializer in all but name.
   if (const Attribute* stored = call.attribute("value");
@@ -85,27 +95,37 @@ void Scope::lower_node(const SourceNode& node) {
 }
 
 Objects Scope::call_function(const SourceNode& node, const Function& function) {
-  Scope inner(model_, graph_);
-  inner.frame_ = {.opsets = &function.opsets,
-                  .prefix = frame_.prefix + node.name + "/",
-                  .depth = frame_.depth + 1};
-  for (const auto& [name, attribute] : function.defaults) inner.frame_.arguments[name] = &attribute;
-  for (const auto& [name, attribute] : node.attributes) {
-    if (const Attribute* given = resolve(attribute)) inner.frame_.arguments[name] = given;
+  Arguments arguments;
+  for (const auto& [name, attribute] : function.defaults) {
+    spend_on(name);
+    arguments[name] = &attribute;
   }
+  for (const auto& [name, attribute] : node.attributes) {
+    spend_on(name);
+    if (const Attribute* given = resolve(attribute)) arguments[name] = given;
+  }
+  Scope inner(*this, {&function.opsets, &arguments, frame_.prefix + node.name + "/"});
   const std::vector<ValueInfo>& parameters = function.body.inputs;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const bool given = i < node.inputs.size() && !node.inputs[i].empty();
-    inner.bindings_[parameters[i].name] = given ? find(node.inputs[i]) : Binding();
+    inner.define(parameters[i].name) = given ? find(node.inputs[i]) : Binding();
   }
   return inner.lower(function.body);
 }
 
 int64_t Scope::opset(const std::string& domain) const { return frame_.opsets->at(domain); }
 
+Scope::Binding& Scope::define(const std::string& name) {
+  spend_on(name);
+  return bindings_[name];
+}
+
 Scope::Binding& Scope::find(const std::string& name) {
+  spend_on(name);
   if (const auto entry = bindings_.find(name); entry != bindings_.end()) return entry->second;
-  if (outer_ == nullptr) fail("nothing in the model computes '{}'", name);
+  if (outer_ == nullptr) {
+    fail("nothing in the model computes '{}' before it is needed; export the model again", name);
+  }
   return outer_->find(name);
 }
 
@@ -126,14 +146,17 @@ std::optional<ElementType> Scope::stored_type(const std::string& name) {
   return find(name).stored_type;
 }
 
-Value Scope::constant(const Tensor& tensor) const {
-  return graph_.constant(decode(tensor, model_.path));
+Value Scope::constant(const Tensor& tensor) {
+  Value& value = (*decoded_)[&tensor];
+  if (!value) value = graph_.constant(decode(tensor, model_.path));
+  return value;
 }
 
 const Attribute* Scope::resolve(const Attribute& attribute) const {
   if (attribute.reference.empty()) return &attribute;
-  const auto entry = frame_.arguments.find(attribute.reference);
-  return entry == frame_.arguments.end() ? nullptr : entry->second;
+  if (frame_.arguments == nullptr) return nullptr;
+  const auto entry = frame_.arguments->find(attribute.reference);
+  return entry == frame_.arguments->end() ? nullptr : entry->second;
 }
 
 }  // namespace rt::converter::onnx

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "converter/frontends/onnx/call.h"
@@ -27,7 +29,8 @@ class Scope {
   /// Empty for the empty name, and for an input that the call of a function leaves out.
   Object object(const std::string& name);
   std::optional<ElementType> stored_type(const std::string& name);
-  Value constant(const Tensor& tensor) const;
+  /// A tensor is decoded once, however often its body is lowered.
+  Value constant(const Tensor& tensor);
   /// Follows a reference to the call of the function, which gives null if it has no such attribute.
   const Attribute* resolve(const Attribute& attribute) const;
 
@@ -40,15 +43,19 @@ class Scope {
     /// Set if this is an output that the lowering of that node does not give.
     const SourceNode* omitted_by = nullptr;
   };
+  /// The attributes of the call of a function.
+  using Arguments = std::map<std::string_view, const Attribute*>;
   /// What a branch shares with the body around it.
   struct Frame {
     const Opsets* opsets = nullptr;
-    std::map<std::string, const Attribute*> arguments;
+    const Arguments* arguments = nullptr;
     /// Goes before the names of nodes, which repeat from one call of a function to the next.
     std::string prefix;
-    int depth = 0;
   };
 
+  Scope(Scope& caller, Frame frame);
+
+  Binding& define(const std::string& name);
   Binding& find(const std::string& name);
   void lower_node(const SourceNode& node);
   Objects call_function(const SourceNode& node, const Function& function);
@@ -57,6 +64,8 @@ class Scope {
   Graph& graph_;
   Frame frame_;
   Scope* outer_ = nullptr;
+  /// One for all scopes.
+  std::shared_ptr<std::unordered_map<const Tensor*, Value>> decoded_;
   std::unordered_map<std::string, Binding> bindings_;
 };
 

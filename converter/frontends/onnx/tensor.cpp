@@ -134,6 +134,7 @@ std::string read_external(const Tensor& tensor, const fs::path& model_path, uint
         file.string(), size, length, offset);
   }
   Budget::add_file(file);
+  Budget::require_memory(length, 1);
   std::string bytes(length, '\0');
   std::ifstream stream(file, std::ios::binary);
   if (!stream.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {

@@ -1,5 +1,6 @@
 #include "converter/frontends/onnx/unsupported.h"
 
+#include <algorithm>
 #include <set>
 
 #include "converter/frontends/onnx/operators.h"
@@ -16,8 +17,20 @@ std::string label(const OperatorId& id, const Opsets& opsets) {
   return fmt::format("{} before opset {}", name, op->since);
 }
 
-UnsupportedUses find_unsupported(const Model& model, bool in_branches) {
+/// Opsets and functions follow the graph, and a file that ends before one of them is well formed.
+bool may_be_lost(const OperatorId& id, const Opsets& opsets) {
+  return !opsets.contains(id.domain) ||
+         (std::ranges::count(families(), id.domain, &Family::domain) == 0 &&
+          !id.domain.starts_with("ai.onnx."));
+}
+
+struct Unsupported {
   UnsupportedUses uses;
+  bool may_be_cut_off = false;
+};
+
+Unsupported find_unsupported(const Model& model, bool in_branches) {
+  Unsupported found;
   std::set<const Function*> seen;
   std::vector<std::pair<const Body*, const Opsets*>> bodies = {{&model.body, &model.opsets}};
   for (size_t i = 0; i < bodies.size(); ++i) {
@@ -27,22 +40,26 @@ UnsupportedUses find_unsupported(const Model& model, bool in_branches) {
         const Function& function = entry->second;
         if (seen.insert(&function).second) bodies.emplace_back(&function.body, &function.opsets);
       } else if (find_operator(node.op, *opsets) == nullptr) {
-        uses[label(node.op, *opsets)].push_back(node.name);
+        found.uses[label(node.op, *opsets)].push_back(node.name);
+        found.may_be_cut_off |= may_be_lost(node.op, *opsets);
       }
       for (const auto& [name, attribute] : node.attributes) {
         if (in_branches && attribute.body) bodies.emplace_back(attribute.body.get(), opsets);
       }
     }
   }
-  return uses;
+  return found;
 }
 
 }  // namespace
 
-bool needs_unsupported(const Model& model) { return !find_unsupported(model, false).empty(); }
+bool needs_unsupported(const Model& model) { return !find_unsupported(model, false).uses.empty(); }
 
 std::string describe_unsupported(const Model& model) {
-  return converter::describe_unsupported(find_unsupported(model, true));
+  const auto [uses, may_be_cut_off] = find_unsupported(model, true);
+  return converter::describe_unsupported(uses) +
+         (may_be_cut_off ? " Or the file is cut off before its opsets or functions; check its size."
+                         : "");
 }
 
 }  // namespace rt::converter::onnx

@@ -1,14 +1,14 @@
 #include "converter/frontends/tflite/call.h"
 
 #include "converter/frontends/inputs.h"
+#include "converter/frontends/node_error.h"
 #include "converter/frontends/tflite/operators.h"
-#include "converter/ir/evaluate.h"
+#include "converter/limits.h"
 #include "converter/lower/quantization.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::tflite {
 namespace {
-
-constexpr int kMaxDepth = 32;
 
 template <class T>
 Value vector_of(Graph& graph, const std::vector<T>& values) {
@@ -30,6 +30,8 @@ void lower_node(Scope& scope, const SourceNode& node) {
   const std::string name = node_name(scope.subgraph, node);
   scope.context.graph.origin = name;
   try {
+    Budget::spend_nodes();
+    Budget::spend_steps(name.size() + node.inputs.size() + node.custom_options.size());
     const Values results = find_operator(kind)->lower(Call(scope, node));
     if (!results.empty() && results.size() != node.outputs.size()) {
       fail("it gives {} outputs, not {}", results.size(), node.outputs.size());
@@ -38,8 +40,10 @@ void lower_node(Scope& scope, const SourceNode& node) {
       const int index = node.outputs[i];
       scope.values[index] = to_stored(*scope.subgraph.tensors[index], results[i]);
     }
+  } catch (const NodeError&) {
+    throw;
   } catch (const Error& error) {
-    fail("{} at node '{}': {}", kind, name, error.what());
+    throw NodeError(fmt::format("{} at node '{}': {}", kind, name, error.what()));
   }
 }
 
@@ -49,16 +53,15 @@ Values lower_subgraph(Context& context, int index, const Values& arguments) {
   if (index < 0 || index >= std::ssize(context.model.subgraphs())) {
     fail("subgraph {} does not exist", index);
   }
-  if (context.depth == kMaxDepth) fail("subgraphs are nested more than {} deep", kMaxDepth);
+  const Nesting nesting("subgraphs");
   const Subgraph& subgraph = context.model.subgraphs()[index];
   if (arguments.size() != subgraph.inputs.size()) {
     fail("subgraph {} takes {} inputs, not {}", index, subgraph.inputs.size(), arguments.size());
   }
+  Budget::require_memory(subgraph.tensors.size() + subgraph.outputs.size(), sizeof(Value));
   Scope scope = {context, subgraph, Values(subgraph.tensors.size())};
   for (size_t i = 0; i < arguments.size(); ++i) scope.values[subgraph.inputs[i]] = arguments[i];
-  ++context.depth;
   for (const auto& node : subgraph.operators) lower_node(scope, *node);
-  --context.depth;
   Values results;
   for (const int output : subgraph.outputs) results.push_back(scope.stored(output));
   return results;
@@ -68,7 +71,9 @@ Value Scope::stored(int tensor) {
   if (values[tensor]) return values[tensor];
   const Tensor& source = *subgraph.tensors[tensor];
   if (!context.model.is_constant(source)) fail("nothing gives '{}' a value", source.name);
-  return values[tensor] = context.graph.constant(context.model.elements(source));
+  Value& constant = context.constants[&source];
+  if (!constant) constant = context.graph.constant(context.model.elements(source));
+  return constant;
 }
 
 Value real_numbers(const Tensor& tensor, Value stored) {
@@ -122,8 +127,7 @@ std::vector<Size> Call::sizes(size_t index) const {
         "model, give that a value with --fix INPUT=VALUE",
         tensor(index).name);
   }
-  const Constant wide = converted(*value.constant(), DType::Int64);
-  return {wide.as<int64_t>().begin(), wide.as<int64_t>().end()};
+  return lower::sizes_in(*value.constant());
 }
 
 std::vector<Size> Call::sizes(size_t index, size_t count) const {

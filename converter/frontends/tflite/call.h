@@ -5,6 +5,8 @@
 // then bring the whole back to bytes. A complex tensor is float, with a last axis of two parts.
 #pragma once
 
+#include <unordered_map>
+
 #include "converter/error.h"
 #include "converter/frontends/tflite/model.h"
 #include "converter/frontends/tflite/variables.h"
@@ -19,8 +21,8 @@ struct Context {
   const Model& model;
   Graph& graph;
   Variables variables;
-  /// Of subgraphs within subgraphs.
-  int depth = 0;
+  /// A tensor is decoded once, however often its subgraph is lowered.
+  std::unordered_map<const Tensor*, Value> constants;
 };
 
 /// Arguments and results are as their tensors store them.

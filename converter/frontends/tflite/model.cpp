@@ -6,7 +6,9 @@
 #include "converter/frontends/inputs.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
+#include "converter/limits.h"
 #include "runtime/io/file.h"
+#include "runtime/ops/table.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -15,8 +17,64 @@ using file::TensorType;
 
 constexpr uint32_t kSchemaVersion = 3;
 
-void require_whole(bool holds, std::string_view fault) {
-  if (!holds) fail("the TFLite file is damaged: {}; download or export it again", fault);
+/// The parts of a FlatBuffer may be shared, so that a small file unpacks to any size. Writers share
+/// little.
+constexpr uint64_t kMostGrowth = 64;
+
+template <class T>
+uint64_t bytes_of(const flatbuffers::Vector<T>* list) {
+  return list != nullptr ? uint64_t{list->size()} * sizeof(T) : 0;
+}
+
+template <class T, class Measure>
+uint64_t sum(const flatbuffers::Vector<flatbuffers::Offset<T>>* tables, Measure measure) {
+  if (tables == nullptr) return 0;
+  uint64_t total = 0;
+  for (const T* table : *tables) total += measure(*table);
+  return total;
+}
+
+uint64_t tensor_bytes(const file::Tensor& tensor) {
+  uint64_t bytes = sizeof(Tensor) + bytes_of(tensor.name()) + bytes_of(tensor.shape()) +
+                   bytes_of(tensor.shape_signature());
+  if (const auto* parameters = tensor.quantization()) {
+    bytes += bytes_of(parameters->scale()) + bytes_of(parameters->zero_point());
+  }
+  return bytes;
+}
+
+uint64_t node_bytes(const file::Operator& node) {
+  uint64_t bytes = sizeof(SourceNode) + bytes_of(node.inputs()) + bytes_of(node.outputs()) +
+                   bytes_of(node.custom_options());
+  if (const auto* options = node.builtin_options_as_ReshapeOptions()) {
+    bytes += bytes_of(options->new_shape());
+  }
+  if (const auto* options = node.builtin_options_as_SqueezeOptions()) {
+    bytes += bytes_of(options->squeeze_dims());
+  }
+  if (const auto* options = node.builtin_options_as_VarHandleOptions()) {
+    bytes += bytes_of(options->container()) + bytes_of(options->shared_name());
+  }
+  return bytes;
+}
+
+/// Of all that Model copies out of the file.
+uint64_t unpacked_bytes(const file::Model& root) {
+  return sum(root.operator_codes(),
+             [](const file::OperatorCode& code) { return bytes_of(code.custom_code()); }) +
+         sum(root.subgraphs(), [](const file::SubGraph& subgraph) {
+           return bytes_of(subgraph.inputs()) + bytes_of(subgraph.outputs()) +
+                  sum(subgraph.tensors(), tensor_bytes) + sum(subgraph.operators(), node_bytes);
+         });
+}
+
+void require_room(const file::Model& root, uint64_t unpacked) {
+  // The nodes are charged to the conversion only as they are lowered.
+  const Budget own;
+  Budget::spend_nodes(sum(root.subgraphs(), [](const file::SubGraph& subgraph) {
+    return subgraph.operators() != nullptr ? subgraph.operators()->size() : 0;
+  }));
+  Budget::keep_memory(unpacked);
 }
 
 std::string name_of_code(const file::OperatorCode& code) {
@@ -31,7 +89,10 @@ std::string name_of_code(const file::OperatorCode& code) {
 
 /// Two to a byte, the first in the low half.
 Constant unpack_nibbles(const Shape& shape, std::span<const std::byte> bytes) {
-  require_whole(std::ssize(bytes) == (shape.elements() + 1) / 2, "a tensor has the wrong size");
+  check(ops::check_limits(Sizes(shape.begin(), shape.end())));
+  if (const int64_t needed = (shape.elements() + 1) / 2; std::ssize(bytes) != needed) {
+    fail("it needs {} bytes, but has {}", needed, bytes.size());
+  }
   Constant wide(DType::Int8, shape);
   for (size_t i = 0; i < wide.elements(); ++i) {
     const int nibble = std::to_integer<int>(bytes[i / 2] >> (i % 2 * 4)) & 15;
@@ -42,17 +103,24 @@ Constant unpack_nibbles(const Shape& shape, std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Model::Model(const std::filesystem::path& path) : bytes_(io::read_file(path)) {
+Model::Model(const std::filesystem::path& path) : path_(path), bytes_(io::read_file(path)) {
   // A larger file keeps its weights behind the FlatBuffer.
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_.data()),
-                                 std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
-  require_whole(file::VerifyModelBuffer(verifier), "it is cut short, or is no valid FlatBuffer");
+  const size_t size = std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  // The schema has no recursion, and each table takes an offset to reach.
+  constexpr int kDeepest = 64;
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_.data()), size, kDeepest,
+                                 static_cast<uint32_t>(size / sizeof(flatbuffers::uoffset_t)));
+  require_whole(file::VerifyModelBuffer(verifier),
+                fmt::format("its {} bytes are no whole TFLite model", bytes_.size()));
   const file::Model& root = *file::GetModel(bytes_.data());
   if (root.version() != kSchemaVersion) {
     fail("the TFLite file has schema version {}, and only {} is read; export it again",
          root.version(), kSchemaVersion);
   }
   require_whole(root.subgraphs() != nullptr && root.subgraphs()->size() > 0, "it has no graph");
+  const uint64_t unpacked = unpacked_bytes(root);
+  require_whole(unpacked <= kMostGrowth * size, "its parts overlap");
+  require_room(root, unpacked);
 
   if (root.buffers() != nullptr) {
     for (const file::Buffer* buffer : *root.buffers()) {
@@ -74,8 +142,14 @@ Model::Model(const std::filesystem::path& path) : bytes_(io::read_file(path)) {
   }
 }
 
+void Model::require_whole(bool holds, std::string_view fault) const {
+  if (holds) return;
+  fail("{} is cut off or damaged: {}; download or export it again", path_.string(), fault);
+}
+
 std::span<const std::byte> Model::bytes_at(uint64_t offset, uint64_t size) const {
-  require_whole(offset <= bytes_.size() && size <= bytes_.size() - offset, "it is cut short");
+  require_whole(offset <= bytes_.size() && size <= bytes_.size() - offset,
+                "it ends before its weights do");
   return std::span(bytes_).subspan(offset, size);
 }
 
@@ -119,9 +193,14 @@ Constant Model::elements(const Tensor& tensor) const {
   const Shape shape = fixed_shape(shape_from({tensor.shape.begin(), tensor.shape.end()}));
   const auto bytes =
       tensor.buffer < buffers_.size() ? buffers_[tensor.buffer] : std::span<const std::byte>();
-  if (tensor.type == TensorType::INT4) return unpack_nibbles(shape, bytes);
-  const DType dtype = dtype_of(tensor);
-  return converted(Constant(dtype, shape, bytes), computed_type(dtype));
+  const bool nibbles = tensor.type == TensorType::INT4;
+  const DType dtype = nibbles ? DType::Int8 : dtype_of(tensor);
+  try {
+    if (nibbles) return unpack_nibbles(shape, bytes);
+    return converted(Constant(dtype, shape, bytes), computed_type(dtype));
+  } catch (const Error& error) {
+    fail("tensor '{}': {}", tensor.name, error.what());
+  }
 }
 
 DType dtype_of(const Tensor& tensor) {

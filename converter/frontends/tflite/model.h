@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "converter/frontends/tflite/tflite_generated.h"
@@ -34,9 +35,11 @@ class Model {
   Constant elements(const Tensor& tensor) const;
 
  private:
+  void require_whole(bool holds, std::string_view fault) const;
   std::span<const std::byte> bytes_at(uint64_t offset, uint64_t size) const;
   void check_indices(const Subgraph& subgraph) const;
 
+  std::filesystem::path path_;
   std::vector<std::byte> bytes_;
   std::vector<std::span<const std::byte>> buffers_;
   std::vector<std::string> operator_names_;

@@ -21,13 +21,20 @@ TEST_CASE_FIXTURE(Folder, "a file that is no model is called what it is") {
   CHECK_THROWS_WITH(import_model(folder, {}), doctest::Contains("is a folder"));
 }
 
-TEST_CASE_FIXTURE(Folder, "a model is refused wherever its graph is cut off") {
-  const Fields graph = input("x", {2}) + node({"Relu", {"x"}}) + output("y");
-  const Fields whole = model(graph);
+TEST_CASE_FIXTURE(Folder, "a model is called cut off wherever it ends") {
+  const Fields graph = input("x", {2}) + node({"Flip", {"x"}, in_domain("local")}) + output("y");
+  const Fields whole = model(graph) + function("Flip", {{"Neg", {"x"}}});
   REQUIRE(refusal(whole).empty());
-  for (size_t length = 1; length <= whole.find(graph) + graph.size(); ++length) {
-    CHECK_MENTIONS(refusal(whole.substr(0, length)), "cut off or damaged");
+  for (size_t length = 1; length < whole.size(); ++length) {
+    CHECK_MENTIONS(refusal(whole.substr(0, length)), "is cut off");
+    // A download may take its whole size first.
+    if (length + 9 < whole.size()) {
+      const Fields unfinished = whole.substr(0, length) + Fields(whole.size() - length, '\0');
+      CHECK_MENTIONS(refusal(unfinished), "is cut off");
+    }
   }
+  CHECK_MENTIONS(refusal(whole.substr(0, whole.size() - 1)),
+                 "needs at least " + std::to_string(whole.size()));
 }
 
 TEST_CASE_FIXTURE(Folder, "a tensor must have the bytes that its shape needs") {

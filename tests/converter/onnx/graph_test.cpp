@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(Folder, "a function that calls itself is refused") {
   const NodeSpec call = {"Again", {"x"}, in_domain("local")};
   CHECK_MENTIONS(
       refusal(model(input("x", {2}) + node(call) + output("y")) + function("Again", {call})),
-      "functions call each other");
+      "functions are nested too deeply");
 }
 
 TEST_CASE_FIXTURE(Folder, "a computation on shapes leaves only its Reshape") {

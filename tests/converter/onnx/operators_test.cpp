@@ -36,6 +36,16 @@ TEST_CASE_FIXTURE(Folder, "the size of a slice follows a free dimension") {
   CHECK(graph->outputs[0].value.size(0) == min(graph->inputs[0].value.size(0), 3));
 }
 
+TEST_CASE_FIXTURE(Folder, "Squeeze without axes refuses a size that is only sometimes 1") {
+  const Fields file = model(input("x", {"n", 1, 3}) + node({"Squeeze", {"x"}}) + output("y"));
+  const auto rank = [&](Range range) {
+    return import(file, {.dimensions = {{"n", range}}})->outputs[0].value.rank();
+  };
+  CHECK(rank({1, 1}) == 1);
+  CHECK(rank({2, 8}) == 2);
+  CHECK_MENTIONS(refusal(file, {.dimensions = {{"n", {1, 8}}}}), "(Squeeze): it names no axes");
+}
+
 TEST_CASE("each mode of Pad") {
   const auto padded = [](const std::string& mode, int64_t before, int64_t after) {
     return result(floats("x", {3}, {1, 2, 3}) + int64s("pads", {before, after}),

@@ -34,7 +34,8 @@ Value unpack(Value bytes, int bits) {
   const Value shifted = binary(BinaryFunction::ShiftRight, unsqueeze(bytes, -1),
                                bytes.graph().constant(Constant({std::ssize(shifts)}, shifts)));
   Sizes shape = bytes.shape();
-  shape.back() = shape.back() * (8 / bits);
+  const Size count = bytes.size(-1) * (8 / bits);
+  shape.back() = count;
   return reshape(binary(BinaryFunction::And, shifted, scalar_like(bytes, (1 << bits) - 1)), shape);
 }
 

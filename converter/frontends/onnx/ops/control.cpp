@@ -144,7 +144,7 @@ Objects map_sequence(const Call& call) {
     rounds.take(call.inline_body("body", arguments));
   }
   Objects results;
-  for (const Values& parts : rounds.collected()) results.push_back({.sequence = parts});
+  for (const Values& parts : rounds.collected()) results.push_back(sequence_of(parts));
   return results;
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kMaxParts = 1 << 16;
 
-Objects holding(Values values) { return {{.sequence = std::move(values)}}; }
+Objects holding(Values values) { return {sequence_of(std::move(values))}; }
 
 /// From 0 to `last`, which is also the default.
 int64_t position(const Call& call, size_t index, int64_t length, int64_t last) {
@@ -19,7 +19,7 @@ int64_t position(const Call& call, size_t index, int64_t length, int64_t last) {
 }
 
 Value at(const Call& call) {
-  const Values values = call.sequence(0);
+  const Values& values = call.sequence(0);
   return values[position(call, 1, std::ssize(values), std::ssize(values) - 1)];
 }
 

@@ -57,9 +57,10 @@ Value element_count(const Call& call) {
 
 Value squeeze_axes(const Call& call) {
   Value x = call.input(0);
-  const Axes axes = call.axes(1, x.rank());
+  Axes axes = call.axes(1, x.rank());
+  if (axes.empty()) axes = lower::axes_of_size_one(x.shape());
   for (int axis = x.rank(); axis-- > 0;) {
-    if (axes.empty() ? x.size(axis) == 1 : std::ranges::count(axes, axis) > 0) x = squeeze(x, axis);
+    if (std::ranges::count(axes, axis) > 0) x = squeeze(x, axis);
   }
   return x;
 }

@@ -1,4 +1,5 @@
 #include "converter/frontends/tflite/operators.h"
+#include "converter/limits.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -32,7 +33,10 @@ Values loop(const Call& call) {
     if (!decide(condition[0])) return carried;
     carried = lower_subgraph(call.context(), options.body_subgraph_index, carried);
   }
-  fail("it runs more than {} times, which is too many to unroll", kMaxIterations);
+  fail(
+      "it runs more than {} times, which is too many to unroll; export one step, and carry its "
+      "values with --state INPUT=OUTPUT",
+      kMaxIterations);
 }
 
 Values composite(const Call& call) {
@@ -50,7 +54,9 @@ Values initialize(const Call& call) {
 
 Values name_variable(const Call& call) {
   const auto options = call.options<file::VarHandleOptionsT>();
-  call.give_handle(options.container + "/" + options.shared_name);
+  std::string name = options.container + "/" + options.shared_name;
+  Budget::keep_memory(name.size());
+  call.give_handle(std::move(name));
   return {};
 }
 

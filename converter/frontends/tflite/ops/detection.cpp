@@ -2,6 +2,7 @@
 // suppresses boxes that overlap, and gives the best in tensors of a fixed size.
 #include <flatbuffers/flexbuffers.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "converter/frontends/tflite/operators.h"
@@ -13,30 +14,38 @@ namespace {
 
 class Settings {
  public:
-  explicit Settings(std::span<const std::byte> bytes)
-      : bytes_(reinterpret_cast<const uint8_t*>(bytes.data()),
-               reinterpret_cast<const uint8_t*>(bytes.data()) + bytes.size()) {
-    if (bytes_.empty() || !flexbuffers::VerifyBuffer(bytes_.data(), bytes_.size())) {
+  explicit Settings(std::span<const std::byte> bytes) : bytes_(bytes.size() + 1) {
+    std::ranges::copy(bytes, reinterpret_cast<std::byte*>(bytes_.data()));
+    // With this, the verifier visits a part that is shared only once.
+    std::vector<uint8_t> visited;
+    if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+        !flexbuffers::VerifyBuffer(bytes_.data(), bytes.size(), &visited)) {
       fail("its options are damaged; download or export the model again");
     }
   }
 
   float real(const char* key) const { return required(key).AsFloat(); }
-  int integer(const char* key) const { return required(key).AsInt32(); }
+  int integer(const char* key) const {
+    const double number = required(key).AsDouble();
+    if (!(number >= 0 && number <= INT32_MAX)) {
+      fail("its option '{}' is {}, but must be a count", key, number);
+    }
+    return static_cast<int>(number);
+  }
   int integer(const char* key, int fallback) const {
     return find(key).IsNull() ? fallback : integer(key);
   }
 
  private:
   flexbuffers::Reference find(const char* key) const {
-    return flexbuffers::GetRoot(bytes_).AsMap()[key];
+    return flexbuffers::GetRoot(bytes_.data(), bytes_.size() - 1).AsMap()[key];
   }
   flexbuffers::Reference required(const char* key) const {
     if (find(key).IsNull()) fail("its option '{}' is missing", key);
     return find(key);
   }
 
-  /// A copy, for its alignment.
+  /// A copy, for its alignment, and then a zero: the verifier passes a key that has no end.
   std::vector<uint8_t> bytes_;
 };
 

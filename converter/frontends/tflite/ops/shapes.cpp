@@ -33,9 +33,10 @@ std::vector<Size> without_ones(const Call& call, const Sizes& shape) {
   const auto rank = static_cast<int>(shape.rank());
   Axes axes = call.options<file::SqueezeOptionsT>().squeeze_dims;
   for (int& axis : axes) axis = normalize_axis(axis, rank);
+  if (axes.empty()) axes = lower::axes_of_size_one(shape);
   std::vector<Size> kept;
   for (int i = 0; i < rank; ++i) {
-    if (axes.empty() ? shape[i] != 1 : std::ranges::count(axes, i) == 0) kept.push_back(shape[i]);
+    if (std::ranges::count(axes, i) == 0) kept.push_back(shape[i]);
   }
   return kept;
 }
