@@ -8,6 +8,7 @@
 #include <memory>
 #include <random>
 
+#include "kernels/context.h"
 #include "kernels/kernel_set.h"
 #include "rt/session.h"
 #include "runtime/core/file.h"
