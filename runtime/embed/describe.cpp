@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "kernels/kernel_set.h"
-#include "kernels/selection.h"
 #include "rt/session.h"
 #include "runtime/core/session_plan.h"
 #include "runtime/core/step.h"
+#include "runtime/embed/kernel_needs.h"
 #include "runtime/ops/table.h"
 
 extern "C" const std::byte RT_MODEL_START[], RT_MODEL_END[];
@@ -32,43 +32,6 @@ void need(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) print(STDOUT_FILENO, "    \"", name, "\",\n");
 }
 
-/// The entries of VectorKernels that an operator can reach, whatever its attributes.
-void need_kernels_of(Op op) {
-  switch (op) {
-    case Op::Reshape:
-    case Op::Transpose:
-    case Op::Slice:
-    case Op::Expand:
-    case Op::Concat:
-    case Op::Pad:
-    case Op::Gather:
-    case Op::Sizes:
-    case Op::Range:
-    case Op::Select:
-    case Op::Embedding:
-    case Op::Linear:
-    case Op::Conv:
-    case Op::DepthwiseConv: return;
-    case Op::Cast: return need({"unary", "quantize", "dequantize"});
-    case Op::Unary: return need({"unary"});
-    case Op::Binary: return need({"binary", "binary_bytes", "compare", "quantize", "dequantize"});
-    case Op::Softmax: return need({"softmax"});
-    case Op::LayerNorm: return need({"layer_norm"});
-    case Op::Quantize: return need({"quantize"});
-    case Op::Dequantize: return need({"dequantize"});
-    case Op::DynamicQuantize: return need({"dynamic_quantize", "range", "quantize"});
-    case Op::BlockLinear:
-      return need({"dynamic_quantize", "range", "quantize", "reduce_bytes", "add_block",
-                   "unpack_nibbles", "dequantize_nibbles"});
-    case Op::Lookup: return need({"lookup"});
-    case Op::Reduce:
-      need({"reduce_rows", "reduce_bytes", "find_extremes", "quantize"});
-      [[fallthrough]];
-    case Op::Pool: return need({"reduce_taps", "reduce_byte_taps", "average_byte_taps"});
-    default: return need({kernels::kEveryKernel});
-  }
-}
-
 void print_needs(const File& file) {
   const RunFrame frame = {file};
   bool seen[static_cast<size_t>(Op::MAX) + 1] = {};
@@ -80,7 +43,7 @@ void print_needs(const File& file) {
       need({"BitCast"});
     } else if (!std::exchange(seen[static_cast<size_t>(op)], true)) {
       need({schema::EnumNameOp(op)});
-      need_kernels_of(op);
+      name_kernels_of(op, need);
     }
   }
 }
