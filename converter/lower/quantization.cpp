@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "converter/error.h"
+#include "converter/ir/integer_depth.h"
 #include "converter/ir/signs.h"
 #include "converter/lower/shapes.h"
-#include "converter/passes/integer_product.h"
 
 namespace rt::converter::lower {
 namespace {

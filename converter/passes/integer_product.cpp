@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "converter/ir/build.h"
+#include "converter/ir/integer_depth.h"
 #include "runtime/ops/product.h"
 #include "runtime/ops/recurrent.h"
 

@@ -8,9 +8,6 @@
 
 namespace rt::converter {
 
-/// A longer sum of byte products could overflow an int32.
-inline constexpr int64_t kMaxIntegerDepth = 32768;
-
 /// A weight q of output channel n stands for (q - zeros[n]) * scales[n].
 struct IntegerWeights {
   /// int8, in the shape of the float weights.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/drivers/winograd_form.h"
+
 namespace rt::converter {
 namespace {
 
@@ -46,20 +48,22 @@ Matrices matrices_of(const Node& node) {
   return {groups, rows, depth, channels / groups};
 }
 
-/// As kernels/drivers/winograd.cpp decides it. Less headroom lets the sums overflow sooner.
-bool has_winograd_form(const Node& node, const Matrices& m, int headroom) {
+bool has_winograd_form(const Node& node, int headroom) {
   const Attributes& attributes = node.attributes;
-  const std::vector<int32_t> ones = {1, 1};
-  const double channels = m.depth / 9;
-  return attributes.window == std::vector<int32_t>{3, 3} && attributes.strides == ones &&
-         attributes.dilations == ones && m.groups == 1 && channels >= 16 &&
-         channels <= std::clamp(57 * headroom, 112, 512);
+  const auto fits = [&](size_t axis) {
+    return kernels::fits_winograd(attributes.window[axis], attributes.strides[axis],
+                                  attributes.dilations[axis]);
+  };
+  const Value weights = node.inputs[1];
+  return node.op == Op::Conv && fits(0) && fits(1) &&
+         kernels::has_winograd_depth(weights.size(0).value(), weights.size(-1).value() / 9,
+                                     headroom);
 }
 
 /// The time of an integer multiply-add, over that of the direct form with a headroom of 16.
 double slowness(const Node& node, const Matrices& m, int headroom) {
   const double direct = headroom == 16 ? 1 : headroom == 8 ? 1.15 : headroom == 4 ? 1.4 : 1.65;
-  if (!has_winograd_form(node, m, headroom)) return direct;
+  if (!has_winograd_form(node, headroom)) return direct;
   // The products, and the transforms of the sums, the inputs and the weights.
   return std::min(direct, 0.55 + 25 / m.depth + 2 / m.columns + 45 / m.rows);
 }
@@ -79,7 +83,7 @@ double product_time(const Node& node, const std::optional<Choice>& choice) {
           columns * (choice->precision == Precision::Static ? kStaticResult : kDynamicResult);
   }
   const std::vector<int32_t>& window = node.attributes.window;
-  if (node.op == Op::Conv && window[0] * window[1] > 1) {
+  if (node.op == Op::Conv && (window[0] > 1 || window[1] > 1)) {
     row += window[0] * kPatchRow + m.depth * bytes * kPatchByte;
   }
   return m.groups * (m.rows * row + weights * bytes * kWeightByte);
@@ -91,7 +95,9 @@ uint64_t multiply_adds(const Node& node) {
   if (node.op == Op::Gather) return 0;
   // The input of a recurrence has an element for each gate of each step.
   const Value sums = node.op == Op::Recurrent ? node.inputs[0] : node.outputs[0];
-  return at_largest(sums.shape().elements()) * at_largest(node.inputs[1].size(-1));
+  const Size count =
+      Size(at_largest(sums.shape().elements())) * at_largest(node.inputs[1].size(-1));
+  return count == Size::kInvalid ? INT64_MAX : count.value();
 }
 
 double quantizing_time(Value x) { return kCall + elements(x) * kQuantizedElement; }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "converter/ir/integer_depth.h"
 #include "converter/ir/traits.h"
-#include "converter/passes/integer_product.h"
 #include "converter/passes/match.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/fragile.h"

@@ -14,6 +14,7 @@
 
 #include "kernels/drivers/patches.h"
 #include "kernels/drivers/tiling.h"
+#include "kernels/drivers/winograd_form.h"
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
@@ -29,22 +30,17 @@ constexpr int kPatchSide = 6;
 constexpr size_t kPoints = 36;
 /// A task's tiles times the channels is at most this, which bounds the scratch at about 1 MB.
 constexpr size_t kBlockElements = 8192;
-constexpr size_t kMaxChannels = 512;
 /// Patches are gathered for this many tiles at a time, and sums transformed back for this many.
 constexpr size_t kGatherStep = 4;
 constexpr size_t kFinishStep = 16;
 
 bool has_winograd_form(const KernelSet& kernels, const Product& product) {
   const auto fits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+    return fits_winograd(axis.taps, axis.stride, axis.dilation);
   };
-  const size_t channels = round_up(product.window.channels, kDepthStep);
-  // In each run of `headroom` weights, two lanes add up to at most 128 each.
-  const size_t mean_weight = product.headroom == 0 ? 128 : 256 / product.headroom;
-  return kernels.integer->winograd != nullptr && product.integer && product.groups == 1 &&
-         fits(product.window.y) && fits(product.window.x) &&
-         product.window.channels >= kDepthStep && channels <= kMaxChannels &&
-         9 * channels * mean_weight * 255 < size_t{1} << 25;
+  return kernels.integer->winograd != nullptr && product.integer && fits(product.window.y) &&
+         fits(product.window.x) &&
+         has_winograd_depth(product.groups, product.window.channels, product.headroom);
 }
 
 /// The convolution whose rows are the patches.
