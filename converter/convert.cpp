@@ -11,7 +11,8 @@ namespace rt::converter {
 
 Conversion convert(const std::filesystem::path& model, const Options& options,
                    const ImageOptions& images) {
-  std::unique_ptr<Graph> graph = import_model(model, options.inputs);
+  std::set<std::filesystem::path> files;
+  std::unique_ptr<Graph> graph = import_model(model, options.inputs, &files);
   Options resolved = options;
   resolved.quantize.keep_float = names_to_keep(*graph, options.quantize.keep_float);
   std::optional<ImageInput> image;
@@ -25,7 +26,7 @@ Conversion convert(const std::filesystem::path& model, const Options& options,
   Outcome outcome = quantize_graph(graph, resolved, image ? &*image : nullptr);
   copy_results_of_states(*graph);
   for (const auto& [key, value] : options.metadata) graph->metadata[key] = value;
-  return {std::move(graph), std::move(outcome)};
+  return {std::move(graph), std::move(outcome), std::move(files)};
 }
 
 }  // namespace rt::converter

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "converter/images/options.h"
 #include "converter/ir/graph.h"
@@ -14,6 +15,8 @@ struct Conversion {
   /// For a ModelFile to write.
   std::unique_ptr<Graph> graph;
   Outcome outcome;
+  /// Those that held the weights.
+  std::set<std::filesystem::path> files;
 };
 
 /// Reads, simplifies and quantizes a trained model. Refusals throw Error.

@@ -39,6 +39,7 @@ class Budget {
 
   /// Raises the limits for a file that holds a part of the model. A file counts once.
   static void add_file(const std::filesystem::path& file);
+  const std::set<std::filesystem::path>& files() const { return files_; }
 
   /// Also for rounds of a loop that may add no node.
   static void spend_nodes(uint64_t count = 1);

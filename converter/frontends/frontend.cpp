@@ -46,7 +46,8 @@ constexpr std::array kFormats = {
 
 }  // namespace
 
-std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& options) {
+std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& options,
+                                    std::set<fs::path>* files) {
   const std::string start = read_start(path);
   std::string names;
   for (const Format& format : kFormats) {
@@ -57,6 +58,7 @@ std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& op
       format.import(path, options, *graph);
       graph->origin.clear();
       describe_quantized_ports(*graph);
+      if (files != nullptr) *files = budget.files();
       return graph;
     }
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "converter/ir/graph.h"
@@ -9,8 +10,10 @@
 
 namespace rt::converter {
 
-/// Reads a model into the IR. Its format is told by its content, never by its name.
-std::unique_ptr<Graph> import_model(const std::filesystem::path& path, const InputOptions& options);
+/// Reads a model into the IR. Its format is told by its content, never by its name. `files` is
+/// given those that held its weights.
+std::unique_ptr<Graph> import_model(const std::filesystem::path& path, const InputOptions& options,
+                                    std::set<std::filesystem::path>* files = nullptr);
 
 /// The page docs/operators.md.
 std::string list_operators();

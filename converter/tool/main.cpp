@@ -42,21 +42,36 @@ bool same_file(const fs::path& a, const fs::path& b) {
   return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
 }
 
+/// Whether writing the target would replace a file, or what is probably a part of a folder.
+bool replaces(const fs::path& target, const fs::path& source) {
+  if (same_file(target, source)) return true;
+  std::error_code error;
+  if (target.extension() == ".rtm" || target.extension() == ".html" ||
+      !fs::is_regular_file(target, error)) {
+    return false;
+  }
+  return same_file(fs::absolute(target).parent_path(), source);
+}
+
+void spare(const Command& command, const fs::path& source, std::string_view role) {
+  if (replaces(command.output, source)) {
+    throw UsageError(fmt::format("the output would replace the {}; give -o another name", role));
+  }
+  if (replaces(command.report, source)) {
+    throw UsageError(
+        fmt::format("the report would replace the {}; give --report another name", role));
+  }
+}
+
 /// A path that must not or cannot be written is found out before the long work, not after it.
 void check_targets(const Command& command) {
-  const auto spare = [&](const fs::path& path, std::string_view role) {
-    if (same_file(command.output, path)) {
-      throw UsageError(fmt::format("the output would replace the {}; give -o another name", role));
-    }
-    if (same_file(command.report, path)) {
-      throw UsageError(
-          fmt::format("the report would replace the {}; give --report another name", role));
-    }
-  };
-  spare(command.model, "model");
-  spare(command.options.quantize.calibration, "calibration data");
-  spare(command.tokenizer, "tokenizer");
-  spare(command.labels, "labels");
+  spare(command, command.model, "model");
+  spare(command, command.options.quantize.calibration, "calibration data");
+  spare(command, command.tokenizer, "tokenizer");
+  spare(command, command.labels, "labels");
+  for (const auto& [input, value] : command.options.inputs.fixed) {
+    spare(command, value, "value of --fix");
+  }
   if (same_file(command.report, command.output)) {
     throw UsageError("the report would replace the output; give --report another name");
   }
@@ -81,6 +96,7 @@ void execute(Command command) {
   command.options.progress = print_progress;
 
   const Conversion conversion = convert(command.model, command.options, command.images);
+  for (const fs::path& file : conversion.files) spare(command, file, "model's weights");
   const ModelFile model(*conversion.graph);
   const Model outline = unwrap(Model::view(model.outline()));
   check_labels(outline);

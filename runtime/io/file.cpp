@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -36,6 +37,12 @@ std::runtime_error file_error(const char* verb, const fs::path& path, int error)
   return std::runtime_error(std::string("cannot ") + verb + " '" + path.string() +
                             "': " + std::strerror(error) + "; " + remedy(error));
 }
+
+/// A process has few descriptors. Past this one, a finished file waits under a name instead.
+constexpr int kLastWaitingDescriptor = 64;
+
+/// The only path to a file that has no name.
+std::string path_of(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
 
 struct Close {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -70,6 +77,30 @@ std::string peek(const fs::path& path, size_t count) {
   return start;
 }
 
+template <class Create>
+void OutputFile::name_temporary(const Create& create) {
+  // The count goes on from file to file, so that many in one folder need one attempt each.
+  static std::atomic<unsigned> count = 0;
+  while (temporary_.empty()) {
+    const auto name = ".rt-" + std::to_string(::getpid()) + "-" + std::to_string(count++) + ".tmp";
+    const fs::path candidate = path_.parent_path() / name;
+    if (create(candidate)) {
+      temporary_ = candidate;
+    } else if (errno != EEXIST) {
+      fail();
+    }
+  }
+}
+
+bool OutputFile::open_unnamed() {
+#ifdef O_TMPFILE
+  const fs::path folder = path_.has_parent_path() ? path_.parent_path() : ".";
+  descriptor_ = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor_ >= 0 && ::access(path_of(descriptor_).c_str(), F_OK) != 0) discard();
+#endif
+  return descriptor_ >= 0;
+}
+
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   struct stat old {};
   const bool exists = ::stat(path_.c_str(), &old) == 0;
@@ -78,19 +109,16 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (exists && !S_ISREG(old.st_mode)) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor_ < 0) fail();
+    direct_ = true;
     return;
   }
   if (exists && fs::is_symlink(path_)) path_ = fs::canonical(path_);
 
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    const auto name = ".rt-" + std::to_string(::getpid()) + "-" + std::to_string(attempt) + ".tmp";
-    const fs::path candidate = path_.parent_path() / name;
-    descriptor_ = ::open(candidate.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ >= 0) {
-      temporary_ = candidate;
-    } else if (errno != EEXIST) {
-      fail();
-    }
+  if (!open_unnamed()) {
+    name_temporary([&](const fs::path& name) {
+      descriptor_ = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return descriptor_ >= 0;
+    });
   }
   // Some file systems have no permissions, so this may fail.
   if (exists) ::fchmod(descriptor_, old.st_mode & 0777);
@@ -117,12 +145,24 @@ void OutputFile::overwrite_start(std::span<const std::byte> bytes) {
 void OutputFile::finish() {
   if (failed_) throw file_error("write", path_, EIO);
   if (descriptor_ < 0) return;
-  if (!temporary_.empty() && ::fsync(descriptor_) != 0 && errno != EINVAL) fail();
+  if (!direct_ && ::fsync(descriptor_) != 0 && errno != EINVAL) fail();
+  if (direct_ || !temporary_.empty() || descriptor_ > kLastWaitingDescriptor) close();
+}
+
+void OutputFile::close() {
+  if (descriptor_ < 0) return;
+  if (!direct_) {
+    name_temporary([&](const fs::path& name) {
+      const std::string unnamed = path_of(descriptor_);
+      return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
   if (::close(std::exchange(descriptor_, -1)) != 0) fail();
 }
 
 void OutputFile::commit() {
   finish();
+  close();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
   temporary_.clear();
 }

@@ -18,7 +18,8 @@ std::string peek(const std::filesystem::path& path, size_t count);
 
 /// A file that appears whole or not at all. Bytes go to a temporary beside the target, which
 /// commit() renames; until then the old file is untouched, and destruction removes the temporary.
-/// A symbolic link is followed, and a device or a pipe is written directly.
+/// Where the system allows, the temporary has no name before commit(), so not even a kill leaves it
+/// behind. A symbolic link is followed, and a device or a pipe is written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);
@@ -28,7 +29,7 @@ class OutputFile {
 
   void write(std::span<const std::byte> bytes);
   /// False for a device or a pipe.
-  bool can_overwrite() const { return !temporary_.empty(); }
+  bool can_overwrite() const { return !direct_; }
   /// Replaces the first bytes that were written. It must be the last write.
   void overwrite_start(std::span<const std::byte> bytes);
   /// Puts the bytes on the disk and ends the writing. To publish several files together, finish
@@ -38,12 +39,18 @@ class OutputFile {
   void commit();
 
  private:
+  bool open_unnamed();
+  /// Calls `create` with one name after another, until it succeeds.
+  template <class Create>
+  void name_temporary(const Create& create);
+  void close();
   void discard();
   [[noreturn]] void fail();
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  bool direct_ = false;
   bool failed_ = false;
 };
 
