@@ -14,9 +14,21 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-void add_once(Names& names, const std::string& name) {
-  if (std::ranges::find(names, name) == names.end()) names.push_back(name);
-}
+/// Each name once, in the order in which they were first added.
+class DistinctNames {
+ public:
+  /// Tells whether the name is new.
+  bool add(const std::string& name) {
+    const bool is_new = seen_.insert(name).second;
+    if (is_new) list_.push_back(name);
+    return is_new;
+  }
+  const Names& list() const { return list_; }
+
+ private:
+  Names list_;
+  std::set<std::string> seen_;
+};
 
 template <class Declared>
 Names names_of(const std::vector<Declared>& ports) {
@@ -56,7 +68,7 @@ class Dimensions {
  public:
   /// Gives each free axis without a name its position as one.
   Dimensions(std::vector<DeclaredInput>& inputs, const std::map<std::string, Range>& flags) {
-    Names names;
+    DistinctNames names;
     std::map<std::string, std::string> by_position;
     for (DeclaredInput& input : inputs) {
       for (size_t i = 0; input.shape && i < input.shape->size(); ++i) {
@@ -64,14 +76,14 @@ class Dimensions {
         if (axis.size) continue;
         if (axis.name.empty()) axis.name = position(input, i);
         by_position[position(input, i)] = axis.name;
-        add_once(names, axis.name);
+        names.add(axis.name);
         if (axis.range) defaults_.insert_or_assign(axis.name, *axis.range);
         if (i == 0) defaults_.try_emplace(axis.name, Range{1, 1});
       }
     }
     for (const auto& [key, range] : flags) {
       const std::string& name = by_position.contains(key) ? by_position[key] : key;
-      require_name("--dim", name, "free dimension", names);
+      require_name("--dim", name, "free dimension", names.list());
       if (range.min < 0 || range.min > range.max || range.max > INT32_MAX) {
         fail("--dim {}: the range must have 0 <= MIN <= MAX <= {}", key, INT32_MAX);
       }
@@ -108,12 +120,12 @@ class Dimensions {
 
   /// Refuses, all at once, the dimensions that nothing bounds.
   void require_bounds(const std::vector<DeclaredInput>& inputs) const {
-    Names flags;
-    Names unbounded;
+    DistinctNames flags;
+    DistinctNames unbounded;
     for (const DeclaredInput& input : inputs) {
       const auto missing = [&](const std::string& flag) {
-        add_once(flags, flag);
-        add_once(unbounded, describe(input));
+        flags.add(flag);
+        unbounded.add(describe(input));
       };
       if (!input.shape) {
         missing(fmt::format("--shape {}=AxBx...", quoted(input.name)));
@@ -126,11 +138,11 @@ class Dimensions {
         }
       }
     }
-    if (flags.empty()) return;
+    if (flags.list().empty()) return;
     fail(
         "memory is planned at conversion, so the sizes of {} need bounds; add {} (or one number "
         "in place of a range)",
-        fmt::join(unbounded, ", "), fmt::join(flags, " "));
+        fmt::join(unbounded.list(), ", "), fmt::join(flags.list(), " "));
   }
 
   /// Only the shape of a port tells a session the value of a dimension. So the ports come first,
@@ -198,8 +210,9 @@ std::vector<Value> Ports::declare_inputs(std::vector<DeclaredInput> inputs) {
 
   Dimensions dimensions(inputs, options_.dimensions);
   std::map<std::string, Constant> fixed;
+  DistinctNames seen;
   for (DeclaredInput& input : inputs) {
-    if (std::ranges::count(names, input.name) > 1) fail("two inputs are called '{}'", input.name);
+    if (!seen.add(input.name)) fail("two inputs are called '{}'", input.name);
     if (options_.shapes.contains(input.name)) {
       dimensions.pin(input, options_.shapes.at(input.name), "--shape");
     }

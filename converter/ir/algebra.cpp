@@ -15,6 +15,11 @@ using Polynomial = Algebra::Polynomial;
 
 constexpr int64_t kMaxTabulated = 8192;
 constexpr size_t kMaxTerms = 256;
+constexpr size_t kMaxDegree = 256;
+/// About what a term of a polynomial costs, in bytes and in steps.
+constexpr size_t kTermCost = 100;
+/// Atoms share their operands, so a formula's text could be exponentially long.
+constexpr size_t kLongestText = 400;
 constexpr int64_t kUnbounded = INT64_MAX;
 
 int64_t checked(Size number) {
@@ -51,7 +56,10 @@ Range combine(Arithmetic op, Range a, Range b) {
 /// sum += coefficient * monomial * factor
 void accumulate(Polynomial& sum, int64_t coefficient, const Monomial& monomial,
                 const Polynomial& factor) {
+  size_t degree = 0;
   for (const auto& [other, other_coefficient] : factor) {
+    degree = monomial.size() + other.size();
+    Budget::spend_steps(kTermCost + degree);
     Monomial product;
     std::merge(monomial.begin(), monomial.end(), other.begin(), other.end(),
                std::back_inserter(product));
@@ -59,7 +67,11 @@ void accumulate(Polynomial& sum, int64_t coefficient, const Monomial& monomial,
     entry = checked(Size(entry) + Size(coefficient) * other_coefficient);
     if (entry == 0) sum.erase(product);
   }
-  if (sum.size() > kMaxTerms) fail("a size depends on the dimensions in too complex a way");
+  if (sum.size() > kMaxTerms || degree > kMaxDegree) {
+    fail(
+        "a size depends on the dimensions in too complex a way; give some of them one value with "
+        "--dim NAME=N");
+  }
 }
 
 /// Long division, if it leaves no remainder.
@@ -81,13 +93,48 @@ std::optional<Polynomial> divide_exactly(Polynomial rest, const Polynomial& divi
   return quotient;
 }
 
+void append_text(const Algebra& algebra, Size size, std::string& text);
+
+void append_text(const Algebra& algebra, const Algebra::Atom& atom, std::string& text) {
+  if (!atom.op) {
+    text += algebra.dimensions()[static_cast<size_t>(atom.a.value())].name;
+    return;
+  }
+  text += atom.op == Arithmetic::Div ? "div(" : atom.op == Arithmetic::Min ? "min(" : "max(";
+  append_text(algebra, atom.a, text);
+  text += ", ";
+  append_text(algebra, atom.b, text);
+  text += ")";
+}
+
+/// Stops going deeper once the text is too long.
+void append_text(const Algebra& algebra, Size size, std::string& text) {
+  if (size == 0) text += "0";
+  const Polynomial terms = algebra.polynomial(size);
+  for (auto term = terms.rbegin(); term != terms.rend() && text.size() <= kLongestText; ++term) {
+    const auto& [monomial, coefficient] = *term;
+    if (term != terms.rbegin() && coefficient > 0) text += "+";
+    const bool counted = coefficient != 1 || monomial.empty();
+    if (counted) text += std::to_string(coefficient);
+    for (size_t i = 0; i < monomial.size(); ++i) {
+      if (counted || i > 0) text += "*";
+      append_text(algebra, algebra.atoms()[monomial[i]], text);
+    }
+  }
+}
+
 const Algebra& algebra_of(Size size) { return *static_cast<const Algebra*>(size.algebra()); }
 
 }  // namespace
 
 Size Algebra::add_dimension(const std::string& name, Range range) {
   if (range.min == range.max) return range.min;
+  if (range.min < 0 || range.min > range.max) {
+    fail("the dimension '{}' cannot range from {} to {}; bound it with --dim", name, range.min,
+         range.max);
+  }
   // The same name and range give the same dimension again.
+  Budget::spend_steps(atoms_.size());
   for (size_t i = 0; i < atoms_.size(); ++i) {
     const Atom& atom = atoms_[i];
     if (!atom.op && dimensions_[static_cast<size_t>(atom.a.value())].name == name &&
@@ -179,6 +226,7 @@ std::optional<Polynomial> Algebra::quotient(Size a, Size b) {
     largest = checked(term + largest);
   }
   const Size taken = intern(whole, {-kUnbounded, kUnbounded}, largest, std::nullopt);
+  const Nesting nesting("sizes");
   return polynomial(taken + (a - taken * b) / b);
 }
 
@@ -226,8 +274,9 @@ Size Algebra::intern(Polynomial polynomial, Range range, int64_t at_largest,
   const auto [entry, added] =
       by_polynomial_.try_emplace(polynomial, Size(this, static_cast<int64_t>(formulas_.size())));
   if (added) {
-    // A degree has no bound of its own, and squaring doubles it.
-    for (const auto& term : polynomial) Budget::keep_memory(term.first.size() * sizeof(size_t));
+    for (const auto& term : polynomial) {
+      Budget::keep_memory(kTermCost + term.first.size() * sizeof(size_t));
+    }
     formulas_.push_back({std::move(polynomial), range, at_largest});
   }
   // Each way of reaching a formula may teach more about it.
@@ -254,24 +303,9 @@ Polynomial Algebra::polynomial(Size size) const {
 }
 
 std::string Algebra::to_string(Size size) const {
-  if (size.known()) return std::to_string(size.value());
-  const auto atom_text = [&](const Atom& atom) {
-    if (!atom.op) return dimensions_[static_cast<size_t>(atom.a.value())].name;
-    const char* name = atom.op == Arithmetic::Min ? "min" : "max";
-    return fmt::format("{}({}, {})", atom.op == Arithmetic::Div ? "div" : name, to_string(atom.a),
-                       to_string(atom.b));
-  };
   std::string text;
-  const Polynomial& terms = formula(size).polynomial;
-  for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
-    std::string product =
-        term->second == 1 && !term->first.empty() ? "" : std::to_string(term->second);
-    for (const size_t index : term->first) {
-      product += (product.empty() ? "" : "*") + atom_text(atoms_[index]);
-    }
-    text += (text.empty() || term->second < 0 ? "" : "+") + product;
-  }
-  return text;
+  append_text(*this, size, text);
+  return text.size() > kLongestText ? text.substr(0, kLongestText) + "..." : text;
 }
 
 Range range_of(Size size) {

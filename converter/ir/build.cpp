@@ -5,6 +5,7 @@
 
 #include "converter/error.h"
 #include "converter/ir/evaluate.h"
+#include "converter/limits.h"
 
 namespace rt::converter {
 namespace {
@@ -30,7 +31,8 @@ int normalize_axis(int64_t axis, int rank) {
 
 Axes inverse(const Axes& axes) {
   Axes undone(axes.size());
-  for (size_t i = 0; i < axes.size(); ++i) undone.at(axes[i]) = static_cast<int>(i);
+  const auto rank = static_cast<int>(axes.size());
+  for (int i = 0; i < rank; ++i) undone[normalize_axis(axes[i], rank)] = i;
   return undone;
 }
 
@@ -59,9 +61,10 @@ std::optional<double> uniform_value(Value x) {
   if (!x || x.constant() == nullptr || x.constant()->elements() == 0) return std::nullopt;
   const auto bytes = x.constant()->as<std::byte>();
   const size_t width = size_of(x.dtype());
-  if (!std::ranges::equal(bytes.subspan(width), bytes.first(bytes.size() - width))) {
-    return std::nullopt;
-  }
+  const auto rest = bytes.subspan(width);
+  const auto differing = std::ranges::mismatch(rest, bytes).in1;
+  Budget::spend_steps(static_cast<size_t>(differing - rest.begin()) / width);
+  if (differing != rest.end()) return std::nullopt;
   return converted(Constant(x.dtype(), {}, bytes.first(width)), DType::Float64).as<double>()[0];
 }
 
@@ -87,7 +90,7 @@ Value squeeze(Value x, int64_t axis) {
 Value with_rank(Value x, int rank) {
   if (rank <= x.rank()) return x;
   std::vector<Size> shape = list(x.shape());
-  shape.insert(shape.begin(), rank - x.rank(), 1);
+  shape.insert(shape.begin(), std::min<size_t>(rank - x.rank(), kMaxRank + 1), 1);
   return reshape(x, shape_from(shape));
 }
 

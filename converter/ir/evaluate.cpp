@@ -45,6 +45,12 @@ class NodeSignature final : public ops::Signature {
   PackedAttributes attributes_;
 };
 
+/// Asking the CPU takes longer than most folds, above all in a virtual machine.
+const kernels::KernelSet& best_kernels() {
+  static const kernels::KernelSet& best = kernels::best_kernel_set();
+  return best;
+}
+
 class ConstantCall final : public ops::Call {
  public:
   ConstantCall(const Node& node, std::span<const Constant* const> inputs,
@@ -95,7 +101,7 @@ class ConstantCall final : public ops::Call {
   PackedAttributes attributes_;
   std::span<const Constant* const> inputs_;
   std::span<const Constant> outputs_;
-  kernels::Context context_{.kernels = &kernels::best_kernel_set()};
+  kernels::Context context_{.kernels = &best_kernels()};
 };
 
 bool is_zero(const Constant& constant) {

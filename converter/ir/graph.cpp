@@ -17,18 +17,29 @@ size_t mix(size_t hash, size_t value) { return (hash ^ value) * 0x100000001b3; }
 
 size_t hash_of(const Node& node) {
   size_t hash = mix(1, static_cast<size_t>(node.op));
-  for (const Value input : node.inputs) hash = mix(hash, input ? input.id() : SIZE_MAX);
-  for (const Size size : node.sizes) hash = mix(hash, static_cast<size_t>(size.value()));
+  const auto add = [&]<class... T>(T... fields) {
+    ((hash = mix(hash, std::hash<T>()(fields))), ...);
+  };
+  for (const Value input : node.inputs) add(input ? input.id() : SIZE_MAX);
+  for (const Size size : node.sizes) add(size.value());
+  // The attributes that can take many values.
+  const Attributes& a = node.attributes;
+  add(a.min, a.max, a.epsilon, a.scale, a.span);
+  for (const auto* list : {&a.axes, &a.window, &a.strides, &a.dilations}) {
+    for (const int number : *list) add(number);
+  }
+  for (const Quantization& each : a.quantization) add(each.scale(), each.zero_point());
   return hash;
 }
 
-/// Of the first bytes alone, so that a pass over a large model need not read its weights. A
-/// deferred constant is not read at all, and so is only found to be the same as itself.
-size_t hash_of(const Constant& constant) {
+/// Of the shape and the first bytes. A deferred constant is not read at all, and so is only found
+/// to be the same as itself.
+size_t hash_of(const Constant& constant, size_t most_bytes) {
   if (constant.deferred()) return std::hash<const Constant*>()(&constant);
   const auto bytes = constant.as<char>();
-  const std::string_view start(bytes.data(), std::min<size_t>(bytes.size(), 256));
-  return mix(std::hash<std::string_view>()(start), bytes.size());
+  size_t hash = std::hash<std::string_view>()({bytes.data(), std::min(bytes.size(), most_bytes)});
+  for (const int64_t size : constant.shape()) hash = mix(hash, static_cast<size_t>(size));
+  return constant.steps ? mix(hash, hash_of(*constant.steps, most_bytes)) : hash;
 }
 
 bool same(const Constant* a, const Constant* b) {
@@ -51,14 +62,17 @@ class UsedDimensions {
 
   void add(Size size) {
     if (size.known()) return;
-    for (const auto& [monomial, coefficient] : algebra_.polynomial(size)) {
-      for (const size_t index : monomial) {
-        if (atoms_[index]) continue;
-        atoms_[index] = true;
-        const Algebra::Atom& atom = algebra_.atoms()[index];
-        if (!atom.op) used_[static_cast<size_t>(atom.a.value())] = true;
-        add(atom.a);
-        add(atom.b);
+    for (std::vector<Size> waiting = {size}; !waiting.empty();) {
+      const Algebra::Polynomial terms = algebra_.polynomial(waiting.back());
+      waiting.pop_back();
+      for (const auto& [monomial, coefficient] : terms) {
+        for (const size_t index : monomial) {
+          if (atoms_[index]) continue;
+          atoms_[index] = true;
+          const Algebra::Atom& atom = algebra_.atoms()[index];
+          if (!atom.op) used_[static_cast<size_t>(atom.a.value())] = true;
+          waiting.insert(waiting.end(), {atom.a, atom.b});
+        }
       }
     }
   }
@@ -108,9 +122,16 @@ Value Graph::constant(Constant value) {
 }
 
 Value Graph::constant(std::shared_ptr<const Constant> value) {
-  const size_t hash = hash_of(*value);
-  for (auto [entry, end] = constants_by_hash_.equal_range(hash); entry != end; ++entry) {
-    if (same(entry->second.constant(), value.get())) return entry->second;
+  // A pass over a large model need not read its weights: a constant goes by all of its bytes only
+  // if another has the same first ones.
+  size_t hash = 0;
+  for (const size_t bytes : {size_t{256}, SIZE_MAX}) {
+    hash = hash_of(*value, bytes);
+    const auto [first, end] = constants_by_hash_.equal_range(hash);
+    if (first == end) break;
+    for (auto entry = first; entry != end; ++entry) {
+      if (same(entry->second.constant(), value.get())) return entry->second;
+    }
   }
   Value::Data& data =
       new_value({value->dtype(), Sizes(value->shape().begin(), value->shape().end())});
@@ -141,6 +162,7 @@ std::vector<Value> Graph::add_node(Node node) {
   const size_t hash = hash_of(node);
   for (auto [entry, end] = nodes_by_hash_.equal_range(hash); entry != end; ++entry) {
     const Node& other = *entry->second;
+    Budget::spend_steps(sizeof(Attributes) + node.inputs.size());
     if (other.op == node.op && other.inputs == node.inputs && other.sizes == node.sizes &&
         other.attributes == node.attributes) {
       return other.outputs;

@@ -73,7 +73,7 @@ Value shorten_lookup(Graph& graph, const Node& node) {
 Value expand_later(Graph& graph, const Node& node, const Type& output) {
   Node narrow = node;
   for (Value& input : narrow.inputs) {
-    if (const Node* expansion = input.from(Op::Expand)) input = expansion->inputs[0];
+    while (const Node* expansion = input.from(Op::Expand)) input = expansion->inputs[0];
   }
   return narrow.inputs == node.inputs ? Value() : expand(graph.add(narrow), output.shape);
 }

@@ -12,7 +12,7 @@ namespace {
 template <class T>
 Constant in_panels(const std::vector<T>& values, int64_t rows) {
   constexpr auto kPanel = static_cast<int64_t>(kernels::kPanel);
-  const int64_t blocks = std::ssize(values) / rows;
+  const int64_t blocks = std::ssize(values) / std::max<int64_t>(rows, 1);
   Constant panels(dtype_of<T>(), {(rows + kPanel - 1) / kPanel, blocks, kPanel});
   const std::span<T> out = panels.as<T>();
   for (int64_t n = 0; n < rows; ++n) {

@@ -59,8 +59,10 @@ Value transform(Value x, int64_t bins, bool inverse) {
   return slice(reshape(x, {rows, kept * outer, 2}), 1, 0, bins);
 }
 
+/// The Reshape gives that very size, where the algebra cannot tell it from padding and cropping.
 Value with_length(Value x, Size length) {
-  return pad_or_crop(x, {0, 0, 0}, {0, length - x.size(1), 0}, PadMode::Constant);
+  return reshape(pad_or_crop(x, {0, 0, 0}, {0, length - x.size(1), 0}, PadMode::Constant),
+                 {x.size(0), length, x.size(2)});
 }
 
 /// Each bin of half a spectrum also stands for its mirror image, unless it is its own.
@@ -93,6 +95,9 @@ Value fourier(Value x, int64_t length, const Fourier& how) {
 }
 
 Value frames(Value x, int64_t length, int64_t step) {
+  if (length < 1 || step < 1) {
+    fail("the length and the step of a frame must be positive, not {} and {}", length, step);
+  }
   if (x.rank() != 3 || !may_be_at_most(length, x.size(1))) {
     fail("a frame of {} does not fit the signal {}", length, to_string(x.shape()));
   }

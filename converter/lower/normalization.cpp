@@ -34,7 +34,8 @@ Value local_response_norm(Value x, int64_t before, int64_t after, float alpha, f
                           float bias) {
   const Size channels = x.size(1);
   const Value squares = reshape(x * x, {x.size(0), 1, channels, x.shape().elements(2, x.rank())});
-  const Window window = {{.taps = before + 1 + after, .before = before, .after = after}, {}};
+  const Size taps = Size(before) + 1 + after;
+  const Window window = {{.taps = taps.value(), .before = before, .after = after}, {}};
   const Value mean = pool(squares, window, {.reduction = Reduction::Mean, .count_padding = true});
   return x * power(reshape(mean, x.shape()) * alpha + bias, scalar_like(x, -beta));
 }

@@ -53,6 +53,9 @@ Value max_pool_positions(Value x, const Window& window, bool ceil_mode) {
 }
 
 Value overlap_add(Value patches, const std::vector<Size>& image, const Window& window) {
+  if (window.size() != image.size()) {
+    fail("a window of {} axes does not fit an image of {}", window.size(), image.size());
+  }
   // The check looks only at the rank of the image.
   check_window(with_rank(patches, static_cast<int>(image.size()) + 2), window);
   Sizes taps;

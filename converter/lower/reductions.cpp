@@ -1,5 +1,6 @@
 #include "converter/lower/reductions.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -11,6 +12,7 @@ namespace rt::converter::lower {
 namespace {
 
 Value shifted(Value x, int axis, int64_t distance, bool reverse, double fill) {
+  axis = normalize_axis(axis, x.rank());
   std::vector<Size> before(x.rank());
   std::vector<Size> after(x.rank());
   before[axis] = min(distance, x.size(axis));
@@ -22,7 +24,8 @@ Value shifted(Value x, int axis, int64_t distance, bool reverse, double fill) {
 /// Each round doubles the run of elements that every result covers.
 template <class Combine>
 Value running(Value x, int axis, bool reverse, double identity, Combine combine) {
-  for (int64_t distance = 1; distance < range_of(x.size(axis)).max; distance *= 2) {
+  const int64_t longest = std::min(range_of(x.size(axis)).max, ops::kMaxSize);
+  for (int64_t distance = 1; distance < longest; distance *= 2) {
     x = combine(x, shifted(x, axis, distance, reverse, identity));
   }
   return x;

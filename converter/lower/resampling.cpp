@@ -90,6 +90,7 @@ class AxisResizer {
     const int64_t support = how_.interpolation == Interpolation::Cubic ? 2 : 1;
     if (!how_.antialias) return support;
     if (const std::optional<double> scale = uniform_value(scale_)) {
+      if (std::isnan(*scale)) fail("a scale must be a number");
       return static_cast<int64_t>(
           std::ceil(static_cast<double>(support) / std::clamp(*scale, 1e-9, 1.0)));
     }

@@ -24,7 +24,9 @@ Axes spreading(BlockOrder order) {
 }  // namespace
 
 Axes axes_between(int first, int last) {
-  Axes axes(std::max(last - first, 0));
+  const int64_t count = std::max<int64_t>(int64_t{last} - first, 0);
+  if (count > int64_t{kMaxRank}) fail("a tensor has no axes from {} up to {}", first, last);
+  Axes axes(count);
   std::iota(axes.begin(), axes.end(), first);
   return axes;
 }

@@ -68,6 +68,7 @@ std::optional<IntegerWeights> recover_weights(const Constant& weights) {
     const auto steps = weights.steps->as<float>().subspan(start, depth);
     const float largest = std::ranges::max(steps);
     if (std::ranges::any_of(steps, [&](float s) { return s != largest && s != 0; })) return {};
+    if (std::ranges::any_of(row, [](float w) { return std::isnan(w); })) return {};
     const float scale = largest > 0 ? largest : 1;
     const auto whole = [&](float w) { return std::nearbyint(w / scale); };
     const float low = std::min(whole(std::ranges::min(row)), 0.0F);

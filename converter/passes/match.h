@@ -7,6 +7,10 @@
 
 namespace rt::converter {
 
+/// How far a pattern looks back through nodes that only move data. A longer chain would cost the
+/// stack, and time in the square of its length.
+inline constexpr int kMaxMoves = 32;
+
 /// The producer, if it is a plain float Binary of this function.
 const Node* from_binary(Value value, BinaryFunction function);
 /// The operand of a Reshape, or else the value itself.

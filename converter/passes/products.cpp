@@ -23,8 +23,10 @@ const Node* open_product(Value value, const Sweep& sweep) {
   return open ? node : nullptr;
 }
 
-bool is_finite(Value constant) {
-  return std::ranges::all_of(constant.constant()->as<float>(),
+/// A long fill is computed on the device, and is no constant.
+bool is_finite_constant(Value vector) {
+  return vector && vector.constant() != nullptr &&
+         std::ranges::all_of(vector.constant()->as<float>(),
                              [](float x) { return std::isfinite(x); });
 }
 
@@ -74,7 +76,7 @@ bool absorb_operand(Node& product, BinaryFunction function, Value other, const S
   Value vector = per_channel(other, shape, y.size(-1));
   if (vector && function == BinaryFunction::Div) vector = 1 / vector;
   if (vector && function == BinaryFunction::Sub) vector = vector * -1;
-  if (!vector || !is_finite(vector)) {
+  if (!is_finite_constant(vector)) {
     if (function == BinaryFunction::Mul) return absorb_input_scale(product, other, shape);
     if (function != BinaryFunction::Add || other.shape() != shape) return false;
     product.set_input(kResidual, reshape(other, y.shape()));
@@ -99,14 +101,18 @@ Value finish(Node fused, const Node& last, const Sizes& shape) {
 
 /// Moves a bias into a product through nodes that keep each run of that many channels together, as
 /// those do that interleave the phases of a transposed convolution.
-Value absorb_distant_bias(Value x, Value bias, const Sweep& sweep) {
+Value absorb_distant_bias(const Node& sum, Value x, const Sweep& sweep, int moves = 0) {
+  const Sizes& shape = sum.outputs[0].shape();
+  const Size run = shape.back();
   const Node* node = x.producer();
-  if (node == nullptr || !sweep.used_once(x) || x.rank() == 0 || x.size(-1) % bias.size(0) != 0) {
+  if (node == nullptr || moves > kMaxMoves || !sweep.used_once(x) || x.rank() == 0 ||
+      x.size(-1) % run != 0) {
     return {};
   }
   if (is_product(node->op) && open_product(x, sweep) != nullptr) {
-    const Value repeated =
-        reshape(expand(bias, {x.size(-1) / bias.size(0), bias.size(0)}), {x.size(-1)});
+    const Value bias = per_channel(sum.inputs[1], shape, run);
+    if (!is_finite_constant(bias)) return {};
+    const Value repeated = reshape(expand(bias, {x.size(-1) / run, run}), {x.size(-1)});
     Node fused = *node;
     return absorb_operand(fused, BinaryFunction::Add, with_rank(repeated, x.rank()), x.shape())
                ? x.graph().add(fused)
@@ -117,7 +123,8 @@ Value absorb_distant_bias(Value x, Value bias, const Sweep& sweep) {
       (node->op == Op::Transpose && node->attributes.axes.back() == x.rank() - 1) ||
       (node->op == Op::Slice && node->attributes.strides.back() == 1 &&
        node->inputs[0].size(-1) == x.size(-1));
-  const Value absorbed = keeps_runs ? absorb_distant_bias(node->inputs[0], bias, sweep) : Value();
+  const Value absorbed =
+      keeps_runs ? absorb_distant_bias(sum, node->inputs[0], sweep, moves + 1) : Value();
   return absorbed ? with_inputs(*node, {absorbed}) : Value();
 }
 
@@ -127,8 +134,7 @@ Value fuse_distant_bias(const Node& node, const Sweep& sweep) {
       y.rank() == 0 || !y.size(-1).known() || y.size(-1) == 0) {
     return {};
   }
-  const Value bias = per_channel(node.inputs[1], y.shape(), y.size(-1));
-  return bias && is_finite(bias) ? absorb_distant_bias(node.inputs[0], bias, sweep) : Value();
+  return absorb_distant_bias(node, node.inputs[0], sweep);
 }
 
 Value fuse_binary(const Node& node, const Sweep& sweep) {
@@ -149,7 +155,7 @@ Value fuse_binary(const Node& node, const Sweep& sweep) {
 }
 
 /// Moves an activation of x into a product, also through nodes that only rearrange its result.
-Value absorb_unary(const Node& node, Value x, const Sweep& sweep) {
+Value absorb_unary(const Node& node, Value x, const Sweep& sweep, int moves = 0) {
   if (const Node* product = open_product(x, sweep)) {
     Node fused = *product;
     if (node.attributes.unary != UnaryFunction::Identity) {
@@ -160,8 +166,9 @@ Value absorb_unary(const Node& node, Value x, const Sweep& sweep) {
   }
   const Node* move = x.producer();
   const bool rearranges = move != nullptr && moves_data(move->op) && move->inputs.size() == 1 &&
-                          move->op != Op::Expand && sweep.used_once(x);
-  const Value absorbed = rearranges ? absorb_unary(node, move->inputs[0], sweep) : Value();
+                          move->op != Op::Expand && sweep.used_once(x) && moves < kMaxMoves;
+  const Value absorbed =
+      rearranges ? absorb_unary(node, move->inputs[0], sweep, moves + 1) : Value();
   return absorbed ? with_inputs(*move, {absorbed}) : Value();
 }
 

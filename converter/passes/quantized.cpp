@@ -80,11 +80,22 @@ Value hoist_quantize(const Node& quantizer, const Node& pick) {
   return with_inputs(pick, std::move(inputs));
 }
 
+/// Such a node may refuse a byte that the model never gives it.
+bool divides_integers(const Node* node) {
+  const BinaryFunction function = node->attributes.binary;
+  return node->op == Op::Binary && !is_float(node->inputs[0].dtype()) &&
+         (function == BinaryFunction::Div || function == BinaryFunction::Rem) &&
+         node->inputs[1].constant() == nullptr;
+}
+
 /// Any function of one tensor of bytes is a table.
 Value tabulate(const Node& quantizer) {
   Value result;
   find_curve(quantizer.outputs[0], [&](const Curve& curve) {
-    if (curve.source.dtype() != DType::UInt8) return false;
+    if (curve.source.dtype() != DType::UInt8 ||
+        std::ranges::any_of(curve.nodes, divides_integers)) {
+      return false;
+    }
     std::vector<uint8_t> every(256);
     std::iota(every.begin(), every.end(), 0);
     const Constant table = curve(Constant({256}, every));

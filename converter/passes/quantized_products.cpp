@@ -16,10 +16,10 @@ namespace product = ops::product;
 
 /// Matches (bytes - zero point)·scale, where the parameters are single numbers that may be computed
 /// at run time. Gives what a DynamicQuantize would, but with no scale where it is 1.
-std::optional<std::vector<Value>> match_measured(Value x) {
+std::optional<std::vector<Value>> match_measured(Value x, int moves = 0) {
   if (const Node* move = x.producer();
-      move != nullptr && moves_data(move->op) && move->inputs.size() == 1) {
-    std::optional<std::vector<Value>> parts = match_measured(move->inputs[0]);
+      move != nullptr && moves_data(move->op) && move->inputs.size() == 1 && moves < kMaxMoves) {
+    std::optional<std::vector<Value>> parts = match_measured(move->inputs[0], moves + 1);
     if (parts) parts->front() = with_inputs(*move, {parts->front()});
     return parts;
   }

@@ -50,7 +50,7 @@ std::vector<Value> find_norms(const Graph& graph,
   for (const Node* node : graph.nodes()) {
     const Value y = node->outputs[0];
     if (node->op == Op::LayerNorm && is_known(node->input(kBiasOfNorm)) && wanted[y.id()] &&
-        !refused[y.id()]) {
+        !refused[y.id()] && y.size(-1).known()) {
       norms.push_back(y);
     }
   }

@@ -65,7 +65,7 @@ std::vector<size_t> Channels::of(Value x) const {
 }
 
 size_t Channels::root(size_t channel) const {
-  while (parents_[channel] != channel) channel = parents_[channel];
+  while (parents_[channel] != channel) channel = parents_[channel] = parents_[parents_[channel]];
   return channel;
 }
 
@@ -135,7 +135,10 @@ Channels::Pattern Channels::follow(const Node& node) {
 
 Channels::Pattern Channels::follow_product(const Node& node) {
   const Value bias = node.input(kBias);
-  if (!is_own_constant(node.inputs[kWeights]) || (bias && bias.constant() == nullptr)) return {};
+  if (!is_own_constant(node.inputs[kWeights]) || (bias && bias.constant() == nullptr) ||
+      !node.inputs[0].size(-1).known()) {
+    return {};
+  }
   read(node.inputs[0]);
   const Pattern pattern = fresh(node.outputs[0].size(-1));
   if (node.input(kResidual)) tie(pattern, node.input(kResidual));

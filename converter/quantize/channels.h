@@ -47,8 +47,9 @@ class Channels {
   std::vector<size_t> uses_;
   /// By the id of a value: the channels of its first elements, which repeat through the rest.
   std::vector<Pattern> patterns_;
-  /// A forest of the channels that are tied. Whether a tree is fixed is noted at its root.
-  std::vector<size_t> parents_;
+  /// A forest of the channels that are tied. Whether a tree is fixed is noted at its root. Looking
+  /// for a root shortens the way to it.
+  mutable std::vector<size_t> parents_;
   std::vector<bool> fixed_;
 };
 

@@ -55,8 +55,9 @@ std::vector<uint8_t> find_uses(const Graph& graph) {
 double imbalance(const Node& product) {
   constexpr size_t kLeastChannels = 16;
   const Value weights = product.inputs[1];
-  const int64_t groups = product.op == Op::Conv ? weights.size(0).value() : 1;
-  std::vector<double> squares(at_largest(product.inputs[0].size(-1)) / groups);
+  int64_t channels = weights.size(-1).value();
+  for (const int taps : product.attributes.window) channels /= taps;
+  std::vector<double> squares(channels);
   const auto values = weights.constant()->as<float>();
   for (size_t i = 0; i < values.size(); ++i) squares[i % squares.size()] += std::pow(values[i], 2);
   std::erase(squares, 0);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 #include "converter/error.h"
@@ -90,15 +91,17 @@ Nodes layers_for(const std::string& pattern, const Graph& graph) {
       those_of(nodes, [&](const Node& node) { return is_named(node) || is_inside(node); });
   if (others.empty()) refuse(pattern, layers);
   const Nodes layers_before = find_layers_before(graph);
+  // These are float whatever comes before them, and so are the moves that lead up to them.
+  std::set<std::string_view> staying;
+  for (const Node* node : others) {
+    if (node->op == Op::Softmax || node->op == Op::LayerNorm || node->op == Op::Attention) {
+      staying.insert(node->name);
+    }
+  }
   Nodes before;
   for (const Node* node : others) {
-    // These are float whatever comes before them, and so are the moves that lead up to them.
-    const auto stays_float = [&](const Node* part) {
-      return part->name == node->name &&
-             (part->op == Op::Softmax || part->op == Op::LayerNorm || part->op == Op::Attention);
-    };
     const Node* layer = layers_before[node->outputs[0].id()];
-    if (layer != nullptr && std::ranges::none_of(others, stays_float)) before.push_back(layer);
+    if (layer != nullptr && !staying.contains(node->name)) before.push_back(layer);
   }
   if (before.empty()) {
     warn("--keep-float '{}' changes nothing: it names no node that would be quantized", pattern);

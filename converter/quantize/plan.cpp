@@ -136,9 +136,10 @@ Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& 
                Reasons* left_out) {
   Plan plan;
   Reasons reasons;
+  const std::set<std::string_view> kept(options.keep_float.begin(), options.keep_float.end());
   for (const Node* node : graph.nodes()) {
     if (!has_weights(*node)) continue;
-    if (std::ranges::count(options.keep_float, node->name) != 0) {
+    if (kept.contains(node->name)) {
       reasons[node] = "named by --keep-float";
     } else if (const char* reason = obstacle(*node, ranges)) {
       reasons[node] = reason;

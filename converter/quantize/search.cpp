@@ -13,6 +13,8 @@ namespace {
 constexpr double kBudget = 2.5e12;
 /// Writing a weight into a trial's file takes as long as this many multiply-adds.
 constexpr double kWorkPerWeight = 250;
+/// Building a trial takes at least as long as this many for each node, however few its weights.
+constexpr double kWorkPerNode = 2e6;
 constexpr size_t kFewestParts = 12;
 constexpr size_t kMostParts = 256;
 /// Added to each measured harm, so that even a part that seemed harmless can be given up.
@@ -69,12 +71,14 @@ void Search::meet(double max_error) {
 void Search::measure_harms() {
   if (!parts_.empty() || plan_.empty() || outputs_.empty()) return;
   std::vector<const Node*> nodes = graph_.nodes();
+  const double building = kWorkPerNode * static_cast<double>(nodes.size());
   std::erase_if(nodes, [&](const Node* node) { return !plan_.contains(node); });
   double writing = 0;
   for (const Node* node : nodes) {
     writing +=
         kWorkPerWeight * static_cast<double>(at_largest(weights_of(*node).shape().elements()));
   }
+  writing = std::max(writing, building);
   const double running = static_cast<double>(judge_.multiply_adds()) + 1;
   const auto affordable = static_cast<size_t>(std::min(kBudget / (writing + 2 * running), 1e9));
   const size_t count = std::min(nodes.size(), std::clamp(affordable, kFewestParts, kMostParts));

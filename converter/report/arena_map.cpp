@@ -1,6 +1,7 @@
 #include "converter/report/arena_map.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "converter/report/figures.h"
 #include "converter/report/plot.h"
@@ -44,12 +45,13 @@ const char* colour_of(const Tenant& tenant) {
 
 Html describe_fullest_step(std::span<const Node* const> nodes, const MemoryPlan& plan) {
   if (nodes.empty()) return {};
+  // First the changes from step to step.
   std::vector<uint64_t> live(nodes.size());
   for (const Buffer& buffer : plan.buffers) {
-    for (size_t step = buffer.first; step <= buffer.last && step < live.size(); ++step) {
-      live[step] += buffer.bytes;
-    }
+    live[buffer.first] += buffer.bytes;
+    if (buffer.last + 1 < live.size()) live[buffer.last + 1] -= buffer.bytes;
   }
+  std::partial_sum(live.begin(), live.end(), live.begin());
   const auto step = static_cast<size_t>(std::ranges::max_element(live) - live.begin());
   return html(" That is at step {}, in the node <span class='name'>{}</span>.", step,
               name_of(nodes[step]->name));

@@ -1,13 +1,19 @@
 // Buffers are placed one by one, each at the lowest offset that is free for its lifetime. The
 // result depends on their order. The search starts with the largest first, and then keeps moving a
 // buffer that sticks out above the lower bound to an earlier turn.
+//
+// That takes time for each pair of buffers that are live together. Where those are too many, the
+// buffers are handed out in the order of their steps, as a heap would do it.
 #include "converter/writer/arena.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <vector>
 
+#include "converter/writer/free_space.h"
 #include "schema/header.h"
 
 namespace rt::converter {
@@ -16,6 +22,8 @@ namespace {
 /// Bounds the search by a count of steps, not by a clock, so that a conversion repeats exactly.
 constexpr size_t kSearchSteps = 4'000'000;
 constexpr size_t kMaxAttempts = 2000;
+/// How many others a buffer may meet, on average, in a graph of any length.
+constexpr size_t kAffordableConflicts = 64;
 
 using Order = std::vector<size_t>;
 
@@ -27,18 +35,62 @@ Order sorted_by(std::span<const Buffer> buffers, bool (*before)(const Buffer&, c
   return order;
 }
 
-/// For each buffer, those that are live with it.
-std::vector<Order> find_conflicts(std::span<const Buffer> buffers) {
+Order by_first_step(std::span<const Buffer> buffers) {
+  return sorted_by(buffers, [](const Buffer& a, const Buffer& b) { return a.first < b.first; });
+}
+
+/// For each buffer, those that are live with it. Nothing if they are too many.
+std::optional<std::vector<Order>> find_conflicts(std::span<const Buffer> buffers) {
+  const size_t most = std::max(kSearchSteps, kAffordableConflicts * buffers.size());
+  size_t count = 0;
   std::vector<Order> conflicts(buffers.size());
   Order live;
-  for (const size_t index :
-       sorted_by(buffers, [](const Buffer&a, const Buffer&b) { return a.first < b.first; })) {
+  for (const size_t index : by_first_step(buffers)) {
     std::erase_if(live, [&](size_t other) { return buffers[other].last < buffers[index].first; });
+    count += 2 * live.size();
+    if (count > most) return std::nullopt;
     for (const size_t other : live) conflicts[other].push_back(index);
     conflicts[index] = live;
     live.push_back(index);
   }
   return conflicts;
+}
+
+uint64_t place_by_step(std::span<Buffer> buffers) {
+  const Order ending =
+      sorted_by(buffers, [](const Buffer& a, const Buffer& b) { return a.last < b.last; });
+  auto ended = ending.begin();
+  FreeSpace space;
+  uint64_t end = 0;
+  for (const size_t index : by_first_step(buffers)) {
+    Buffer& buffer = buffers[index];
+    for (; buffers[*ended].last < buffer.first; ++ended) {
+      space.give(buffers[*ended].offset, buffers[*ended].bytes);
+    }
+    buffer.offset = space.take(buffer.bytes, alignment_for(buffer.bytes));
+    end = std::max(end, buffer.offset + buffer.bytes);
+  }
+  return end;
+}
+
+/// The list that comes of inserting each item i, in turn, at `places[i]` among those before it.
+Order inserted(const Order& items, const Order& places) {
+  // From the last on, an item takes the free slot of that number. A tree counts the taken slots.
+  const size_t leaves = std::bit_ceil(items.size());
+  std::vector<size_t> taken(2 * leaves);
+  Order list(items.size());
+  for (size_t i = items.size(); i-- > 0;) {
+    size_t node = 1;
+    for (size_t half = leaves / 2, skipped = places[i]; half > 0; half /= 2) {
+      const size_t free_on_left = half - taken[2 * node];
+      const bool right = skipped >= free_on_left;
+      if (right) skipped -= free_on_left;
+      node = 2 * node + (right ? 1 : 0);
+      ++taken[node];
+    }
+    list[node - leaves] = items[i];
+  }
+  return list;
 }
 
 uint64_t place_in_order(std::span<Buffer> buffers, const std::vector<Order>& conflicts,
@@ -87,7 +139,9 @@ uint64_t peak_bytes(std::span<const Buffer> buffers) {
 }
 
 uint64_t place_buffers(std::span<Buffer> buffers) {
-  const std::vector<Order> conflicts = find_conflicts(buffers);
+  const std::optional<std::vector<Order>> found = find_conflicts(buffers);
+  if (!found) return place_by_step(buffers);
+  const std::vector<Order>& conflicts = *found;
   size_t steps = 1;
   for (const Order& list : conflicts) steps += 1 + list.size();
   const uint64_t bound = peak_bytes(buffers);
@@ -105,12 +159,13 @@ uint64_t place_buffers(std::span<Buffer> buffers) {
       best_end = end;
     }
     if (best_end <= good_enough) break;
-    for (auto turn = order.begin() + 1; turn != order.end(); ++turn) {
-      if (buffers[*turn].offset + buffers[*turn].bytes > good_enough && random() % 2 == 0) {
-        const auto earlier = static_cast<ptrdiff_t>(random() % (turn - order.begin()));
-        std::rotate(order.begin() + earlier, turn, turn + 1);
-      }
+    Order turns(order.size());
+    for (size_t turn = 1; turn < order.size(); ++turn) {
+      const Buffer& buffer = buffers[order[turn]];
+      const bool moves = buffer.offset + buffer.bytes > good_enough && random() % 2 == 0;
+      turns[turn] = moves ? random() % turn : turn;
     }
+    order = inserted(order, turns);
   }
   return place_in_order(buffers, conflicts, best);
 }

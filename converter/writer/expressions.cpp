@@ -1,5 +1,7 @@
 #include "converter/writer/expressions.h"
 
+#include <algorithm>
+
 namespace rt::converter {
 
 int32_t ExpressionTable::index_of(Size size) {
@@ -18,13 +20,31 @@ int32_t ExpressionTable::index_of(Size size) {
 
 int32_t ExpressionTable::atom(size_t index) {
   if (const auto known = by_atom_.find(index); known != by_atom_.end()) return known->second;
-  const Algebra::Atom& atom = algebra_.atoms()[index];
+  // Atoms may be nested as deeply as the graph is long, so the innermost are written first.
+  for (std::vector<size_t> waiting = {index}; !waiting.empty();) {
+    const size_t top = waiting.back();
+    const size_t before = waiting.size();
+    const Algebra::Atom& atom = algebra_.atoms()[top];
+    for (const Size operand : {atom.b, atom.a}) {
+      for (const auto& [monomial, coefficient] : algebra_.polynomial(operand)) {
+        std::ranges::copy_if(monomial, std::back_inserter(waiting),
+                             [&](size_t inner) { return !by_atom_.contains(inner); });
+      }
+    }
+    if (waiting.size() > before) continue;
+    if (!by_atom_.contains(top)) by_atom_.emplace(top, write(atom));
+    waiting.pop_back();
+  }
+  return by_atom_.at(index);
+}
+
+int32_t ExpressionTable::write(const Algebra::Atom& atom) {
   if (!atom.op) {
     return add(
         {atom.at_largest, static_cast<int32_t>(atom.a.value()), 0, schema::SizeOp::Dimension});
   }
   const int32_t a = index_of(atom.a);
-  return by_atom_[index] = combine(*atom.op, a, index_of(atom.b));
+  return combine(*atom.op, a, index_of(atom.b));
 }
 
 int32_t ExpressionTable::combine(Arithmetic op, int32_t a, int32_t b) {

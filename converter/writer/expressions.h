@@ -26,6 +26,7 @@ class ExpressionTable {
 
  private:
   int32_t atom(size_t index);
+  int32_t write(const Algebra::Atom& atom);
   int32_t combine(Arithmetic op, int32_t a, int32_t b);
   int32_t add(const schema::Expression& expression);
 

@@ -64,9 +64,9 @@ class Planner {
     // A Reshape writes nothing, so its input may live on. But a result must not change when an
     // input or a state does.
     if (node.op == Op::Reshape) return buffer >= lasting_ || !is_result_[output.id()];
-    if (plan_.buffers[buffer].last > step) return false;
-
     const unsigned allowed = ops::find_operator(node.op)->in_place;
+    if (allowed == 0 || plan_.buffers[buffer].last > step) return false;
+
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Value input = node.inputs[i];
       if (in_buffer(input, buffer) && (i >= 8 || ((allowed >> i) & 1) == 0 ||

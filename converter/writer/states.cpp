@@ -21,15 +21,14 @@ std::vector<bool> find_caches(const Graph& graph) {
 
 void copy_results_of_states(Graph& graph) {
   const std::vector<bool> caches = find_caches(graph);
-  for (const State& state : graph.states) {
-    if (caches[state.current.id()]) continue;
-    for (Port& port : graph.outputs) {
-      if (port.value == state.current) port.value = graph.copy(port.value);
-    }
-    for (State& other : graph.states) {
-      if (other.next == state.current) other.next = graph.copy(other.next);
-    }
-  }
+  std::vector<bool> is_replaced(graph.value_count());
+  for (const State& state : graph.states)
+    is_replaced[state.current.id()] = !caches[state.current.id()];
+  const auto detach = [&](Value& result) {
+    if (is_replaced[result.id()]) result = graph.copy(result);
+  };
+  for (Port& port : graph.outputs) detach(port.value);
+  for (State& state : graph.states) detach(state.next);
 }
 
 }  // namespace rt::converter

@@ -15,6 +15,20 @@
 namespace rt::converter {
 namespace {
 
+/// FlatBuffers ends at 2 GiB. The limit on nodes leaves this much of that to names, lists of inputs
+/// and metadata.
+constexpr uint64_t kMaxListedBytes = uint64_t{1} << 30;
+
+void check_listed_bytes(const Graph& graph, std::span<const Node* const> nodes) {
+  uint64_t bytes = 0;
+  for (const Node* node : nodes) bytes += node->name.size() + node->inputs.size() * sizeof(int32_t);
+  for (const auto& [key, value] : graph.metadata) bytes += key.size() + value.size();
+  if (bytes > kMaxListedBytes) {
+    fail("the model's names and metadata pass the limit of {} MiB; export it with shorter ones",
+         kMaxListedBytes >> 20);
+  }
+}
+
 /// Builds the FlatBuffers graph. Operands are numbered on the way, tensors before constants.
 class GraphWriter {
  public:
@@ -26,6 +40,7 @@ class GraphWriter {
         tensor_index_(graph.value_count()) {}
 
   std::span<const uint8_t> build() {
+    check_listed_bytes(graph_, nodes_);
     for (const Port& port : graph_.inputs) add_tensor(port.value);
     for (const State& state : graph_.states) add_tensor(state.current);
     for (const Node* node : nodes_) {

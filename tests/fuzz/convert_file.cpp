@@ -25,7 +25,7 @@ constexpr converter::Limits kLowLimits = {.nodes = 5000,
                                           .per_stored_byte = 4};
 constexpr size_t kLargestFile = 16 << 20;
 constexpr size_t kLargestSession = 2 << 20;
-constexpr uint64_t kMostMultiplyAdds = 1 << 20;
+constexpr uint64_t kMostWork = 2 << 20;
 
 [[noreturn]] void fault(const char* kind, const char* message) {
   std::fprintf(stderr, "fault: %s: %s\n", kind, message);
@@ -75,11 +75,7 @@ bool add_bounds(std::string_view message, converter::InputOptions& options) {
 }
 
 void run_if_small(const Model& model) {
-  for (size_t i = 0, left = kMostMultiplyAdds; i < model.operator_count(); ++i) {
-    const uint64_t multiply_adds = model.operator_info(i).multiply_adds;
-    if (multiply_adds > left) return;
-    left -= multiply_adds;
-  }
+  if (model.work() > kMostWork) return;
   const Result<size_t> memory = Session::memory_bytes(model);
   if (!memory.ok() || *memory > kLargestSession) return;
   Result<Session> session = Session::create(model);

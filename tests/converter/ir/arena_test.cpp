@@ -56,6 +56,22 @@ TEST_CASE("buffers that are live together never overlap, and the arena is near i
   }
 }
 
+TEST_CASE("thousands of buffers that are live together are placed too") {
+  test::Random random;
+  std::vector<Buffer> buffers = random_buffers(random, 4000);
+  for (Buffer& buffer : buffers) buffer.last += random.integer(0, 2500);
+  const uint64_t arena = place_buffers(buffers);
+  CHECK(arena <= peak_bytes(buffers) * 11 / 10);
+  std::ranges::sort(buffers, {}, &Buffer::offset);
+  for (auto a = buffers.begin(); a != buffers.end(); ++a) {
+    CHECK(a->offset % alignment_for(a->bytes) == 0);
+    CHECK(a->offset + a->bytes <= arena);
+    for (auto b = a + 1; b != buffers.end() && b->offset < a->offset + a->bytes; ++b) {
+      CHECK(!clash(*a, *b));
+    }
+  }
+}
+
 TEST_CASE("the search closes a gap that placing the largest first leaves") {
   // Largest first puts both ends at offset 0, and the two in the middle above them: 128 bytes.
   std::vector<Buffer> buffers = {{64, 0, 1}, {32, 1, 2}, {32, 2, 3}, {64, 3, 4}};
