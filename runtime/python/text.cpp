@@ -78,7 +78,10 @@ void bind_text(nb::module_& scope) {
   scope.def("read_tokenizer", read_tokenizer);
   const nb::class_<GenerateOptions> opaque(scope, "GenerateOptions");
   scope.def("generate_options", generate_options);
-  nb::class_<Generator>(scope, "Generator").def("complete", complete).def("chat", chat);
+  nb::class_<Generator>(scope, "Generator")
+      .def("complete", complete)
+      .def("chat", chat)
+      .def("cancel", &Generator::cancel);
   scope.def("create_generator", create_generator, nb::keep_alive<0, 1>());
 }
 

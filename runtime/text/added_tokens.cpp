@@ -1,6 +1,6 @@
 #include "runtime/text/added_tokens.h"
 
-#include <utility>
+#include <algorithm>
 
 #include "runtime/text/unicode.h"
 
@@ -14,26 +14,30 @@ bool touches_word(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-void AddedTokens::add(AddedToken token) {
+void AddedTokens::add(const AddedToken& token) {
   if (token.content.empty()) return;
-  const auto first = static_cast<uint8_t>(token.content[0]);
-  by_first_byte_[first].push_back(std::move(token));
+  first_bytes_.set(static_cast<uint8_t>(token.content[0]));
+  by_content_.emplace(token.content, token);
 }
 
-const AddedToken* AddedTokens::longest_prefix_of(std::string_view text) const {
-  const AddedToken* longest = nullptr;
-  for (const AddedToken& token : by_first_byte_[static_cast<uint8_t>(text[0])]) {
-    if (longest != nullptr && longest->content.size() >= token.content.size()) continue;
-    if (text.starts_with(token.content)) longest = &token;
+const AddedToken* AddedTokens::longest_prefix_of(std::string_view text, Budget& budget) const {
+  if (!first_bytes_[static_cast<uint8_t>(text[0])]) return nullptr;
+  // The last token that sorts before the text starts with every token that the text starts with.
+  while (true) {
+    auto entry = by_content_.upper_bound(text);
+    if (entry == by_content_.begin()) return nullptr;
+    const auto& [content, token] = *--entry;
+    text = {text.begin(), std::ranges::mismatch(text, content).in1};
+    budget.spend(text.size() + 1);
+    if (text.size() == content.size()) return &token;
   }
-  return longest;
 }
 
-std::vector<Segment> AddedTokens::split(std::string_view text) const {
+std::vector<Segment> AddedTokens::split(std::string_view text, Budget& budget) const {
   std::vector<Segment> segments;
   size_t plain_start = 0;
   for (size_t position = 0; position < text.size();) {
-    const AddedToken* token = longest_prefix_of(text.substr(position));
+    const AddedToken* token = longest_prefix_of(text.substr(position), budget);
     if (token == nullptr) {
       ++position;
       continue;

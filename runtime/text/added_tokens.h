@@ -1,11 +1,15 @@
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "runtime/text/budget.h"
 
 namespace rt::text {
 
@@ -27,14 +31,15 @@ struct Segment {
 
 class AddedTokens {
  public:
-  void add(AddedToken token);
+  void add(const AddedToken& token);
   /// Cuts the text at each token, taking the leftmost and then the longest.
-  std::vector<Segment> split(std::string_view text) const;
+  std::vector<Segment> split(std::string_view text, Budget& budget) const;
 
  private:
-  const AddedToken* longest_prefix_of(std::string_view text) const;
+  const AddedToken* longest_prefix_of(std::string_view text, Budget& budget) const;
 
-  std::array<std::vector<AddedToken>, 256> by_first_byte_;
+  std::map<std::string, AddedToken, std::less<>> by_content_;
+  std::bitset<256> first_bytes_;
 };
 
 }  // namespace rt::text

@@ -24,7 +24,7 @@ uint64_t key_of(int32_t left, int32_t right) {
   return uint64_t{static_cast<uint32_t>(left)} << 32 | static_cast<uint32_t>(right);
 }
 
-std::vector<Symbol> spell(const Bpe& model, std::string_view word) {
+std::vector<Symbol> spell(const Bpe& model, std::string_view word, Budget& budget) {
   const Vocabulary& vocabulary = *model.vocabulary;
   std::vector<Symbol> symbols;
   symbols.reserve(word.size());
@@ -38,6 +38,7 @@ std::vector<Symbol> spell(const Bpe& model, std::string_view word) {
     std::string piece = rest.size() == word.size() ? "" : model.prefix;
     append(piece, pop_front(rest));
     if (rest.empty()) piece += model.suffix;
+    budget.spend_bytes(piece.size());
 
     const bool fuses = std::exchange(after_unknown, false) && model.fuse_unknown;
     if (const auto id = vocabulary.find(piece)) {
@@ -90,12 +91,12 @@ void Bpe::add_merge(std::string_view left, std::string_view right, size_t rank) 
   merges[key_of(vocabulary->at(left), vocabulary->at(right))] = {rank, vocabulary->at(result)};
 }
 
-void Bpe::operator()(std::string_view word, std::vector<int64_t>& ids) const {
+void Bpe::operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const {
   if (const auto id = ignore_merges && !word.empty() ? vocabulary->find(word) : std::nullopt) {
     ids.push_back(*id);
     return;
   }
-  std::vector<Symbol> symbols = spell(*this, word);
+  std::vector<Symbol> symbols = spell(*this, word, budget);
   merge_all(*this, symbols);
   for (const Symbol& symbol : symbols) {
     if (symbol.id != kMerged) ids.push_back(symbol.id);

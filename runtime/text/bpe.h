@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/text/budget.h"
 #include "runtime/text/vocabulary.h"
 
 namespace rt::text {
@@ -37,7 +38,7 @@ struct Bpe {
   /// Throws std::runtime_error if the vocabulary lacks either token or their result.
   void add_merge(std::string_view left, std::string_view right, size_t rank);
   /// Appends the word's ids, in n log n time.
-  void operator()(std::string_view word, std::vector<int64_t>& ids) const;
+  void operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const;
 };
 
 }  // namespace rt::text

@@ -2,6 +2,7 @@
 
 #include "rt/generate.h"
 #include "runtime/core/error.h"
+#include "runtime/text/heap.h"
 #include "runtime/text/template_outline.h"
 #include "runtime/text/unicode.h"
 
@@ -39,7 +40,12 @@ Status refusal(std::string_view reason) {
 }  // namespace
 
 Result<ChatFormat> ChatFormat::from_template(std::string_view jinja, std::string_view bos_token) {
-  if (text::find_invalid_utf8(jinja)) return refusal("is not UTF-8");
+  if (text::find_invalid_utf8(jinja) || text::find_invalid_utf8(bos_token))
+    return refusal("is not UTF-8");
+  return text::using_heap([&] { return recognize(jinja, bos_token); });
+}
+
+Result<ChatFormat> ChatFormat::recognize(std::string_view jinja, std::string_view bos_token) {
   const text::TemplateOutline outline = text::outline_template(jinja);
   const auto writes = [&](std::string_view part) {
     return std::ranges::any_of(outline.texts, [&](const std::string& item) {
@@ -89,6 +95,10 @@ Result<ChatFormat> ChatFormat::from_template(std::string_view jinja, std::string
 
 Result<std::string> ChatFormat::prompt(std::span<const ChatMessage> messages) const {
   RT_REQUIRE(!messages.empty(), "a conversation needs at least one message");
+  return text::using_heap([&] { return write(messages); });
+}
+
+Result<std::string> ChatFormat::write(std::span<const ChatMessage> messages) const {
   std::string result = start_;
   const auto add = [&](const std::string& role, const std::string& content) {
     result += before_role_ + role + after_role_ + content + end_of_turn_ + after_turn_;

@@ -6,6 +6,7 @@ namespace rt::text {
 namespace {
 
 constexpr size_t kMaxDepth = 64;
+constexpr size_t kMaxStages = 256;
 
 /// Takes the events of nlohmann's parser.
 class Builder {
@@ -117,6 +118,18 @@ std::string text_of(const Json& object, const char* key, const std::string& fall
   return text.is_null() ? fallback : text.get<std::string>();
 }
 
+int32_t natural(const Json& number) {
+  if (!number.is_number_unsigned() || number.get<uint64_t>() > INT32_MAX) {
+    throw std::runtime_error("an id or a count is " + number.dump());
+  }
+  return number.get<int32_t>();
+}
+
+int32_t count_of(const Json& object, const char* key) {
+  const Json& number = member(object, key);
+  return number.is_null() ? 0 : natural(number);
+}
+
 std::string type_of(const Json& stage) { return stage.at("type").get<std::string>(); }
 
 std::vector<const Json*> stages_of(const Json& stage, const char* list) {
@@ -126,6 +139,7 @@ std::vector<const Json*> stages_of(const Json& stage, const char* list) {
   for (const Json& item : stage.at(list)) {
     for (const Json* inner : stages_of(item, list)) stages.push_back(inner);
   }
+  if (stages.size() > kMaxStages) throw std::runtime_error("a sequence has too many stages");
   return stages;
 }
 

@@ -35,6 +35,10 @@ struct Unsupported : std::runtime_error {
 const Json& member(const Json& object, const char* key);
 /// A member that is a string. One that is missing or null is `fallback`.
 std::string text_of(const Json& object, const char* key, const std::string& fallback = "");
+/// A whole number from 0 to INT32_MAX.
+int32_t natural(const Json& number);
+/// A member that is such a number. One that is missing or null is 0.
+int32_t count_of(const Json& object, const char* key);
 std::string type_of(const Json& stage);
 /// The stages that a stage consists of: none for null, and for a Sequence those in its `list`.
 std::vector<const Json*> stages_of(const Json& stage, const char* list);

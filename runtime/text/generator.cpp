@@ -5,6 +5,7 @@
 
 #include "rt/generate.h"
 #include "runtime/core/error.h"
+#include "runtime/text/heap.h"
 
 namespace rt {
 namespace {
@@ -73,19 +74,24 @@ Result<Generator> Generator::create(const Model& model, const SessionOptions& op
   RT_TRY(tokenizer.status());
   Result<Session> session = Session::create(model, options);
   RT_TRY(session.status());
-  return Generator(model, std::move(*session), std::move(*tokenizer));
+  return text::using_heap([&]() -> Result<Generator> {
+    return Generator(model, std::move(*session), std::move(*tokenizer));
+  });
 }
 
 Result<Generation> Generator::complete(std::string_view text, const GenerateOptions& options) {
-  Result<std::vector<int64_t>> ids = tokenizer_.encode(text);
+  const Result<std::vector<int64_t>> ids = tokenizer_.encode(text);
   RT_TRY(ids.status());
-  if (const auto start = tokenizer_.find(bos_token_); start && ids->empty()) ids->push_back(*start);
+  if (const auto start = tokenizer_.find(bos_token_); start && ids->empty()) {
+    return complete(std::span(&*start, 1), options);
+  }
   return complete(*ids, options);
 }
 
 Result<Generation> Generator::complete(std::span<const int64_t> ids,
                                        const GenerateOptions& options) {
-  return generate(ids, end_ids_, TextStream(tokenizer_, {.continues_text = true}), options);
+  const TextStream stream(tokenizer_, {.continues_text = true});
+  return text::using_heap([&] { return generate(ids, std::nullopt, stream, options); });
 }
 
 Result<Generation> Generator::chat(std::span<const ChatMessage> messages,
@@ -95,13 +101,13 @@ Result<Generation> Generator::chat(std::span<const ChatMessage> messages,
   RT_TRY(text.status());
   const Result<std::vector<int64_t>> ids = tokenizer_.encode(*text, {.add_special_tokens = false});
   RT_TRY(ids.status());
-  std::vector<int64_t> end_ids = end_ids_;
-  if (const auto id = tokenizer_.find(chat_format_->end_of_turn())) end_ids.push_back(*id);
-  return generate(*ids, end_ids, TextStream(tokenizer_), options);
+  const std::optional<int64_t> end_of_turn = tokenizer_.find(chat_format_->end_of_turn());
+  return text::using_heap(
+      [&] { return generate(*ids, end_of_turn, TextStream(tokenizer_), options); });
 }
 
 Result<Generation> Generator::generate(std::span<const int64_t> prompt,
-                                       std::span<const int64_t> end_ids, TextStream stream,
+                                       std::optional<int64_t> end_of_turn, TextStream stream,
                                        const GenerateOptions& options) {
   RT_REQUIRE(!prompt.empty(), "the prompt is empty; give at least one character");
   RT_REQUIRE(prompt.size() <= context_,
@@ -122,11 +128,17 @@ Result<Generation> Generator::generate(std::span<const int64_t> prompt,
     const bool first = result.tokens.empty();
     const auto logits =
         feed(first ? prompt.subspan(cached_.size()) : std::span(result.tokens).last(1));
+    if (logits.status().code() == Code::Cancelled) {
+      result.stop_reason = StopReason::Cancelled;
+      return result;
+    }
     RT_TRY(logits.status());
-    const int64_t id = result.tokens.emplace_back(sampler->sample(*logits));
+    const Result<int64_t> chosen = sampler->sample(*logits);
+    RT_TRY(chosen.status());
+    const int64_t id = result.tokens.emplace_back(*chosen);
     (first ? result.prompt_seconds : result.generation_seconds) += lap(mark);
 
-    if (!options.ignore_end && std::ranges::count(end_ids, id) > 0) {
+    if (!options.ignore_end && (id == end_of_turn || std::ranges::count(end_ids_, id) > 0)) {
       result.stop_reason = StopReason::EndToken;
       break;
     }

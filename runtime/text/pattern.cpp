@@ -2,12 +2,19 @@
 
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 #include <new>
 #include <stdexcept>
+#include <utility>
 
 namespace rt::text {
 namespace {
+
+/// With these, Meter sees all the work.
+constexpr uint32_t kMetered = PCRE2_AUTO_CALLOUT | PCRE2_NO_START_OPTIMIZE;
+/// For the places that one match may return to.
+constexpr uint32_t kMaxBacktrackKib = 64 * 1024;
 
 PCRE2_SPTR units(std::string_view text) {
   return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
@@ -48,13 +55,33 @@ bool joins_previous(Delimiter delimiter, bool previous_matches, bool matches) {
   }
 }
 
+/// PCRE2's own limit starts afresh at each position, and does not count what a repeat scans. So it
+/// calls this before each item of a pattern.
+struct Meter {
+  Budget& budget;
+  size_t position = 0;
+
+  static int charge(pcre2_callout_block* block, void* self) {
+    Meter& meter = *static_cast<Meter*>(self);
+    const size_t now = block->current_position;
+    const size_t scanned = now - std::min(now, std::exchange(meter.position, now));
+    return meter.budget.try_spend(1 + scanned) ? 0 : PCRE2_ERROR_CALLOUT;
+  }
+};
+
+template <class T>
+std::unique_ptr<T, void (*)(T*)> owned(T* object, void (*release)(T*)) {
+  if (object == nullptr) throw std::bad_alloc();
+  return {object, release};
+}
+
 }  // namespace
 
 Pattern::Pattern(std::string_view source, uint32_t options) {
   int error = 0;
   PCRE2_SIZE offset = 0;
-  pcre2_code* code =
-      pcre2_compile(units(source), source.size(), options | PCRE2_UTF, &error, &offset, nullptr);
+  pcre2_code* code = pcre2_compile(units(source), source.size(), options | PCRE2_UTF | kMetered,
+                                   &error, &offset, nullptr);
   if (code == nullptr) throw std::runtime_error("a pattern does not compile: " + describe(error));
   code_ = std::shared_ptr<pcre2_code>(code, pcre2_code_free);
 }
@@ -65,11 +92,13 @@ Pattern Pattern::regex(std::string_view expression) {
   return {spell_out_spaces(expression), PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C};
 }
 
-std::vector<Pattern::Piece> Pattern::cut(std::string_view text) const {
-  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
-      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  if (!match) throw std::bad_alloc();
+std::vector<Pattern::Piece> Pattern::cut(std::string_view text, Budget& budget) const {
+  const auto match = owned(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+  const auto context = owned(pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  Meter meter{budget};
+  pcre2_set_callout(context.get(), Meter::charge, &meter);
+  pcre2_set_heap_limit(context.get(), kMaxBacktrackKib);
 
   std::vector<Piece> pieces;
   size_t done = 0;
@@ -78,8 +107,9 @@ std::vector<Pattern::Piece> Pattern::cut(std::string_view text) const {
     // PCRE2 would otherwise check the rest of the text anew for each match.
     const int result =
         pcre2_match(static_cast<const pcre2_code*>(code_.get()), units(text), text.size(), done,
-                    options | PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+                    options | PCRE2_NO_UTF_CHECK, match.get(), context.get());
     if (result == PCRE2_ERROR_NOMATCH) break;
+    if (result == PCRE2_ERROR_CALLOUT) throw Budget::exhausted();
     if (result < 0) throw std::runtime_error("a pattern cannot be matched: " + describe(result));
     if (bounds[0] < done || bounds[1] < bounds[0]) {
       throw std::runtime_error("a pattern matches backwards");
@@ -92,11 +122,11 @@ std::vector<Pattern::Piece> Pattern::cut(std::string_view text) const {
   return pieces;
 }
 
-std::vector<std::string> Pattern::split(std::string_view text, Delimiter delimiter,
-                                        bool invert) const {
+std::vector<std::string> Pattern::split(std::string_view text, Delimiter delimiter, bool invert,
+                                        Budget& budget) const {
   std::vector<std::string> words;
   bool previous_matches = false;
-  for (const Piece& piece : cut(text)) {
+  for (const Piece& piece : cut(text, budget)) {
     const bool matches = piece.matches != invert;
     if (matches && delimiter == Delimiter::Removed) continue;
     if (words.empty() || !joins_previous(delimiter, previous_matches, matches)) {
@@ -109,9 +139,13 @@ std::vector<std::string> Pattern::split(std::string_view text, Delimiter delimit
   return words;
 }
 
-std::string Pattern::replace(std::string_view text, std::string_view replacement) const {
+std::string Pattern::replace(std::string_view text, std::string_view replacement,
+                             Budget& budget) const {
   std::string result;
-  for (const Piece& piece : cut(text)) result += piece.matches ? replacement : piece.text;
+  for (const Piece& piece : cut(text, budget)) {
+    if (piece.matches) budget.spend_bytes(replacement.size());
+    result += piece.matches ? replacement : piece.text;
+  }
   return result;
 }
 

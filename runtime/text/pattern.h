@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/text/budget.h"
+
 namespace rt::text {
 
 /// What becomes of the matches when a text is split at them.
@@ -24,9 +26,9 @@ class Pattern {
   static Pattern regex(std::string_view expression);
 
   /// No word is empty. With `invert`, the delimiters are what does not match.
-  std::vector<std::string> split(std::string_view text, Delimiter delimiter,
-                                 bool invert = false) const;
-  std::string replace(std::string_view text, std::string_view replacement) const;
+  std::vector<std::string> split(std::string_view text, Delimiter delimiter, bool invert,
+                                 Budget& budget) const;
+  std::string replace(std::string_view text, std::string_view replacement, Budget& budget) const;
 
  private:
   struct Piece {
@@ -36,7 +38,7 @@ class Pattern {
 
   Pattern(std::string_view source, uint32_t options);
   /// The matches, and the text around them.
-  std::vector<Piece> cut(std::string_view text) const;
+  std::vector<Piece> cut(std::string_view text, Budget& budget) const;
 
   std::shared_ptr<void> code_;
 };

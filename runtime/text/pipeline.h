@@ -10,17 +10,19 @@
 
 #include "rt/status.h"
 #include "runtime/text/added_tokens.h"
+#include "runtime/text/budget.h"
 #include "runtime/text/vocabulary.h"
 
 namespace rt::text {
 
-using Normalizer = std::function<std::string(std::string_view text)>;
+using Normalizer = std::function<std::string(std::string_view text, Budget&)>;
 /// `first` says that nothing comes before the text.
-using PreTokenizer = std::function<std::vector<std::string>(std::string_view text, bool first)>;
+using PreTokenizer =
+    std::function<std::vector<std::string>(std::string_view text, bool first, Budget&)>;
 /// Appends the ids of one word.
-using WordModel = std::function<void(std::string_view word, std::vector<int64_t>& ids)>;
+using WordModel = std::function<void(std::string_view word, std::vector<int64_t>& ids, Budget&)>;
 /// The bytes that a token stands for, which need not be whole characters.
-using Decoder = std::function<std::string(std::string_view token, bool first)>;
+using Decoder = std::function<std::string(std::string_view token, bool first, Budget&)>;
 
 /// The ids that go before and after a text.
 struct Markers {
@@ -28,7 +30,8 @@ struct Markers {
 };
 
 /// The stages of a tokenizer, in the order that text passes through them. A new kind of stage is a
-/// function, and a case in read_stages.cpp or read_pipeline.cpp.
+/// function, and a case in read_stages.cpp or read_pipeline.cpp. It is charged for the text that it
+/// gives, and must itself charge for any work that is not in proportion to that or to its input.
 struct Pipeline {
   AddedTokens raw_tokens;
   Normalizer normalize;

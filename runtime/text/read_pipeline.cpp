@@ -1,14 +1,18 @@
 // Reads tokenizer.json.
 #include <utility>
 
+#include "runtime/core/error.h"
 #include "runtime/text/bpe.h"
 #include "runtime/text/document.h"
+#include "runtime/text/heap.h"
 #include "runtime/text/pipeline.h"
 #include "runtime/text/read_stages.h"
 #include "runtime/text/word_piece.h"
 
 namespace rt::text {
 namespace {
+
+constexpr size_t kMaxMarkers = 1024;
 
 /// Early files leave the model's type out.
 std::string model_type(const Json& json) {
@@ -43,10 +47,11 @@ WordModel read_model(const Json& json, const std::shared_ptr<const Vocabulary>& 
   if (type != "BPE" && type != "WordPiece") throw Unsupported("model", type, "BPE and WordPiece");
   if (!json.at("vocab").is_object()) throw std::runtime_error("the vocabulary is not a map");
   if (type == "BPE") return read_bpe(json, vocabulary, merges);
-  return WordPiece{.vocabulary = vocabulary,
-                   .prefix = text_of(json, "continuing_subword_prefix"),
-                   .unknown_id = vocabulary->at(text_of(json, "unk_token")),
-                   .max_characters = json.at("max_input_chars_per_word").get<size_t>()};
+  return WordPiece{
+      .vocabulary = vocabulary,
+      .prefix = text_of(json, "continuing_subword_prefix"),
+      .unknown_id = vocabulary->at(text_of(json, "unk_token")),
+      .max_characters = static_cast<size_t>(natural(json.at("max_input_chars_per_word")))};
 }
 
 Markers read_template(const Json& json) {
@@ -59,7 +64,10 @@ Markers read_template(const Json& json) {
     }
     const auto name = item.at("SpecialToken").at("id").get<std::string>();
     for (const Json& id : json.at("special_tokens").at(name).at("ids")) {
-      (texts == 0 ? markers.before : markers.after).push_back(id.get<int64_t>());
+      (texts == 0 ? markers.before : markers.after).push_back(natural(id));
+      if (markers.before.size() + markers.after.size() > kMaxMarkers) {
+        throw std::runtime_error("a template has too many special tokens");
+      }
     }
   }
   if (texts != 1) throw Unsupported("template", "single", "one that holds the text once");
@@ -71,7 +79,7 @@ Markers read_one_post_processor(const Json& json) {
   if (type == "ByteLevel") return {};  // It only trims offsets.
   if (type == "TemplateProcessing") return read_template(json);
   if (type == "BertProcessing" || type == "RobertaProcessing") {
-    return {{json.at("cls").at(1).get<int64_t>()}, {json.at("sep").at(1).get<int64_t>()}};
+    return {{natural(json.at("cls").at(1))}, {natural(json.at("sep").at(1))}};
   }
   throw Unsupported("post-processor", type,
                     "TemplateProcessing, BertProcessing, RobertaProcessing and ByteLevel");
@@ -87,9 +95,9 @@ Markers read_post_processor(const Json& json) {
   return all;
 }
 
-void read_added_token(const Json& json, Pipeline& pipeline) {
+void read_added_token(const Json& json, Pipeline& pipeline, Budget& budget) {
   AddedToken token{.content = json.at("content").get<std::string>(),
-                   .id = json.at("id").get<int64_t>(),
+                   .id = natural(json.at("id")),
                    .single_word = json.value("single_word", false),
                    .strip_left = json.value("lstrip", false),
                    .strip_right = json.value("rstrip", false)};
@@ -97,10 +105,10 @@ void read_added_token(const Json& json, Pipeline& pipeline) {
   pipeline.added_vocabulary.add(token.content, token.id);
   if (special) pipeline.special_ids.insert(token.id);
   if (json.value("normalized", !special)) {
-    token.content = pipeline.normalize(token.content);
-    pipeline.normalized_tokens.add(std::move(token));
+    token.content = pipeline.normalize(token.content, budget);
+    pipeline.normalized_tokens.add(token);
   } else {
-    pipeline.raw_tokens.add(std::move(token));
+    pipeline.raw_tokens.add(token);
   }
 }
 
@@ -116,7 +124,10 @@ Result<Pipeline> read_pipeline(std::string_view json) {
     pipeline.normalize = read_normalizer(member(root, "normalizer"));
     pipeline.split_words = read_pre_tokenizer(member(root, "pre_tokenizer"));
     pipeline.markers = read_post_processor(member(root, "post_processor"));
-    for (const Json& token : member(root, "added_tokens")) read_added_token(token, pipeline);
+    Budget budget(json.size());
+    for (const Json& token : member(root, "added_tokens")) {
+      read_added_token(token, pipeline, budget);
+    }
     try {
       pipeline.decode = read_decoder(member(root, "decoder"));
     } catch (const Unsupported& error) {
@@ -125,11 +136,12 @@ Result<Pipeline> read_pipeline(std::string_view json) {
     return pipeline;
   } catch (const Unsupported& error) {
     return Status(Code::Unsupported, error.what());
+  } catch (const std::bad_alloc&) {
+    return out_of_memory();
   } catch (const std::exception& error) {
-    return Status(
-        Code::InvalidArgument,
-        std::string("not a valid tokenizer.json; get it again from the model's source: ") +
-            error.what());
+    return rt::error(Code::InvalidArgument,
+                     "not a valid tokenizer.json; get it again from the model's source: {}",
+                     {error.what()});
   }
 }
 

@@ -22,7 +22,14 @@ Pattern read_pattern(const Json& stage) {
 }
 
 Normalizer replacer(const Pattern& pattern, const std::string& replacement) {
-  return [=](std::string_view text) { return pattern.replace(text, replacement); };
+  return [=](std::string_view text, Budget& budget) {
+    return pattern.replace(text, replacement, budget);
+  };
+}
+
+/// For a change that takes linear time.
+Normalizer plain(const std::function<std::string(std::string_view)>& change) {
+  return [change](std::string_view text, Budget&) { return change(text); };
 }
 
 Normalizer read_one_normalizer(const Json& json) {
@@ -30,22 +37,22 @@ Normalizer read_one_normalizer(const Json& json) {
   if (type == "BertNormalizer") {
     const bool lowercase = json.value("lowercase", true);
     const Json& strip = member(json, "strip_accents");
-    return BertNormalizer{.clean = json.value("clean_text", true),
-                          .separate_ideographs = json.value("handle_chinese_chars", true),
-                          .remove_accents = strip.is_null() ? lowercase : strip.get<bool>(),
-                          .to_lowercase = lowercase};
+    return plain(BertNormalizer{.clean = json.value("clean_text", true),
+                                .separate_ideographs = json.value("handle_chinese_chars", true),
+                                .remove_accents = strip.is_null() ? lowercase : strip.get<bool>(),
+                                .to_lowercase = lowercase});
   }
   if (type == "NFC" || type == "NFD" || type == "NFKC" || type == "NFKD") {
     const NormalForm form{.composed = type.back() == 'C', .compatible = type[2] == 'K'};
-    return [form](std::string_view text) { return normalize(text, form); };
+    return [form](std::string_view text, Budget&) { return normalize(text, form); };
   }
   if (type == "Prepend") {
-    return [prefix = text_of(json, "prepend")](std::string_view text) {
+    return [prefix = text_of(json, "prepend")](std::string_view text, Budget&) {
       return text.empty() ? std::string() : prefix + std::string(text);
     };
   }
   if (type == "Replace") return replacer(read_pattern(json), text_of(json, "content"));
-  if (type == "Lowercase") return lowercase;
+  if (type == "Lowercase") return plain(lowercase);
   throw Unsupported("normalizer", type,
                     "BertNormalizer, NFC, NFD, NFKC, NFKD, Lowercase, Prepend and Replace");
 }
@@ -60,14 +67,16 @@ Delimiter read_delimiter(const std::string& name) {
 }
 
 PreTokenizer splitter(const Pattern& pattern, Delimiter delimiter, bool invert = false) {
-  return [=](std::string_view text, bool) { return pattern.split(text, delimiter, invert); };
+  return [=](std::string_view text, bool, Budget& budget) {
+    return pattern.split(text, delimiter, invert, budget);
+  };
 }
 
 PreTokenizer read_byte_level(const Json& json) {
   return [pattern = Pattern::regex(kGpt2Words), add_space = json.value("add_prefix_space", true),
-          split = json.value("use_regex", true)](std::string_view text, bool) {
+          split = json.value("use_regex", true)](std::string_view text, bool, Budget& budget) {
     const std::string spaced = (add_space && !text.starts_with(' ') ? " " : "") + std::string(text);
-    Words words = split ? pattern.split(spaced, Delimiter::Isolated) : Words{spaced};
+    Words words = split ? pattern.split(spaced, Delimiter::Isolated, false, budget) : Words{spaced};
     for (std::string& word : words) word = to_byte_level(word);
     return words;
   };
@@ -82,18 +91,18 @@ PreTokenizer read_metaspace(const Json& json) {
   const std::string mark = text_of(json, "replacement");
   return [mark, spaces = Pattern::literal(" "), marks = Pattern::literal(mark),
           scheme = prepend_scheme(json),
-          split = json.value("split", true)](std::string_view text, bool first) {
-    std::string marked = spaces.replace(text, mark);
+          split = json.value("split", true)](std::string_view text, bool first, Budget& budget) {
+    std::string marked = spaces.replace(text, mark, budget);
     const bool prepend = scheme == "always" || (scheme == "first" && first);
     if (prepend && !marked.starts_with(mark)) marked.insert(0, mark);
-    return split ? marks.split(marked, Delimiter::MergedWithNext) : Words{marked};
+    return split ? marks.split(marked, Delimiter::MergedWithNext, false, budget) : Words{marked};
   };
 }
 
 PreTokenizer read_one_pre_tokenizer(const Json& json) {
   const std::string type = type_of(json);
   if (type == "BertPreTokenizer") {
-    return [](std::string_view text, bool) { return split_bert_words(text); };
+    return [](std::string_view text, bool, Budget&) { return split_bert_words(text); };
   }
   if (type == "ByteLevel") return read_byte_level(json);
   if (type == "Metaspace") return read_metaspace(json);
@@ -110,16 +119,16 @@ PreTokenizer read_one_pre_tokenizer(const Json& json) {
 }
 
 Decoder on_every_token(const Normalizer& change) {
-  return [change](std::string_view token, bool) { return change(token); };
+  return [change](std::string_view token, bool, Budget& budget) { return change(token, budget); };
 }
 
 Decoder read_word_piece_decoder(const Json& json) {
   return [prefix = text_of(json, "prefix"), clean = json.value("cleanup", true),
           needless = Pattern::regex(" (?=[.?!,]|n't|'m|'s|'ve|'re)")](std::string_view token,
-                                                                      bool first) {
+                                                                      bool first, Budget& budget) {
     std::string text(token);
     if (!first) text = text.starts_with(prefix) ? text.substr(prefix.size()) : " " + text;
-    return clean ? needless.replace(text, "") : text;
+    return clean ? needless.replace(text, "", budget) : text;
   };
 }
 
@@ -135,11 +144,11 @@ Decoder read_one_decoder(const Json& json, Decoded& state) {
   const std::string type = type_of(json);
   if (type == "Fuse") {
     state.fused = true;
-    return [](std::string_view token, bool) { return std::string(token); };
+    return [](std::string_view token, bool, Budget&) { return std::string(token); };
   }
-  if (type == "Strip" && json.value("start", 0) <= 1 && json.value("stop", 0) == 0) {
-    return [prefix = json.value("start", 0) == 1 ? text_of(json, "content") : "",
-            fused = state.fused](std::string_view token, bool first) {
+  if (type == "Strip" && count_of(json, "start") <= 1 && count_of(json, "stop") == 0) {
+    return [prefix = count_of(json, "start") == 1 ? text_of(json, "content") : "",
+            fused = state.fused](std::string_view token, bool first, Budget&) {
       if ((first || !fused) && token.starts_with(prefix)) token.remove_prefix(prefix.size());
       return std::string(token);
     };
@@ -149,15 +158,16 @@ Decoder read_one_decoder(const Json& json, Decoded& state) {
   }
   if (type == "ByteLevel" || type == "ByteFallback") {
     state = {.fused = type == "ByteLevel", .bytes = true};
-    return on_every_token(type == "ByteLevel" ? from_byte_level : from_byte_token);
+    return on_every_token(plain(type == "ByteLevel" ? from_byte_level : from_byte_token));
   }
   if (type == "Replace") {
     return on_every_token(replacer(read_pattern(json), text_of(json, "content")));
   }
   if (type == "Metaspace") {
     return [marks = Pattern::literal(text_of(json, "replacement")),
-            prepended = prepend_scheme(json) != "never"](std::string_view token, bool first) {
-      return marks.replace(token, first && prepended ? "" : " ");
+            prepended = prepend_scheme(json) != "never"](std::string_view token, bool first,
+                                                         Budget& budget) {
+      return marks.replace(token, first && prepended ? "" : " ", budget);
     };
   }
   if (type == "WordPiece") return read_word_piece_decoder(json);
@@ -173,9 +183,12 @@ Normalizer read_normalizer(const Json& json) {
   for (const Json* stage : stages_of(json, "normalizers")) {
     stages.push_back(read_one_normalizer(*stage));
   }
-  return [stages](std::string_view text) {
+  return [stages](std::string_view text, Budget& budget) {
     std::string result(text);
-    for (const Normalizer& stage : stages) result = stage(result);
+    for (const Normalizer& stage : stages) {
+      result = stage(result, budget);
+      budget.spend_bytes(result.size());
+    }
     return result;
   };
 }
@@ -185,12 +198,13 @@ PreTokenizer read_pre_tokenizer(const Json& json) {
   for (const Json* stage : stages_of(json, "pretokenizers")) {
     stages.push_back(read_one_pre_tokenizer(*stage));
   }
-  return [stages](std::string_view text, bool first) {
+  return [stages](std::string_view text, bool first, Budget& budget) {
     Words words;
     if (!text.empty()) words.emplace_back(text);
     for (const PreTokenizer& stage : stages) {
       for (const std::string& word : std::exchange(words, {})) {
-        for (std::string& part : stage(word, first && words.empty())) {
+        for (std::string& part : stage(word, first && words.empty(), budget)) {
+          budget.spend_bytes(part.size());
           words.push_back(std::move(part));
         }
       }
@@ -201,17 +215,21 @@ PreTokenizer read_pre_tokenizer(const Json& json) {
 
 Decoder read_decoder(const Json& json) {
   if (json.is_null()) {
-    return
-        [](std::string_view token, bool first) { return (first ? "" : " ") + std::string(token); };
+    return [](std::string_view token, bool first, Budget&) {
+      return (first ? "" : " ") + std::string(token);
+    };
   }
   std::vector<Decoder> stages;
   Decoded state;
   for (const Json* stage : stages_of(json, "decoders")) {
     stages.push_back(read_one_decoder(*stage, state));
   }
-  return [stages](std::string_view token, bool first) {
+  return [stages](std::string_view token, bool first, Budget& budget) {
     std::string result(token);
-    for (const Decoder& stage : stages) result = stage(result, first);
+    for (const Decoder& stage : stages) {
+      result = stage(result, first, budget);
+      budget.spend_bytes(result.size());
+    }
     return result;
   };
 }

@@ -8,6 +8,7 @@
 #include "kernels/vector_kernels.h"
 #include "rt/generate.h"
 #include "runtime/core/error.h"
+#include "runtime/text/heap.h"
 
 namespace rt {
 namespace {
@@ -37,8 +38,14 @@ Result<Sampler> Sampler::create(const SamplerOptions& options) {
   return Sampler(options);
 }
 
-int64_t Sampler::sample(std::span<const float> logits) {
+Result<int64_t> Sampler::sample(std::span<const float> logits) {
+  RT_REQUIRE(!logits.empty() && logits.size() <= INT32_MAX,
+             "there are {} logits to choose from; give one for each token", logits.size());
   if (options_.temperature == 0) return likeliest(logits);
+  return text::using_heap([&]() -> Result<int64_t> { return draw(logits); });
+}
+
+int64_t Sampler::draw(std::span<const float> logits) {
   probabilities_.resize(logits.size());
   kernels::best_kernel_set().vector->softmax({.x = logits.data(),
                                               .y = probabilities_.data(),
@@ -49,7 +56,8 @@ int64_t Sampler::sample(std::span<const float> logits) {
 
   candidates_.clear();
   for (uint32_t id = 0; id < logits.size(); ++id) {
-    if (probabilities_[id] * kCertain >= 1) candidates_.push_back(id);
+    // Sorting needs an order, which a NaN would break.
+    if (probabilities_[id] * kCertain >= 1 && !std::isnan(logits[id])) candidates_.push_back(id);
   }
   // A logit that is not finite, or a temperature so low that it makes one, leaves no candidate.
   if (candidates_.empty()) return likeliest(logits);
@@ -81,9 +89,9 @@ int64_t Sampler::sample(std::span<const float> logits) {
     }
   }
 
-  uint64_t draw = random_() % total;
+  uint64_t rest = random_() % total;
   auto chosen = candidates_.begin();
-  for (; draw >= weight(*chosen); ++chosen) draw -= weight(*chosen);
+  for (; rest >= weight(*chosen); ++chosen) rest -= weight(*chosen);
   return *chosen;
 }
 

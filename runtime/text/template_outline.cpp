@@ -9,7 +9,9 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// As in Jinja, CRLF is a plain line break.
 char pop(std::string_view& text) {
+  if (text.starts_with("\r\n")) text.remove_prefix(1);
   const char first = text[0];
   text.remove_prefix(1);
   return first;
@@ -61,8 +63,8 @@ bool needs_tools(const TemplateOutline& condition) {
 
 TemplateOutline outline_template(std::string_view jinja) {
   TemplateOutline outline;
-  std::vector<bool> for_tools;  // One for each `if` that is open.
-  const auto hidden = [&] { return std::ranges::count(for_tools, true) > 0; };
+  std::vector<bool> for_tools = {false};  // For the top level, then for each `if` that is open.
+  const auto hidden = [&]() -> bool { return for_tools.back(); };
   std::string plain;
   while (!jinja.empty()) {
     const char next = pop(jinja);
@@ -76,11 +78,10 @@ TemplateOutline outline_template(std::string_view jinja) {
     const char kind = pop(jinja);
     const TemplateOutline tag = take_tag(jinja, std::string{kind == '{' ? '}' : kind, '}'});
     const std::string_view word = kind == '%' ? first_word(tag.code) : "";
-    if (word == "if") for_tools.push_back(false);
-    if (!for_tools.empty()) {
-      if (word == "if" || word == "elif" || word == "else") for_tools.back() = needs_tools(tag);
-      if (word == "endif") for_tools.pop_back();
-    }
+    const bool ends = for_tools.size() > 1 && (word == "elif" || word == "else" || word == "endif");
+    if (ends) for_tools.pop_back();
+    if (word == "if" || (ends && word != "endif"))
+      for_tools.push_back(hidden() || needs_tools(tag));
     if (kind == '#' || hidden() || contains(tag.code, "raise_exception")) continue;
     outline.texts.insert(outline.texts.end(), tag.texts.begin(), tag.texts.end());
     outline.code += tag.code;

@@ -1,5 +1,6 @@
 #include "runtime/text/vocabulary.h"
 
+#include <algorithm>
 #include <functional>
 #include <stdexcept>
 #include <utility>
@@ -7,7 +8,8 @@
 namespace rt::text {
 namespace {
 
-constexpr int64_t kMaxId = 1 << 24;
+/// The largest id sizes a table. Real vocabularies stay below a million.
+constexpr int64_t kMaxId = 1 << 22;
 
 }  // namespace
 
@@ -28,6 +30,7 @@ void Vocabulary::add(std::string_view token, int64_t id) {
   const Entry entry{static_cast<uint32_t>(texts_.size()), static_cast<uint32_t>(token.size()),
                     static_cast<int32_t>(id)};
   texts_ += token;
+  longest_ = std::max(longest_, token.size());
   table_[slot_of(token)] = entry;
   if (std::cmp_greater_equal(id, by_id_.size())) by_id_.resize(entry.id + 1);
   by_id_[entry.id] = entry;

@@ -20,6 +20,8 @@ class Vocabulary {
   int32_t at(std::string_view token) const;
   /// Empty if no token has the id.
   std::string_view token(int64_t id) const;
+  /// The bytes of the longest token.
+  size_t longest() const { return longest_; }
 
  private:
   struct Entry {
@@ -37,7 +39,7 @@ class Vocabulary {
   std::vector<Entry> by_id_;
   /// Open addressing: a power of two in size, and at most half full.
   std::vector<Entry> table_ = std::vector<Entry>(16);
-  size_t count_ = 0;
+  size_t count_ = 0, longest_ = 0;
 };
 
 }  // namespace rt::text

@@ -11,14 +11,22 @@ size_t count_characters(std::string_view text) {
   return count;
 }
 
+/// As many whole characters as fit in `bytes`.
+std::string_view start_of(std::string_view text, size_t bytes) {
+  while (bytes < text.size() && (text[bytes] & 0xC0) == 0x80) --bytes;
+  return text.substr(0, bytes);
+}
+
 /// False if some part of the word is not in the vocabulary.
-bool append_pieces(const WordPiece& model, std::string_view word, std::vector<int64_t>& ids) {
+bool append_pieces(const WordPiece& model, std::string_view word, std::vector<int64_t>& ids,
+                   Budget& budget) {
   std::string key;
   for (size_t start = 0; start < word.size();) {
-    std::string_view piece = word.substr(start);
+    std::string_view piece = start_of(word.substr(start), model.vocabulary->longest());
     for (;; pop_back(piece)) {
       if (piece.empty()) return false;
       key.assign(start == 0 ? std::string_view() : model.prefix).append(piece);
+      budget.spend(1 + key.size() / 8);
       if (const auto id = model.vocabulary->find(key)) {
         ids.push_back(*id);
         break;
@@ -31,9 +39,9 @@ bool append_pieces(const WordPiece& model, std::string_view word, std::vector<in
 
 }  // namespace
 
-void WordPiece::operator()(std::string_view word, std::vector<int64_t>& ids) const {
+void WordPiece::operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const {
   const size_t before = ids.size();
-  if (count_characters(word) > max_characters || !append_pieces(*this, word, ids)) {
+  if (count_characters(word) > max_characters || !append_pieces(*this, word, ids, budget)) {
     ids.resize(before);
     ids.push_back(unknown_id);
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/text/budget.h"
 #include "runtime/text/vocabulary.h"
 
 namespace rt::text {
@@ -21,7 +22,7 @@ struct WordPiece {
   size_t max_characters = 0;
 
   /// Appends the word's ids.
-  void operator()(std::string_view word, std::vector<int64_t>& ids) const;
+  void operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const;
 };
 
 }  // namespace rt::text

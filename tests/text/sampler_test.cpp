@@ -21,7 +21,7 @@ void check_shares(const SamplerOptions& options, const Four& weights) {
   auto sampler = Sampler::create(options);
   REQUIRE(sampler.ok());
   Four counts{};
-  for (int i = 0; i < kDraws; ++i) ++counts.at(sampler->sample(logits));
+  for (int i = 0; i < kDraws; ++i) ++counts.at(*sampler->sample(logits));
   for (size_t id = 0; id < counts.size(); ++id) {
     const float share = weights[id] / (weights[0] + weights[1] + weights[2] + weights[3]);
     const float deviation = std::sqrt(kDraws * share * (1 - share));
@@ -43,10 +43,11 @@ TEST_CASE("tokens are drawn in proportion") {
 
 TEST_CASE("logits that are not finite still give a token") {
   auto sampler = Sampler::create({.temperature = 1, .top_k = 2, .top_p = 0.9F});
-  CHECK(sampler->sample(Four{-kInfinity, -kInfinity, 0, -kInfinity}) == 2);
-  CHECK(sampler->sample(Four{0, kInfinity, 0, 0}) == 1);
-  CHECK(sampler->sample(Four{kNaN, 0, kNaN, 100}) == 3);
-  CHECK(sampler->sample(Four{kNaN, kNaN, kNaN, kNaN}) == 0);
+  CHECK(*sampler->sample(Four{-kInfinity, -kInfinity, 0, -kInfinity}) == 2);
+  CHECK(*sampler->sample(Four{0, kInfinity, 0, 0}) == 1);
+  CHECK(*sampler->sample(Four{kNaN, 0, kNaN, 100}) == 3);
+  CHECK(*sampler->sample(Four{kNaN, kNaN, kNaN, kNaN}) == 0);
+  CHECK(!sampler->sample({}).ok());
 }
 
 TEST_CASE("options out of range are refused") {

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <random>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "rt/model.h"
@@ -34,11 +34,12 @@ class Sampler {
  public:
   static Result<Sampler> create(const SamplerOptions& options = {});
 
-  /// An index into `logits`, which must not be empty.
-  int64_t sample(std::span<const float> logits);
+  /// An index into `logits`. A NaN is chosen only if no logit is above minus infinity.
+  Result<int64_t> sample(std::span<const float> logits);
 
  private:
   explicit Sampler(const SamplerOptions& options) : options_(options), random_(options.seed) {}
+  int64_t draw(std::span<const float> logits);
 
   SamplerOptions options_;
   std::mt19937_64 random_;
@@ -66,6 +67,8 @@ class ChatFormat {
 
  private:
   ChatFormat() = default;
+  static Result<ChatFormat> recognize(std::string_view jinja, std::string_view bos_token);
+  Result<std::string> write(std::span<const ChatMessage> messages) const;
 
   std::string start_, before_role_, after_role_, end_of_turn_, after_turn_, answer_;
   /// The system message when none is given, and what starts it in any case.
@@ -78,7 +81,9 @@ struct GenerateOptions {
   /// Whether to go on after an end token.
   bool ignore_end = false;
   SamplerOptions sampler;
-  /// Is given the text as it comes, in whole characters. It returns false to stop.
+  /// Is given the text as it comes, in whole characters. It returns false to stop, and must not
+  /// generate with the same generator. What it throws passes through, and the generator stays
+  /// usable.
   std::function<bool(std::string_view piece)> on_text;
 };
 
@@ -97,7 +102,8 @@ struct Generation {
 
 /// A session of a decoder, with its tokenizer. Each call takes a whole prompt, and computes only
 /// from where that departs from the tokens in the cache, so a conversation costs its new turns.
-/// A prompt that does not fit the context is an error. One thread at a time may use it.
+/// A prompt that does not fit the context is an error. One thread at a time may use it, but for
+/// cancel().
 class Generator {
  public:
   /// The model must outlive the generator.
@@ -110,13 +116,18 @@ class Generator {
   Result<Generation> chat(std::span<const ChatMessage> messages,
                           const GenerateOptions& options = {});
 
+  /// Makes the call in progress, even amid its prompt, return what it has with
+  /// StopReason::Cancelled. If it comes too late for that, or between calls, it stops the next one.
+  /// Any thread or a signal handler may call it.
+  void cancel() { session_.cancel(); }
+
   const Tokenizer& tokenizer() const { return tokenizer_; }
   const Session& session() const { return session_; }
 
  private:
   Generator(const Model& model, Session session, Tokenizer tokenizer);
 
-  Result<Generation> generate(std::span<const int64_t> prompt, std::span<const int64_t> end_ids,
+  Result<Generation> generate(std::span<const int64_t> prompt, std::optional<int64_t> end_of_turn,
                               TextStream stream, const GenerateOptions& options);
   /// Cuts the cache back to what it shares with the prompt, but for the prompt's last token.
   void keep_shared_start(std::span<const int64_t> prompt);

@@ -60,7 +60,8 @@ int64_t rt_tokenizer_find(const rt_tokenizer* tokenizer, const char* token, size
 
 /* A session of a decoder, with its tokenizer. Each call takes a whole prompt, and computes only
  * from where that departs from the tokens in the cache, so a conversation costs its new turns.
- * A prompt that does not fit the context is an error. One thread at a time may use it. */
+ * A prompt that does not fit the context is an error. One thread at a time may use it, but for
+ * rt_generator_cancel(). */
 typedef struct rt_generator rt_generator;
 
 /* These apply in the order in which they stand. */
@@ -80,7 +81,8 @@ typedef struct rt_generate_options {
   /* Goes on after an end token. */
   bool ignore_end;
   rt_sampler_options sampler;
-  /* Is given the text as it comes, in whole characters. It returns false to stop. */
+  /* Is given the text as it comes, in whole characters. It returns false to stop, and must not
+   * generate with the same generator. */
   bool (*on_text)(void* user, const char* piece, size_t length);
   void* user;
 } rt_generate_options;
@@ -128,6 +130,11 @@ rt_code rt_generator_complete_ids(rt_generator* generator, const int64_t* ids, s
 rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messages, size_t count,
                           const rt_generate_options* options, rt_generation* result,
                           rt_error* error);
+
+/* Makes the call in progress, even amid its prompt, return RT_OK and what it has, with
+ * RT_STOP_CANCELLED. If it comes too late for that, or between calls, it stops the next one. Any
+ * thread or a signal handler may call it. */
+void rt_generator_cancel(rt_generator* generator);
 
 /* It lives as long as the generator. */
 const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator);

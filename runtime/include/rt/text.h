@@ -45,7 +45,8 @@ class Tokenizer {
   /// The file's padding and truncation are not applied: lengths are the caller's choice.
   static Result<Tokenizer> from_json(std::string_view json);
 
-  /// The text must be UTF-8.
+  /// The text must be UTF-8. Time and memory are bounded in proportion to its length: a tokenizer
+  /// that would take more gives an error.
   Result<std::vector<int64_t>> encode(std::string_view utf8,
                                       const EncodeOptions& options = {}) const;
   /// Gives UTF-8, with U+FFFD for bytes that form no character. An id without a token is skipped.

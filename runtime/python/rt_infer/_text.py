@@ -106,3 +106,10 @@ class Generator:
             finally:
                 self._busy = False
         return Generation(row[0], tuple(row[1]), _STOP_REASONS[row[2]], *row[3:])
+
+    def cancel(self) -> None:
+        """From any thread: makes generate() return what it has, even amid a long prompt.
+
+        If it comes too late for that, or between calls, it stops the next one.
+        """
+        self._native.cancel()

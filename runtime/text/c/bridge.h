@@ -9,6 +9,7 @@
 #include "rt/rt_text.h"
 #include "rt/text.h"
 #include "runtime/c/bridge.h"
+#include "runtime/text/heap.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the name is that of rt/rt_text.h
 struct rt_tokenizer {
@@ -23,7 +24,7 @@ rt_code attempt(rt_error* error, Body body) {
   try {
     return report(body(), error);
   } catch (const std::bad_alloc&) {
-    return report({Code::OutOfMemory, "out of memory; use a shorter text"}, error);
+    return report(text::out_of_memory(), error);
   } catch (const std::exception& failure) {
     return report({Code::System, failure.what()}, error);
   }

@@ -133,6 +133,10 @@ rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messag
   });
 }
 
+void rt_generator_cancel(rt_generator* generator) {
+  if (generator != nullptr) generator->generator.cancel();
+}
+
 const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator) {
   return generator != nullptr ? &generator->tokenizer : nullptr;
 }
@@ -194,9 +198,7 @@ rt_code rt_sampler_sample(rt_sampler* sampler, const float* logits, size_t count
   RT_NOT_NULL(sampler);
   RT_NOT_NULL(logits);
   RT_NOT_NULL(id);
-  return attempt(error, [&]() -> Status {
-    RT_REQUIRE(count > 0, "there are no logits to choose from");
-    *id = sampler->sampler.sample({logits, count});
-    return {};
-  });
+  const Result<int64_t> chosen = sampler->sampler.sample({logits, count});
+  if (chosen.ok()) *id = *chosen;
+  return report(chosen.status(), error);
 }
