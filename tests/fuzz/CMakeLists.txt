@@ -31,3 +31,10 @@ set_source_files_properties(mutate_model.cpp repair_model.cpp runtime_fuzzer.cpp
 find_package(Protobuf REQUIRED)
 rt_fuzzer(onnx LIBRARIES rt_convert_file rt_frontends protobuf::libprotobuf-lite)
 rt_fuzzer(tflite LIBRARIES rt_convert_file rt_frontends rt_tflite_schema)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RT_ZIP REQUIRED IMPORTED_TARGET libzip)
+rt_fuzzer(array LIBRARIES rt_converter rt_frontends PkgConfig::RT_ZIP)
+if(TARGET rt::text)
+  rt_fuzzer(tokenizer LIBRARIES rt::text rt_io rt_json_headers)
+endif()

@@ -1,6 +1,7 @@
 """Keeps the small files that the tests make, as seeds for the fuzzers in tests/fuzz."""
 
 import hashlib
+import json
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[2] / "build" / "seeds"
@@ -11,6 +12,7 @@ FUZZERS = {
     ".tflite": "tflite",
     ".pt2": "pt2",
     ".mlir": "stablehlo",
+    ".npz": "array",
 }
 
 
@@ -27,3 +29,18 @@ def keep_files(arguments):
     for path in map(Path, map(str, arguments)):
         if path.suffix in FUZZERS and path.is_file() and path.stat().st_size <= MAX_BYTES:
             keep(FUZZERS[path.suffix], path.read_bytes())
+
+
+def keep_tokenizer(config, text):
+    """With so little of its vocabulary that it loads thousands of times a second."""
+    model = config["model"]
+    merges = model.get("merges", [])[:20]
+    prefix = model.get("continuing_subword_prefix") or ""
+    tokens = {model.get("unk_token"), "<0xC3>", "<0xA9>", *text, *(prefix + c for c in text)}
+    for merge in merges:
+        left, right = merge.split(" ") if isinstance(merge, str) else merge
+        tokens |= {left, right, left + right.removeprefix(prefix)}
+    vocab = {token: index for index, token in enumerate(sorted(tokens & model["vocab"].keys()))}
+    added = [t | {"id": len(vocab) + i} for i, t in enumerate(config["added_tokens"][-6:])]
+    small = config | {"added_tokens": added, "model": model | {"vocab": vocab, "merges": merges}}
+    keep("tokenizer", json.dumps(small).encode() + b"\xff" + text.encode())

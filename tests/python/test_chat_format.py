@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import seeds
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 from tokenizers.models import BPE
@@ -39,6 +40,9 @@ TEMPLATES = {
     "qwen2.5": QWEN2_5 + CHATML,
     "qwen3": QWEN3,
     "thinking": CHATML.replace(r"assistant\n", r"assistant\n<think>\n"),
+    "crlf": "<|im_start|>system\r\nBe brief.<|im_end|>\r\n".join(
+        ["{% if messages[0].role != 'system' %}", "{% endif %}" + CHATML]
+    ),
     "llama3": "{{ bos_token }}" + LLAMA3,
     "llama3.1": LLAMA3_1 + LLAMA3,
 }
@@ -58,6 +62,7 @@ def smollm2_template():
 @pytest.mark.parametrize("name", [*TEMPLATES, "smollm2"])
 def test_templates(name):
     template = TEMPLATES.get(name) or smollm2_template()
+    seeds.keep("tokenizer", b"\xff" + template.encode())
     reference = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(BPE()), bos_token=BOS)
     for turns in (TURNS, TURNS[:2], TURNS[1:], TURNS[1:2]):
         expected = reference.apply_chat_template(

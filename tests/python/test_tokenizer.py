@@ -8,6 +8,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+import seeds
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, pre_tokenizers, trainers
 from tokenizers.models import BPE
@@ -45,6 +46,7 @@ def config():
 @pytest.fixture
 def assert_same_ids(config, tmp_path):
     def check(texts, *max_tokens):
+        seeds.keep_tokenizer(config, "".join(text[:20] for text in texts[:16]))
         (tmp_path / "tokenizer.json").write_text(json.dumps(config))
         (tmp_path / "texts").write_bytes(b"".join(text.encode() + b"\xff" for text in texts))
         files = (tmp_path / "tokenizer.json", tmp_path / "texts")
