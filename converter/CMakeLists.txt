@@ -13,7 +13,7 @@ target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 add_subdirectory(frontends)
 
 rt_sources(sources images passes quantize report writer)
-add_library(rt_converter STATIC ${sources} convert.cpp labels.cpp)
+add_library(rt_converter STATIC ${sources} convert.cpp labels.cpp tokenizer_file.cpp)
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)

@@ -3,16 +3,18 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
-#include "rt/model.h"
+#include "converter/ir/graph.h"
 
 namespace rt::converter {
 
-/// The lines of a text file, as Model::label() reads them: without a byte-order mark, spaces at
-/// their ends, or blank lines after the last.
-std::string read_labels(const std::filesystem::path& file);
+/// The lines of a text file, without spaces at their ends, or blank lines after the last.
+std::vector<std::string> read_labels(const std::filesystem::path& file);
 
-/// Warns if the model has labels, but no output with an axis of their number.
-void check_labels(const Model& model);
+/// Stores them as Model::label() reads them. A blank line is a class without a name, unless only
+/// the number of the other lines fits an axis of an output. Warns of such classes, and of a number
+/// that fits no axis.
+void add_labels(std::vector<std::string> lines, Graph& graph);
 
 }  // namespace rt::converter

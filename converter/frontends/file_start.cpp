@@ -17,13 +17,13 @@ std::string read_start(const fs::path& path) {
   if (error) fail("cannot open {}: {}", path.string(), error.message());
   if (fs::is_directory(status)) return {};
   if (!fs::is_regular_file(status)) {
-    fail("{} is not a regular file; save the model to one first", path.string());
+    fail("{} is not a regular file; save it to one first", path.string());
   }
   std::ifstream file(path, std::ios::binary);
   if (!file) fail("cannot open {}: {}", path.string(), std::strerror(errno));
   std::string start(kStandInBytes, '\0');
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
-  if (start.empty()) fail("{} is empty; download or export the model again", path.string());
+  if (start.empty()) fail("{} is empty; download or export it again", path.string());
   if (const char* what = describe_stand_in(start)) fail("{} is {}", path.string(), what);
   return start;
 }

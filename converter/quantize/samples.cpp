@@ -12,6 +12,7 @@
 #include "converter/ir/evaluate.h"
 #include "converter/quantize/check_samples.h"
 #include "converter/warning.h"
+#include "runtime/core/stand_in.h"
 #include "runtime/io/npy.h"
 #include "runtime/photo/photo.h"
 
@@ -78,6 +79,8 @@ class Column {
       fail("input '{}' has the shape {}, but its data is [{}]; join such samples along axis 0",
            input.name, to_string(wanted), fmt::join(all, ", "));
     }
+    // Empty samples are all the same, and no data vouches for their number.
+    if (header_.data_bytes == 0) count_ = 1;
   }
 
   size_t count() const { return count_; }
@@ -245,7 +248,10 @@ void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::pa
   size_t count = 0;
   for (const fs::path& file : files) {
     if (std::ranges::binary_search(used, file)) continue;
-    if (++count <= kMostNamed) warn("skipped '{}': it is no readable {}", file.string(), kind);
+    if (++count > kMostNamed) continue;
+    const char* stand_in = describe_stand_in(io::peek(file, kStandInBytes));
+    warn("skipped '{}': it is {}", file.string(),
+         stand_in ? stand_in : fmt::format("no readable {}", kind));
   }
   if (count > kMostNamed) warn("skipped {} more such files", count - kMostNamed);
 }

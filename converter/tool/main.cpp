@@ -9,6 +9,7 @@
 #include "converter/program_name.h"
 #include "converter/report/page.h"
 #include "converter/report/summary.h"
+#include "converter/tokenizer_file.h"
 #include "converter/tool/flags.h"
 #include "converter/writer/writer.h"
 #include "rt/model.h"
@@ -88,18 +89,17 @@ std::string title_of(const fs::path& model) {
 void execute(Command command) {
   check_targets(command);
   if (!command.tokenizer.empty()) {
-    const std::vector<std::byte> text = io::read_file(command.tokenizer);
-    command.options.metadata["tokenizer.json"] = {reinterpret_cast<const char*>(text.data()),
-                                                  text.size()};
+    command.options.metadata["tokenizer.json"] = read_tokenizer(command.tokenizer);
   }
-  if (!command.labels.empty()) command.options.metadata["labels"] = read_labels(command.labels);
+  std::vector<std::string> labels;
+  if (!command.labels.empty()) labels = read_labels(command.labels);
   command.options.progress = print_progress;
 
   const Conversion conversion = convert(command.model, command.options, command.images);
   for (const fs::path& file : conversion.files) spare(command, file, "model's weights");
+  if (!labels.empty()) add_labels(std::move(labels), *conversion.graph);
   const ModelFile model(*conversion.graph);
   const Model outline = unwrap(Model::view(model.outline()));
-  check_labels(outline);
   io::OutputFile file(command.output);
   model.write(file);
   // Neither file gets its name until both are whole.

@@ -21,6 +21,7 @@ namespace rt::io {
 namespace {
 
 constexpr int kChannels = 3;
+constexpr int64_t kMaxPixels = 250'000'000;
 constexpr std::string_view kJpegStart = "\xFF\xD8\xFF";
 constexpr std::string_view kPngStart = "\x89PNG\r\n\x1A\n";
 
@@ -37,30 +38,44 @@ size_t number(std::string_view bytes, bool big_endian = true) {
   return value;
 }
 
-std::string_view exif_of_jpeg(std::string_view file) {
+/// What a walk over the parts of a file finds.
+struct Outline {
+  std::string_view exif;
+  bool has_end = false;
+};
+
+Outline outline_of_jpeg(std::string_view file) {
   constexpr std::string_view kName("Exif\0\0", 6);
   constexpr size_t kPadding = 0xFF;
   constexpr size_t kApp1 = 0xE1;
   constexpr size_t kStartOfScan = 0xDA;
-  for (size_t at = 2; part(file, at, 1) == "\xFF";) {
+  Outline outline;
+  size_t at = 2;
+  while (part(file, at, 1) == "\xFF") {
     const size_t marker = number(part(file, at + 1, 1));
     if (marker == kStartOfScan) break;
     const size_t length = std::max<size_t>(number(part(file, at + 2, 2)), 2);
     const std::string_view segment = part(file, at + 4, length - 2);
-    if (marker == kApp1 && segment.starts_with(kName)) return segment.substr(kName.size());
+    if (marker == kApp1 && segment.starts_with(kName) && outline.exif.empty()) {
+      outline.exif = segment.substr(kName.size());
+    }
     at += marker == kPadding ? 1 : 2 + length;
   }
-  return {};
+  outline.has_end = file.find("\xFF\xD9", at) != std::string_view::npos;
+  return outline;
 }
 
-std::string_view exif_of_png(std::string_view file) {
+Outline outline_of_png(std::string_view file) {
+  Outline outline;
   // A chunk is its length, its type, its data and a checksum.
-  for (size_t at = kPngStart.size(); at < file.size();) {
+  for (size_t at = kPngStart.size(); at < file.size() && !outline.has_end;) {
+    const std::string_view type = part(file, at + 4, 4);
     const std::string_view data = part(file, at + 8, number(part(file, at, 4)));
-    if (part(file, at + 4, 4) == "eXIf") return data;
+    if (type == "eXIf") outline.exif = data;
+    outline.has_end = type == "IEND";
     at += 12 + data.size();
   }
-  return {};
+  return outline;
 }
 
 /// From 1 to 8. EXIF is a TIFF header and a directory of tags; if it is damaged, nothing turns.
@@ -118,19 +133,27 @@ bool is_photo(const std::filesystem::path& file) {
 Photo read_photo(const std::filesystem::path& file) {
   if (std::filesystem::file_size(file) > INT_MAX) fail("the file is too large");
   const std::vector<std::byte> bytes = read_file(file);
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const Outline outline =
+      text.starts_with(kPngStart) ? outline_of_png(text) : outline_of_jpeg(text);
+  // Some releases of the decoder would make up the rest.
+  if (!outline.has_end) fail("the image is damaged or cut off; copy or download it again");
+
+  const auto* data = reinterpret_cast<const stbi_uc*>(bytes.data());
+  const auto size = static_cast<int>(bytes.size());
   int width = 0;
   int height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
-                            static_cast<int>(bytes.size()), &width, &height, nullptr, kChannels),
-      stbi_image_free);
-  if (!pixels) fail("the image is damaged, or of a kind that cannot be decoded");
-  if (std::max(width, height) > image::kMaxSide) {
-    fail("a side has more than " + std::to_string(image::kMaxSide) + " pixels");
+  // A header of a few bytes can ask for gigabytes.
+  if (stbi_info_from_memory(data, size, &width, &height, nullptr) != 0 &&
+      (std::max(width, height) > image::kMaxSide || int64_t{width} * height > kMaxPixels)) {
+    fail("a side has more than " + std::to_string(image::kMaxSide) +
+         " pixels, or the whole more than " + std::to_string(kMaxPixels) +
+         "; scale the image down");
   }
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const auto exif = text.starts_with(kPngStart) ? exif_of_png(text) : exif_of_jpeg(text);
-  return upright(pixels.get(), height, width, orientation_in(exif));
+  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
+      stbi_load_from_memory(data, size, &width, &height, nullptr, kChannels), stbi_image_free);
+  if (!pixels) fail("the image is damaged, or of a kind that cannot be decoded");
+  return upright(pixels.get(), height, width, orientation_in(outline.exif));
 }
 
 }  // namespace rt::io

@@ -28,6 +28,7 @@ struct Options {
   bool json = false;
 
   std::string prompt;
+  std::optional<std::string> prompt_file;
   std::optional<std::string> system;
   bool chat = false;
   GenerateOptions generation;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/io/text_file.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
@@ -48,6 +49,18 @@ void print_report(const Generation& result, const Session& session, double load_
   print_json(json);
 }
 
+/// An argument that came from a file may start with that file's byte-order mark.
+std::string without_mark(const std::string& text) {
+  return text.substr(text.starts_with(io::kByteOrderMark) ? io::kByteOrderMark.size() : 0);
+}
+
+/// A file gives what "$(cat FILE)" gives for one that was saved on Linux.
+std::string read_prompt(const Options& options) {
+  if (!options.prompt_file) return without_mark(options.prompt);
+  const std::string text = io::read_text(*options.prompt_file);
+  return text.substr(0, text.find_last_not_of('\n') + 1);
+}
+
 bool print_piece(std::string_view piece) {
   return std::fwrite(piece.data(), 1, piece.size(), stdout) == piece.size() &&
          std::fflush(stdout) == 0;
@@ -56,6 +69,7 @@ bool print_piece(std::string_view piece) {
 }  // namespace
 
 void generate(const Options& options) {
+  const std::string prompt = read_prompt(options);
   const MemoryMeter memory;
   const Stopwatch loading;
   const Model model = open_model(options);
@@ -66,10 +80,10 @@ void generate(const Options& options) {
   if (!options.json) settings.on_text = print_piece;
 
   std::vector<ChatMessage> messages;
-  if (options.system) messages.push_back({"system", *options.system});
-  messages.push_back({"user", options.prompt});
+  if (options.system) messages.push_back({"system", without_mark(*options.system)});
+  messages.push_back({"user", prompt});
   const Generation result = value_of(options.chat ? generator.chat(messages, settings)
-                                                  : generator.complete(options.prompt, settings));
+                                                  : generator.complete(prompt, settings));
   if (options.json) {
     print_report(result, generator.session(), load_ms, memory.grown_bytes());
   } else {

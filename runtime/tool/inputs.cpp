@@ -137,6 +137,10 @@ void stream_inputs(const Model& model, std::span<const std::string> arguments, S
                         "which all need equally many, and at least one");
     }
   }
+  // Only data vouches for the number of frames.
+  if (std::ranges::all_of(arrays, [](const io::Array& array) { return array.bytes.empty(); })) {
+    refuse(model, "with --stream, the frames of at least one file must hold something");
+  }
   for (size_t frame = 0; frame < static_cast<size_t>(arrays[0].shape[0]); ++frame) {
     for (size_t i = 0; i < arrays.size(); ++i) {
       const io::Array& array = arrays[i];

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "rt/version.h"
+#include "runtime/io/printable.h"
 #include "runtime/tool/commands.h"
 
 namespace rt::tool {
@@ -81,8 +82,16 @@ void add_generate_options(CLI::App& parser, Options& options) {
         ->type_name("N")
         ->check(CLI::Range(least, most).description(""));
   };
-  parser.add_option("-p,--prompt", options.prompt, "The text to continue, or the user's message")
-      ->required();
+  CLI::Option* prompt = parser.add_option("-p,--prompt", options.prompt,
+                                          "The text to continue, or the user's message");
+  parser.add_option("--prompt-file", options.prompt_file, "A text file that holds the prompt")
+      ->type_name("FILE")
+      ->excludes(prompt);
+  parser.callback([&options, prompt] {
+    if (prompt->empty() && !options.prompt_file)
+      throw CLI::RequiredError("--prompt or --prompt-file");
+    generate(options);
+  });
   CLI::Option* chat = parser.add_flag("--chat", options.chat, "Answer the prompt as an assistant");
   parser.add_option("--system", options.system, "Replaces the model's system prompt")->needs(chat);
   GenerateOptions& generation = options.generation;
@@ -201,7 +210,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::fputs("rt: out of memory; use smaller inputs, or convert with smaller bounds\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "rt: %s\n", error.what());
+    std::fprintf(stderr, "rt: %s\n", rt::io::printable_lines(error.what()).c_str());
   }
   return rt::tool::kFailure;
 }

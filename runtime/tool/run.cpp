@@ -38,10 +38,16 @@ void extend(io::Array& rows, const TensorView& tensor) {
   if (tensor.shape.rank() < 2 || tensor.shape[0] != 1) {
     throw std::runtime_error("an output has no row for each token; give a shorter input");
   }
-  const int64_t before = rows.shape.rank() == 0 ? 0 : rows.shape[1];
+  Shape shape = tensor.shape;
+  if (rows.shape.rank() > 0) {
+    shape[1] = rows.shape[1];
+    if (shape != rows.shape) {
+      throw std::runtime_error("an output's rows change their shape; give a shorter input");
+    }
+    shape[1] += tensor.shape[1];
+  }
   rows.dtype = tensor.dtype;
-  rows.shape = tensor.shape;
-  rows.shape[1] += before;
+  rows.shape = shape;
   const auto* bytes = static_cast<const std::byte*>(tensor.data);
   rows.bytes.insert(rows.bytes.end(), bytes, bytes + tensor.bytes());
 }

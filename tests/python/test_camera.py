@@ -166,7 +166,7 @@ def test_the_best_labels_are_printed():
     [
         (b"a\nb\n", 0, "2 labels fit no"),
         (b"\n", 1, "no labels"),
-        ("a".encode("utf-16"), 1, "UTF-8"),
+        ("a\ngrün".encode("cp1252"), 1, "not UTF-8 text in line 2"),
     ],
 )
 def test_odd_labels_are_named(text, code, words):

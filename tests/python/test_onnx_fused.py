@@ -121,6 +121,13 @@ def test_context_moves_the_cache_into_the_session(attributes, tmp_path):
     with pytest.raises(RuntimeError, match="larger --context"):
         programs.run(model, {"input_ids": np.zeros((1, 17), np.int64)})
 
+    # The chunks of an output [1, t, t] cannot be joined.
+    nodes += [node("Transpose", ["y"], ["z"], perm=[0, 2, 1]), node("MatMul", ["y", "z"], ["s"])]
+    graph.outputs = ["s", "key", "value"]
+    model = graph.convert(tmp_path, "--context", 16, "--dim", "t=1:5")
+    with pytest.raises(RuntimeError, match="rows change their shape"):
+        programs.run(model, {"input_ids": ids})
+
 
 def test_group_query_attention_writes_into_a_cache_that_is_not_full():
     past = normal(2, 1, 6, 8)
