@@ -81,7 +81,8 @@ void bind_text(nb::module_& scope) {
   nb::class_<Generator>(scope, "Generator")
       .def("complete", complete)
       .def("chat", chat)
-      .def("cancel", &Generator::cancel);
+      .def("cancel", &Generator::cancel)
+      .def("clear_cancel", &Generator::clear_cancel);
   scope.def("create_generator", create_generator, nb::keep_alive<0, 1>());
 }
 

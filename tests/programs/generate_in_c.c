@@ -69,6 +69,17 @@ int main(int argc, char** argv) {
   printf("%zu tokens, %zu cached, %zu held, %zu threads", result.prompt_tokens,
          result.cached_tokens, rt_generator_position(generator), rt_generator_threads(generator));
 
+  rt_generator_cancel(generator);
+  check(rt_generator_chat(generator, &message, 1, NULL, &result, &error));
+  require(result.stop_reason == RT_STOP_CANCELLED && result.token_count == 0,
+          "a cancel did not stop the prompt");
+  check(rt_generator_complete_ids(generator, ids, count, &four, &result, &error));
+  require(result.token_count == 4, "a cancel stopped two calls");
+  rt_generator_cancel(generator);
+  rt_generator_clear_cancel(generator);
+  check(rt_generator_complete_ids(generator, ids, count, &four, &result, &error));
+  require(result.token_count == 4, "a cancel was not withdrawn");
+
   require(rt_generator_complete(generator, NULL, 0, &(rt_generate_options){.sampler.top_p = 2},
                                 NULL, NULL) == RT_INVALID_ARGUMENT,
           "a top_p of 2 was taken");

@@ -32,15 +32,15 @@ def keep_files(arguments):
 
 
 def keep_tokenizer(config, text):
-    """With so little of its vocabulary that it loads thousands of times a second."""
+    """With so little of its vocabulary that it loads quickly."""
     model = config["model"]
-    merges = model.get("merges", [])[:20]
+    merges = model.get("merges", [])[:8]
     prefix = model.get("continuing_subword_prefix") or ""
     tokens = {model.get("unk_token"), "<0xC3>", "<0xA9>", *text, *(prefix + c for c in text)}
     for merge in merges:
         left, right = merge.split(" ") if isinstance(merge, str) else merge
         tokens |= {left, right, left + right.removeprefix(prefix)}
     vocab = {token: index for index, token in enumerate(sorted(tokens & model["vocab"].keys()))}
-    added = [t | {"id": len(vocab) + i} for i, t in enumerate(config["added_tokens"][-6:])]
+    added = [t | {"id": len(vocab) + i} for i, t in enumerate(config["added_tokens"][-4:])]
     small = config | {"added_tokens": added, "model": model | {"vocab": vocab, "merges": merges}}
-    keep("tokenizer", json.dumps(small).encode() + b"\xff" + text.encode())
+    keep("tokenizer", json.dumps(small, ensure_ascii=False).encode() + b"\xff" + text.encode())

@@ -46,7 +46,7 @@ def config():
 @pytest.fixture
 def assert_same_ids(config, tmp_path):
     def check(texts, *max_tokens):
-        seeds.keep_tokenizer(config, "".join(text[:20] for text in texts[:16]))
+        seeds.keep_tokenizer(config, "".join(text[:6] for text in texts[:16]))
         (tmp_path / "tokenizer.json").write_text(json.dumps(config))
         (tmp_path / "texts").write_bytes(b"".join(text.encode() + b"\xff" for text in texts))
         files = (tmp_path / "tokenizer.json", tmp_path / "texts")

@@ -120,6 +120,8 @@ class Generator {
   /// StopReason::Cancelled. If it comes too late for that, or between calls, it stops the next one.
   /// Any thread or a signal handler may call it.
   void cancel() { session_.cancel(); }
+  /// Withdraws a cancel() that has stopped no call yet.
+  void clear_cancel() { session_.clear_cancel(); }
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   const Session& session() const { return session_; }

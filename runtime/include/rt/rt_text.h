@@ -135,6 +135,8 @@ rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messag
  * RT_STOP_CANCELLED. If it comes too late for that, or between calls, it stops the next one. Any
  * thread or a signal handler may call it. */
 void rt_generator_cancel(rt_generator* generator);
+/* Withdraws a cancellation that has stopped no call yet. */
+void rt_generator_clear_cancel(rt_generator* generator);
 
 /* It lives as long as the generator. */
 const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator);

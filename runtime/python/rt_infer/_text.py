@@ -113,3 +113,7 @@ class Generator:
         If it comes too late for that, or between calls, it stops the next one.
         """
         self._native.cancel()
+
+    def clear_cancel(self) -> None:
+        """Withdraws a cancel() that has stopped no call yet."""
+        self._native.clear_cancel()

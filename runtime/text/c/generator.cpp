@@ -137,6 +137,10 @@ void rt_generator_cancel(rt_generator* generator) {
   if (generator != nullptr) generator->generator.cancel();
 }
 
+void rt_generator_clear_cancel(rt_generator* generator) {
+  if (generator != nullptr) generator->generator.clear_cancel();
+}
+
 const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator) {
   return generator != nullptr ? &generator->tokenizer : nullptr;
 }

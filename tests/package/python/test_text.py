@@ -71,3 +71,17 @@ def test_on_text_may_stop_or_raise(rt, model):
     with pytest.raises(rt.Error, match="on_text"):
         generator.generate("Once", on_text=generator.generate)
     assert generator.generate("Once").tokens == expected.tokens
+
+
+def test_a_cancel_stops_one_generation(rt, model):
+    generator = rt.Generator(model)
+    expected = generator.generate("Once", max_tokens=8)
+    generator.cancel()
+    stopped = generator.generate("Twice")
+    assert (stopped.stop_reason, stopped.tokens) == ("cancelled", ())
+    stopped = generator.generate("Once", on_text=lambda _: generator.cancel())
+    assert stopped.stop_reason == "cancelled"
+    assert stopped.tokens == expected.tokens[: len(stopped.tokens)]
+    generator.cancel()
+    generator.clear_cancel()
+    assert generator.generate("Once", max_tokens=8).tokens == expected.tokens
