@@ -9,6 +9,7 @@
 #   make bench-language  times SmolLM2 in 8 and 4 bits beside llama.cpp
 #   make bench-kernels  times single layers beside oneDNN
 #   make bench-scaling  checks that time grows no faster than the work
+#   make bench-growth  checks that converting and loading grow no faster than the model
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
@@ -41,7 +42,7 @@ CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
-  fuzz test-package test-toolchain install package build configure python tools installed peers
+  bench-growth fuzz test-package test-toolchain install package build configure python tools installed peers
 .NOTPARALLEL:
 
 demo: configure
@@ -116,6 +117,9 @@ bench-kernels: configure
 
 bench-scaling: tools python
 	"$(VENV)/bin/python" -m benchmarks.scaling $(BENCH_FLAGS)
+
+bench-growth: tools python
+	"$(VENV)/bin/python" -m benchmarks.growth $(BENCH_FLAGS)
 
 accuracy: tools python
 	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q \

@@ -1,0 +1,1 @@
+"""How converting and loading grow with the size of a model."""
