@@ -24,7 +24,7 @@ bool opens_with(std::string_view text, std::string_view opening) {
 }  // namespace
 
 const char* describe_stand_in(std::string_view start) {
-  start = {start.data(), std::min(start.size(), kStandInBytes)};
+  if (start.size() > kStandInBytes) start.remove_suffix(start.size() - kStandInBytes);
   // Raw weights may start with any few letters, but do not go on as text.
   if (std::ranges::any_of(start, is_control)) return nullptr;
   if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);

@@ -11,8 +11,6 @@ namespace {
 
 using Ids = std::vector<int64_t>;
 
-const std::string kModel = R"("model": {"vocab": {"a": 0}, "merges": []})";
-
 std::string repeated(const std::string& part, size_t count, const std::string& separator = "") {
   std::string all = part;
   while (--count > 0) all += separator + part;
@@ -29,7 +27,7 @@ std::string replace(const std::string& regex, const std::string& content) {
 }
 
 Result<Tokenizer> with(const std::string& members) {
-  return Tokenizer::from_json("{" + members + ", " + kModel + "}");
+  return Tokenizer::from_json("{" + members + R"(, "model": {"vocab": {"a": 0}, "merges": []}})");
 }
 
 bool mentions(const Status& status, std::string_view text) {
