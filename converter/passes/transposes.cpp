@@ -130,6 +130,9 @@ Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
     case Op::Resample: attributes.axis = axes[attributes.axis]; break;
     case Op::Reduce:
       for (int& axis : attributes.axes) axis = axes[axis];
+      // An index over several axes counts them in their order.
+      if (attributes.reduction >= Reduction::ArgMax && !std::ranges::is_sorted(attributes.axes))
+        return {};
       std::ranges::sort(attributes.axes);
       if (attributes.axes.back() - attributes.axes.front() >= std::ssize(attributes.axes))
         return {};

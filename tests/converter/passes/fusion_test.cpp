@@ -106,5 +106,13 @@ TEST_CASE_FIXTURE(Trial, "a product takes in nothing out of turn") {
   CHECK(graph->nodes().size() == 2);
 }
 
+TEST_CASE_FIXTURE(Trial, "an index over two axes counts them in their transposed order") {
+  const Value x = input({2, 3});
+  inputs[0] = Constant({2, 3}, std::vector<float>{0, 0, 9, 0, 0, 0});
+  output(reduce(Reduction::ArgMax, transpose(x, {1, 0}), {0, 1}, true));
+  optimize(graph);
+  CHECK(numbers_of(run_graph(*graph, inputs)[0]) == std::vector<double>{4});
+}
+
 }  // namespace
 }  // namespace rt::test
