@@ -11,6 +11,7 @@
 #include "converter/quantize/fragile.h"
 #include "converter/quantize/histogram.h"
 #include "converter/quantize/no_faster.h"
+#include "runtime/ops/product.h"
 
 namespace rt::converter {
 namespace {
@@ -59,6 +60,14 @@ Choice first_choice(const Node& layer, const Ranges& ranges) {
   return {is_calibrated(layer, ranges) ? Precision::Static : Precision::Dynamic};
 }
 
+/// A BlockLinear neither gives bytes nor adds them, as a Linear may where the source model had
+/// quantized the tensors around it.
+bool can_be_blocks(const Node& node) {
+  const Value residual = node.input(ops::product::kResidual);
+  return node.op == Op::Linear && node.outputs[0].dtype() == DType::Float32 &&
+         (!residual || residual.dtype() == DType::Float32);
+}
+
 /// Turns the choices for linear layers into Blocks where that is called for, and lets a table of
 /// embeddings share the weights of such a layer.
 void choose_blocks(const Graph& graph, int bits, Plan& plan) {
@@ -78,7 +87,7 @@ void choose_blocks(const Graph& graph, int bits, Plan& plan) {
   std::set<const Constant*> in_blocks;
   for (auto& [node, choice] : plan) {
     const bool wanted = bits == 4 || (decodes && choice.precision == Precision::Dynamic);
-    if (node->op != Op::Linear || !wanted) continue;
+    if (!wanted || !can_be_blocks(*node)) continue;
     const Constant* weights = node->inputs[1].constant();
     choice = vocabularies.contains(weights)
                  ? kForVocabulary

@@ -132,5 +132,19 @@ TEST_CASE_FIXTURE(Trial, "a loud row costs a quiet one no precision") {
   CHECK(error_of_quantizing(false) < 0.02);
 }
 
+TEST_CASE_FIXTURE(Trial,
+                  "a linear layer that gives or adds bytes keeps 8 bits where others get 4") {
+  const Quantization bytes(0.125F, 128);
+  const Value y = linear(input({6, 20}), weights({17, 20}), {});
+  SUBCASE("gives") { output(dequantize(quantize(y, bytes), bytes)); }
+  SUBCASE("adds") { output(y + dequantize(quantize(input({6, 17}), bytes), bytes)); }
+  optimize(graph);
+  CHECK(error_of([](std::unique_ptr<Graph>& changed) {
+          const QuantizeOptions options = {.mode = QuantizeMode::Dynamic, .weight_bits = 4};
+          changed = apply_plan(*changed, make_plan(*changed, {}, options), {});
+        }) < 0.02);
+  CHECK(operators().find("DynamicQuantize Linear") != std::string::npos);
+}
+
 }  // namespace
 }  // namespace rt::test
