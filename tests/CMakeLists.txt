@@ -38,7 +38,15 @@ endif()
 rt_test(io_tests FOLDERS io LIBRARIES rt_io)
 rt_test(image_tests FOLDERS image LIBRARIES rt_image)
 
-rt_test(thread_tests FOLDERS runtime/threads LIBRARIES rt_runtime rt_schema)
+add_library(rt_recording STATIC recording/recording.cpp)
+rt_cold_target(rt_recording)
+target_link_libraries(rt_recording PUBLIC rt_io rt_kernels)
+target_compile_definitions(rt_recording INTERFACE
+                           RT_VERSION_1_FILES="${CMAKE_CURRENT_SOURCE_DIR}/compatibility/v1")
+
+rt_test(compatibility_tests FOLDERS compatibility LIBRARIES rt_recording rt_image rt_schema)
+
+rt_test(thread_tests FOLDERS runtime/threads LIBRARIES rt_recording rt_schema)
 set_tests_properties(thread_tests PROPERTIES LABELS threads)
 
 # tests/cross/test_firmware.py makes these models.
@@ -55,7 +63,7 @@ if(TARGET rt_frontends)
 endif()
 
 if(TARGET rt::text AND NOT CMAKE_CROSSCOMPILING)
-  rt_test(text_tests FOLDERS text LIBRARIES rt::text)
+  rt_test(text_tests FOLDERS text compatibility/text LIBRARIES rt::text rt_recording)
   foreach(program encode_text decode_ids format_chat)
     add_executable(${program} programs/${program}.cpp)
     rt_cold_target(${program})
@@ -75,6 +83,7 @@ if(RT_BUILD_CONVERTER)
 
   rt_test(ir_tests FOLDERS converter/ir LIBRARIES rt_graph_support)
   rt_test(pass_tests FOLDERS converter/passes LIBRARIES rt_graph_support)
+  rt_test(random_graph_tests FOLDERS converter/random LIBRARIES rt_graph_support)
 
   rt_sources(sources runtime/ops)
   add_library(rt_operator_examples STATIC ${sources})
@@ -91,7 +100,7 @@ endif()
 
 add_executable(replay_examples programs/replay_examples.cpp)
 rt_cold_target(replay_examples)
-target_link_libraries(replay_examples PRIVATE rt_io rt_kernels)
+target_link_libraries(replay_examples PRIVATE rt_recording)
 
 if(RT_BUILD_CONVERTER)
   add_subdirectory(fuzz)

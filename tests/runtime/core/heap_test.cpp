@@ -104,6 +104,23 @@ TEST_SUITE("heap" * doctest::skip(!kCounting)) {
     }
   }
 
+  TEST_CASE("100,000 runs with changing shapes allocate nothing, and the last is right") {
+    converter::Graph graph;
+    Random random;
+    const Size rows = graph.algebra()->add_dimension("rows", {0, 6});
+    const Value x = graph.add_input("x", {DType::Float32, {rows, 3}});
+    const Value y = linear(x, graph.constant(random_floats(random, {2, 3})), {});
+    graph.outputs = {{"y", y}};
+    std::vector<Tensors> runs;
+    for (const int64_t size : {3, 0, 6, 1, 5}) runs.push_back({random_floats(random, {size, 3})});
+
+    Loaded loaded(graph);
+    CHECK(allocations_in([&] {
+            for (size_t i = 0; i < 100'000; ++i) run(loaded.session, runs[i % runs.size()]);
+          }) == 0);
+    CHECK(identical({Constant(loaded.session.output(0))}, run_graph(graph, runs.back())));
+  }
+
   TEST_CASE("no operator allocates") {
     for (const Example& example : all_examples()) {
       for (const size_t threads : {1, 2}) {

@@ -1,5 +1,5 @@
-// What the thread sanitizer runs. It rebuilds all that this program links, so the model is written
-// here without the converter.
+// What the thread sanitizer runs. It rebuilds all that this program links, so it does without the
+// converter: one model is written here, and the others are the files of tests/compatibility.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 #include "runtime/platform/platform.h"
 #include "schema/graph_generated.h"
 #include "schema/header.h"
+#include "tests/recording/recording.h"
 #include "tests/support/random.h"
 
 namespace rt::test {
@@ -237,6 +238,27 @@ TEST_CASE("sessions that share a model") {
   }
   SUBCASE("may end before their threads have done anything") {
     for (int i = 0; i < 50; ++i) CHECK(Session::create(*model, {.threads = 4}).ok());
+  }
+}
+
+TEST_CASE("many sessions of one model begin, run and end at the same time") {
+  // Between them these have every operator, changing shapes, states and a cache.
+  for (const auto& entry : std::filesystem::directory_iterator(RT_VERSION_1_FILES)) {
+    INFO(entry.path().string());
+    const Recording recording(entry.path());
+    std::vector<std::string> differences(8);
+    {
+      std::vector<std::jthread> callers;
+      callers.reserve(differences.size());
+      for (size_t i = 0; i < differences.size(); ++i) {
+        callers.emplace_back([&, i] {
+          for (size_t round = 0; round < 3; ++round) {
+            differences[i] += recording.replay({.threads = 1 + (i + round) % 3});
+          }
+        });
+      }
+    }
+    for (const std::string& difference : differences) CHECK(difference == "");
   }
 }
 
