@@ -1,5 +1,7 @@
 #include "converter/writer/free_space.h"
 
+#include <iterator>
+
 #include "converter/writer/arena.h"
 
 namespace rt::converter {
@@ -22,9 +24,9 @@ void FreeSpace::give(uint64_t offset, uint64_t bytes) {
   if (bytes == 0) return;
   uint64_t end = offset + bytes;
   if (ends_.contains(end)) end = remove(end);
-  if (auto before = ends_.lower_bound(offset);
-      before != ends_.begin() && (--before)->second == offset) {
-    offset = before->first;
+  const auto after = ends_.lower_bound(offset);
+  if (after != ends_.begin() && std::prev(after)->second == offset) {
+    offset = std::prev(after)->first;
     remove(offset);
   }
   add(offset, end);
