@@ -1,5 +1,6 @@
 // Converts ONNX files. The mutator parses a model, changes its numbers, operators, attributes and
 // wiring, and writes it again; crossing two models feeds one into the other.
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -336,7 +337,7 @@ size_t serialize(proto::Model& model, uint8_t* data, size_t max_size) {
   model.mutable_unknown_fields()->clear();
   const std::string bytes = "\x08\x0A" + model.SerializeAsString();
   if (bytes.size() > max_size) return 0;
-  std::memcpy(data, bytes.data(), bytes.size());
+  std::ranges::copy(bytes, data);
   return bytes.size();
 }
 

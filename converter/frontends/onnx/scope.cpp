@@ -50,7 +50,7 @@ Objects Scope::lower(const Body& body) {
     } catch (const NodeError&) {
       throw;
     } catch (const Error& error) {
-      throw NodeError(fmt::format("node '{}' ({}): {}", name, node.op.name, error.what()));
+      throw NodeError(fmt::format("node '{}' ({}): {}", name, node.op.name, with_remedy(error)));
     }
   }
   Objects outputs;

@@ -43,7 +43,7 @@ void lower_node(Scope& scope, const SourceNode& node) {
   } catch (const NodeError&) {
     throw;
   } catch (const Error& error) {
-    throw NodeError(fmt::format("{} at node '{}': {}", kind, name, error.what()));
+    throw NodeError(fmt::format("{} at node '{}': {}", kind, name, with_remedy(error)));
   }
 }
 

@@ -46,6 +46,7 @@ TEST_CASE_FIXTURE(Folder, "a malformed node is refused by name") {
     return refusal(model(input("x", {2, 3}) + node(spec) + output("y")));
   };
   CHECK_MENTIONS(with({"Add", {"x"}, named("sum")}), "node 'sum' (Add): input 1 is missing");
+  CHECK_MENTIONS(with({"Add", {"x"}}), "export the model again");
   CHECK_MENTIONS(with({"Neg", {"z"}}), "nothing in the model computes 'z'");
   CHECK_MENTIONS(with({"Neg", {"y"}}), "nothing in the model computes 'y'");
   CHECK_MENTIONS(with({"Softmax", {"x"}, integer("axis", 2)}), "axis 2 does not exist");

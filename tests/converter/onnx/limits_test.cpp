@@ -34,7 +34,8 @@ TEST_CASE_FIXTURE(Folder, "subgraphs may be nested up to the limit") {
   const auto nested = [&](int depth) {
     Fields graph = node({"Neg", {"x"}});
     for (int i = 0; i < depth; ++i) {
-      graph = node({"If", {"c"}, subgraph("then_branch", graph + output("y"))});
+      graph += output("y");
+      graph = node({"If", {"c"}, subgraph("then_branch", graph)});
     }
     return refusal(from_x(int64s("c", {1}) + graph));
   };
