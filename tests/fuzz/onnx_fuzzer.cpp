@@ -349,6 +349,7 @@ void write_data_file() {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the names are libFuzzer's
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   write_data_file();
   return 0;
@@ -385,5 +386,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   convert_file(write_scratch_file("model.onnx", {data, size}), options);
   return 0;
 }
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace rt::fuzz

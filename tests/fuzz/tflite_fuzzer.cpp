@@ -287,6 +287,7 @@ void change_option(uint8_t* data, size_t size, Dice& dice) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the names are libFuzzer's
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
                                           unsigned seed) {
   Dice dice(seed);
@@ -317,5 +318,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   convert_file(write_scratch_file("model.tflite", {data, size}), options);
   return 0;
 }
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace rt::fuzz
