@@ -19,8 +19,9 @@ class ZipArchive {
   /// An entry that is being read from start to end. It must not outlive its archive.
   class Entry {
    public:
+    /// No more than the file can inflate to.
     uint64_t size() const { return size_; }
-    /// Fills `bytes` with what comes next.
+    /// Fills `bytes` with what comes next. With the last byte, the checksum is checked.
     void read(std::span<std::byte> bytes);
 
    private:
@@ -28,6 +29,7 @@ class ZipArchive {
     std::unique_ptr<zip_file, int (*)(zip_file*)> file_{nullptr, nullptr};
     std::string label_;
     uint64_t size_ = 0;
+    uint64_t position_ = 0;
   };
 
   explicit ZipArchive(const std::filesystem::path& path);
@@ -37,6 +39,7 @@ class ZipArchive {
 
  private:
   std::string path_;
+  uint64_t bytes_ = 0;
   std::unique_ptr<zip, void (*)(zip*)> archive_;
 };
 

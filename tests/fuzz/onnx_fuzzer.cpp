@@ -252,10 +252,9 @@ class Mutator {
   }
 
   void change_operator(proto::Node& node) {
-    const auto families = onnx::families();
-    const onnx::Family& family = dice_.pick(families);
-    node.set_domain(std::string(family.domain));
-    node.set_op_type(std::string(dice_.pick(family.operators).name));
+    node.set_domain(dice_.one_in(4) ? "com.microsoft" : "");
+    const std::vector<std::string_view> names = onnx::operator_names(node.domain());
+    node.set_op_type(std::string(dice_.pick(names)));
     import(node.domain());
   }
 

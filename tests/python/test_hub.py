@@ -156,8 +156,8 @@ def test_metadata(folder, tmp_path):
     edit_json(folder / "generation_config.json", eos_token_id=[17, 2, 5])
     for text in ("<go>", "<stop>", "{{ a }}", "2,5,17"):
         assert as_string(text) in stored()
-    (folder / "chat_template.jinja").write_text("{{ b }}")
-    assert as_string("{{ b }}") in stored()
+    (folder / "chat_template.jinja").write_text("{{ b }}\n\n.", "utf-8-sig", newline="\r\n")
+    assert as_string("{{ b }}\n\n.") in stored()
 
 
 def configure(**changes):
@@ -190,6 +190,26 @@ def as_integers(folder):
     edit_weights(folder, lambda weights: {name: t.to(torch.int8) for name, t in weights.items()})
 
 
+def edit_header(change):
+    def damage(folder):
+        whole = (folder / "model.safetensors").read_bytes()
+        end = 8 + int.from_bytes(whole[:8], "little")
+        header = json.loads(whole[8:end])
+        change(header["model.norm.weight"])
+        text = json.dumps(header).encode()
+        (folder / "model.safetensors").write_bytes(
+            len(text).to_bytes(8, "little") + text + whole[end:]
+        )
+
+    return damage
+
+
+def folder_for_weights(folder):
+    (folder / "model.safetensors").unlink()
+    (folder / "model.safetensors").mkdir()
+
+
+PAGE = "<!DOCTYPE html>\n<html><body>Sign in</body></html>"
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 REFUSALS = {
     "architecture": (configure(model_type="gpt2"), ["gpt2", "LlamaForCausalLM", "torch.export"]),
@@ -206,6 +226,17 @@ REFUSALS = {
     "cut_length": (cut("model.safetensors", 5), ["model.safetensors", "cut off"]),
     "cut_header": (cut("model.safetensors", 100), ["model.safetensors", "cut off"]),
     "cut_data": (cut("model.safetensors", -1), ["model.safetensors", "cut off"]),
+    "nesting": (write("config.json", "[" * 100_000), ["config.json", "nested too deeply"]),
+    "vast_head": (configure(head_dim=2**31 - 2), ["head_dim", "at most"]),
+    "epsilon": (configure(rms_norm_eps=-1), ["'rms_norm_eps' is -1"]),
+    "angles": (configure(rope_scaling={"type": "linear", "factor": 1e-320}), ["finite angles"]),
+    "vast_header": (write("model.safetensors", "\x7f" * 4 + "\0" * 4 + "{"), ["header claims"]),
+    "overlap": (edit_header(lambda t: t.update(data_offsets=[0, 192])), ["overlap"]),
+    "far_data": (edit_header(lambda t: t.update(data_offsets=[2**62, 2**63 - 1])), ["cut off"]),
+    "folder": (folder_for_weights, ["model.safetensors is a folder"]),
+    "config_page": (write("config.json", PAGE), ["config.json", "HTML page"]),
+    "config_pointer": (write("config.json", POINTER), ["config.json", "git lfs pull"]),
+    "page": (write("model.safetensors", PAGE), ["model.safetensors", "HTML page"]),
     "other_format": (write("model.safetensors", "something else"), ["not a safetensors file"]),
     "pointer": (write("model.safetensors", POINTER), ["model.safetensors", "git lfs pull"]),
     "tokenizer_pointer": (write("tokenizer.json", POINTER), ["tokenizer.json", "git lfs pull"]),

@@ -247,6 +247,6 @@ def test_bad_archives_are_refused(tmp_path):
     assert "'layer.bias' is pickled" in edited("weights_config.json", pickled)
     assert "before 2.9" in edited("weight_0", bytes, "model.pt")
     assert "too few" in edited("weight_0", lambda data: data[:-1])
-    assert "damaged" in edited("models/model.json", lambda data: data[:-9])
+    assert "cut off" in edited("models/model.json", lambda data: data[:-9])
     torch.save({}, tmp_path / "checkpoint.pt")
     assert "torch.export.save" in refusal(tmp_path / "checkpoint.pt")

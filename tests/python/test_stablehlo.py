@@ -95,17 +95,25 @@ def constant(literal):
     return module(f"%y = stablehlo.constant {literal} : tensor<2xf32>")
 
 
+def generic_constant(value, sizes):
+    return module(f'%y = "stablehlo.constant"() {{value = {value}}} : () -> tensor<{sizes}f32>')
+
+
 REFUSALS = {
     "elided": (constant("dense_resource<__elided__>"), ["elided", "get_asm()"]),
     "short string": (constant('dense<"0x0000803F00">'), ["line 3", "8 bytes"]),
     "bad digit": (constant('dense<"0x0000803F0000803G">'), ["hex digit"]),
     "long list": (constant("dense<[1.0, 2.0, 3.0]>"), ["2 elements"]),
     "syntax": (module("%y = stablehlo.abs %x : tensor<2yf32>"), ["line 3, column 33"]),
-    "cut off": (constant("dense<1.0>")[:90], ["line 3", "file ends"]),
+    "cut off": (constant("dense<1.0>")[:90], ["line 3", "cut off"]),
     "undefined": (module("%y = stablehlo.abs %z : tensor<2xf32>"), ["line 3", "%z"]),
     "wrong type": (module("%y = stablehlo.abs %x : tensor<3xf32>"), ["declares"]),
-    "nesting": (module("%y = stablehlo.abs %x, a = " + "[" * 100_000), ["nesting"]),
+    "nesting": (module("%y = stablehlo.abs %x, a = " + "[" * 100_000), ["nested too deeply"]),
     "recursion": (module("%y = call @main(%x) : (tensor<2xf32>) -> tensor<2xf32>"), ["recursive"]),
+    "deep regions": ("module {" * 100_000, ["nested too deeply"]),
+    "rank": (module("%y = stablehlo.abs %x : tensor<" + "1x" * 9 + "f32>"), ["more than 8 axes"]),
+    "vast": (generic_constant("dense<1.0> : tensor<f32>", "2147483647x" * 3), ["too large"]),
+    "two types": (generic_constant("dense<[1.0, 2.0, 3.0]> : tensor<3xf32>", "2x"), ["declares"]),
     "unsupported": (
         module(
             "%z = stablehlo.cholesky %x, lower = true : tensor<2xf32>\n"
@@ -127,8 +135,27 @@ def test_refusals_name_the_cause(name, tmp_path):
     assert not (tmp_path / "model.rtm").exists()
 
 
-def test_a_resource_starts_with_its_alignment(tmp_path, converted):
-    blob = '{-# dialect_resources: { builtin: { w: "0x040000000000803F00000040" } } #-}'
-    (tmp_path / "model").write_text(constant("dense_resource<w>") + blob)
+WHOLE = """module @m attributes {a = "b"} {
+  func.func @main(%x: tensor<2xf32>) -> (tensor<2xf32>) {
+    %y = stablehlo.constant dense_resource<w> : tensor<2xf32> loc(#loc)
+    return %y : tensor<2xf32>
+  }
+}
+{-# dialect_resources: { builtin: { w: "0x040000000000803F00000040" } } #-}"""
+
+
+def test_text_that_ends_anywhere_is_called_cut_off(tmp_path):
+    def message(length):
+        (tmp_path / "model").write_text(WHOLE[:length])
+        return programs.attempt("convert", tmp_path / "model", "-o", tmp_path / "m.rtm").stderr
+
+    lengths = range(len("module"), len(WHOLE), 3)
+    assert [WHOLE[:length] for length in lengths if "cut off" not in message(length)] == []
+
+
+@pytest.mark.parametrize("lead", ["", "\n\n", "\n" + "// A long licence.\n" * 100])
+def test_a_resource_in_text_written_on_windows(lead, tmp_path, converted):
+    text = lead + WHOLE.replace("\n", "\n\n") + "\n\n"
+    (tmp_path / "model").write_text(text, "utf-8-sig", newline="\r\n")
     [y] = programs.run(converted(tmp_path / "model"), {"arg0": np.zeros(2, np.float32)})
     assert y.tolist() == [1, 2]

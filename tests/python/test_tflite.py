@@ -141,7 +141,7 @@ def test_one_message_names_every_unsupported_operator(tmp_path):
     x = Tensor(np.float32([1]), fed=True)
     last = Node("FlexErf", Node("SVDF", Node("SVDF", Node("LSH_PROJECTION", x))), custom=b"\0")
     message = refusal(Model([last]).write(tmp_path))
-    for part in ("FlexErf (custom), at", "LSH_PROJECTION, at", "SVDF, at node 't2' and 1 more"):
+    for part in ("custom:FlexErf, at", "LSH_PROJECTION, at", "SVDF, at node 't2' and 1 more"):
         assert part in message
 
 

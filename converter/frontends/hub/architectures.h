@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "converter/frontends/hub/json.h"
+#include "converter/frontends/hub/files.h"
 #include "converter/ir/graph.h"
 #include "converter/options.h"
 

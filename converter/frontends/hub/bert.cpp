@@ -29,7 +29,7 @@ class Bert {
   }
 
   void build() {
-    const Json trained = Json::read(source_.folder / "sentence_bert_config.json")["max_seq_length"];
+    const Json trained = read_json(source_.folder / "sentence_bert_config.json")["max_seq_length"];
     const std::vector<DeclaredAxis> shape = {
         {.name = "batch_size"},
         {.name = "sequence_length",
@@ -76,8 +76,7 @@ class Bert {
     const bool from_tensorflow = weights_.has(name + ".gamma");
     const Value gain = weights_.tensor(name + (from_tensorflow ? ".gamma" : ".weight"), {width_});
     const Value bias = weights_.tensor(name + (from_tensorflow ? ".beta" : ".bias"), {width_});
-    return layer_norm(x, -1, gain, bias,
-                      static_cast<float>(config_["layer_norm_eps"].number(1e-12)));
+    return layer_norm(x, -1, gain, bias, config_["layer_norm_eps"].fraction(1e-12F));
   }
 
   Value layer(const std::string& name, Value x, Value mask) const {

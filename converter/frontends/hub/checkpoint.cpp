@@ -8,8 +8,7 @@
 #include <set>
 
 #include "converter/error.h"
-#include "converter/frontends/file_start.h"
-#include "converter/frontends/hub/json.h"
+#include "converter/frontends/hub/files.h"
 #include "converter/frontends/model_folder.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
@@ -21,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLengthBytes = sizeof(uint64_t);
+/// The format's own limit.
+constexpr uint64_t kLongestHeader = 100'000'000;
 
 void read_at(const fs::path& path, uint64_t offset, std::span<char> bytes) {
   std::ifstream file(path, std::ios::binary);
@@ -54,11 +55,15 @@ std::optional<DType> float_type(std::string_view name) {
 std::set<fs::path> weight_files(const fs::path& folder) {
   if (is_listed(folder / "model.safetensors")) return {folder / "model.safetensors"};
   const fs::path listing = folder / "model.safetensors.index.json";
-  if (const Json index = Json::read(listing)) {
-    const Json shards = index["weight_map"];
+  if (const Json index = read_json(listing)) {
+    std::set<std::string> names;
+    for (const auto& [tensor, shard] : index["weight_map"].members()) names.insert(shard.text());
+    // Many spellings may lead to one file.
+    std::set<fs::path> real;
     std::set<fs::path> files;
-    for (const std::string& name : shards.keys()) {
-      files.insert(path_within(listing, shards[name].text()));
+    for (const std::string& name : names) {
+      const fs::path file = path_within(listing, name);
+      if (real.insert(fs::canonical(file)).second) files.insert(file);
     }
     return files;
   }
@@ -85,7 +90,7 @@ Checkpoint::Checkpoint(const fs::path& folder, Graph& graph) : folder_(folder), 
 }
 
 void Checkpoint::add_file(const fs::path& path) {
-  const std::string start = read_start(path);
+  const std::string start = read_file_start(path);
   const auto require_size = [&, size = fs::file_size(path)](uint64_t needed) {
     if (size >= needed) return;
     fail("{} is cut off: it has {} bytes, but needs at least {}; download it again", path.string(),
@@ -96,16 +101,18 @@ void Checkpoint::add_file(const fs::path& path) {
     fail("{} is not a safetensors file; download it again", path.string());
   uint64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);
+  if (length > kLongestHeader) {
+    fail("{} is damaged: its header claims {} bytes; download it again", path.string(), length);
+  }
   const uint64_t data = kLengthBytes + length;
   require_size(data);
   std::string text(length, '\0');
   read_at(path, kLengthBytes, text);
 
-  const Json header = Json::parse(text, path.string());
-  uint64_t end = data;
-  for (const std::string& name : header.keys()) {
+  const Json header = Json::parse(text, path.string(), "download it again");
+  std::vector<std::pair<uint64_t, uint64_t>> extents = {{0, data}};
+  for (const auto& [name, entry] : header.members()) {
     if (name == "__metadata__") continue;
-    const Json entry = header[name];
     const std::vector<Json> offsets = entry["data_offsets"].items();
     if (offsets.size() != 2 || offsets[0].natural() > offsets[1].natural()) {
       entry["data_offsets"].refuse("a start and an end");
@@ -115,10 +122,17 @@ void Checkpoint::add_file(const fs::path& path) {
                      .offset = data + offsets[0].natural(),
                      .bytes = static_cast<uint64_t>(offsets[1].natural() - offsets[0].natural())};
     for (const Json& size : entry["shape"].items()) stored.shape.push_back(size.natural());
-    end = std::max(end, stored.offset + stored.bytes);
+    if (stored.bytes > 0) extents.emplace_back(stored.offset, stored.offset + stored.bytes);
     tensors_[name] = std::move(stored);
   }
-  require_size(end);
+  std::ranges::sort(extents);
+  const auto overlap = [](const auto& first, const auto& next) {
+    return first.second > next.first;
+  };
+  if (std::ranges::adjacent_find(extents, overlap) != extents.end()) {
+    fail("{} is damaged: its tensors overlap; download it again", path.string());
+  }
+  require_size(extents.back().second);
   Budget::add_file(path);
 }
 

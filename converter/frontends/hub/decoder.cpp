@@ -14,6 +14,9 @@
 namespace rt::converter::hub {
 namespace {
 
+/// The tables of angles grow with it, and are made before any weight could contradict it.
+constexpr int kLargestHead = 8192;
+
 /// Where the relatives differ.
 struct Variant {
   bool qkv_bias = false;
@@ -45,7 +48,9 @@ class Decoder {
     if (heads_ % key_heads_ != 0) {
       config_["num_key_value_heads"].refuse("a divisor of 'num_attention_heads'");
     }
-    if (head_size_ == 0 || head_size_ % 2 != 0) config_["head_dim"].refuse("even");
+    if (head_size_ == 0 || head_size_ % 2 != 0 || head_size_ > kLargestHead) {
+      config_["head_dim"].refuse(fmt::format("even, and at most {}", kLargestHead));
+    }
   }
 
   void build() {
@@ -110,7 +115,7 @@ class Decoder {
   Value norm(const std::string& name, Value x) const {
     graph_.origin = name;
     const Value gain = weights_.tensor(name + ".weight", {x.size(-1).value()});
-    const auto epsilon = static_cast<float>(config_["rms_norm_eps"].number(1e-6));
+    const float epsilon = config_["rms_norm_eps"].fraction(1e-6F);
     return layer_norm(x, -1, gain, {}, epsilon, /*centered=*/false);
   }
 

@@ -69,7 +69,7 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
   if (!std::filesystem::is_directory(path)) {
     fail("{} holds weights alone; give the folder that has it and config.json", path.string());
   }
-  const Source source = {path, Json::read(path / "config.json"), options};
+  const Source source = {path, read_json(path / "config.json"), options};
   const Architecture& architecture = find_architecture(source);
   if (source.config["quantization_config"]) {
     fail("{} is already quantized; give the model in float, and convert will quantize it",

@@ -20,7 +20,7 @@ std::string chat_template(const Source& source, const Json& tokenizer) {
 
 std::string end_tokens(const Source& source) {
   std::set<int64_t> ids;
-  for (const Json& config : {source.config, Json::read(source.folder / "generation_config.json")}) {
+  for (const Json& config : {source.config, read_json(source.folder / "generation_config.json")}) {
     for (const Json& id : config["eos_token_id"].items()) {
       if (id.number() >= 0) ids.insert(id.natural());
     }
@@ -31,8 +31,8 @@ std::string end_tokens(const Source& source) {
 }  // namespace
 
 std::map<std::string, std::string> read_metadata(const Source& source) {
-  const Json tokenizer = Json::read(source.folder / "tokenizer_config.json");
-  const Json special = Json::read(source.folder / "special_tokens_map.json");
+  const Json tokenizer = read_json(source.folder / "tokenizer_config.json");
+  const Json special = read_json(source.folder / "special_tokens_map.json");
   std::map<std::string, std::string> metadata = {
       {"chat_template", chat_template(source, tokenizer)}, {"eos_token_ids", end_tokens(source)}};
   for (const char* key : {"bos_token", "eos_token"}) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "converter/error.h"
@@ -10,6 +11,7 @@ namespace rt::converter::hub {
 namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
+constexpr double kLargestFactor = std::numeric_limits<float>::max();
 
 /// Goes from the frequency itself at a share of 0 or less to 1 / factor of it at 1 or more.
 double slowed(double frequency, double factor, double share) {
@@ -104,6 +106,10 @@ Rope read_rope(const Json& config, int head_size, int context) {
     }
   } else if (name != "default") {
     kind.refuse("a supported kind of RoPE: default, linear, dynamic, llama3 or yarn");
+  }
+  const auto is_usable = [](double x) { return std::abs(x) < kLargestFactor; };
+  if (!is_usable(rope.attention_factor) || !std::ranges::all_of(rope.frequencies, is_usable)) {
+    settings.refuse("settings that give finite angles and factors");
   }
   return rope;
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "converter/frontends/hub/json.h"
+#include "converter/frontends/json.h"
 #include "converter/ir/constant.h"
 
 namespace rt::converter::hub {

@@ -5,7 +5,7 @@
 
 #include "converter/error.h"
 #include "converter/frontends/hub/checkpoint.h"
-#include "converter/frontends/hub/json.h"
+#include "converter/frontends/hub/files.h"
 #include "converter/frontends/model_folder.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
@@ -81,7 +81,7 @@ Value pool(const Json& config, Value states, Value mask) {
 std::string class_name(const std::string& path) { return path.substr(path.rfind('.') + 1); }
 
 Value dense(const fs::path& config_file, Value x) {
-  const Json config = Json::read(config_file);
+  const Json config = read_json(config_file);
   x = Checkpoint(config_file.parent_path(), x.graph())
           .linear("linear", x, config["out_features"].count(), config["bias"].flag(true));
   const std::string function = class_name(config["activation_function"].text("Tanh"));
@@ -95,19 +95,18 @@ Value dense(const fs::path& config_file, Value x) {
 Value sentence_embedding(const fs::path& folder, Value states, Value mask) {
   Value x;
   const fs::path listing = folder / "modules.json";
-  for (const Json& module : Json::read(listing).items()) {
+  for (const Json& module : read_json(listing).items()) {
     const std::string type = class_name(module["type"].text());
     states.graph().origin = type;
     if (type == "Pooling" && !x) {
-      x = pool(Json::read(module_config(listing, module)), states, mask);
+      x = pool(read_json(module_config(listing, module)), states, mask);
     } else if (type == "Dense" && x) {
       x = dense(module_config(listing, module), x);
     } else if (type == "Normalize" && x) {
       x = x / lower::maximum(lower::norm(x, 2, {1}, true), scalar_like(x, 1e-12));
     } else if (type != "Transformer") {
-      module["type"].refuse(
-          "Transformer, Pooling, or after those Dense or Normalize; export any other model with "
-          "torch.export");
+      module["type"].refuse("Transformer, Pooling, or after those Dense or Normalize",
+                            "export any other model with torch.export");
     }
   }
   return x;

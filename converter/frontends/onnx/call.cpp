@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "converter/frontends/onnx/scope.h"
+#include "converter/frontends/parameters.h"
 #include "converter/limits.h"
-#include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -140,27 +140,11 @@ std::vector<Size> Call::sizes(size_t index, std::string_view name) const {
     const Integers listed = integers(name);
     return {listed.begin(), listed.end()};
   }
-  if (value.contents()) return *value.contents();
-  if (value.constant() == nullptr) {
-    fail(
-        "its '{}' depends on the data, but must be known at conversion; if it comes from an input "
-        "of the model, give that a value with --fix INPUT=VALUE",
-        name);
-  }
-  if (is_float(value.dtype())) fail("its '{}' must be whole numbers", name);
-  return lower::sizes_in(*value.constant());
+  return known_sizes(value, fmt::format("its '{}'", name));
 }
 
 Integers Call::numbers(size_t index, std::string_view name) const {
-  Integers known;
-  for (const Size size : sizes(index, name)) {
-    if (!size.known()) {
-      fail("its '{}' is {}, but must be fixed; give those dimensions one value with --dim NAME=N",
-           name, to_string(size));
-    }
-    known.push_back(size.value());
-  }
-  return known;
+  return fixed_numbers(sizes(index, name), fmt::format("its '{}'", name));
 }
 
 int64_t Call::number(size_t index, std::string_view name) const {

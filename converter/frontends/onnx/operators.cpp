@@ -1,10 +1,48 @@
 #include "converter/frontends/onnx/operators.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
+#include "converter/frontends/operator_table.h"
 
 namespace rt::converter::onnx {
+namespace {
+
+using Table = OperatorTable<Operator>;
+
+/// Null for an unknown domain.
+const Table* table_of(std::string_view domain) {
+  static const Table standard({
+      {"Constants and types", value_operators()},
+      {"Branches and loops", control_operators()},
+      {"Sequences and optionals", sequence_operators()},
+      {"Signals", signal_operators()},
+      {"Sampling at computed positions", sampling_operators()},
+      {"Losses", loss_operators()},
+      {"Arithmetic and logic", arithmetic_operators()},
+      {"Activations", activation_operators()},
+      {"Reductions", reduction_operators()},
+      {"Normalizations", normalization_operators()},
+      {"Matrix products", product_operators()},
+      {"Attention", attention_operators()},
+      {"Convolutions and pools", window_operators()},
+      {"Resizing and transposed convolution", resampling_operators()},
+      {"Recurrent layers", recurrent_operators()},
+      {"Shapes", shape_operators()},
+      {"Indexing", indexing_operators()},
+      {"Scattering, sorting and selection", selection_operators()},
+      {"Quantized tensors", quantization_operators()},
+  });
+  static const Table microsoft({
+      {"Fused layers", microsoft_fused_operators()},
+      {"Quantized tensors", microsoft_quantized_operators()},
+      {"Recurrent layers", microsoft_recurrent_operators()},
+      {"Attention and embeddings", microsoft_attention_operators()},
+      {"Language models", microsoft_decoder_operators()},
+      {"Weights quantized in blocks", microsoft_block_operators()},
+  });
+  if (domain.empty()) return &standard;
+  return domain == "com.microsoft" ? &microsoft : nullptr;
+}
+
+}  // namespace
 
 Objects Operator::lower(const Call& call) const {
   if (objects_ != nullptr) return objects_(call);
@@ -14,68 +52,31 @@ Objects Operator::lower(const Call& call) const {
   return results;
 }
 
-std::span<const Family> families() {
-  static const std::vector<Family> all = {
-      {"", "Constants and types", value_operators()},
-      {"", "Branches and loops", control_operators()},
-      {"", "Sequences and optionals", sequence_operators()},
-      {"", "Signals", signal_operators()},
-      {"", "Sampling at computed positions", sampling_operators()},
-      {"", "Losses", loss_operators()},
-      {"", "Arithmetic and logic", arithmetic_operators()},
-      {"", "Activations", activation_operators()},
-      {"", "Reductions", reduction_operators()},
-      {"", "Normalizations", normalization_operators()},
-      {"", "Matrix products", product_operators()},
-      {"", "Attention", attention_operators()},
-      {"", "Convolutions and pools", window_operators()},
-      {"", "Resizing and transposed convolution", resampling_operators()},
-      {"", "Recurrent layers", recurrent_operators()},
-      {"", "Shapes", shape_operators()},
-      {"", "Indexing", indexing_operators()},
-      {"", "Scattering, sorting and selection", selection_operators()},
-      {"", "Quantized tensors", quantization_operators()},
-      {"com.microsoft", "Fused layers", microsoft_fused_operators()},
-      {"com.microsoft", "Quantized tensors", microsoft_quantized_operators()},
-      {"com.microsoft", "Recurrent layers", microsoft_recurrent_operators()},
-      {"com.microsoft", "Attention and embeddings", microsoft_attention_operators()},
-      {"com.microsoft", "Language models", microsoft_decoder_operators()},
-      {"com.microsoft", "Weights quantized in blocks", microsoft_block_operators()},
-  };
-  return all;
+std::vector<std::string_view> operator_names(std::string_view domain) {
+  const Table* table = table_of(domain);
+  return table != nullptr ? table->names() : std::vector<std::string_view>();
 }
 
 std::string list_operators() {
-  std::map<std::string_view, std::vector<std::string>> rows;
-  for (const Family& family : families()) {
-    std::vector<std::string> names;
-    for (const Operator& op : family.operators) {
-      names.push_back(op.since > 1 ? fmt::format("{} ({})", op.name, op.since)
-                                   : std::string(op.name));
-    }
-    std::ranges::sort(names);
-    rows[family.domain].push_back(
-        fmt::format("| {} | {} |\n", family.title, fmt::join(names, ", ")));
-  }
   std::string text;
-  for (auto& [domain, lines] : rows) {
-    std::ranges::sort(lines);
-    text += fmt::format("\n### {}\n\n| Family | Operators |\n|---|---|\n{}",
-                        domain.empty() ? "The default domain" : domain, fmt::join(lines, ""));
+  for (const std::string_view domain : {"", "com.microsoft"}) {
+    const Table& table = *table_of(domain);
+    const auto spell = [&](std::string_view name) {
+      const int since = table.find(name)->since;
+      return since > 1 ? fmt::format("{} ({})", name, since) : std::string(name);
+    };
+    text += fmt::format("\n### {}\n\n{}", domain.empty() ? "The default domain" : domain,
+                        table.markdown(spell));
   }
   return text;
 }
 
 const Operator* find_operator(const OperatorId& id, const Opsets& opsets) {
   const auto opset = opsets.find(id.domain);
-  if (opset == opsets.end()) return nullptr;
-  for (const Family& family : families()) {
-    if (family.domain != id.domain) continue;
-    for (const Operator& op : family.operators) {
-      if (op.name == id.name && op.since <= opset->second) return &op;
-    }
-  }
-  return nullptr;
+  const Table* table = table_of(id.domain);
+  if (opset == opsets.end() || table == nullptr) return nullptr;
+  const Operator* op = table->find(id.name);
+  return op != nullptr && op->since <= opset->second ? op : nullptr;
 }
 
 }  // namespace rt::converter::onnx

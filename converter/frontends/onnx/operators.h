@@ -2,7 +2,6 @@
 // ops/, and give it a row at the end of that file.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,15 +13,15 @@ class Operator {
  public:
   /// A lowering gives one value, or the node's first outputs.
   Operator(std::string_view op_name, Value (*one)(const Call&), int first_opset = 1)
-      : name(op_name), since(first_opset), one_(one) {}
+      : names(op_name), since(first_opset), one_(one) {}
   Operator(std::string_view op_name, Values (*several)(const Call&), int first_opset = 1)
-      : name(op_name), since(first_opset), several_(several) {}
+      : names(op_name), since(first_opset), several_(several) {}
   Operator(std::string_view op_name, Objects (*objects)(const Call&), int first_opset = 1)
-      : name(op_name), since(first_opset), objects_(objects) {}
+      : names(op_name), since(first_opset), objects_(objects) {}
 
   Objects lower(const Call& call) const;
 
-  std::string_view name;
+  std::string_view names;
   /// Before this opset the operator meant something else, and is refused.
   int since;
 
@@ -33,16 +32,9 @@ class Operator {
 };
 using Operators = std::vector<Operator>;
 
-struct Family {
-  /// Empty for the default domain.
-  std::string_view domain;
-  std::string_view title;
-  Operators operators;
-};
-
-/// Everything that is supported.
-std::span<const Family> families();
-/// The same as tables in Markdown.
+/// Those that are supported. There are none in an unknown domain.
+std::vector<std::string_view> operator_names(std::string_view domain);
+/// Everything that is supported, as tables in Markdown.
 std::string list_operators();
 /// Null if the operator is not supported at the version of its domain.
 const Operator* find_operator(const OperatorId& id, const Opsets& opsets);

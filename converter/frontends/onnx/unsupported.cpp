@@ -20,8 +20,7 @@ std::string label(const OperatorId& id, const Opsets& opsets) {
 /// Opsets and functions follow the graph, and a file that ends before one of them is well formed.
 bool may_be_lost(const OperatorId& id, const Opsets& opsets) {
   return !opsets.contains(id.domain) ||
-         (std::ranges::count(families(), id.domain, &Family::domain) == 0 &&
-          !id.domain.starts_with("ai.onnx."));
+         (operator_names(id.domain).empty() && !id.domain.starts_with("ai.onnx."));
 }
 
 struct Unsupported {

@@ -1,7 +1,7 @@
-// The entries of a .pt2 file. Nothing in it is ever unpickled.
 #pragma once
 
-#include "converter/frontends/pt2/program.h"
+#include "converter/frontends/json.h"
+#include "converter/frontends/zip_archive.h"
 
 namespace rt::converter::pt2 {
 
@@ -9,19 +9,24 @@ inline constexpr std::string_view kHowToExport =
     "with PyTorch 2.9 or later, run "
     "torch.export.save(torch.export.export(model.eval(), example_inputs), 'model.pt2')";
 
-struct Contents {
-  /// The folder of all entries, with its slash.
-  std::string root;
-  std::string model;
+/// The entries of a .pt2 file, by their names within its one folder.
+class Archive {
+ public:
+  /// Refuses any other zip file, and says what it is.
+  explicit Archive(const std::filesystem::path& path);
+
+  const std::string& path() const { return path_; }
+  /// The name of its graph.
+  const std::string& model() const { return model_; }
+
+  ZipArchive::Entry open(const std::string& name) const { return zip_.open(root_ + name); }
+  Json json(const std::string& name) const;
+
+ private:
+  std::string text(const std::string& name) const;
+
+  ZipArchive zip_;
+  std::string path_, root_, model_;
 };
-/// Refuses any other zip file, and says what it is.
-Contents find_contents(const ZipArchive& archive, const std::filesystem::path& path);
-
-std::string read_text(const ZipArchive& archive, const std::string& name);
-/// Dense, and in its computed_type().
-Constant read_weight(const ZipArchive& archive, const Weight& weight);
-
-/// Whether the two visit memory in the same steps, so that one can be a reshaped view of the other.
-bool same_memory_order(const Traced& a, const Traced& b);
 
 }  // namespace rt::converter::pt2

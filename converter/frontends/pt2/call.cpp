@@ -1,4 +1,5 @@
 #include "converter/frontends/pt2/call.h"
+#include "converter/frontends/parameters.h"
 
 #include <algorithm>
 
@@ -10,11 +11,6 @@ using Kind = Argument::Kind;
 std::string label(Key key) {
   return key.position < 0 ? fmt::format("the argument '{}'", key.name)
                           : fmt::format("argument {}", key.position + 1);
-}
-
-int64_t fixed(Size size, Key key) {
-  if (!size.known()) fail("{} is {}, but must be fixed; use --dim", label(key), to_string(size));
-  return size.value();
 }
 
 }  // namespace
@@ -32,6 +28,9 @@ bool Call::needs_result(size_t index) const {
 const Traced& Call::traced(Key key) const {
   const auto traced = program_.tensors.find(at(key).text);
   if (traced == program_.tensors.end()) fail("{} must be a tensor", label(key));
+  if (std::ssize(traced->second.sizes) != tensor(key).rank()) {
+    fail("the file gives two ranks for {}; export the model again", label(key));
+  }
   return traced->second;
 }
 
@@ -75,11 +74,9 @@ Values Call::tensors(Key key) const {
 
 Size Call::size_from(const Argument& argument) const {
   if (argument.kind == Kind::Integer) return argument.integer;
-  const auto& contents = value_of(argument).contents();
-  if (!contents || contents->size() != 1) {
-    fail("a size must be a constant, or follow from the shapes of the inputs");
-  }
-  return contents->front();
+  const std::vector<Size> all = known_sizes(value_of(argument), "a size");
+  if (all.size() != 1) fail("a size must be one number, not {}", all.size());
+  return all.front();
 }
 
 std::vector<Size> Call::sizes(Key key) const {
@@ -88,11 +85,7 @@ std::vector<Size> Call::sizes(Key key) const {
   return all;
 }
 
-Integers Call::integers(Key key) const {
-  Integers all;
-  for (const Size entry : sizes(key)) all.push_back(fixed(entry, key));
-  return all;
-}
+Integers Call::integers(Key key) const { return fixed_numbers(sizes(key), label(key)); }
 
 Integers Call::per_axis(Key key, size_t count, int64_t fallback) const {
   Integers all = integers(key);
@@ -101,10 +94,17 @@ Integers Call::per_axis(Key key, size_t count, int64_t fallback) const {
   return all;
 }
 
-int64_t Call::integer(Key key) const { return fixed(size(key), key); }
+int64_t Call::integer(Key key) const { return fixed_numbers({size(key)}, label(key)).front(); }
 
 int Call::axis(Key key, int64_t fallback) const {
   return normalize_axis(integer(key, fallback), std::max(self().rank(), 1));
+}
+
+Axes Call::axes(Key key) const {
+  Axes all;
+  for (const int64_t given : integers(key))
+    all.push_back(normalize_axis(given, std::max(self().rank(), 1)));
+  return all;
 }
 
 std::vector<double> Call::reals(Key key) const {

@@ -32,8 +32,9 @@ class Call {
   Graph& graph() const { return graph_; }
   /// The computed_type() of the first result, which settles PyTorch's type promotion.
   DType dtype() const;
+  size_t result_count() const { return node_.results.size(); }
   bool needs_result(size_t index) const;
-  /// What the trace saw of a tensor argument.
+  /// What the trace saw of a tensor argument. It has the argument's rank.
   const Traced& traced(Key key) const;
 
   bool has(Key key) const { return find(key) != nullptr; }
@@ -61,6 +62,7 @@ class Call {
   bool flag(Key key, bool fallback = false) const { return integer(key, fallback ? 1 : 0) != 0; }
   /// An axis of the first argument, from 0.
   int axis(Key key, int64_t fallback = 0) const;
+  Axes axes(Key key) const;
   std::vector<double> reals(Key key) const;
   float real(Key key, float fallback) const;
   std::string text(Key key, const std::string& fallback = "") const;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <deque>
 
-#include "converter/frontends/pt2/archive.h"
 #include "converter/frontends/pt2/operators.h"
 #include "converter/frontends/pt2/views.h"
 #include "converter/frontends/unsupported.h"
+#include "converter/limits.h"
 
 namespace rt::converter::pt2 {
 namespace {
@@ -20,7 +20,7 @@ void refuse_unsupported(const Program& program) {
 }
 
 /// The name of the tensor whose memory the node's results share, or nothing.
-std::string viewed_by(const Program& program, const SourceNode& node, const Operator& op) {
+std::string_view viewed_by(const Program& program, const SourceNode& node, const Operator& op) {
   if (op.sharing == Sharing::Never || node.arguments.empty() || node.results.empty()) return {};
   const std::string& base = node.arguments.front().second.text;
   if (op.sharing == Sharing::Always) return base;
@@ -31,38 +31,48 @@ std::string viewed_by(const Program& program, const SourceNode& node, const Oper
   const auto to = program.tensors.find(node.results.front());
   const bool shares = from != program.tensors.end() && to != program.tensors.end() &&
                       from->second.dtype == to->second.dtype &&
-                      same_memory_order(from->second, to->second);
-  return shares ? base : "";
+                      runs_of(from->second) == runs_of(to->second);
+  return shares ? base : std::string_view();
 }
 
-/// The tensors that own the memory into which the program writes.
-std::set<std::string> find_changed(const Program& program) {
-  std::set<std::string> changed;
-  for (const auto& mutation : program.mutations) changed.insert(mutation.first);
-  std::map<std::string, std::string> owners;
+/// What the program writes into.
+struct Changes {
+  /// The tensors that own that memory.
+  std::set<std::string> owners;
+  /// The results that may share it.
+  std::set<std::string> views;
+};
+
+Changes find_changes(const Program& program) {
+  Changes changes;
+  for (const auto& mutation : program.mutations) changes.owners.insert(mutation.first);
+  std::map<std::string_view, std::string_view> owners;
   for (const SourceNode& node : program.nodes) {
     const auto [op, destination] = find_operator(node);
-    std::string owner = destination != nullptr ? destination->text : viewed_by(program, node, *op);
+    std::string_view owner =
+        destination != nullptr ? destination->text : viewed_by(program, node, *op);
     if (owner.empty()) continue;
     if (owners.contains(owner)) owner = owners[owner];
-    if (destination != nullptr) changed.insert(owner);
+    if (destination != nullptr) changes.owners.emplace(owner);
     for (const std::string& result : node.results) owners[result] = owner;
   }
-  return changed;
+  for (const auto& [result, owner] : owners) {
+    if (changes.owners.contains(std::string(owner))) changes.views.emplace(result);
+  }
+  return changes;
 }
 
 class Importer {
  public:
-  Importer(const ZipArchive& archive, const Program& program, Graph& graph)
-      : archive_(archive), program_(program), graph_(graph) {}
+  Importer(const Archive& archive, const Program& program, Graph& graph)
+      : weights_(archive), program_(program), changes_(find_changes(program)), graph_(graph) {}
 
   void run(const InputOptions& options) {
     Ports ports(graph_, options);
     const Values arguments = ports.declare_inputs(program_.inputs);
     for (size_t i = 0; i < arguments.size(); ++i) bind(program_.inputs[i].name, arguments[i]);
-    const std::set<std::string> changed = find_changed(program_);
     std::map<std::string, Value> states;
-    for (const std::string& name : changed) {
+    for (const std::string& name : changes_.owners) {
       if (program_.weights.contains(name)) states[name] = start_state(name);
     }
 
@@ -80,7 +90,7 @@ class Importer {
     }
     std::vector<DeclaredOutput> outputs = user_outputs();
     for (const auto& [input, output] : options.states) {
-      if (input == output && changed.contains(input))
+      if (input == output && changes_.owners.contains(input))
         outputs.push_back({input, final_value(input)});
     }
     ports.declare_outputs(outputs);
@@ -93,8 +103,9 @@ class Importer {
   Tensor& tensor(const std::string& name) {
     if (!names_.contains(name)) {
       const auto weight = program_.weights.find(name);
-      if (weight == program_.weights.end()) fail("nothing computes the value '{}'", name);
-      bind(name, graph_.constant(read_weight(archive_, weight->second)));
+      if (weight == program_.weights.end())
+        fail("nothing computes the value '{}'; export the model again", name);
+      bind(name, graph_.constant(weights_.read(weight->second)));
     }
     return *names_.at(name);
   }
@@ -160,7 +171,7 @@ class Importer {
   void lower(const SourceNode& node) {
     const Match match = find_operator(node);
     const Values results = match.op->lower(call_of(node));
-    const std::string base = viewed_by(program_, node, *match.op);
+    const std::string base(viewed_by(program_, node, *match.op));
     for (size_t i = 0; i < node.results.size(); ++i) {
       const std::string& name = node.results[i];
       if (i >= results.size() || !results[i]) {
@@ -172,9 +183,12 @@ class Importer {
         Tensor& destination = tensor(match.destination->text);
         destination.write(value);
         names_[name] = &destination;
-      } else if (!base.empty()) {
+      } else if (!base.empty() && changes_.views.contains(name)) {
         const View view = [this, &node, op = match.op, i](Value x) {
-          return op->lower(call_of(node, x)).at(i);
+          // It reads its other operands, which may be views too.
+          const Nesting nesting("views that take their shapes from views");
+          const Values parts = op->lower(call_of(node, x));
+          return i < parts.size() ? parts[i] : Value();
         };
         Tensor& viewed = tensor(base);
         names_[name] = &tensors_.emplace_back(value, viewed, view);
@@ -184,8 +198,9 @@ class Importer {
     }
   }
 
-  const ZipArchive& archive_;
+  WeightReader weights_;
   const Program& program_;
+  Changes changes_;
   Graph& graph_;
   std::deque<Tensor> tensors_;
   std::map<std::string, Tensor*> names_;
@@ -197,8 +212,8 @@ class Importer {
 bool may_be_archive(std::string_view start) { return start.starts_with("PK\x03\x04"); }
 
 void import(const std::filesystem::path& path, const InputOptions& options, Graph& graph) {
-  const ZipArchive archive(path);
-  const Program program = read_program(archive, path);
+  const Archive archive(path);
+  const Program program = read_program(archive);
   refuse_unsupported(program);
   Importer(archive, program, graph).run(options);
 }

@@ -1,52 +1,31 @@
 #include "converter/frontends/pt2/operators.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <sstream>
-
 #include "converter/frontends/pt2/import.h"
 
 namespace rt::converter::pt2 {
 namespace {
 
-const std::map<std::string_view, Operators>& families() {
-  static const std::map<std::string_view, Operators> all = {
+const OperatorTable<Operator>& table() {
+  static const OperatorTable<Operator> all({
       {"Activations", activation_operators()},
       {"Arithmetic and logic", arithmetic_operators()},
       {"Convolutions, pools and resizing", window_operators()},
       {"Indexing", indexing_operators()},
+      {"Joining, padding and reordering", rearranging_operators()},
       {"New tensors and types", creation_operators()},
       {"Products, norms, attention and recurrent layers", layer_operators()},
       {"Quantized tensors", quantized_operators()},
       {"Reductions and sorting", reduction_operators()},
       {"Shapes and views", shape_operators()},
       {"Symbolic numbers and assertions", number_operators()},
-  };
+  });
   return all;
 }
 
-std::vector<std::string> names_of(const Operator& op) {
-  std::vector<std::string> names;
-  std::istringstream words{std::string(op.names)};
-  for (std::string name; words >> name;) names.push_back(name);
-  return names;
-}
-
-const Operator* named(const std::string& name) {
-  static const auto by_name = [] {
-    std::map<std::string, const Operator*> table;
-    for (const auto& family : families()) {
-      for (const Operator& op : family.second) {
-        for (const std::string& spelling : names_of(op)) {
-          table[spelling.find('.') == std::string::npos ? "aten." + spelling : spelling] = &op;
-        }
-      }
-    }
-    return table;
-  }();
-  const auto entry = by_name.find(name);
-  return entry == by_name.end() ? nullptr : entry->second;
+const Operator* named(std::string_view name) {
+  constexpr std::string_view kAten = "aten.";
+  if (name.find('.') == std::string_view::npos) return nullptr;
+  return table().find(name.starts_with(kAten) ? name.substr(kAten.size()) : name);
 }
 
 }  // namespace
@@ -70,7 +49,7 @@ Match find_operator(const SourceNode& node) {
 }
 
 std::string list_operators() {
-  std::string text = R"(
+  return R"(
 ## PyTorch
 
 Files of `torch.export.save` are read from PyTorch 2.9 on, as exported or after
@@ -83,17 +62,7 @@ unless it says otherwise.
 - `no_grad` and `autocast` blocks are inlined, and every float type is computed in float32.
 - Training mode, random numbers, complex numbers and `torch.cond` are refused.
 
-| Family | Operators |
-|---|---|
-)";
-  for (const auto& [title, operators] : families()) {
-    std::set<std::string> names;
-    for (const Operator& op : operators) {
-      for (const std::string& name : names_of(op)) names.insert("`" + name + "`");
-    }
-    text += fmt::format("| {} | {} |\n", title, fmt::join(names, ", "));
-  }
-  return text;
+)" + table().markdown(as_code);
 }
 
 }  // namespace rt::converter::pt2

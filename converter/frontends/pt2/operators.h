@@ -1,6 +1,7 @@
 // The table of PyTorch's operators. One entry serves all overloads, and the in-place form too.
 #pragma once
 
+#include "converter/frontends/operator_table.h"
 #include "converter/frontends/pt2/call.h"
 
 namespace rt::converter::pt2 {
@@ -13,25 +14,15 @@ enum class Sharing {
   IfPossible,
 };
 
-class Operator {
- public:
-  Operator(std::string_view spellings, Value (*one)(const Call&), Sharing how = Sharing::Never)
-      : names(spellings), sharing(how), one_(one) {}
-  Operator(std::string_view spellings, Values (*several)(const Call&), Sharing how = Sharing::Never)
-      : names(spellings), sharing(how), several_(several) {}
+/// A name without a namespace is in `aten`. A lowering may leave out trailing results that only
+/// training needs.
+struct Operator : BasicOperator<Call, Value> {
+  template <class Results>
+  Operator(std::string_view spellings, Results (*function)(const Call&),
+           Sharing how = Sharing::Never)
+      : BasicOperator(spellings, function), sharing(how) {}
 
-  /// It may leave out trailing results that only training needs.
-  Values lower(const Call& call) const {
-    return one_ != nullptr ? Values{one_(call)} : several_(call);
-  }
-
-  /// Separated by spaces. One without a namespace is in `aten`.
-  std::string_view names;
   Sharing sharing;
-
- private:
-  Value (*one_)(const Call&) = nullptr;
-  Values (*several_)(const Call&) = nullptr;
 };
 using Operators = std::vector<Operator>;
 
@@ -51,6 +42,7 @@ Operators indexing_operators();
 Operators layer_operators();
 Operators number_operators();
 Operators quantized_operators();
+Operators rearranging_operators();
 Operators reduction_operators();
 Operators shape_operators();
 Operators window_operators();

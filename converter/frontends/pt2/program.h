@@ -2,15 +2,13 @@
 // name.
 #pragma once
 
-#include <filesystem>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "converter/frontends/inputs.h"
-#include "converter/frontends/zip_archive.h"
+#include "converter/frontends/pt2/weights.h"
 
 namespace rt::converter::pt2 {
 
@@ -37,21 +35,6 @@ struct SourceNode {
   std::vector<std::string> results;
 };
 
-/// What the trace saw of a tensor. Where a number is symbolic, this is the example's.
-struct Traced {
-  DType dtype = DType::Float32;
-  std::vector<int64_t> sizes, strides;
-  int64_t offset = 0;
-  /// A symbolic axis has no size here.
-  std::vector<DeclaredAxis> axes;
-};
-
-/// A parameter, a buffer or a constant: a strided view of an entry of the archive.
-struct Weight {
-  std::string entry;
-  Traced layout;
-};
-
 struct Output {
   std::string name;
   Argument value;
@@ -69,10 +52,7 @@ struct Program {
   std::set<std::string> used;
 };
 
-/// The type that a number in the file stands for.
-DType dtype_from(int64_t code);
-
 /// Inlines the blocks that only switch gradients or autocast.
-Program read_program(const ZipArchive& archive, const std::filesystem::path& path);
+Program read_program(const Archive& archive);
 
 }  // namespace rt::converter::pt2

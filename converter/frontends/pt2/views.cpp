@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "converter/limits.h"
 #include "converter/lower/scatter.h"
 
 namespace rt::converter::pt2 {
 namespace {
+
+constexpr size_t kStepsPerLink = 16;
 
 /// Puts `update` in the place that a Slice without steps takes, from `axis` on.
 Value splice(Value base, const Node& cut, Value update, int axis) {
@@ -47,21 +50,28 @@ Value write_through(Value base, const View& view, Value update) {
   return reshape(lower::index_put(reshape(base, {count}), {places}, update), base.shape());
 }
 
+// A chain of views is as long as the file makes it, so these two walk it and do not recurse.
+
 Value Tensor::read() {
-  if (base_ != nullptr) {
-    if (const Value now = base_->read(); now != seen_) {
-      seen_ = now;
-      value_ = view_(now);
-    }
+  std::vector<Tensor*> chain;
+  for (Tensor* each = this; each->base_ != nullptr; each = each->base_) chain.push_back(each);
+  Budget::spend_steps(kStepsPerLink * chain.size());
+  for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
+    Tensor& each = **link;
+    if (each.seen_ == each.base_->value_) continue;
+    each.seen_ = each.base_->value_;
+    each.value_ = each.view_(each.seen_);
   }
   return value_;
 }
 
 void Tensor::write(Value value) {
+  if (base_ != nullptr) seen_ = base_->read();
   value_ = value;
-  if (base_ == nullptr) return;
-  base_->write(write_through(base_->read(), view_, value));
-  seen_ = base_->read();
+  for (Tensor* each = this; each->base_ != nullptr; each = each->base_) {
+    each->seen_ = write_through(each->base_->value_, each->view_, each->value_);
+    each->base_->value_ = each->seen_;
+  }
 }
 
 }  // namespace rt::converter::pt2

@@ -4,22 +4,17 @@
 
 #include "converter/error.h"
 #include "converter/frontends/inputs.h"
+#include "converter/frontends/node_error.h"
+#include "converter/frontends/parameters.h"
 #include "converter/frontends/stablehlo/literals.h"
 #include "converter/frontends/stablehlo/operators.h"
 #include "converter/frontends/stablehlo/scanner.h"
 #include "converter/ir/evaluate.h"
+#include "converter/limits.h"
+#include "runtime/ops/table.h"
 
 namespace rt::converter::stablehlo {
 namespace {
-
-constexpr int kMaxDepth = 100;
-constexpr size_t kMaxSteps = 1'000'000;
-
-/// Already tells where it arose, so the operations around that place pass it on as it is.
-class PlacedError : public Error {
- public:
-  using Error::Error;
-};
 
 const Tensor& look_up(const Scope& scope, const Name& name) {
   for (const Scope* each = &scope; each != nullptr; each = each->outer) {
@@ -49,6 +44,9 @@ void check_result(const Tensor& result, const TensorType& type) {
   for (size_t i = 0; fits && i < type.shape.size(); ++i) {
     fits = type.shape[i] == TensorType::kFree || may_equal(result.shape[i], type.shape[i]);
   }
+  check(ops::check_limits(result.shape));
+  const auto widens = [](Size from, Size to) { return from == 1 || may_equal(from, to); };
+  fits = fits && std::ranges::equal(result.narrow.shape(), result.shape, widens);
   if (!fits || result.narrow.dtype() != computed_type(dtype_of(type))) {
     fail("its operands give {}{}, which is not the type that it declares",
          name_of(result.narrow.dtype()), to_string(result.shape));
@@ -75,7 +73,9 @@ std::string node_name(std::string_view function, const Operation& op) {
 
 Tensors Inliner::run_function(std::string_view name, const Tensors& arguments) {
   const auto entry = module.functions.find(name);
-  if (entry == module.functions.end()) fail("the module has no function @{}", name);
+  if (entry == module.functions.end())
+    fail("the module has no function @{}, as if it were cut off; download or export it again",
+         name);
   return run(entry->second.body, arguments, {.function = name});
 }
 
@@ -83,33 +83,29 @@ Tensors Inliner::run(const Region& region, const Tensors& arguments, Scope scope
   if (arguments.size() != region.arguments.size()) {
     fail("it passes {} values to a body that takes {}", arguments.size(), region.arguments.size());
   }
-  if (++depth_ > kMaxDepth) fail("calls nest more than {} deep, or are recursive", kMaxDepth);
+  const Nesting nesting("calls, which may be recursive, and regions");
+  Budget::spend_nodes(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     scope.values[region.arguments[i].name] = {arguments[i]};
   }
   for (const Operation& op : region.operations) {
     try {
-      if (++steps_ > kMaxSteps) {
-        fail("inlining calls and loops gives more than {} operations; run the loop in the app",
-             kMaxSteps);
-      }
+      Budget::spend_nodes();
+      Budget::spend_steps(op.length);
       Tensors operands;
       for (const Name& name : op.operands) operands.push_back(look_up(scope, name));
-      if (op.name == "return") {
-        --depth_;
-        return operands;
-      }
+      if (op.name == "return") return operands;
       const Tensors results = lower(op, std::move(operands), scope);
       auto next = results.begin();
       for (const auto& [name, count] : op.results) {
         const auto first = std::exchange(next, next + static_cast<ptrdiff_t>(count));
         scope.values[name].assign(first, next);
       }
-    } catch (const PlacedError&) {
+    } catch (const NodeError&) {
       throw;
     } catch (const Error& error) {
-      throw PlacedError(fmt::format("{}: {}: {}", describe_position(module.text, op.position),
-                                    operator_name(op), error.what()));
+      throw NodeError(fmt::format("{}: {}: {}", describe_position(module.text, op.position),
+                                  operator_name(op), error.what()));
     }
   }
   fail("a body in @{} does not end in a return", scope.function);
@@ -141,12 +137,7 @@ const Tensor& Call::tensor(size_t index) const {
 }
 
 std::vector<Size> Call::sizes(size_t index) const {
-  const Value value = input(index);
-  if (!value.contents()) {
-    fail("operand {} sets a shape, so it cannot depend on the data; fix it with --fix INPUT=VALUE",
-         index);
-  }
-  return *value.contents();
+  return known_sizes(input(index), fmt::format("operand {}", index));
 }
 
 DType Call::dtype(size_t index) const {
@@ -183,10 +174,12 @@ int64_t Call::integer(Keys keys, int64_t absent) const {
 Integers Call::integers(const Attribute& list) const {
   Integers numbers;
   if (list.form != Attribute::Form::Plain) {
+    const Sizes shape = declared_shape(list.type);
+    check(ops::check_limits(shape));
+    const int64_t count = shape.elements().value();
+    if (count > int64_t{2 * kMaxRank}) fail("the attribute '{}' is too long", list.key);
     const Constant held = converted(decode(list, inliner.module), DType::Int64);
     numbers.assign(held.as<int64_t>().begin(), held.as<int64_t>().end());
-    const int64_t count = declared_shape(list.type).elements().value();
-    if (count > int64_t{2 * kMaxRank}) fail("the attribute '{}' is too long", list.key);
     numbers.resize(count, numbers.empty() ? 0 : numbers[0]);
   } else if (list.items.empty() && !list.text.empty()) {
     numbers = {integer_of(list.text)};

@@ -47,9 +47,6 @@ class Inliner {
 
  private:
   Tensors lower(const Operation& op, Tensors operands, const Scope& scope);
-
-  int depth_ = 0;
-  size_t steps_ = 0;
 };
 
 /// The name under which an operation is looked up: for a custom call, `@target`.

@@ -41,37 +41,56 @@ UnsupportedUses find_unsupported(const Module& module) {
   return uses;
 }
 
-/// JAX names symbolic sizes only in the messages of its assertions: "args[0].shape = (b, 4)".
-std::string size_name(const Region& main, size_t input, size_t axis) {
-  const std::string lead = fmt::format("args[{}].shape = (", input);
+/// JAX names symbolic sizes only in the messages of its assertions: "args[0].shape = (b, 4)". This
+/// gives "b, 4" under the key "0".
+std::map<std::string_view, std::string_view> asserted_shapes(const Region& main) {
+  constexpr std::string_view kBefore = "args[";
+  constexpr std::string_view kAfter = "].shape = (";
+  std::map<std::string_view, std::string_view> shapes;
   for (const Operation& op : main.operations) {
     const Attribute* message = op.attributes.find("error_message");
-    if (message == nullptr || message->text.find(lead) == std::string_view::npos) continue;
-    std::string_view rest = message->text.substr(message->text.find(lead) + lead.size());
-    for (size_t i = 0; i < axis; ++i)
-      rest.remove_prefix(std::min(rest.find(", "), rest.size() - 2) + 2);
-    const std::string_view name = rest.substr(0, rest.find_first_of(",)"));
-    const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    if (std::ranges::all_of(name, plain)) return std::string(name);
+    std::string_view rest = message != nullptr ? message->text : "";
+    for (size_t end = 0; (end = rest.find(kAfter)) != std::string_view::npos;) {
+      const std::string_view head = rest.substr(0, end);
+      rest.remove_prefix(end + kAfter.size());
+      if (const size_t start = head.rfind(kBefore); start != std::string_view::npos) {
+        shapes.try_emplace(head.substr(start + kBefore.size()), rest.substr(0, rest.find(kBefore)));
+      }
+    }
   }
-  return {};
+  return shapes;
+}
+
+/// Empty unless that axis of the list is a plain name.
+std::string size_name(std::string_view sizes, size_t axis) {
+  for (size_t i = 0; i < axis; ++i) {
+    const size_t comma = sizes.find(", ");
+    if (comma == std::string_view::npos) return {};
+    sizes.remove_prefix(comma + 2);
+  }
+  const std::string_view name = sizes.substr(0, sizes.find_first_of(",)"));
+  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return std::ranges::all_of(name, plain) ? std::string(name) : "";
 }
 
 std::vector<DeclaredInput> declared_inputs(const Region& main) {
+  const std::map<std::string_view, std::string_view> asserted = asserted_shapes(main);
+  std::map<std::string_view, size_t> uses;
+  for (const Argument& argument : main.arguments) ++uses[argument.label];
   std::vector<DeclaredInput> inputs;
   for (const Argument& argument : main.arguments) {
-    const size_t index = inputs.size();
+    const std::string index = std::to_string(inputs.size());
+    const std::string_view sizes = asserted.contains(index) ? asserted.at(index) : "";
     std::vector<DeclaredAxis> shape;
     shape.reserve(argument.type.shape.size());
     for (const int64_t size : argument.type.shape) {
       shape.push_back(size == TensorType::kFree
-                          ? DeclaredAxis{.name = size_name(main, index, shape.size())}
+                          ? DeclaredAxis{.name = size_name(sizes, shape.size())}
                           : DeclaredAxis{.size = size});
     }
-    const bool named = !argument.label.empty() &&
-                       std::ranges::count(main.arguments, argument.label, &Argument::label) == 1;
-    inputs.push_back({named ? std::string(argument.label) : fmt::format("arg{}", index),
-                      dtype_of(argument.type), shape});
+    const bool named = !argument.label.empty() && uses[argument.label] == 1;
+    inputs.push_back(
+        {named ? std::string(argument.label) : "arg" + index, dtype_of(argument.type), shape});
   }
   return inputs;
 }
@@ -85,7 +104,9 @@ std::string output_name(const Function& main, size_t index) {
 
 void lower_module(const Module& module, const InputOptions& options, Graph& graph) {
   if (!module.functions.contains("main")) {
-    fail("the module has no function @main; give that name to the one to convert");
+    fail(
+        "the module has no function @main; give that name to the one to convert, or if the file is "
+        "cut off, download it again");
   }
   if (const UnsupportedUses uses = find_unsupported(module); !uses.empty()) {
     throw Error(describe_unsupported(uses));
@@ -110,7 +131,7 @@ void lower_module(const Module& module, const InputOptions& options, Graph& grap
 bool may_be_model(std::string_view start) {
   Scanner in(start);
   in.accept("\xEF\xBB\xBF");
-  const bool only_comments = start.starts_with("//") && in.at_end();
+  const bool only_comments = in.at_end() && start.find("//") != std::string_view::npos;
   const bool alias =
       in.peek() == '#' && start.find(" = ") < start.find('\n', in.position() - start.data());
   return start.starts_with(kBytecode) || only_comments || alias || in.sees("module") ||

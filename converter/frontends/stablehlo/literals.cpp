@@ -99,6 +99,12 @@ std::string_view resource(std::string_view key, const Module& module) {
   constexpr size_t kPrefix = std::string_view("0x04000000").size();
   if (key.size() >= 2 && key.starts_with('"')) key = key.substr(1, key.size() - 2);
   const auto entry = module.resources.find(key);
+  if (entry == module.resources.end() && key != "__elided__") {
+    fail(
+        "the weights '{}' are missing from the end of the file, so it is cut off or they were "
+        "elided; download it again, or print it whole with module.operation.get_asm()",
+        key);
+  }
   if (entry == module.resources.end() || entry->second.size() < kPrefix) {
     fail(
         "the weights were elided when this text was printed (dense_resource<{}>); print it whole, "
@@ -111,7 +117,6 @@ std::string_view resource(std::string_view key, const Module& module) {
 Constant stored_elements(const Attribute& elements, const Module& module) {
   const DType dtype = dtype_of(elements.type);
   const std::vector<int64_t>& sizes = elements.type.shape;
-  if (sizes.size() > kMaxRank) fail("a tensor has more than {} axes", kMaxRank);
   check(ops::check_limits(Sizes(sizes.begin(), sizes.end())));
   const Shape shape(sizes.begin(), sizes.end());
   const std::string_view text = elements.text;

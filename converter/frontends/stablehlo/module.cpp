@@ -87,6 +87,7 @@ class Parser {
 
   Operation operation() {
     Operation op = {.position = in_.position()};
+    const size_t counted = counted_;
     size_t count = 0;
     while (in_.sees("%")) {
       const std::string_view name = value_name();
@@ -115,6 +116,8 @@ class Parser {
       op.types.erase(op.types.begin(), op.types.end() - static_cast<ptrdiff_t>(count));
     }
     in_.location();
+    op.length = static_cast<size_t>(in_.position() - op.position) - (counted_ - counted);
+    counted_ += op.length;
     return op;
   }
 
@@ -244,6 +247,8 @@ class Parser {
 
   Scanner in_;
   Module module_;
+  /// The sum of the lengths of the operations so far.
+  size_t counted_ = 0;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace rt::converter::stablehlo {
 
 struct TensorType {
   static constexpr int64_t kFree = -1;
+  /// At most kMaxRank sizes.
   std::vector<int64_t> shape;
   /// Such as "f32". For what is no ranked tensor, the whole type.
   std::string_view element;
@@ -56,6 +57,8 @@ struct Operation {
   std::string_view name;
   /// Where it starts in the text.
   const char* position = nullptr;
+  /// Of its text, without that of the operations inside it.
+  size_t length = 0;
   std::vector<Name> results, operands;
   Attribute attributes;
   std::vector<Region> regions;

@@ -1,14 +1,10 @@
 #include "converter/frontends/stablehlo/operators.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 namespace rt::converter::stablehlo {
 namespace {
 
-const std::map<std::string_view, Operators>& families() {
-  static const std::map<std::string_view, Operators> all = {
+const OperatorTable<Operator>& table() {
+  static const OperatorTable<Operator> all({
       {"Calls, branches and loops", control_operators()},
       {"Constants and shapes", shape_operators()},
       {"Element-wise", elementwise_operators()},
@@ -16,22 +12,16 @@ const std::map<std::string_view, Operators>& families() {
       {"Products", product_operators()},
       {"Reductions and normalizations", reduction_operators()},
       {"Sorting", ordering_operators()},
-  };
+  });
   return all;
 }
 
 }  // namespace
 
-const Operator* find_operator(std::string_view name) {
-  for (const auto& [title, operators] : families()) {
-    const auto found = std::ranges::find(operators, name, &Operator::name);
-    if (found != operators.end()) return &*found;
-  }
-  return nullptr;
-}
+const Operator* find_operator(std::string_view name) { return table().find(name); }
 
 std::string list_operators() {
-  std::string text = R"(
+  return R"(
 ## StableHLO
 
 Text is read, in the short or the generic syntax; bytecode is not. `@name` is a `custom_call`.
@@ -46,16 +36,7 @@ Text is read, in the short or the generic syntax; bytecode is not. `@name` is a 
 - `sort` must order by its operands' values. `scatter` drops a window that is not wholly in bounds.
 - `@check.*` and `@shape_assertion` are assertions with no result, and are dropped.
 
-| Family | Operators |
-|---|---|
-)";
-  for (const auto& [title, operators] : families()) {
-    std::vector<std::string> names;
-    for (const Operator& op : operators) names.push_back(fmt::format("`{}`", op.name));
-    std::ranges::sort(names);
-    text += fmt::format("| {} | {} |\n", title, fmt::join(names, ", "));
-  }
-  return text;
+)" + table().markdown(as_code);
 }
 
 }  // namespace rt::converter::stablehlo

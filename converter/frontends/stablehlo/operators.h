@@ -3,26 +3,12 @@
 
 #include <optional>
 
+#include "converter/frontends/operator_table.h"
 #include "converter/frontends/stablehlo/call.h"
 
 namespace rt::converter::stablehlo {
 
-class Operator {
- public:
-  Operator(std::string_view spelled, Tensor (*one)(const Call&)) : name(spelled), one_(one) {}
-  Operator(std::string_view spelled, Tensors (*several)(const Call&))
-      : name(spelled), several_(several) {}
-
-  Tensors lower(const Call& call) const {
-    return one_ != nullptr ? Tensors{one_(call)} : several_(call);
-  }
-
-  std::string_view name;
-
- private:
-  Tensor (*one_)(const Call&) = nullptr;
-  Tensors (*several_)(const Call&) = nullptr;
-};
+using Operator = BasicOperator<Call, Tensor>;
 using Operators = std::vector<Operator>;
 
 Operators control_operators();

@@ -4,11 +4,11 @@
 #include <charconv>
 
 #include "converter/error.h"
+#include "converter/limits.h"
+#include "rt/tensor.h"
 
 namespace rt::converter::stablehlo {
 namespace {
-
-constexpr int kMaxNesting = 64;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -35,9 +35,7 @@ const Attribute* Attribute::find(std::string_view name) const {
 }
 
 Scanner::Level::Level(Scanner& scanner) : scanner_(scanner) {
-  if (++scanner.depth_ > kMaxNesting) {
-    scanner.expected(fmt::format("at most {} levels of nesting", kMaxNesting));
-  }
+  Nesting::check(++scanner.depth_, "regions and attributes");
 }
 
 std::string_view Scanner::take(size_t length) {
@@ -75,9 +73,12 @@ void Scanner::expect(std::string_view token) {
 
 void Scanner::expected(std::string_view what) {
   const std::string place = describe_position(text_, position());
-  if (at_end()) fail("{}: expected {}, but the file ends; export or copy it again", place, what);
+  // What is left may be the start of a token.
+  if (rest_.find_first_of(" \t\r\n") == std::string_view::npos) {
+    fail("{}: expected {}, but the file is cut off; download or export it again", place, what);
+  }
   std::string_view found = rest_.substr(0, 24);
-  found = found.substr(0, found.find('\n'));
+  found = found.substr(0, found.find_first_of("\r\n"));
   fail("{}: expected {}, but found '{}'; this is not valid StableHLO text", place, what, found);
 }
 
@@ -94,7 +95,7 @@ std::string_view Scanner::string() {
     const size_t backslashes = end - 1 - rest_.find_last_not_of('\\', end - 1);
     if (backslashes % 2 == 0) return take(end + 1).substr(1, end - 1);
   }
-  fail("{}: the file ends inside this string; export or copy it again",
+  fail("{}: the file is cut off inside this string; download or export it again",
        describe_position(text_, position()));
 }
 
@@ -139,6 +140,10 @@ TensorType Scanner::type() {
   const bool tensor = accept("tensor");
   if (tensor) expect("<");
   while (tensor && (is_digit(peek()) || peek() == '?')) {
+    if (result.shape.size() == kMaxRank) {
+      fail("{}: a tensor has more than {} axes; merge some, and export the model again",
+           describe_position(text_, position()), kMaxRank);
+    }
     result.shape.push_back(accept("?") ? TensorType::kFree : count());
     if (peek() != 'x') expected("'x'");
     take(1);

@@ -2,10 +2,10 @@
 
 #include "converter/frontends/inputs.h"
 #include "converter/frontends/node_error.h"
+#include "converter/frontends/parameters.h"
 #include "converter/frontends/tflite/operators.h"
 #include "converter/limits.h"
 #include "converter/lower/quantization.h"
-#include "converter/lower/shapes.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -119,15 +119,7 @@ Values Call::stored_inputs() const {
 }
 
 std::vector<Size> Call::sizes(size_t index) const {
-  const Value value = stored(index);
-  if (value.contents()) return *value.contents();
-  if (value.constant() == nullptr || is_float(value.dtype())) {
-    fail(
-        "'{}' must be whole numbers that are known at conversion; if it comes from an input of the "
-        "model, give that a value with --fix INPUT=VALUE",
-        tensor(index).name);
-  }
-  return lower::sizes_in(*value.constant());
+  return known_sizes(stored(index), fmt::format("'{}'", tensor(index).name));
 }
 
 std::vector<Size> Call::sizes(size_t index, size_t count) const {
@@ -139,15 +131,7 @@ std::vector<Size> Call::sizes(size_t index, size_t count) const {
 }
 
 std::vector<int64_t> Call::numbers(size_t index) const {
-  std::vector<int64_t> known;
-  for (const Size size : sizes(index)) {
-    if (!size.known()) {
-      fail("'{}' is {}, but must be fixed; give those dimensions one value with --dim NAME=N",
-           tensor(index).name, to_string(size));
-    }
-    known.push_back(size.value());
-  }
-  return known;
+  return fixed_numbers(sizes(index), fmt::format("'{}'", tensor(index).name));
 }
 
 int64_t Call::number(size_t index) const {

@@ -81,7 +81,7 @@ std::string name_of_code(const file::OperatorCode& code) {
   const auto builtin = std::max(code.builtin_code(),
                                 static_cast<file::BuiltinOperator>(code.deprecated_builtin_code()));
   if (builtin == file::BuiltinOperator::CUSTOM) {
-    return flatbuffers::GetString(code.custom_code()) + " (custom)";
+    return "custom:" + flatbuffers::GetString(code.custom_code());
   }
   const std::string name = EnumNameBuiltinOperator(builtin);
   return name.empty() ? fmt::format("builtin operator {}", static_cast<int>(builtin)) : name;

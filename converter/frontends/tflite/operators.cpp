@@ -1,17 +1,12 @@
 #include "converter/frontends/tflite/operators.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-
 #include "converter/frontends/tflite/import.h"
 
 namespace rt::converter::tflite {
 namespace {
 
-const std::map<std::string_view, Operators>& families() {
-  static const std::map<std::string_view, Operators> all = {
+const OperatorTable<Operator>& table() {
+  static const OperatorTable<Operator> all({
       {"Activations and norms", activation_operators()},
       {"Arithmetic and logic", arithmetic_operators()},
       {"Convolutions and matrix products", product_operators()},
@@ -23,22 +18,16 @@ const std::map<std::string_view, Operators>& families() {
       {"Shapes and types", shape_operators()},
       {"Signals", signal_operators()},
       {"Subgraphs and variables", control_operators()},
-  };
+  });
   return all;
 }
 
 }  // namespace
 
-const Operator* find_operator(std::string_view name) {
-  for (const auto& [title, operators] : families()) {
-    const auto found = std::ranges::find(operators, name, &Operator::name);
-    if (found != operators.end()) return &*found;
-  }
-  return nullptr;
-}
+const Operator* find_operator(std::string_view name) { return table().find(name); }
 
 std::string list_operators() {
-  std::string text = R"(
+  return R"(
 ## TFLite
 
 The first subgraph is the model, and its inputs and outputs go by the names of their tensors.
@@ -54,16 +43,7 @@ The first subgraph is the model, and its inputs and outputs go by the names of t
 - `RFFT2D` transforms rows. Its result may be reshaped, and then goes to `COMPLEX_ABS`, `REAL` or
   `IMAG`.
 
-| Family | Operators |
-|---|---|
-)";
-  for (const auto& [title, operators] : families()) {
-    std::vector<std::string_view> names;
-    for (const Operator& op : operators) names.push_back(op.name);
-    std::ranges::sort(names);
-    text += fmt::format("| {} | {} |\n", title, fmt::join(names, ", "));
-  }
-  return text;
+)" + table().markdown([](std::string_view name) { return name; });
 }
 
 }  // namespace rt::converter::tflite

@@ -5,27 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "converter/frontends/operator_table.h"
 #include "converter/frontends/tflite/call.h"
 
 namespace rt::converter::tflite {
 
-class Operator {
- public:
-  Operator(std::string_view op_name, Value (*one)(const Call&)) : name(op_name), one_(one) {}
-  Operator(std::string_view op_name, Values (*several)(const Call&))
-      : name(op_name), several_(several) {}
-
-  /// A float result is quantized if its tensor is. Any other is taken as it is stored.
-  Values lower(const Call& call) const {
-    return one_ != nullptr ? Values{one_(call)} : several_(call);
-  }
-
-  std::string_view name;
-
- private:
-  Value (*one_)(const Call&) = nullptr;
-  Values (*several_)(const Call&) = nullptr;
-};
+/// A float result is quantized if its tensor is. Any other is taken as it is stored.
+using Operator = BasicOperator<Call, Value>;
 using Operators = std::vector<Operator>;
 
 Operators arithmetic_operators();

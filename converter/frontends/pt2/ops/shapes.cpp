@@ -1,5 +1,6 @@
+// Operators that show a tensor in another shape, or a part of it.
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "converter/frontends/pt2/operators.h"
 #include "converter/frontends/pt2/views.h"
@@ -34,22 +35,14 @@ Value unflatten(const Call& call) {
   return lower::reshape_inferring(call.self(), shape);
 }
 
-Axes axes_given(const Call& call, Key key) {
-  Axes axes;
-  for (const int64_t axis : call.integers(key)) {
-    axes.push_back(normalize_axis(axis, std::max(call.self().rank(), 1)));
-  }
-  return axes;
-}
-
 /// The trace decides, since --dim may make a free axis 1 that PyTorch kept.
 Value squeezed(const Call& call) {
-  const Axes axes = axes_given(call, "dim");
+  const Axes axes = call.axes("dim");
   const std::vector<DeclaredAxis>& traced = call.traced(0).axes;
   Value x = call.self();
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const bool named = !call.has("dim") || std::ranges::count(axes, axis) > 0;
-    if (named && traced.at(axis).size == 1) x = squeeze(x, axis);
+    if (named && traced[axis].size == 1) x = squeeze(x, axis);
   }
   return x;
 }
@@ -68,11 +61,12 @@ Value reversed_axes(const Call& call) {
 }
 
 Value moved(const Call& call) {
-  const Axes from = axes_given(call, 1);
-  const Axes to = axes_given(call, 2);
+  const Axes from = call.axes(1);
+  const Axes to = call.axes(2);
   if (from.size() != to.size()) fail("it needs one destination for each source");
+  if (call.self().rank() == 0) return call.self();
   Axes axes(call.self().rank(), -1);
-  for (size_t i = 0; i < from.size(); ++i) axes.at(to[i]) = from[i];
+  for (size_t i = 0; i < from.size(); ++i) axes[to[i]] = from[i];
   for (int axis = 0; axis < std::ssize(axes); ++axis) {
     if (std::ranges::count(axes, axis) > 0) continue;
     if (const auto free = std::ranges::find(axes, -1); free != axes.end()) *free = axis;
@@ -115,13 +109,22 @@ Value narrow(const Call& call) {
   return slice(x, axis, from_start(call.size("start"), x.size(axis)), call.size("length"));
 }
 
+/// The size that the trace saw of the axis `dim`.
+int64_t traced_size(const Call& call) {
+  return call.traced(0).sizes[normalize_axis(call.integer("dim", 0), call.self().rank())];
+}
+
 /// As many parts of this size as the trace saw, and a last one with the rest.
 Values split_evenly(const Call& call, Size part, int64_t traced_part) {
   const int axis = call.axis("dim");
   if (traced_part < 1) fail("the parts must have a positive size");
-  const int64_t count = ceil_div(call.traced(0).sizes.at(axis), traced_part).value();
-  std::vector<Size> sizes(std::max<int64_t>(count, 1) - 1, part);
-  sizes.push_back(call.self().size(axis) - part * std::ssize(sizes));
+  const int64_t others = std::max<int64_t>(traced_size(call) - 1, 0) / traced_part;
+  if (others > 0 && std::cmp_greater_equal(others, call.result_count())) {
+    fail("it gives {} parts, but the file names {}; export the model again", others + 1,
+         call.result_count());
+  }
+  std::vector<Size> sizes(others, part);
+  sizes.push_back(call.self().size(axis) - part * others);
   return lower::split(call.self(), axis, sizes);
 }
 
@@ -134,7 +137,7 @@ Values chunk(const Call& call) {
   const int axis = call.axis("dim");
   const int64_t count = call.integer("chunks");
   return split_evenly(call, ceil_div(call.self().size(axis), count),
-                      ceil_div(call.traced(0).sizes.at(axis), count).value());
+                      ceil_div(traced_size(call), count).value());
 }
 
 Values unbind(const Call& call) {
@@ -172,8 +175,7 @@ Value diagonal(const Call& call) {
 Value as_strided(const Call& call) {
   const Traced& traced = call.traced(0);
   Axes order = lower::axes_between(0, call.self().rank());
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int axis) { return traced.strides.at(axis); });
+  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return traced.strides[axis]; });
   Size dense = 1;
   for (size_t i = order.size(); i-- > 0;) {
     if (traced.sizes[order[i]] != 1 && dense != traced.strides[order[i]]) {
@@ -194,115 +196,6 @@ Value as_strided(const Call& call) {
   return gather(reshape(memory, {memory.shape().elements()}), places, 0);
 }
 
-Values operands(const Call& call) {
-  Values parts = call.tensors(0);
-  for (Value& part : parts) part = cast(part, call.dtype());
-  if (parts.empty()) fail("it needs at least one tensor");
-  return parts;
-}
-
-Value cat(const Call& call) {
-  Values parts = operands(call);
-  const Value first = parts.front();
-  // An empty vector goes with tensors of any rank.
-  std::erase_if(parts, [](Value part) { return part.shape() == Sizes{0}; });
-  return parts.empty() ? first : concat(parts, call.integer("dim", 0));
-}
-
-Value repeat(const Call& call) {
-  std::vector<Size> repeats = call.sizes(1);
-  const Value x = with_rank(call.self(), static_cast<int>(repeats.size()));
-  repeats.insert(repeats.begin(), x.rank() - repeats.size(), 1);
-  return lower::tile(x, repeats);
-}
-
-Value flattened(Value x) { return reshape(x, {x.shape().elements()}); }
-
-Value repeat_interleave(const Call& call) {
-  const Value x = call.has("dim") ? call.tensor("self") : flattened(call.tensor("self"));
-  const int axis = call.axis("dim");
-  const Size repeats = call.size("repeats");
-  std::vector<Size> shape = sizes_of(x);
-  shape.insert(shape.begin() + axis + 1, repeats);
-  Sizes merged = x.shape();
-  merged[axis] = x.size(axis) * repeats;
-  return reshape(expand(unsqueeze(x, axis + 1), shape_from(shape)), merged);
-}
-
-Value roll(const Call& call) {
-  const Axes axes = axes_given(call, "dims");
-  const std::vector<Size> shifts = call.sizes("shifts");
-  if (shifts.size() != std::max<size_t>(axes.size(), 1)) fail("it needs one shift for each axis");
-  Value x = axes.empty() ? flattened(call.self()) : call.self();
-  for (size_t i = 0; i < shifts.size(); ++i) {
-    const int axis = axes.empty() ? 0 : axes[i];
-    const Size tail = shifts[i] % x.size(axis);
-    const Size head = x.size(axis) - tail;
-    if (tail != 0) x = concat({slice(x, axis, head, tail), slice(x, axis, 0, head)}, axis);
-  }
-  return reshape(x, call.self().shape());
-}
-
-Value flip(const Call& call) {
-  Value x = call.self();
-  for (const int axis : axes_given(call, "dims")) x = lower::flip(x, axis);
-  return x;
-}
-
-/// The counts come in pairs, from the last axis backward.
-Value padded(const Call& call, lower::PadMode mode) {
-  const Value x = call.self();
-  const std::vector<Size> counts = call.sizes(1);
-  std::vector<Size> before(x.rank());
-  std::vector<Size> after(x.rank());
-  if (counts.size() > 2 * before.size()) fail("it pads more axes than there are");
-  for (size_t i = 0; i < counts.size(); ++i) {
-    (i % 2 == 0 ? before : after)[before.size() - 1 - i / 2] = counts[i];
-  }
-  return lower::pad_or_crop(x, before, after, mode, call.optional_operand("value"));
-}
-
-Value pad_by_mode(const Call& call) {
-  const std::string mode = call.text("mode");
-  if (mode == "reflect") return padded(call, lower::PadMode::Reflect);
-  if (mode == "replicate") return padded(call, lower::PadMode::Edge);
-  return padded(call, mode == "circular" ? lower::PadMode::Wrap : lower::PadMode::Constant);
-}
-
-template <Value (*kMove)(Value, int64_t, lower::BlockOrder)>
-Value shuffle_pixels(const Call& call) {
-  const Value x = call.self();
-  const Value images = lower::reshape_inferring(x, {-1, x.size(-3), x.size(-2), x.size(-1)});
-  const Value y = kMove(images, call.integer(1), lower::BlockOrder::AfterChannels);
-  Sizes shape = x.shape();
-  for (int i = 1; i <= 3; ++i) shape[x.rank() - i] = y.size(-i);
-  return reshape(y, shape);
-}
-
-Value shuffle_channels(const Call& call) {
-  const Value x = call.self();
-  const Size groups = call.size(1);
-  const Value grouped = lower::reshape_inferring(x, {x.size(0), groups, x.size(1) / groups, -1});
-  return reshape(swapped(grouped, 1, 2), x.shape());
-}
-
-Values broadcast_together(Values parts) {
-  Sizes shape;
-  for (const Value part : parts) shape = lower::broadcast_shape(shape, part.shape());
-  for (Value& part : parts) part = expand(part, shape);
-  return parts;
-}
-
-Values meshgrid(const Call& call) {
-  Values parts = call.tensors(0);
-  const int rank = static_cast<int>(parts.size());
-  const bool swap = call.text("indexing") == "xy" && rank > 1;
-  for (int i = 0; i < rank; ++i) {
-    parts[i] = lower::along_axis(flattened(parts[i]), swap && i < 2 ? 1 - i : i, rank);
-  }
-  return broadcast_together(parts);
-}
-
 }  // namespace
 
 Operators shape_operators() {
@@ -318,7 +211,7 @@ Operators shape_operators() {
       {"unflatten", unflatten, Always},
       {"squeeze", squeezed, Always},
       {"unsqueeze", +[](C c) { return unsqueeze(c.self(), c.integer(1)); }, Always},
-      {"permute", +[](C c) { return transpose(c.self(), axes_given(c, 1)); }, Always},
+      {"permute", +[](C c) { return transpose(c.self(), c.axes(1)); }, Always},
       {"transpose swapaxes swapdims",
        +[](C c) { return swapped(c.self(), c.integer(1), c.integer(2)); }, Always},
       {"t mT", +[](C c) { return swapped(c.self(), -2, -1); }, Always},
@@ -337,22 +230,6 @@ Operators shape_operators() {
       {"as_strided", as_strided, Always},
       {"slice_scatter", scattered<sliced>},
       {"select_scatter", scattered<selected>},
-      {"cat concat concatenate", cat},
-      {"stack", +[](C c) { return lower::stack(operands(c), c.integer("dim", 0)); }},
-      {"repeat tile", repeat},
-      {"repeat_interleave", repeat_interleave},
-      {"roll", roll},
-      {"flip", flip},
-      {"pad constant_pad_nd", pad_by_mode},
-      {"reflection_pad1d reflection_pad2d reflection_pad3d",
-       +[](C c) { return padded(c, lower::PadMode::Reflect); }},
-      {"replication_pad1d replication_pad2d replication_pad3d",
-       +[](C c) { return padded(c, lower::PadMode::Edge); }},
-      {"pixel_shuffle", shuffle_pixels<lower::depth_to_space>},
-      {"pixel_unshuffle", shuffle_pixels<lower::space_to_depth>},
-      {"channel_shuffle", shuffle_channels},
-      {"broadcast_tensors", +[](C c) { return broadcast_together(c.tensors(0)); }},
-      {"meshgrid", meshgrid},
   };
 }
 

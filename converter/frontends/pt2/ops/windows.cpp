@@ -105,8 +105,11 @@ std::vector<lower::ResizedAxis> resized_axes(const Call& call) {
       axis.scale = scalar(call.graph(), factors[i]);
       axis.size = lower::scaled_size(old, static_cast<float>(factors[i]));
       // PyTorch multiplies in double.
-      if (old.known())
-        axis.size = static_cast<int64_t>(static_cast<double>(old.value()) * factors[i]);
+      if (old.known()) {
+        const double size = static_cast<double>(old.value()) * factors[i];
+        if (!(size >= 0 && size <= INT32_MAX)) fail("its factor gives a size of {}", size);
+        axis.size = static_cast<int64_t>(size);
+      }
     }
     axes.push_back(axis);
   }

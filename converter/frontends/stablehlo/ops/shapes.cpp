@@ -76,7 +76,9 @@ Tensor take_box(Value x, const std::vector<Size>& starts, const std::vector<Size
   }
   Node node = {.op = Op::Slice, .inputs = {x}};
   for (size_t i = 0; i < rank; ++i) {
-    if (!steps[i].known() || steps[i].value() < 1) fail("a stride must be fixed and positive");
+    if (!steps[i].known() || steps[i].value() < 1 || steps[i].value() > INT32_MAX) {
+      fail("a stride must be fixed, and from 1 to {}", INT32_MAX);
+    }
     node.sizes.insert(node.sizes.end(), {starts[i], ceil_div(limits[i] - starts[i], steps[i])});
     node.attributes.strides.push_back(static_cast<int>(steps[i].value()));
   }

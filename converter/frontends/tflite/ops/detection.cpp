@@ -120,7 +120,7 @@ Values detection_postprocess(const Call& call) {
 }  // namespace
 
 Operators detection_operators() {
-  return {{"TFLite_Detection_PostProcess (custom)", detection_postprocess}};
+  return {{"custom:TFLite_Detection_PostProcess", detection_postprocess}};
 }
 
 }  // namespace rt::converter::tflite

@@ -1,0 +1,98 @@
+// How a front end lists the operators of its format, and finds the lowering of each.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rt::converter {
+
+/// A row of a table: a function from the front end's view of a node to one result, or to several.
+template <class Call, class Result>
+class BasicOperator {
+ public:
+  using Results = std::vector<Result>;
+
+  BasicOperator(std::string_view spellings, Result (*one)(const Call&))
+      : names(spellings), one_(one) {}
+  BasicOperator(std::string_view spellings, Results (*several)(const Call&))
+      : names(spellings), several_(several) {}
+
+  Results lower(const Call& call) const {
+    return one_ != nullptr ? Results{one_(call)} : several_(call);
+  }
+
+  /// Separated by spaces.
+  std::string_view names;
+
+ private:
+  Result (*one_)(const Call&) = nullptr;
+  Results (*several_)(const Call&) = nullptr;
+};
+
+/// An Operator has `names`, as BasicOperator does.
+template <class Operator>
+class OperatorTable {
+ public:
+  /// By their titles.
+  using Families = std::map<std::string_view, std::vector<Operator>>;
+
+  explicit OperatorTable(Families families) : families_(std::move(families)) {
+    for (const auto& [title, operators] : families_) {
+      for (const Operator& op : operators) {
+        for (const std::string_view name : names_of(op)) by_name_[name] = &op;
+      }
+    }
+  }
+  OperatorTable(const OperatorTable&) = delete;
+  OperatorTable& operator=(const OperatorTable&) = delete;
+
+  /// Null if there is none.
+  const Operator* find(std::string_view name) const {
+    const auto entry = by_name_.find(name);
+    return entry == by_name_.end() ? nullptr : entry->second;
+  }
+
+  std::vector<std::string_view> names() const {
+    std::vector<std::string_view> all;
+    for (const auto& entry : by_name_) all.push_back(entry.first);
+    return all;
+  }
+
+  /// With a row for each family, and each name as `spell(name)` gives it.
+  template <class Spell>
+  std::string markdown(Spell spell) const {
+    std::string text = "| Family | Operators |\n|---|---|\n";
+    for (const auto& [title, operators] : families_) {
+      std::set<std::string> spelled;
+      for (const Operator& op : operators) {
+        for (const std::string_view name : names_of(op)) spelled.emplace(spell(name));
+      }
+      text += fmt::format("| {} | {} |\n", title, fmt::join(spelled, ", "));
+    }
+    return text;
+  }
+
+ private:
+  static std::vector<std::string_view> names_of(const Operator& op) {
+    std::vector<std::string_view> words;
+    for (std::string_view rest = op.names; !rest.empty();) {
+      words.push_back(rest.substr(0, rest.find(' ')));
+      rest.remove_prefix(std::min(words.back().size() + 1, rest.size()));
+    }
+    return words;
+  }
+
+  Families families_;
+  std::map<std::string_view, const Operator*> by_name_;
+};
+
+/// In Markdown.
+inline std::string as_code(std::string_view name) { return fmt::format("`{}`", name); }
+
+}  // namespace rt::converter
