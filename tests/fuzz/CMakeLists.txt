@@ -41,3 +41,11 @@ if(TARGET rt::text)
   set_source_files_properties(tokenizer_fuzzer.cpp PROPERTIES COMPILE_OPTIONS
                               "-O1;$<$<BOOL:${RT_FUZZ}>:-fno-sanitize=fuzzer-no-link,undefined>")
 endif()
+
+add_library(rt_text_mutator STATIC EXCLUDE_FROM_ALL bundle.cpp text_mutator.cpp)
+rt_cold_target(rt_text_mutator)
+# The mutator is not under test, and runs several times faster without the instrumentation.
+target_compile_options(rt_text_mutator PRIVATE -fno-sanitize=all)
+rt_fuzzer(hub LIBRARIES rt_convert_file rt_text_mutator)
+rt_fuzzer(pt2 LIBRARIES rt_convert_file rt_text_mutator PkgConfig::RT_ZIP)
+rt_fuzzer(stablehlo LIBRARIES rt_convert_file rt_text_mutator)

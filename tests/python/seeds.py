@@ -4,14 +4,14 @@ import hashlib
 import json
 from pathlib import Path
 
+import small_seeds
+
 FOLDER = Path(__file__).parents[2] / "build" / "seeds"
 MAX_BYTES = 64 * 1024
 FUZZERS = {
     ".rtm": "runtime",
     ".onnx": "onnx",
     ".tflite": "tflite",
-    ".pt2": "pt2",
-    ".mlir": "stablehlo",
     ".npz": "array",
 }
 
@@ -29,6 +29,9 @@ def keep_files(arguments):
     for path in map(Path, map(str, arguments)):
         if path.suffix in FUZZERS and path.is_file() and path.stat().st_size <= MAX_BYTES:
             keep(FUZZERS[path.suffix], path.read_bytes())
+    for model in arguments[:1]:
+        for fuzzer, seed in small_seeds.of_model(Path(model)):
+            keep(fuzzer, seed)
 
 
 def keep_tokenizer(config, text):
