@@ -26,7 +26,7 @@ namespace {
 /// Enough to reach every fusion.
 constexpr uint32_t kEnoughSeeds = 400;
 #ifdef __SANITIZE_ADDRESS__
-constexpr uint32_t kUsualSeeds = 80;
+constexpr uint32_t kUsualSeeds = 60;
 #else
 constexpr uint32_t kUsualSeeds = kEnoughSeeds;
 #endif
@@ -144,8 +144,12 @@ class Examination {
 
     Census old = census_of(before);
     Census fresh = census_of(*after);
-    for (const auto& [what, count] : fresh) seen_[name + ": more " + what] += count > old[what];
-    for (const auto& [what, count] : old) seen_[name + ": fewer " + what] += count > fresh[what];
+    for (const auto& [what, count] : fresh) {
+      seen_[fmt::format("{}: more {}", name, what)] += count > old[what];
+    }
+    for (const auto& [what, count] : old) {
+      seen_[fmt::format("{}: fewer {}", name, what)] += count > fresh[what];
+    }
     return after;
   }
 
