@@ -28,6 +28,7 @@ CONVERT = "convert net.onnx -o new.rtm"
 USES = {
     "net.onnx": "convert FILE -o new.rtm",
     "tokenizer.json": f"{CONVERT} --tokenizer FILE",
+    "x.npz": f"{CONVERT} --calibration FILE",
     "net.rtm": "rt inspect FILE",
     "x.npy": "rt run net.rtm -i FILE -o out",
     "x.jpg": "rt run camera.rtm -i FILE",
@@ -93,7 +94,7 @@ def test_a_cut_off_file_is_named(name):
 
 def test_pointers_in_a_folder_of_photos_are_named(tmp_path):
     (tmp_path / "cat.jpg").write_text(STAND_INS["Git LFS pointer"])
-    assert "cat.jpg': it is a Git LFS pointer" in refusal(f"{CONVERT} --calibration FILE", tmp_path)
+    assert "cat.jpg': it is a Git LFS pointer" in refusal(USES["x.npz"], tmp_path)
 
 
 def test_a_photo_that_asks_for_gigabytes_is_refused():
@@ -109,6 +110,21 @@ def npy(shape, *, fortran=False):
     header = {"descr": "<f4", "fortran_order": fortran, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
     return file.getvalue()
+
+
+def test_a_changed_byte_of_calibration_data_is_found():
+    content = bytearray(Path("x.npz").read_bytes())
+    content[content.index(X.tobytes())] ^= 1
+    Path("changed.npz").write_bytes(content)
+    assert "damaged" in refusal(USES["x.npz"], "changed.npz")
+
+
+def test_the_size_that_an_archive_claims_is_not_allocated():
+    with zipfile.ZipFile("liar.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("x.npy", npy((2**40, 3, 2, 2), fortran=True) + bytes(2**17))
+        archive.getinfo("x.npy").file_size = 2**50
+    seeds.keep("array", Path("liar.npz").read_bytes())
+    assert "cut off or damaged" in refusal(USES["x.npz"], "liar.npz")
 
 
 def test_endless_empty_samples_end(tmp_path):
