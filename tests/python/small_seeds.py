@@ -4,6 +4,7 @@ tests/fuzz/bundle.h describes a bundle.
 """
 
 import json
+import math
 import re
 import zipfile
 
@@ -95,18 +96,47 @@ def stablehlo(path):
         yield seed.encode()
 
 
+def shrink_config(config):
+    """Leaves one layer of tiny sizes, and gives the new size for each old one."""
+    heads = config["num_attention_heads"]
+    head = config.get("head_dim") or config["hidden_size"] // heads
+    tiny = {"vocab_size": 5, "intermediate_size": 3, "max_position_embeddings": 16}
+    sizes = {config[key]: size for key, size in tiny.items() if key in config}
+    sizes |= {n * head: 2 * n for n in (1, heads, config.get("num_key_value_heads") or heads)}
+    sizes[config["hidden_size"]] = 2 * heads
+    config |= {key: sizes[config[key]] for key in (*tiny, "hidden_size") if key in config}
+    config |= {"head_dim": 2, "num_hidden_layers": 1}
+    return sizes
+
+
+def shrunk_header(header, sizes):
+    shrunk, end = {}, 0
+    for name, entry in header.items():
+        if "shape" in entry and not re.search(r"layers?\.[1-9]", name):
+            shape = [sizes.get(size, size) for size in entry["shape"]]
+            start, end = (
+                end,
+                end + math.prod(shape) * int(re.sub(r"\D", "", entry["dtype"]) or 8) // 8,
+            )
+            shrunk[name] = entry | {"shape": shape, "data_offsets": [start, end]}
+    return shrunk
+
+
 def hub(folder):
+    config = json.loads((folder / "config.json").read_bytes())
+    sizes = shrink_config(config)
     files = {}
     for path in sorted(folder.rglob("*")):
         name = str(path.relative_to(folder))
         if path.suffix == ".safetensors":
             with path.open("rb") as file:
-                files[f"{name}.header"] = file.read(int.from_bytes(file.read(8), "little"))
+                header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            files[f"{name}.header"] = compact(shrunk_header(header, sizes))
         elif path.suffix == ".json":
             files[name] = compact(json.loads(path.read_bytes()))
         elif path.suffix == ".jinja":
             files[name] = path.read_bytes()
-    yield bundle(files)
+    yield bundle(files | {"config.json": compact(config)})
 
 
 def of_model(path):
