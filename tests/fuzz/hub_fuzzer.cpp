@@ -72,6 +72,7 @@ std::vector<std::string> vocabulary() {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the names are libFuzzer's
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const fs::path folder = scratch_folder() / "model";
   fs::remove_all(folder);
@@ -96,3 +97,4 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
   return hand_back(mutate_bundle(std::string(data, data + size), mutator, seed), data, size,
                    max_size);
 }
+// NOLINTEND(readability-identifier-naming)

@@ -7,8 +7,6 @@
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/convert_file.h"
 
-extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
-
 namespace {
 
 using namespace rt::fuzz;
@@ -29,6 +27,9 @@ std::filesystem::path write_archive(const std::vector<BundledFile>& files) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the names are libFuzzer's
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string input(data, data + size);
   if (rt::converter::pt2::may_be_archive(input)) {
@@ -46,3 +47,4 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
   if (rt::converter::pt2::may_be_archive(input)) return LLVMFuzzerMutate(data, size, max_size);
   return hand_back(mutate_bundle(input, mutator, seed), data, size, max_size);
 }
+// NOLINTEND(readability-identifier-naming)

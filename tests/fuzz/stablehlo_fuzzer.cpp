@@ -16,6 +16,7 @@ std::vector<std::string> vocabulary() {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the names are libFuzzer's
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   convert_file(write_scratch_file("model.mlir", {data, size}));
   return 0;
@@ -29,3 +30,4 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
   mutator.mutate(text, random);
   return hand_back(text, data, size, max_size);
 }
+// NOLINTEND(readability-identifier-naming)

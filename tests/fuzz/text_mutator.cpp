@@ -84,12 +84,13 @@ std::string other_number(std::string_view old, Random& random) {
 /// The pieces are views of the text, in order.
 std::string replaced(std::string_view text, const Pieces& pieces, std::string_view with) {
   std::string result;
-  const char* from = text.data();
+  size_t from = 0;
   for (const std::string_view piece : pieces) {
-    result.append(from, piece.data()).append(with);
-    from = piece.data() + piece.size();
+    const auto at = static_cast<size_t>(piece.data() - text.data());
+    result.append(text.substr(from, at - from)).append(with);
+    from = at + piece.size();
   }
-  return result.append(from, text.data() + text.size());
+  return result.append(text.substr(from));
 }
 
 Pieces all_like(const Pieces& pieces, std::string_view one) {
