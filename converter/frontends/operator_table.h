@@ -60,6 +60,7 @@ class OperatorTable {
 
   std::vector<std::string_view> names() const {
     std::vector<std::string_view> all;
+    all.reserve(by_name_.size());
     for (const auto& entry : by_name_) all.push_back(entry.first);
     return all;
   }
