@@ -14,7 +14,8 @@
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make fuzz    fuzzes every reader of files briefly, from the seeds that `make test` leaves
-#   make lint    checks format, naming and types
+#   make lint    checks format, naming, types and the direction of includes
+#   make tools   builds convert and rt into build/release/bin
 #   make build   builds everything into build/release/bin
 # CMAKE_FLAGS, PYTEST_FLAGS, FUZZ_FLAGS, BENCH_FLAGS and ACCURACY_FLAGS are passed on. Models and
 # the Python environment are kept outside the clone, in CACHE.
@@ -36,7 +37,8 @@ CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eab
 BOARD_PACKAGES := libpcre2-dev libutf8proc-dev
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 export RT_CLANG_VERSION ?= 22
-LINT_PACKAGES := clang-format clang-tidy-$(RT_CLANG_VERSION) clang-$(RT_CLANG_VERSION)
+CLANG_PACKAGES := clang-$(RT_CLANG_VERSION) libclang-rt-$(RT_CLANG_VERSION)-dev
+LINT_PACKAGES := $(CLANG_PACKAGES) clang-format clang-tidy-$(RT_CLANG_VERSION)
 
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
@@ -97,8 +99,7 @@ cross: configure python
 	"$(VENV)/bin/python" -m pytest tests/cross $(PYTEST_FLAGS)
 
 fuzz:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) python3 clang-$(RT_CLANG_VERSION) \
-	  libclang-rt-$(RT_CLANG_VERSION)-dev llvm-$(RT_CLANG_VERSION)
+	@cmake/install_packages.sh $(BUILD_PACKAGES) $(CLANG_PACKAGES) python3 llvm-$(RT_CLANG_VERSION)
 	cmake --preset fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang-$(RT_CLANG_VERSION) \
 	  -DCMAKE_CXX_COMPILER=clang++-$(RT_CLANG_VERSION) $(CMAKE_FLAGS)
 	cmake --build --preset fuzz --target fuzzers
@@ -139,6 +140,7 @@ bench-arm:
 lint: build python
 	@cmake/install_packages.sh $(LINT_PACKAGES)
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
+	"$(VENV)/bin/python" cmake/check_includes.py
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/ruff" check
 	"$(VENV)/bin/mypy"

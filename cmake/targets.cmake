@@ -8,7 +8,7 @@ if(PROJECT_IS_TOP_LEVEL)
     # ccache asks for in order to work with precompiled headers.
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
         CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-        CCACHE_INODECACHE=1 ${RT_CCACHE})
+        CCACHE_NOHASHDIR=1 CCACHE_INODECACHE=1 ${RT_CCACHE})
   endif()
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)

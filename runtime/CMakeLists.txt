@@ -1,14 +1,14 @@
 if(bare_metal)
-  rt_sources(sources c core ops platform/bare)
+  rt_sources(sources base c core ops platform/bare)
 else()
   find_package(Threads REQUIRED)
   set(threads Threads::Threads)
-  rt_sources(sources c core ops platform/posix)
+  rt_sources(sources base c core ops platform/posix)
   # On 32 bits, fstat() otherwise fails for any file whose inode number or size needs 64.
   set_source_files_properties(platform/posix/memory.cpp PROPERTIES
                               COMPILE_DEFINITIONS _FILE_OFFSET_BITS=64 SKIP_PRECOMPILE_HEADERS ON)
 endif()
-set_source_files_properties(core/version.cpp PROPERTIES
+set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS RT_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 add_library(rt_runtime STATIC ${sources})
 rt_public_library(rt_runtime rt)

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "converter/error.h"
-#include "runtime/core/stand_in.h"
+#include "runtime/base/stand_in.h"
 
 namespace rt::converter {
 

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/core/size.h"
+#include "runtime/base/size.h"
 
 namespace rt::converter {
 

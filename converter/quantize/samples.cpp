@@ -12,7 +12,7 @@
 #include "converter/ir/evaluate.h"
 #include "converter/quantize/check_samples.h"
 #include "converter/warning.h"
-#include "runtime/core/stand_in.h"
+#include "runtime/base/stand_in.h"
 #include "runtime/io/npy.h"
 #include "runtime/photo/photo.h"
 

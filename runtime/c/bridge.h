@@ -5,7 +5,7 @@
 
 #include "rt/rt.h"
 #include "rt/session.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace rt::c {
 

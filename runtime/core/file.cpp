@@ -1,7 +1,7 @@
 #include "runtime/core/file.h"
 
 #include "kernels/packing.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace rt {
 

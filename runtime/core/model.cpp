@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/base/stand_in.h"
 #include "runtime/core/file.h"
 #include "runtime/core/limits.h"
-#include "runtime/core/stand_in.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
 

@@ -2,8 +2,8 @@
 // time in proportion to the graph, not the weights.
 #include <algorithm>
 
+#include "runtime/base/error.h"
 #include "runtime/core/dimensions.h"
-#include "runtime/core/error.h"
 #include "runtime/core/file.h"
 #include "runtime/core/limits.h"
 #include "runtime/core/step.h"
@@ -57,12 +57,35 @@ Status verify_header(std::span<const std::byte> bytes) {
   return {};
 }
 
+/// FlatBuffers follows the offsets in a list of tables before it checks where they lead, and on 32
+/// bits they can wrap around. Only the root has such lists.
+bool lists_point_forward(flatbuffers::Verifier& verifier, const uint8_t* graph) {
+  using schema::Graph;
+  if (verifier.VerifyOffset(0) == 0) return false;
+  const auto& root = *flatbuffers::GetRoot<flatbuffers::Table>(graph);
+  if (!root.VerifyTableStart(verifier)) return false;
+  for (const auto field :
+       {Graph::VT_DIMENSIONS, Graph::VT_TENSORS, Graph::VT_CONSTANTS, Graph::VT_NODES,
+        Graph::VT_INPUTS, Graph::VT_OUTPUTS, Graph::VT_METADATA}) {
+    if (!root.VerifyOffsetRequired(verifier, field)) return false;
+    const auto* offsets = root.GetPointer<const flatbuffers::Vector<int32_t>*>(field);
+    if (!verifier.VerifyVector(offsets)) return false;
+    const size_t first = offsets->Data() - graph;
+    for (size_t i = 0; i < offsets->size(); ++i) {
+      if (verifier.VerifyOffset(first + i * sizeof(int32_t)) == 0) return false;
+    }
+  }
+  return verifier.EndTable();
+}
+
 Status verify_structure(std::span<const std::byte> graph) {
   RT_REQUIRE(graph.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its graph is too large");
   // A table takes at least four bytes, unless a hostile file visits it many times.
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(graph.data()), graph.size(), 8,
+  const auto* start = reinterpret_cast<const uint8_t*>(graph.data());
+  flatbuffers::Verifier verifier(start, graph.size(), 8,
                                  static_cast<flatbuffers::uoffset_t>(graph.size() / 4));
-  RT_REQUIRE(schema::VerifyGraphBuffer(verifier), "its graph is malformed");
+  RT_REQUIRE(lists_point_forward(verifier, start) && schema::VerifyGraphBuffer(verifier),
+             "its graph is malformed");
   // FlatBuffers does not check the alignment of a vector's elements.
   const schema::Graph& root = *schema::GetGraph(graph.data());
   const auto* expressions = root.expressions();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/image/fit.h"
 #include "runtime/image/frame.h"
 

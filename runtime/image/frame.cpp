@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace rt::image {
 namespace {

@@ -1,6 +1,6 @@
 #include "rt/image.h"
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/image/fill.h"
 #include "runtime/image/fit.h"
 #include "runtime/image/frame.h"

@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/image/resize.h"
 
 namespace rt::image {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "runtime/core/stand_in.h"
+#include "runtime/base/stand_in.h"
 #include "runtime/io/file.h"
 
 namespace rt::io {

@@ -20,8 +20,8 @@
 #include "kernels/context.h"
 #include "rt/status.h"
 #include "rt/tensor.h"
-#include "runtime/core/error.h"
-#include "runtime/core/size.h"
+#include "runtime/base/error.h"
+#include "runtime/base/size.h"
 #include "schema/graph_generated.h"
 
 namespace rt::ops {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "rt/generate.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/text/heap.h"
 #include "runtime/text/template_outline.h"
 #include "runtime/text/unicode.h"

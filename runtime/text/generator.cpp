@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "rt/generate.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/text/heap.h"
 
 namespace rt {

@@ -1,7 +1,7 @@
 // Reads tokenizer.json.
 #include <utility>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/text/bpe.h"
 #include "runtime/text/document.h"
 #include "runtime/text/heap.h"

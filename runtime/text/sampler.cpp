@@ -7,7 +7,7 @@
 #include "kernels/kernel_set.h"
 #include "kernels/vector_kernels.h"
 #include "rt/generate.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/text/heap.h"
 
 namespace rt {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "rt/text.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/text/heap.h"
 #include "runtime/text/pipeline.h"
 #include "runtime/text/unicode.h"

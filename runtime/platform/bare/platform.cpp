@@ -1,7 +1,7 @@
 // No files, heap or threads: the app brings the model's bytes and the session's memory.
 #include "runtime/platform/platform.h"
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace rt::platform {
 

@@ -11,7 +11,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/platform/platform.h"
 
 namespace rt::platform {

@@ -1,4 +1,4 @@
-#include "runtime/core/size.h"
+#include "runtime/base/size.h"
 
 #include <algorithm>
 

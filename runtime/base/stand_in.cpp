@@ -1,4 +1,4 @@
-#include "runtime/core/stand_in.h"
+#include "runtime/base/stand_in.h"
 
 #include <algorithm>
 #include <initializer_list>

@@ -8,7 +8,7 @@
 
 #include "rt/status.h"
 #include "rt/tensor.h"
-#include "runtime/core/size.h"
+#include "runtime/base/size.h"
 
 namespace rt {
 
