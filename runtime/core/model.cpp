@@ -157,7 +157,9 @@ uint64_t Model::arena_lower_bound_bytes() const {
 
 uint64_t Model::work() const {
   const RunFrame frame = {File(bytes_)};
-  return static_cast<uint64_t>(work_of(frame, 0, frame.file.node_count()).value());
+  uint64_t work = 0;
+  add_work(frame, 0, frame.file.node_count(), work);
+  return work;
 }
 
 }  // namespace rt

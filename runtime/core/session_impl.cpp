@@ -108,7 +108,7 @@ Status Session::Impl::check_bound_outputs() const {
 }
 
 // Loading saw only the largest dimensions, and a file may ask for more at smaller ones.
-Status Session::Impl::resize(size_t first, size_t end, Size& work) const {
+Status Session::Impl::resize(size_t first, size_t end, uint64_t& work) const {
   for (size_t i = first; i < end; ++i) {
     const Step step(frame, i);
     RT_TRY(step.resize());
@@ -117,10 +117,8 @@ Status Session::Impl::resize(size_t first, size_t end, Size& work) const {
           error(Code::OutOfMemory, "it needs more scratch than at the largest shape"));
     }
   }
-  if (limits.max_work != 0) {
-    work = work + work_of(frame, first, end);
-    RT_TRY(check_work(work, limits));
-  }
+  if (limits.max_work != 0) add_work(frame, first, end, work);
+  RT_TRY(check_work(work, limits));
   if (end < frame.file.node_count()) return {};
   for (const schema::State* state : *graph().states()) {
     const Shape next = frame.operand(state->next()).shape;
@@ -145,7 +143,7 @@ Status Session::Impl::run(Observer* observer) {
     RT_TRY(resize(0, first_trim_, work_before_trim_));
     sized = true;
   }
-  Size work = work_before_trim_;
+  uint64_t work = work_before_trim_;
   for (size_t i = 0, trim = first_trim_; i < frame.file.node_count(); ++i) {
     const Step step(frame, i);
     if (i == trim) {

@@ -48,12 +48,12 @@ class Session::Impl {
   Status check_bound_outputs() const;
   /// Carries shapes through the nodes from `first` up to, but without, `end`. Under a limit on
   /// work, it adds theirs to `work`.
-  Status resize(size_t first, size_t end, Size& work) const;
+  Status resize(size_t first, size_t end, uint64_t& work) const;
   void finish_run() const;
 
   std::span<int64_t> dimensions_;
   size_t first_trim_ = next_trim(0);
-  Size work_before_trim_;
+  uint64_t work_before_trim_ = 0;
 };
 
 }  // namespace rt

@@ -120,18 +120,8 @@ uint64_t Step::multiply_adds() const {
   return op_.multiply_adds == nullptr || is_empty() ? 0 : op_.multiply_adds(*this).value();
 }
 
-Size Step::work() const {
-  Size work = 0;
-  if (!is_empty()) {
-    work = max(op_.multiply_adds != nullptr ? op_.multiply_adds(*this) : 0,
-               op_.steps != nullptr ? op_.steps(*this) : 0);
-  }
-  // Even an absent or empty operand takes a step.
-  for (size_t i = 0; i < input_count(); ++i) work = work + (input(i).shape.elements() + 1);
-  for (size_t i = 0; i < node_.outputs()->size(); ++i) {
-    work = work + (output(i).shape.elements() + 1);
-  }
-  return work;
+uint64_t Step::steps() const {
+  return op_.steps == nullptr || is_empty() ? 0 : op_.steps(*this).value();
 }
 
 Status Step::run() const { return is_empty() ? Status() : blame(op_.run(*this)); }

@@ -48,11 +48,10 @@ class Step final : public ops::Call {
   /// Runs the shape rule, and checks that the outputs fit their places in the arena. Their shapes
   /// go into the frame, or if it has only the file's, must equal those.
   Status resize() const;
-  /// These require resize().
+  /// These require resize(). A count that overflows is 2^63.
   uint64_t scratch_bytes() const;
   uint64_t multiply_adds() const;
-  /// As in Model::work().
-  Size work() const;
+  uint64_t steps() const;
   Status run() const;
 
   /// The same error, saying which node it is about.

@@ -138,6 +138,7 @@ Status verify_type(schema::DType dtype, const flatbuffers::Vector<int32_t>* shap
 
 Status verify_operands(const File& file, uint64_t weights_bytes) {
   const schema::Graph& graph = file.graph();
+  RT_REQUIRE(graph.arena_bytes() <= INT64_MAX, "its graph is too large");
   for (size_t i = 0; i < file.tensor_count(); ++i) {
     const schema::Tensor& tensor = file.tensor(i);
     RT_TRY(verify_type(tensor.dtype(), tensor.shape()));
@@ -285,8 +286,9 @@ Status verify(std::span<const std::byte> bytes, const ModelOptions& options) {
   }
   const RunFrame frame = {File(bytes)};
   RT_TRY(check_memory(frame.file.graph().arena_bytes(), options));
-  if (options.max_work == 0) return {};
-  return check_work(work_of(frame, 0, frame.file.node_count()), options);
+  uint64_t work = 0;
+  if (options.max_work != 0) add_work(frame, 0, frame.file.node_count(), work);
+  return check_work(work, options);
 }
 
 Status verify_hash(std::span<const std::byte> bytes) {

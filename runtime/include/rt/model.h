@@ -94,7 +94,7 @@ class Model {
   uint64_t arena_lower_bound_bytes() const;
   /// The multiply-adds of a run, plus the elements that its operators read and write, when every
   /// dimension is at its maximum and any cache is full. Time grows no faster than this, but for
-  /// the logarithm in a sort. It stops counting at 2^63.
+  /// the logarithm in a sort. It stops counting at INT64_MAX.
   uint64_t work() const;
   std::span<const std::byte> bytes() const { return bytes_; }
 

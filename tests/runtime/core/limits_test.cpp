@@ -18,8 +18,8 @@ TEST_CASE("work counts multiply-adds and elements") {
   const Value b = graph.add_input("b", {DType::Float32, {50, 70}});
   graph.outputs = {{"y", graph.add({.op = Op::MatMul, .inputs = {a, b}})}};
   const Bytes file = file_of(graph);
-  // Each operand counts for the operator, with one more step, and again as a port.
-  const uint64_t work = 30 * 50 * 70 + 2 * (30 * 50 + 50 * 70 + 30 * 70) + 3;
+  // Each operand counts with one more step, for the operator and again as a port.
+  const uint64_t work = 30 * 50 * 70 + 2 * (30 * 50 + 50 * 70 + 30 * 70 + 3);
   CHECK(unwrap(Model::view(file)).work() == work);
 
   const Model model = unwrap(Model::view(file, {.max_work = work}));
@@ -53,8 +53,8 @@ TEST_CASE("work that passes 64 bits does not wrap to a small number") {
   }
   graph.outputs = {{"y", rows}};
   const Bytes file = file_of(graph);
-  CHECK(unwrap(Model::view(file)).work() == uint64_t{1} << 63);
-  CHECK(Model::view(file, {.max_work = INT64_MAX}).status().code() == Code::OverLimit);
+  CHECK(unwrap(Model::view(file)).work() == INT64_MAX);
+  CHECK(Model::view(file, {.max_work = INT64_MAX - 1}).status().code() == Code::OverLimit);
 }
 
 TEST_CASE("a model that needs more work at a smaller dimension is held to the limit too") {
