@@ -61,6 +61,8 @@ function(rt_target target)
   # GCC 12 raises false alarms inside std::string and std::vector.
   target_compile_options(${target} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-stringop-overflow>)
+  # Recent Clang finds a deprecated call inside the std::stable_sort of libstdc++ 12.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # Settings for code that runs on the device.

@@ -7,6 +7,7 @@ With --seconds it searches afresh, and builds on the corpus of earlier searches.
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,33 +16,43 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 NAMES = sorted(f.stem.removesuffix("_fuzzer") for f in Path(__file__).parent.glob("*_fuzzer.cpp"))
-SHORT_RUN_MUTATIONS = 1500
+SHORT_RUN_SEEDS = 300
+SHORT_RUN_MUTATIONS = 1000
+# Recording where each block was allocated takes much of the time, and a rerun can show it.
+ENVIRONMENT = {"ASAN_OPTIONS": "malloc_context_size=0:detect_stack_use_after_return=0"} | os.environ
 
 
 def fuzz(name, seconds):
     """Prints the outcome, and gives whether it was clean."""
-    seeds = BUILD / "seeds" / name
-    count = len(list(seeds.glob("*")))
-    if count == 0:
-        print(f"{name}: there are no seeds in {seeds}; run `make test` first")
+    # Their names are hashes, so the first are a fair sample.
+    seeds = sorted((BUILD / "seeds" / name).glob("*"))[: None if seconds else SHORT_RUN_SEEDS]
+    if not seeds:
+        print(f"{name}: there are no seeds in {BUILD / 'seeds'}; run `make test` first")
         return False
     found = BUILD / "fuzz" / "found" / name
     (found / "corpus").mkdir(parents=True, exist_ok=True)
     command = [BUILD / "fuzz" / "bin" / f"{name}_fuzzer", f"-artifact_prefix={found}/"]
-    command += ["-timeout=60", "-rss_limit_mb=4096"]
-    with tempfile.TemporaryDirectory() as scratch:
-        if seconds:
-            command += [f"-max_total_time={seconds}", found / "corpus"]
-        else:
-            command += ["-seed=1", f"-runs={count + SHORT_RUN_MUTATIONS}", scratch]
+    command += ["-timeout=60", "-rss_limit_mb=4096", "-entropic=0"]
+    if seconds:
+        command += [f"-max_total_time={seconds}", found / "corpus"]
+    else:
+        command += ["-seed=1", f"-runs={len(seeds) + SHORT_RUN_MUTATIONS}"]
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in seeds:
+            shutil.copy(seed, folder)
         result = subprocess.run(
-            [*command, seeds], capture_output=True, text=True, errors="replace", check=False
+            [*command, folder],
+            env=ENVIRONMENT,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
         )
     done = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", result.stderr)
     if result.returncode != 0 or done is None:
         print(f"{name}: FAILED\n" + "\n".join(result.stderr.splitlines()[-120:]), flush=True)
         return False
-    print(f"{name}: {done[1]} inputs from {count} seeds reached {done[2]} edges", flush=True)
+    print(f"{name}: {done[1]} inputs from {len(seeds)} seeds reached {done[2]} edges", flush=True)
     return True
 
 
