@@ -14,7 +14,7 @@ def keep_seeds():
 
     def attempt_and_keep(program, *arguments):
         result = attempt(program, *arguments)
-        if result.returncode == 0:
+        if program in ("convert", "rt") and result.returncode == 0:
             seeds.keep_files(arguments)
         return result
 
