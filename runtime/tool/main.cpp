@@ -33,7 +33,7 @@ CLI::App& add_command(CLI::App& app, Options& options, Command command, const ch
 }
 
 /// A whole number, which K, M, G or T may multiply by a power of 1000.
-uint64_t read_amount(const char* flag, std::string_view text) {
+uint64_t read_amount(const char* flag, const std::string& text) {
   const size_t power = text.empty() ? 0 : std::string_view("KMGT").find(text.back()) + 1;
   const char* end = text.data() + text.size() - (power != 0 ? 1 : 0);
   uint64_t amount = 0;

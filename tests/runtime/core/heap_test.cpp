@@ -115,9 +115,10 @@ TEST_SUITE("heap" * doctest::skip(!kCounting)) {
     for (const int64_t size : {3, 0, 6, 1, 5}) runs.push_back({random_floats(random, {size, 3})});
 
     Loaded loaded(graph);
-    CHECK(allocations_in([&] {
-            for (size_t i = 0; i < 100'000; ++i) run(loaded.session, runs[i % runs.size()]);
-          }) == 0);
+    const auto run_all = [&] {
+      for (size_t i = 0; i < 100'000; ++i) run(loaded.session, runs[i % runs.size()]);
+    };
+    CHECK(allocations_in(run_all) == 0);
     CHECK(identical({Constant(loaded.session.output(0))}, run_graph(graph, runs.back())));
   }
 
