@@ -33,6 +33,7 @@ uint64_t packed_nk16n4k_bytes(uint64_t n, uint64_t k) {
 uint64_t packed_nk16n_elements(uint64_t n, uint64_t k) { return padded(n, kPanel) * k; }
 
 void pack_nk16n4k(const int8_t* w, size_t n, size_t k, int8_t* out) {
+  if (k == 0) return;
   const auto depth = static_cast<size_t>(padded(k, kDepthStep));
   std::fill_n(out, static_cast<size_t>(packed_nk16n4k_bytes(n, k)), int8_t{0});
   for (size_t row = 0; row < n; ++row) {
@@ -42,6 +43,7 @@ void pack_nk16n4k(const int8_t* w, size_t n, size_t k, int8_t* out) {
 }
 
 void pack_nk16n4k4b(const int8_t* w, size_t n, size_t k, uint8_t* out) {
+  if (k == 0) return;
   const auto depth = static_cast<size_t>(padded(k, kDepthStep));
   std::fill_n(out, static_cast<size_t>(packed_nk16n4k_bytes(n, k) / 2), uint8_t{0x88});
   for (size_t row = 0; row < n; ++row) {
