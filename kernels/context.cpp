@@ -15,7 +15,7 @@ void Context::run(size_t count, Task task, const void* argument) const {
 size_t Context::range_length(size_t count, size_t grain) const {
   // Several ranges for each thread let the others take over from one that was held up.
   const size_t ranges = threads == 1 ? 1 : 4 * threads;
-  return std::max({(count + ranges - 1) / ranges, grain, size_t{1}});
+  return std::max({divide_up(count, ranges), grain, size_t{1}});
 }
 
 }  // namespace rt::kernels

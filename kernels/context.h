@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "kernels/inline.h"
+
 namespace rt::kernels {
 
 struct KernelSet;
@@ -42,7 +44,7 @@ struct Context {
   template <class Body>
   void parallel_ranges(size_t count, size_t grain, const Body& body) const {
     const size_t length = range_length(count, grain);
-    parallel_for((count + length - 1) / length, [&](size_t index, std::byte* own) {
+    parallel_for(divide_up(count, length), [&](size_t index, std::byte* own) {
       const size_t begin = index * length;
       body(begin, count - begin < length ? count : begin + length, own);
     });

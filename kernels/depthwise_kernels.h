@@ -12,7 +12,17 @@
 namespace rt::kernels {
 
 /// The most pixels in a block.
-inline constexpr size_t kMaxBlock = 8;
+inline constexpr size_t kBlockPixels = 8;
+
+/// `Kernel<taps, stride>::multiply` for the windows that have one, and otherwise null. Without
+/// `static`, GCC 12 gives one symbol to two files' kernels of the same name, even private ones.
+template <template <size_t, size_t> class Kernel>
+static auto find_for_window(const WindowAxis& x) -> decltype(&Kernel<3, 1>::multiply) {
+  if (x.dilation != 1 || x.stride > 2) return nullptr;
+  if (x.taps == 3) return x.stride == 1 ? Kernel<3, 1>::multiply : Kernel<3, 2>::multiply;
+  if (x.taps == 5) return x.stride == 1 ? Kernel<5, 1>::multiply : Kernel<5, 2>::multiply;
+  return x.taps == 7 && x.stride == 1 ? Kernel<7, 1>::multiply : nullptr;
+}
 
 /// Neighbouring pixels of one line of a float result, for a range of channels.
 struct FloatLine {
@@ -69,7 +79,7 @@ struct PairedLine {
   const Pair* weights;
   const int32_t* start;
   size_t channels, stride;
-  /// The inputs and the sums have room for kMaxBlock pixels more.
+  /// The inputs and the sums have room for kBlockPixels pixels more.
   size_t pixels;
   int32_t* sums;
   size_t sum_stride;

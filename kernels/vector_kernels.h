@@ -78,9 +78,6 @@ struct DynamicRows {
   bool divide;
 };
 
-/// The columns in one panel of the b operand of FloatGemm.
-inline constexpr size_t kFloatPanel = 16;
-
 inline constexpr size_t kLeastInterleaved = 32;
 
 struct VectorKernels {

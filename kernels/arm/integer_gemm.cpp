@@ -30,7 +30,7 @@ RT_INLINE Panel panel_of(const IntegerGemm& gemm, size_t index) {
           .input_stride = gemm.input_stride,
           .rows = gemm.rows,
           .weights = weights,
-          .weight_bytes = (gemm.depth + kDepthStep - 1) / kDepthStep * kDepthStep * kPanel,
+          .weight_bytes = round_up(gemm.depth, kDepthStep) * kPanel,
           .sums = gemm.sums + index * kPanel,
           .sum_stride = gemm.panels * kPanel,
           .accumulate = gemm.accumulate,
@@ -159,7 +159,7 @@ extern const IntegerKernels kInteger {
 #elif defined(RT_DOTPROD)
   .gemm = {kGemm<Dots>, kGemm<Dots>, kGemm<Dots>, kGemm<Dots>},
 #else
-  .gemm = {kGemm<Widening<2> >, kGemm<Widening<2> >, kGemm<Widening<2> >, kGemm<Widening<4> >},
+  .gemm = {kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<4>>},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 96}, .depthwise = integer_depthwise
 };

@@ -4,10 +4,10 @@
 
 #include <arm_neon.h>
 
+#include "kernels/inline.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/packing.h"
 
-#define RT_INLINE [[gnu::always_inline]] inline
 #define RT_UNROLL _Pragma("GCC unroll 16")
 
 namespace rt::kernels::RT_ISA {
@@ -87,12 +87,14 @@ RT_INLINE int32x4_t add_pairs(int32x4_t a, int32x4_t b) {
 }
 #endif
 
-RT_INLINE void set_product(int16x8_t& sums, size_t half, int8x16_t w,
-                           Four x){RT_ON_HALF("mull", "=w"(sums))} RT_INLINE
-    void add_product(int16x8_t& sums, size_t half, int8x16_t w,
-                     Four x){RT_ON_HALF("mlal", "+w"(sums))} RT_INLINE
-    void subtract_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
-  RT_ON_HALF("mlsl", "+w"(sums))
+RT_INLINE void set_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
+  RT_ON_HALF("mull", "=w"(sums));
+}
+RT_INLINE void add_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
+  RT_ON_HALF("mlal", "+w"(sums));
+}
+RT_INLINE void subtract_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
+  RT_ON_HALF("mlsl", "+w"(sums));
 }
 
 /// Spreads consecutive groups of four bytes, aligned to four, over a vector each.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "kernels/float_kernels.h"
+#include "kernels/inline.h"
 #include "kernels/kernel_set.h"
+#include "kernels/packing.h"
 #include "kernels/vector_kernels.h"
 
 namespace rt::kernels {
@@ -14,10 +16,10 @@ constexpr size_t kBlockRows = 24;
 /// Fewer keys than this are appended sooner than another thread could be told to.
 constexpr size_t kAppendGrain = 64;
 
-size_t padded(size_t columns) { return (columns + kFloatPanel - 1) / kFloatPanel * kFloatPanel; }
+size_t padded(size_t columns) { return round_up(columns, kPanel); }
 
 /// An odd number of cache lines, so that the rows of a block do not compete for the same few sets.
-size_t score_stride(size_t keys) { return padded(keys) | kFloatPanel; }
+size_t score_stride(size_t keys) { return padded(keys) | kPanel; }
 
 /// Where the parts of the scratch start, in floats. Without a cache, the packed keys come first.
 struct Regions {
@@ -50,20 +52,20 @@ void append(const KernelSet& set, const Attention& job, size_t group, const KeyV
   // Up to the end of a panel that has been begun, keys go in one by one.
   const size_t single = std::min(padded(to.filled) - to.filled, job.keys);
   for (size_t i = 0; i < single; ++i) {
-    const size_t lane = (to.filled + i) % kFloatPanel;
+    const size_t lane = (to.filled + i) % kPanel;
     float* column = to.keys + (to.filled + i - lane) * job.key_size + lane;
     for (size_t k = 0; k < job.key_size; ++k) {
-      column[k * kFloatPanel] = key[i * job.key.row_stride + k];
+      column[k * kPanel] = key[i * job.key.row_stride + k];
     }
   }
   if (single < job.keys) {
     set.vector->pack_transposed(key + single * job.key.row_stride, job.key.row_stride, job.key_size,
                                 job.keys - single, to.keys + padded(to.filled) * job.key_size);
   }
-  for (size_t n = 0; n < job.value_size; n += kFloatPanel) {
+  for (size_t n = 0; n < job.value_size; n += kPanel) {
     set.vector->pack_panels(value + n, job.value.row_stride, job.keys,
-                            std::min(kFloatPanel, job.value_size - n),
-                            to.values + n * to.capacity + to.filled * kFloatPanel);
+                            std::min(kPanel, job.value_size - n),
+                            to.values + n * to.capacity + to.filled * kPanel);
   }
 }
 
@@ -86,7 +88,7 @@ class BlockAttention {
         job_(job),
         block_(block),
         packed_(packed),
-        first_key_(seen_by(0).begin / kFloatPanel * kFloatPanel),
+        first_key_(seen_by(0).begin / kPanel * kPanel),
         width_(padded(seen_by(block.queries - 1).end) - first_key_),
         stride_(score_stride(width_)) {}
 
@@ -133,12 +135,12 @@ class BlockAttention {
     set_.floating->gemm({.a = direct ? row_of(job_.query, 0) : gathered,
                          .a_stride = direct ? job_.query.row_stride : job_.key_size,
                          .b = packed_.keys + first_key_ * job_.key_size,
-                         .b_stride = kFloatPanel,
-                         .panel_stride = job_.key_size * kFloatPanel,
+                         .b_stride = kPanel,
+                         .panel_stride = job_.key_size * kPanel,
                          .c = scores_,
                          .c_stride = stride_,
                          .rows = rows(),
-                         .panels = width_ / kFloatPanel,
+                         .panels = width_ / kPanel,
                          .depth = job_.key_size});
   }
 
@@ -183,13 +185,13 @@ class BlockAttention {
   void add_values(size_t query, size_t queries, KeyRange keys, bool accumulate) const {
     set_.floating->gemm({.a = score_of(query, keys.begin),
                          .a_stride = stride_,
-                         .b = packed_.values + keys.begin * kFloatPanel,
-                         .b_stride = kFloatPanel,
-                         .panel_stride = packed_.capacity * kFloatPanel,
+                         .b = packed_.values + keys.begin * kPanel,
+                         .b_stride = kPanel,
+                         .panel_stride = packed_.capacity * kPanel,
                          .c = results_ + query * block_.heads * result_stride_,
                          .c_stride = result_stride_,
                          .rows = queries * block_.heads,
-                         .panels = padded(job_.value_size) / kFloatPanel,
+                         .panels = padded(job_.value_size) / kPanel,
                          .depth = keys.end - keys.begin,
                          .accumulate = accumulate});
   }
@@ -213,7 +215,7 @@ size_t heads_per_block(const Attention& job, size_t threads) {
   if (!job.causal && job.queries >= kBlockRows) return 1;
   for (size_t heads = std::min(sharing, kBlockRows); heads > 1; --heads) {
     const size_t queries = kBlockRows / heads;
-    const size_t blocks = job.batch * job.heads / heads * ((job.queries + queries - 1) / queries);
+    const size_t blocks = job.batch * job.heads / heads * divide_up(job.queries, queries);
     if (sharing % heads == 0 && (blocks % threads == 0 || blocks >= 4 * threads)) return heads;
   }
   return 1;
@@ -236,7 +238,7 @@ void attention(const Context& context, const Attention& job) {
 
   const size_t heads = heads_per_block(job, context.threads);
   const size_t queries = kBlockRows / heads;
-  const size_t blocks = (job.queries + queries - 1) / queries;
+  const size_t blocks = divide_up(job.queries, queries);
   const size_t bundles = job.batch * job.heads / heads;
   // A bundle of heads is split among tasks, each of which may have to pack its keys anew, only if
   // the threads need that.

@@ -69,8 +69,9 @@ void read_floats(Element type, const Piece& piece, double* values) {
 
 void write_floats(Element type, const double* values, size_t count, void* y, size_t first) {
   if (type == Element::Float32) {
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < count; ++i) {
       static_cast<float*>(y)[first + i] = static_cast<float>(values[i]);
+    }
   } else if (type == Element::Float64) {
     // CPUs disagree about the sign and payload of a NaN.
     for (size_t i = 0; i < count; ++i) {
@@ -79,8 +80,9 @@ void write_floats(Element type, const double* values, size_t count, void* y, siz
     }
   } else {
     const Half half(type);
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < count; ++i) {
       static_cast<uint16_t*>(y)[first + i] = half.encode(values[i]);
+    }
   }
 }
 

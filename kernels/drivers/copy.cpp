@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "kernels/inline.h"
 #include "kernels/kernel_set.h"
 #include "kernels/vector_kernels.h"
 
@@ -152,12 +153,12 @@ void copy(const Context& context, const StridedCopy& job) {
 
   const size_t inner_length = std::min(inner.size, kTile * kTile / std::min(outer.size, kTile));
   const size_t outer_length = std::min(outer.size, kTile * kTile / inner_length);
-  const size_t inner_tiles = (inner.size + inner_length - 1) / inner_length;
-  const size_t outer_tiles = (outer.size + outer_length - 1) / outer_length;
+  const size_t inner_tiles = divide_up(inner.size, inner_length);
+  const size_t outer_tiles = divide_up(outer.size, outer_length);
   // Small tiles go several at a time, along the next axis, since finding one takes divisions.
   const Axis stack = rest.rank > 0 ? take(rest, rest.rank - 1) : Axis();
   const size_t stack_length = std::min(stack.size, kTile * kTile / (inner_length * outer_length));
-  const size_t stacks = (stack.size + stack_length - 1) / stack_length;
+  const size_t stacks = divide_up(stack.size, stack_length);
   size_t tiles = inner_tiles * outer_tiles * stacks;
   for (size_t i = 0; i < rest.rank; ++i) tiles *= rest.axes[i].size;
 

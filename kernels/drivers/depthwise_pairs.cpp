@@ -59,10 +59,10 @@ class PairedLines {
     // The sizes hold for any strip of any image.
     const size_t stride =
         std::min(2 * kChannels + kSpareChannels, round_up(product.window.channels, kPanel));
-    const size_t line_pairs = round_up(kLinePairs + (4 * kMaxBlock + x_.taps) * stride, kPanel);
+    const size_t line_pairs = round_up(kLinePairs + (4 * kBlockPixels + x_.taps) * stride, kPanel);
     ring_ = plan_.add(ring_lines_ * line_pairs * sizeof(Pair));
     // Rows of whole panels are less than twice as long as the channels.
-    sums_ = plan_.add((2 * kLinePairs + 2 * kMaxBlock * stride + kRunSlack) * sizeof(int32_t));
+    sums_ = plan_.add((2 * kLinePairs + 2 * kBlockPixels * stride + kRunSlack) * sizeof(int32_t));
     weights_ = plan_.add(2 * ring_lines_ * x_.taps * stride * sizeof(Pair));
     zeros_ = plan_.add(stride * sizeof(int32_t));
     start_ = plan_.add(stride * sizeof(int32_t));
@@ -96,7 +96,8 @@ class PairedLines {
       channels.count = rest <= most + kSpareChannels ? rest : most;
       prepare(channels, scratch);
       const size_t widest =
-          std::max<size_t>(kLinePairs / (channels.count * x_.stride * kMaxBlock), 1) * kMaxBlock;
+          std::max<size_t>(kLinePairs / (channels.count * x_.stride * kBlockPixels), 1) *
+          kBlockPixels;
       const size_t strip = divide_up(width, divide_up(width, widest));
       for (size_t line = begin; line < end;) {
         const size_t image = line / y_.output;
@@ -157,7 +158,8 @@ class PairedLines {
     const int64_t left = static_cast<int64_t>(pixels.first) * x_.stride - x_.pad_before;
     const auto before = static_cast<size_t>(std::clamp<int64_t>(-left, 0, columns));
     const auto after = static_cast<size_t>(std::clamp<int64_t>(x_.input - left, 0, columns));
-    const size_t ring_stride = round_up((columns + kMaxBlock * x_.stride) * channels.count, kPanel);
+    const size_t ring_stride =
+        round_up((columns + kBlockPixels * x_.stride) * channels.count, kPanel);
     auto* ring = array_at<Pair>(scratch, ring_);
     for (Pair* line = ring; line < ring + ring_lines_ * ring_stride; line += ring_stride) {
       std::fill_n(line, before * channels.count, run.padding);

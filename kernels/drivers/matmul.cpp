@@ -4,7 +4,9 @@
 
 #include "kernels/drivers/integers.h"
 #include "kernels/float_kernels.h"
+#include "kernels/inline.h"
 #include "kernels/kernel_set.h"
+#include "kernels/packing.h"
 #include "kernels/vector_kernels.h"
 
 namespace rt::kernels {
@@ -19,8 +21,6 @@ constexpr size_t kFewRows = 12;
 /// The fewest multiply-adds that are worth handing to another thread.
 constexpr size_t kProductGrain = 16 * kGrain;
 
-size_t panels_of(size_t columns) { return (columns + kFloatPanel - 1) / kFloatPanel; }
-
 struct Tile {
   /// Of its first element in a, b and y.
   size_t a, b, y;
@@ -31,15 +31,15 @@ struct Tile {
 
 void multiply_floats(const KernelSet& set, const float* a, const float* b, float* y,
                      const Tile& tile, float* scratch) {
-  const size_t panels = panels_of(tile.columns);
-  const bool ragged = tile.columns % kFloatPanel != 0;
+  const size_t panels = divide_up(tile.columns, kPanel);
+  const bool ragged = tile.columns % kPanel != 0;
   float* packed = scratch;
-  float* sums = packed + std::min(tile.depth, kSlabDepth) * panels * kFloatPanel;
+  float* sums = packed + std::min(tile.depth, kSlabDepth) * panels * kPanel;
   FloatGemm gemm{.a_stride = tile.depth,
                  .b_stride = tile.width,
-                 .panel_stride = kFloatPanel,
+                 .panel_stride = kPanel,
                  .c = ragged ? sums : y,
-                 .c_stride = ragged ? panels * kFloatPanel : tile.width,
+                 .c_stride = ragged ? panels * kPanel : tile.width,
                  .rows = tile.rows,
                  .panels = panels};
   // With no depth at all, one call still has to write the zeros.
@@ -51,8 +51,8 @@ void multiply_floats(const KernelSet& set, const float* a, const float* b, float
     if (ragged || tile.rows > kFewRows) {
       set.vector->pack_panels(gemm.b, tile.width, gemm.depth, tile.columns, packed);
       gemm.b = packed;
-      gemm.b_stride = kFloatPanel;
-      gemm.panel_stride = gemm.depth * kFloatPanel;
+      gemm.b_stride = kPanel;
+      gemm.panel_stride = gemm.depth * kPanel;
     }
     set.floating->gemm(gemm);
   }
@@ -95,7 +95,7 @@ size_t matrix_of(const Array& x, const Array& other, size_t index) {
 
 size_t matmul_scratch(size_t rows, size_t depth, size_t columns) {
   return (std::min(depth, kSlabDepth) + std::min(rows, kTileRows)) *
-         panels_of(std::min(columns, kTileColumns)) * kFloatPanel * sizeof(float);
+         round_up(std::min(columns, kTileColumns), kPanel) * sizeof(float);
 }
 
 void matmul(const Context& context, const Array& a, const Array& b, void* y) {
@@ -107,8 +107,8 @@ void matmul(const Context& context, const Array& a, const Array& b, void* y) {
   for (size_t axis = 0; axis + 2 < rank; ++axis) {
     matrices *= static_cast<size_t>(std::max(a.shape[axis], b.shape[axis]));
   }
-  const size_t down = (height + kTileRows - 1) / kTileRows;
-  const size_t across = (width + kTileColumns - 1) / kTileColumns;
+  const size_t down = divide_up(height, kTileRows);
+  const size_t across = divide_up(width, kTileColumns);
   const size_t area = std::min(height, kTileRows) * std::min(width, kTileColumns);
   const size_t grain = kProductGrain / area / (depth + 1) + 1;
 

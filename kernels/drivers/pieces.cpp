@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "kernels/inline.h"
+
 namespace rt::kernels {
 namespace {
 
@@ -40,8 +42,9 @@ Walk collapse(std::span<const Array> inputs) {
 
     Axis& last = walk.axes[walk.rank > 0 ? walk.rank - 1 : 0];
     bool joins = walk.rank > 0;
-    for (size_t i = 0; i < inputs.size(); ++i)
+    for (size_t i = 0; i < inputs.size(); ++i) {
       joins &= axis.strides[i] == last.strides[i] * last.size;
+    }
     if (joins) {
       last.size *= axis.size;
     } else {
@@ -95,7 +98,7 @@ class Buffer {
   Pattern held_;
 };
 
-size_t blocks_of(const Axis& axis) { return (axis.size + axis.block - 1) / axis.block; }
+size_t blocks_of(const Axis& axis) { return divide_up(axis.size, axis.block); }
 
 void walk_pieces(const Walk& walk, std::span<const Array> inputs, size_t begin, size_t end,
                  PieceTask task, const void* argument) {
@@ -106,8 +109,9 @@ void walk_pieces(const Walk& walk, std::span<const Array> inputs, size_t begin, 
   }
   const auto offset = [&](size_t operand) {
     size_t sum = 0;
-    for (size_t axis = 0; axis < walk.rank; ++axis)
+    for (size_t axis = 0; axis < walk.rank; ++axis) {
       sum += at[axis] * walk.axes[axis].strides[operand];
+    }
     return sum;
   };
   const Axis& across = walk.axes[0];

@@ -51,8 +51,9 @@ void dequantize(const Context& context, const uint8_t* x, float* y, size_t count
 
 void dynamic_quantize(const Context& context, const DynamicRows& job) {
   if (job.rows < context.threads && job.count >= 2 * kGrain) {
-    for (size_t row = 0; row < job.rows; ++row)
+    for (size_t row = 0; row < job.rows; ++row) {
       quantize_long_row(context, rows_of(job, row, row + 1));
+    }
     return;
   }
   context.parallel_ranges(job.rows, grain_in_rows(job.count),

@@ -4,6 +4,7 @@
 
 #include "kernels/drivers/integers.h"
 #include "kernels/drivers/pieces.h"
+#include "kernels/inline.h"
 #include "kernels/kernel_set.h"
 
 namespace rt::kernels {
@@ -97,11 +98,13 @@ void reduce_integers(const Reducer& job, const Taps& taps, size_t from, size_t t
   std::fill_n(totals, taps.channels, Total::start(job.reduction, job.type));
   for (size_t i = 0; i < taps.width; ++i) {
     widen(job.type, job.x, from + i * taps.x_stride, taps.channels, values);
-    for (size_t c = 0; c < taps.channels; ++c)
+    for (size_t c = 0; c < taps.channels; ++c) {
       totals[c].take(job.reduction, job.type, values[c], i);
+    }
   }
-  for (size_t c = 0; c < taps.channels; ++c)
+  for (size_t c = 0; c < taps.channels; ++c) {
     values[c] = totals[c].finish(job.reduction, job.type, taps.width);
+  }
   narrow(finds_index(job.reduction) ? Element::Int64 : job.type, values, taps.channels, job.y, to);
 }
 
@@ -163,7 +166,7 @@ void reduce(const Context& context, const Reducer& job, size_t outer, size_t cou
     });
     return;
   }
-  const size_t blocks = (inner + kColumns - 1) / kColumns;
+  const size_t blocks = divide_up(inner, kColumns);
   const size_t grain = grain_in_rows(count * std::min(inner, kColumns));
   context.parallel_ranges(outer * blocks, grain, [&](size_t begin, size_t end, std::byte*) {
     for (size_t index = begin; index < end; ++index) {

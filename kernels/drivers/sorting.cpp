@@ -7,6 +7,7 @@
 
 #include "kernels/drivers/integers.h"
 #include "kernels/drivers/pieces.h"
+#include "kernels/inline.h"
 
 namespace rt::kernels {
 namespace {
@@ -128,8 +129,6 @@ struct BoxBlock {
   static float greater(float a, float b) { return a > b ? a : b; }
 };
 
-size_t blocks_for(size_t boxes) { return (boxes + kBlock - 1) / kBlock; }
-
 size_t find_candidates(const Suppression& job, const float* scores, Entry* candidates) {
   size_t count = 0;
   for (size_t first = 0; first < job.boxes; first += kBlock) {
@@ -160,7 +159,7 @@ void suppress_class(const Suppression& job, size_t task, std::byte* scratch) {
     }
     const Box box(job.corners + (batch * job.boxes + candidates[i].index) * 4);
     const auto suppresses = [&](const BoxBlock& b) { return b.suppresses(box, job.overlap); };
-    if (std::any_of(blocks, blocks + blocks_for(kept), suppresses)) continue;
+    if (std::any_of(blocks, blocks + divide_up(kept, kBlock), suppresses)) continue;
     if (kept % kBlock == 0) blocks[kept / kBlock] = {};
     blocks[kept / kBlock].set(kept % kBlock, box);
     ++kept;
@@ -195,7 +194,8 @@ void top_k(const Context& context, const TopK& job) {
 }
 
 uint64_t scratch_bytes(const Suppression& job) {
-  return uint64_t{sizeof(Entry)} * job.boxes + uint64_t{sizeof(BoxBlock)} * blocks_for(job.most);
+  return uint64_t{sizeof(Entry)} * job.boxes +
+         uint64_t{sizeof(BoxBlock)} * divide_up(job.most, kBlock);
 }
 
 size_t suppress(const Context& context, const Suppression& job) {

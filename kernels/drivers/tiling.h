@@ -6,12 +6,10 @@
 #include <cstdint>
 
 #include "kernels/context.h"
+#include "kernels/inline.h"
 #include "kernels/output_stage.h"
 
 namespace rt::kernels::tiling {
-
-inline size_t divide_up(size_t size, size_t step) { return (size + step - 1) / step; }
-inline size_t round_up(size_t size, size_t step) { return divide_up(size, step) * step; }
 
 /// The length, a multiple of `step`, that cuts `size` into at most `parts` nearly equal parts.
 inline size_t part_length(size_t size, size_t parts, size_t step) {

@@ -86,21 +86,16 @@ void multiply_blocks(const FloatLine& operands) {
   }
 }
 
-/// Takes as few blocks as can be, and then the smallest that do.
 template <size_t kTaps, size_t kStride>
-void multiply(const FloatLine& run) {
-  const size_t blocks = (run.pixels + kMaxBlock - 1) / kMaxBlock;
-  if (run.pixels <= 5 * blocks) return multiply_blocks<kTaps, kStride, 5>(run);
-  if (run.pixels <= 7 * blocks) return multiply_blocks<kTaps, kStride, 7>(run);
-  multiply_blocks<kTaps, kStride, kMaxBlock>(run);
-}
-
-LineKernels::Multiply find(const WindowAxis& x) {
-  if (x.dilation != 1 || x.stride > 2) return nullptr;
-  if (x.taps == 3) return x.stride == 1 ? multiply<3, 1> : multiply<3, 2>;
-  if (x.taps == 5) return x.stride == 1 ? multiply<5, 1> : multiply<5, 2>;
-  return x.taps == 7 && x.stride == 1 ? multiply<7, 1> : nullptr;
-}
+struct Line {
+  /// Takes as few blocks as can be, and then the smallest that do.
+  static void multiply(const FloatLine& run) {
+    const size_t blocks = divide_up(run.pixels, kBlockPixels);
+    if (run.pixels <= 5 * blocks) return multiply_blocks<kTaps, kStride, 5>(run);
+    if (run.pixels <= 7 * blocks) return multiply_blocks<kTaps, kStride, 7>(run);
+    multiply_blocks<kTaps, kStride, kBlockPixels>(run);
+  }
+};
 
 /// The clamp can wait until the values are bytes, 32 to an instruction, if none can be a NaN or too
 /// large for an int32 on the way.
@@ -176,7 +171,7 @@ void requantize(const OutputStage& stage, const ByteRuns& job) {
 }  // namespace
 
 extern const LineKernels kLines{.least_channels = kLanes,
-                                .find = find,
+                                .find = find_for_window<Line>,
                                 .can_requantize = can_requantize,
                                 .requantize = requantize};
 

@@ -69,7 +69,7 @@ template <size_t kCount, size_t kPanels>
 RT_INLINE void multiply_rows(const FloatGemm& gemm, size_t row, const float* b, float* c,
                              uintptr_t next, size_t step) {
   for (; row + kCount <= gemm.rows; row += kCount) {
-    const size_t block = (row + kRows - 1) / kRows;
+    const size_t block = divide_up(row, kRows);
     const uintptr_t prefetch = next + block % kPanels * gemm.panel_stride * sizeof(float) +
                                block / kPanels * gemm.depth * step;
     multiply_block<kCount, kPanels>(gemm, gemm.a + row * gemm.a_stride, b, c + row * gemm.c_stride,
@@ -83,7 +83,7 @@ RT_INLINE void multiply_rows(const FloatGemm& gemm, size_t row, const float* b, 
 /// Takes `kPanels` panels at a time from `column` on, and what is left in narrower blocks.
 template <size_t kPanels>
 void multiply_columns(const FloatGemm& gemm, size_t column) {
-  const size_t turns = (gemm.rows + kRows - 1) / kRows / kPanels;
+  const size_t turns = divide_up(gemm.rows, kRows) / kPanels;
   const size_t step = kPanel * sizeof(float) / (turns > 1 ? turns : 1);
   for (; column + kPanels * kWidth <= gemm.panels * kPanel; column += kPanels * kWidth) {
     const float* b = gemm.b + column / kPanel * gemm.panel_stride + column % kPanel;

@@ -32,8 +32,7 @@ RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, const 
                                 ByteScale to) {
   const float inverse = 1 / to.scale;
   write_bytes(x, y, count, next, [=](Floats v) RT_INLINE_LAMBDA {
-    return round_to_int(keep(v == v, v) * inverse) +
-           to.zero_point;  // NOLINT(misc-redundant-expression)
+    return round_to_int(zero_if_nan(v) * inverse) + to.zero_point;
   });
 }
 

@@ -44,8 +44,9 @@ RT_INLINE void for_each_result(const T* x, const Taps taps, Total start, const S
 
 template <class Combine>
 void fold_rows(const float* x, size_t rows, size_t count, float divisor, float* y) {
-  for (size_t row = 0; row < rows; ++row)
+  for (size_t row = 0; row < rows; ++row) {
     y[row] = fold_row<Combine>(x + row * count, count) / divisor;
+  }
 }
 
 template <class Combine>

@@ -2,17 +2,12 @@
 // Bytes with kByteLanes. simd_scalar.h has them with one lane and defines what each operation
 // means; simd_vector.h gives the same bits in each lane, but for the sign and payload of a NaN.
 // This file adds what can be written once on top of either.
-//
-// A file that is compiled for one set must not call inline functions from outside that set's
-// namespace, such as std::min or those of std::array: the linker may keep that copy for every CPU.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#define RT_INLINE [[gnu::always_inline]] inline
-/// Follows the parameters of a lambda in an inner loop.
-#define RT_INLINE_LAMBDA __attribute__((always_inline))
+#include "kernels/inline.h"
 
 #if !defined(RT_SCALAR_SET)
 #include "kernels/generic/simd_vector.h"
@@ -25,11 +20,13 @@ namespace rt::kernels::RT_ISA {
 inline constexpr float kInfinity = __builtin_inff();
 inline constexpr float kNaN = __builtin_nanf("");
 
-RT_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-
 RT_INLINE Mask operator>(Floats a, Floats b) { return b < a; }
 RT_INLINE Mask operator>=(Floats a, Floats b) { return b <= a; }
-RT_INLINE Mask is_nan(Floats x) { return x != x; }  // NOLINT(misc-redundant-expression)
+
+// NOLINTBEGIN(misc-redundant-expression)
+RT_INLINE Mask is_nan(Floats x) { return x != x; }
+RT_INLINE Floats zero_if_nan(Floats x) { return keep(x == x, x); }
+// NOLINTEND(misc-redundant-expression)
 
 RT_INLINE Floats abs(Floats x) { return from_bits(bits_of(x) & INT32_MAX); }
 RT_INLINE Floats operator-(Floats x) { return from_bits(bits_of(x) ^ INT32_MIN); }
@@ -53,8 +50,7 @@ RT_INLINE Floats max_or_nan(Floats a, Floats b) { return select(is_nan(a), a, ma
 /// rne(scaled) + zero_point for any float, where NaN counts as 0. It is exact wherever a uint8 can
 /// hold it; a store to bytes does the final clamp.
 RT_INLINE Ints quantize(Floats scaled, Ints zero_point) {
-  const Floats number = keep(scaled == scaled, scaled);  // NOLINT(misc-redundant-expression)
-  return round_to_int(min(max(number, -256.0F), 256.0F)) + zero_point;
+  return round_to_int(min(max(zero_if_nan(scaled), -256.0F), 256.0F)) + zero_point;
 }
 
 /// Whether each lane's index is below `count`, which is at most kLanes.

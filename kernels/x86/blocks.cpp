@@ -15,7 +15,7 @@ RT_INLINE void prefetch(const void* from, size_t offset) {
 }
 
 RT_INLINE size_t length_of_block(const BlockPanel& panel, size_t k) {
-  return panel.depth - k < panel.block ? panel.depth - k : panel.block;
+  return smaller(panel.depth - k, panel.block);
 }
 
 RT_INLINE Vector times(Vector x, int32_t factor) {
@@ -25,8 +25,8 @@ RT_INLINE Vector times(Vector x, int32_t factor) {
 RT_INLINE void add_scaled(Vector sum, const float* weight_scales, float input_scale, float* total) {
   const auto scale =
       RT_VECTOR(mul_ps)(RT_VECTOR(loadu_ps)(weight_scales), RT_VECTOR(set1_ps)(input_scale));
-  RT_VECTOR(storeu_ps)
-  (total, RT_VECTOR(fmadd_ps)(RT_VECTOR(cvtepi32_ps)(sum), scale, RT_VECTOR(loadu_ps)(total)));
+  const auto before = RT_VECTOR(loadu_ps)(total);
+  RT_VECTOR(storeu_ps)(total, RT_VECTOR(fmadd_ps)(RT_VECTOR(cvtepi32_ps)(sum), scale, before));
 }
 
 RT_INLINE Strip strip_at(const BlockRows& rows, const BlockPanel& panel, size_t row) {
@@ -48,8 +48,9 @@ RT_INLINE void run_first_row(const BlockRows& rows, const BlockPanel& panel, int
     prefetch(panel.scales + index * kPanel, kAhead / 4);
     Vector sums[2][kPanelVectors] = {};
     for (const size_t end = k + length_of_block(panel, k); k < end; k += kDepthStep) {
-      RT_UNROLL for (size_t line = 1; line < 4; ++line)
-          prefetch(strip.weights, kAhead + line * kLine);
+      RT_UNROLL for (size_t line = 1; line < 4; ++line) {
+        prefetch(strip.weights, kAhead + line * kLine);
+      }
       Strip step = strip;
       step.prefetch = reinterpret_cast<uintptr_t>(strip.weights) + kAhead;
       Kernel::add(step, sums);
@@ -171,7 +172,7 @@ void multiply_blocks(const BlockRows& rows, const BlockPanel& panel, int32_t* we
 #if defined(RT_VNNI)
   multiply<Bytes>(rows, panel, weight_sums, totals);
 #else
-  multiply<WithHeadroom<kHeadroom> >(rows, panel, weight_sums, totals);
+  multiply<WithHeadroom<kHeadroom>>(rows, panel, weight_sums, totals);
 #endif
 }
 

@@ -109,27 +109,25 @@ void multiply_blocks(const PairedLine& operands) {
   }
 }
 
-/// Takes as few blocks as can be, and then the smallest that do.
-template <size_t kTaps, size_t kStride, size_t kBlock = 3>
-void multiply(const PairedLine& run) {
-  if constexpr (kBlock < kMaxBlock) {
-    const size_t blocks = (run.pixels + kMaxBlock - 1) / kMaxBlock;
-    if (run.pixels > kBlock * blocks) return multiply<kTaps, kStride, kBlock + 1>(run);
-  }
-  multiply_blocks<kTaps, kStride, kBlock>(run);
-}
+template <size_t kTaps, size_t kStride>
+struct Line {
+  static void multiply(const PairedLine& run) { multiply_from<3>(run); }
 
-PairKernels::Multiply find(const WindowAxis& x) {
-  if (x.dilation != 1 || x.stride > 2) return nullptr;
-  if (x.taps == 3) return x.stride == 1 ? multiply<3, 1> : multiply<3, 2>;
-  if (x.taps == 5) return x.stride == 1 ? multiply<5, 1> : multiply<5, 2>;
-  return x.taps == 7 && x.stride == 1 ? multiply<7, 1> : nullptr;
-}
+  /// Takes as few blocks as can be, and then the smallest that do.
+  template <size_t kBlock>
+  static void multiply_from(const PairedLine& run) {
+    if constexpr (kBlock < kBlockPixels) {
+      const size_t blocks = divide_up(run.pixels, kBlockPixels);
+      if (run.pixels > kBlock * blocks) return multiply_from<kBlock + 1>(run);
+    }
+    multiply_blocks<kTaps, kStride, kBlock>(run);
+  }
+};
 
 }  // namespace
 
 extern const PairKernels kPairs{.least_channels = kSumLanes,
-                                .find = find,
+                                .find = find_for_window<Line>,
                                 .pair_inputs = pair_inputs,
                                 .pair_weights = pair_weights};
 

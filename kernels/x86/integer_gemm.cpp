@@ -82,7 +82,7 @@ template <class Kernel, size_t kVectors, class Sink>
 
 template <class Kernel>
 size_t count_strips(size_t rows) {
-  return (rows + Kernel::kMaxRows - 1) / Kernel::kMaxRows;
+  return divide_up(rows, Kernel::kMaxRows);
 }
 
 /// The product of a tile's rows with one group of columns after another. It takes the weights a
@@ -265,8 +265,7 @@ extern const IntegerKernels kInteger {
 #if defined(RT_VNNI)
   .gemm = {kGemm<Bytes>, kGemm<Bytes>, kGemm<Bytes>, kGemm<Bytes>},
 #else
-  .gemm = {kWidenedGemm, kGemm<WithHeadroom<4> >, kGemm<WithHeadroom<8> >,
-           kGemm<WithHeadroom<16> >},
+  .gemm = {kWidenedGemm, kGemm<WithHeadroom<4>>, kGemm<WithHeadroom<8>>, kGemm<WithHeadroom<16>>},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 192}, .depthwise = integer_depthwise,
   .winograd = &kWinograd, .blocks = &kBlocks, .pairs = &kPairs, .add_row_sums = add_row_sums

@@ -8,7 +8,7 @@ namespace rt::kernels::RT_ISA {
 
 /// How many panels this many vectors of sums in a row reach into.
 template <size_t kVectors>
-inline constexpr size_t kPanelsOf = (kVectors + kPanelVectors - 1) / kPanelVectors;
+inline constexpr size_t kPanelsOf = divide_up(kVectors, kPanelVectors);
 
 /// Some rows of a few panels, over a depth at which their weights stay in the L1 cache. The strides
 /// of the operands count bytes.
@@ -59,8 +59,9 @@ RT_INLINE void add_dots(const Strip& strip, size_t offset, Vector (&sums)[kRows]
   }
   RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
     const Vector x = strip.load_inputs(row, offset);
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) sums[row][i] =
-        kDot(sums[row][i], x, weights[i]);
+    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+      sums[row][i] = kDot(sums[row][i], x, weights[i]);
+    }
   }
 }
 

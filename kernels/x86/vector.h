@@ -4,9 +4,9 @@
 
 #include <immintrin.h>
 
+#include "kernels/inline.h"
 #include "kernels/packing.h"
 
-#define RT_INLINE [[gnu::always_inline]] inline
 #define RT_UNROLL _Pragma("GCC unroll 8")
 
 // RT_VECTOR(add_epi32) is that intrinsic for the set's width.

@@ -13,9 +13,9 @@ RT_INLINE Vector even_words(Vector bytes) {
 }
 RT_INLINE Vector odd_words(Vector bytes) { return RT_VECTOR(srai_epi16)(bytes, 8); }
 
-/// Both operands are widened to int16, with the two even k of each
-/// four before the two odd ones. It multiplies half as often as Words, by Winograd's identity for
-/// the inner product of an even and an odd k:
+/// Both operands are widened to int16, with the two even k of each four before the two odd ones. It
+/// multiplies half as often as Words, by Winograd's identity for the inner product of an even and
+/// an odd k:
 ///   x·w + x'·w' = (x + w')·(x' + w) - x·x' - w·w'
 /// The last two terms belong to a row and to a column, and the caller takes them off. There are as
 /// many instructions as before, but only a quarter of them need a port that multiplies.

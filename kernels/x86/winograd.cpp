@@ -93,7 +93,7 @@ RT_INLINE auto point_writer(int16_t*& to, size_t point_stride, size_t count) {
 
 void transform_inputs(const uint8_t* patches, size_t tiles, size_t channels, int16_t* to,
                       size_t point_stride) {
-  const size_t padded = (channels + kDepthStep - 1) / kDepthStep * kDepthStep;
+  const size_t padded = round_up(channels, kDepthStep);
   for (size_t tile = 0; tile < tiles; ++tile, patches += 36 * channels, to += padded) {
     for (size_t channel = 0; channel < padded; channel += kWordLanes) {
       int16_t* point = to + channel;

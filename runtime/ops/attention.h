@@ -5,7 +5,7 @@
 // leaves the count alone, and reads nothing that lies in a cache past count + T.
 #pragma once
 
-#include "kernels/vector_kernels.h"
+#include "kernels/packing.h"
 #include "runtime/ops/operator.h"
 
 namespace rt::ops {
@@ -18,13 +18,13 @@ struct AttentionInput {
 
 /// For keys [B, T, G, D]: [B, G, context / 16, D, 16].
 inline Type key_cache_type(const Sizes& key, Size context) {
-  const Size panel = kernels::kFloatPanel;
+  const Size panel = kernels::kPanel;
   return {DType::Float32, {key[0], key[2], ceil_div(context, panel), key[3], panel}};
 }
 
 /// For values [B, T, G, E]: [B, G, E / 16, context, 16].
 inline Type value_cache_type(const Sizes& value, Size context) {
-  const Size panel = kernels::kFloatPanel;
+  const Size panel = kernels::kPanel;
   return {DType::Float32, {value[0], value[2], ceil_div(value[3], panel), context, panel}};
 }
 
