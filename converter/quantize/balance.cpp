@@ -158,8 +158,9 @@ void balance_channels(std::unique_ptr<Graph>& graph, const Samples& samples,
   if (!any_free) return;
   const ChannelStatistics statistics = describe_channels(*graph, read, samples, progress);
   NoiseModel model(channels, statistics);
-  for (auto product = products.rbegin(); product != products.rend(); ++product)
+  for (auto product = products.rbegin(); product != products.rend(); ++product) {
     model.add(**product);
+  }
   graph = channels.scaled(least_noise_factors(channels, model.noises));
   // Frees the old weights.
   rewrite(graph, [](const Node&, const Sweep&) { return Value(); });

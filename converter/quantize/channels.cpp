@@ -84,8 +84,9 @@ Channels::Pattern Channels::repeated(Value x, Size count) const {
   const Pattern& once = patterns_[x.id()];
   if (once.empty() || !count.known() || count.value() % std::ssize(once) != 0) return {};
   Pattern pattern;
-  while (std::ssize(pattern) < count.value())
+  while (std::ssize(pattern) < count.value()) {
     pattern.insert(pattern.end(), once.begin(), once.end());
+  }
   return pattern;
 }
 

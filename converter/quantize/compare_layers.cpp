@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "converter/ir/traits.h"
-#include "converter/quantize/histogram.h"
+#include "converter/quantize/masks.h"
 #include "converter/quantize/runner.h"
 #include "runtime/ops/product.h"
 
@@ -28,7 +28,7 @@ struct Tally {
     }
     const float half_step = fixed_input ? fixed_input->scale() / 2 : INFINITY;
     for (const float x : values) {
-      if (!(std::abs(x) < Histogram::kHuge)) continue;
+      if (!is_ordinary(x)) continue;
       range.seen_min = std::min(range.seen_min, x);
       range.seen_max = std::max(range.seen_max, x);
       if (x < range.min - half_step || x > range.max + half_step) range.clipped += 1;
@@ -43,7 +43,7 @@ struct Tally {
         bytes ? twin.attributes.quantization[ops::product::kOfResult] : Quantization();
     const float step = q.scale() * twin.attributes.scale;
     for (size_t i = 0; i < expected.size(); ++i) {
-      if (!(std::abs(expected[i]) < Histogram::kHuge)) continue;
+      if (!is_ordinary(expected[i])) continue;
       const float value = bytes
                               ? static_cast<float>(actual.as<uint8_t>()[i] - q.zero_point()) * step
                               : actual.as<float>()[i];

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <vector>
 
+#include "converter/quantize/masks.h"
+
 namespace rt::converter {
 namespace {
 
@@ -36,7 +38,7 @@ double squared_error(const std::vector<Bin>& bins, Quantization quantization) {
 
 void Histogram::add(std::span<const float> values) {
   for (const float x : values) {
-    if (!(std::abs(x) < kHuge)) continue;
+    if (!is_ordinary(x)) continue;
     min_ = std::min(min_, x);
     max_ = std::max(max_, x);
     const auto bits = std::bit_cast<uint32_t>(x);

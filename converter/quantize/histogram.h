@@ -13,9 +13,7 @@ namespace rt::converter {
 /// range in advance, never rebins, and does not depend on the order of the samples.
 class Histogram {
  public:
-  /// Magnitudes from here on stand for infinity, as masks use them, and are not counted.
-  static constexpr float kHuge = 1e30F;
-
+  /// Counts only the values that is_ordinary() accepts.
   void add(std::span<const float> values);
 
   /// The least and the greatest value, with 0 always between them.

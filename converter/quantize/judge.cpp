@@ -40,8 +40,9 @@ Judge::Judge(Graph& graph, const Ranges& ranges, const MomentsByNode& moments,
 std::optional<std::string> Judge::idle_detector() const {
   for (size_t output = 0; output < judged_.size(); ++output) {
     std::vector<OutputPair> pairs(samples());
-    for (size_t i = 0; i < samples(); ++i)
+    for (size_t i = 0; i < samples(); ++i) {
       pairs[i] = {&expected_[i][output], &expected_[i][output]};
+    }
     if (finds_too_little(pairs)) return judged_[output].name;
   }
   return std::nullopt;

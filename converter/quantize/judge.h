@@ -12,8 +12,7 @@ namespace rt::converter {
 /// Runs plans on the real runtime, and compares their outputs with those of the float graph.
 class Judge {
  public:
-  /// The arguments must outlive this. The graph
-  /// is the same after each call as before it.
+  /// The arguments must outlive this. The graph is the same after each call as before it.
   Judge(Graph& graph, const Ranges& ranges, const MomentsByNode& moments,
         const std::vector<Sample>& samples);
 

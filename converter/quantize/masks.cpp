@@ -19,7 +19,7 @@ bool is_stand_in(float x) { return x <= -1e4F || x >= 1e9F; }
 bool is_mask(const Constant& constant) {
   if (constant.dtype() != DType::Float32) return false;
   const auto values = constant.as<float>();
-  return std::ranges::any_of(values, [](float x) { return std::abs(x) >= 1e30F; }) ||
+  return std::ranges::any_of(values, [](float x) { return std::abs(x) >= kHuge; }) ||
          (std::ranges::any_of(values, is_stand_in) &&
           std::ranges::all_of(values, [](float x) { return x == 0 || is_stand_in(x); }));
 }
@@ -47,7 +47,7 @@ bool passes_mask(const Node& node, size_t input) {
   const std::optional<double> number = uniform_value(node.inputs[input]);
   if (!number) return attributes.binary != BinaryFunction::Div || input == 0;
   return attributes.binary == BinaryFunction::Mul &&
-         (std::abs(*number) >= 1e30 || comes_from_integers(node.inputs[1 - input]));
+         (std::abs(*number) >= kHuge || comes_from_integers(node.inputs[1 - input]));
 }
 
 }  // namespace

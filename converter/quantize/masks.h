@@ -2,6 +2,7 @@
 // steps can span that and still tell the other elements apart.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -9,6 +10,12 @@
 #include "converter/ir/graph.h"
 
 namespace rt::converter {
+
+/// Magnitudes from here on stand for infinity.
+inline constexpr float kHuge = 1e30F;
+
+/// Whether a number is neither NaN nor huge.
+inline bool is_ordinary(float x) { return std::abs(x) < kHuge; }
 
 /// For each value, by id, whether a mask can show in it. Such a tensor must stay float.
 std::vector<bool> find_masked(const Graph& graph);

@@ -28,8 +28,9 @@ Reasons find_no_faster(const Graph& graph, const Plan& plan, const Ranges& range
     double as_float = estimated_time(*node, std::nullopt);
     double as_int8 = estimated_time(*node, choice);
     if (is_static) {
-      if (in_bytes[node->inputs[0].id()] || node->inputs[0].from(Op::Dequantize) != nullptr)
+      if (in_bytes[node->inputs[0].id()] || node->inputs[0].from(Op::Dequantize) != nullptr) {
         continue;
+      }
       // The chain of bytes would start after this layer instead of before it.
       as_int8 += quantizing_time(node->inputs[0]);
       as_float += quantizing_time(node->outputs[0]);

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "converter/quantize/histogram.h"
+#include "converter/quantize/masks.h"
 
 namespace rt::converter {
 namespace {
@@ -24,7 +24,7 @@ struct Channel {
 
   void add(float expected, float actual) {
     // What a mask hides is not compared.
-    if (!(std::abs(expected) < Histogram::kHuge)) return;
+    if (!is_ordinary(expected)) return;
     const double difference = double{actual} - expected;
     count += 1;
     sum += expected;

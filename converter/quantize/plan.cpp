@@ -9,7 +9,7 @@
 #include "converter/passes/match.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/fragile.h"
-#include "converter/quantize/histogram.h"
+#include "converter/quantize/masks.h"
 #include "converter/quantize/no_faster.h"
 #include "runtime/ops/product.h"
 
@@ -20,9 +20,7 @@ namespace {
 constexpr size_t kLeastStoredTable = 1 << 18;
 
 bool has_ordinary_floats(Value x) {
-  const auto values = x.constant()->as<float>();
-  const bool ordinary =
-      std::ranges::all_of(values, [](float w) { return std::abs(w) < Histogram::kHuge; });
+  const bool ordinary = std::ranges::all_of(x.constant()->as<float>(), is_ordinary);
   x.constant()->forget();
   return ordinary;
 }
@@ -166,8 +164,9 @@ Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& 
   if (options.mode == QuantizeMode::Auto) {
     leave_out(find_fragile(graph));
     // Ranges that are still to come would change the times.
-    if (options.calibration.empty() || !ranges.empty())
+    if (options.calibration.empty() || !ranges.empty()) {
       leave_out(find_no_faster(graph, plan, ranges));
+    }
     // With data, what these guess at is measured instead.
     if (options.calibration.empty()) {
       leave_out(find_lopsided(graph, plan));
