@@ -49,7 +49,7 @@ def write_float(folder: Path, path: Path) -> None:
 
 
 def quantized(folder: Path, name: str, kind: str) -> Path:
-    """The model as llama.cpp's own quantizer writes it."""
+    """The model as llama.cpp's own quantizer writes it. It is made once for each release."""
 
     def quantize(path: Path) -> None:
         source = path.with_suffix(".float")
@@ -60,7 +60,7 @@ def quantized(folder: Path, name: str, kind: str) -> Path:
             raise RuntimeError(f"llama.cpp could not quantize {folder}")
         source.unlink()
 
-    return models.cached(f"{name}_{kind}.gguf", quantize)
+    return models.cached(f"{name}_{kind}_{llama_cpp.__version__}.gguf", quantize)
 
 
 def load(path: Path, threads: int, *, logits_all: bool = False) -> Any:

@@ -178,7 +178,7 @@ def calibration(data: Path | None) -> Path:
 
 
 def onnxruntime_quantize(
-    source: Path, target: Path, samples: Iterable[Tensors], reduce_range: bool = False
+    source: Path, target: Path, samples: Iterable[Tensors], **options: object
 ) -> None:
     """ONNX Runtime's own static quantization: uint8 activations, int8 weights per channel."""
     from onnxruntime import quantization
@@ -195,9 +195,9 @@ def onnxruntime_quantize(
         Reader(),
         quant_format=quantization.QuantFormat.QDQ,
         per_channel=True,
-        reduce_range=reduce_range,
         activation_type=quantization.QuantType.QUInt8,
         weight_type=quantization.QuantType.QInt8,
+        **options,
     )
 
 

@@ -2,9 +2,11 @@
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +19,54 @@ Argument = str | int | Path
 Tensors = Mapping[str, NDArray[Any]]
 
 
-def attempt(program: str, *arguments: Argument) -> subprocess.CompletedProcess[str]:
-    command = [str(BIN / program), *map(str, arguments)]
+def capture(command: list[str]) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def succeeded(result: subprocess.CompletedProcess[str]) -> subprocess.CompletedProcess[str]:
+    if result.returncode != 0:
+        raise RuntimeError(f"{' '.join(result.args)} gave {result.returncode}:\n{result.stderr}")
+    return result
+
+
+def attempt(program: str, *arguments: Argument) -> subprocess.CompletedProcess[str]:
+    return capture([str(BIN / program), *map(str, arguments)])
 
 
 def call(program: str, *arguments: Argument) -> str:
     """What the program prints. It must succeed."""
-    result = attempt(program, *arguments)
-    if result.returncode != 0:
-        raise RuntimeError(f"{' '.join(result.args)} gave {result.returncode}:\n{result.stderr}")
-    return result.stdout
+    return succeeded(attempt(program, *arguments)).stdout
 
 
 def convert(source: Path, target: Path, *flags: Argument) -> Path:
     call("convert", source, "-o", target, *flags)
     return target
+
+
+@dataclass(frozen=True)
+class Conversion:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    # What it printed.
+    summary: str
+
+
+def measured_convert(source: Path, target: Path, *flags: Argument) -> Conversion:
+    """GNU time finds the peak of memory, because a direct child's starts from its parent's."""
+
+    def cpu_seconds() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    with tempfile.NamedTemporaryFile("r") as figures:
+        timer = ["time", "--format", "%e %M", "--output", figures.name]
+        command = list(map(str, [*timer, BIN / "convert", source, "-o", target, *flags]))
+        start = cpu_seconds()
+        result = succeeded(capture(command))
+        seconds, kibibytes = figures.read().split()
+    printed = result.stdout + result.stderr
+    return Conversion(float(seconds), cpu_seconds() - start, 1024 * int(kibibytes), printed)
 
 
 def input_flags(inputs: Tensors, folder: Path) -> list[str]:

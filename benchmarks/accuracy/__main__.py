@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import models, programs
-from benchmarks.accuracy import conversion, outputs, peers
+from benchmarks.accuracy import outputs, peers
 from benchmarks.accuracy.peers import PEERS
+from benchmarks.accuracy.speed import speed_over
 from benchmarks.accuracy.tasks import TASKS, Task
 from benchmarks.report import cpu_name, print_markdown
 
@@ -43,7 +44,8 @@ def task_rows(task: Task, options: argparse.Namespace, folder: Path) -> Iterator
     modes = [True, False] if task.without_data else [True]
     for with_data in [options.data == "with"] if options.data else modes:
         model = folder / f"{task.name}-{'with' if with_data else 'without'}-data.rtm"
-        cost = conversion.convert(task, model, [*task.flags(with_data), *options.flags])
+        cost = programs.measured_convert(task.source, model, *task.flags(with_data), *options.flags)
+        print(cost.summary, end="", file=sys.stderr)
         actual = outputs.librt_outputs(task, model, count)
         score = task.score(actual, outputs.float_outputs(task, count))
         print(f"  kept {score.kept} of {score.total} decisions", file=sys.stderr)
@@ -57,7 +59,7 @@ def task_rows(task: Task, options: argparse.Namespace, folder: Path) -> Iterator
             "int8": f"{programs.int8_share(model):.1%}",
         }
         if options.rounds:
-            speed = conversion.speed_over(task, model, baseline, options.rounds)
+            speed = speed_over(task, model, baseline, options.rounds)
             row["speed target"] = f"{task.target_speed:.1f}"
             row["speed"] = against(f"{speed:.2f}", speed, task.target_speed)
         yield row | {"convert s": f"{cost.seconds:.1f}", "peak MB": f"{cost.peak_bytes / 1e6:.0f}"}

@@ -67,9 +67,19 @@ def modernized(source: Path, folder: Path) -> Path:
 
 
 def onnxruntime_static(reduce_range: bool, task: Task, target: Path) -> None:
+    import onnx
+
+    # By default it quantizes every operator, which leaves a transformer no better than chance.
+    nodes = onnx.load(task.source, load_external_data=False).graph.node
+    attends = any(node.op_type == "LayerNormalization" for node in nodes)
     with tempfile.TemporaryDirectory() as folder:
-        source = modernized(task.source, Path(folder))
-        models.onnxruntime_quantize(source, target, calibration_inputs(task), reduce_range)
+        models.onnxruntime_quantize(
+            modernized(task.source, Path(folder)),
+            target,
+            calibration_inputs(task),
+            reduce_range=reduce_range,
+            op_types_to_quantize=["Conv", "Gemm", "MatMul"] if attends else None,
+        )
 
 
 def onnxruntime_dynamic(task: Task, target: Path) -> None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.arm.loops import Loop, inner_loops
+from benchmarks.report import print_markdown
 
 BUILD = Path(__file__).parents[2] / "build"
 LLVM = os.environ.get("RT_CLANG_VERSION", "22")
@@ -97,8 +98,7 @@ def simulate(kernels: KernelSet, cpu: str, instructions: list[str], figure: str)
 
 def main() -> None:
     print("Multiply-adds per cycle, estimated by llvm-mca with all data in the L1 cache.\n")
-    print("| Set | Kernel | Rows | Model | Estimate | Bound | Share |")
-    print("|---|---|--:|---|--:|--:|--:|")
+    table = [["set", "kernel", "rows", "model", "estimate", "bound", "share"]]
     spills = []
     for kernels in SETS:
         name = f"{kernels.preset} {kernels.name}"
@@ -109,10 +109,9 @@ def main() -> None:
                 cycles = simulate(kernels, cpu, loop.instructions, "Total Cycles") / ITERATIONS
                 least = simulate(kernels, cpu, loop.arithmetic, "Block RThroughput")
                 work = loop.multiply_adds * useful
-                print(
-                    f"| {name} | {kernel} | {rows} | {cpu} | {work / cycles:.1f} "
-                    f"| {work / least:.1f} | {least / cycles:.0%} |"
-                )
+                figures = [f"{work / cycles:.1f}", f"{work / least:.1f}", f"{least / cycles:.0%}"]
+                table.append([name, kernel, str(rows), cpu, *figures])
+    print_markdown(table)
     if spills:
         raise BenchError("inner loops spill registers:\n  " + "\n  ".join(spills))
 

@@ -5,8 +5,6 @@ their size on the disk that TMPDIR names.
 """
 
 import argparse
-import resource
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -37,23 +35,12 @@ class Figures:
     load_ms: float
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measure(
     source: Path, target: Path, flags: Sequence[programs.Argument], inputs: programs.Tensors
 ) -> Figures:
-    # A child of this process would start with this process's peak of memory.
-    command = ["time", "-f", "%M", programs.BIN / "convert", source, "-o", target, *flags]
-    start = cpu_seconds()
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    seconds = cpu_seconds() - start
-    if result.returncode != 0:
-        sys.exit(result.stderr)
+    cost = programs.measured_convert(source, target, *flags)
     load_ms = min(programs.bench(target, inputs, "--runs", 1)["load_ms"] for _ in range(LOADS))
-    return Figures(seconds, int(result.stderr.split()[-1]) * 1024 / 1e6, load_ms)
+    return Figures(cost.cpu_seconds, cost.peak_bytes / 1e6, load_ms)
 
 
 def measure_graph(case: str, nodes: int, rounds: int, folder: Path) -> Figures:

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from benchmarks.scaling import Network
+from benchmarks.network import Network
 
 WIDTH = 16
 # Too wide for the converter to tabulate, so that sizes stay formulas.
