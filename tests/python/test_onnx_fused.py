@@ -265,6 +265,16 @@ def test_gather_block_quantized(bits, names):
     single("GatherBlockQuantized", names, inputs, constants, bits=bits, block_size=16).check()
 
 
+def test_packed_zero_points_without_an_axis_are_refused():
+    constants = {"table": random_bytes(7, 32), "scales": normal(7, 4), "zeros": np.uint8(3)}
+    inputs = {"ids": np.array([0])}
+    attributes = {"block_size": 16, "gather_axis": 1}
+    graph = single(
+        "GatherBlockQuantized", "table ids scales zeros", inputs, constants, **attributes
+    )
+    assert "axis -1" in graph.refusal()
+
+
 def test_a_form_for_other_hardware_is_refused():
     constants = {"w": normal(8, 24), "b": normal(24)}
     graph = single(

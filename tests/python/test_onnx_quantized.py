@@ -127,6 +127,15 @@ def test_a_dynamic_linear_with_a_weight_zero_point_is_two_operators(fused):
     assert computing == ["DynamicQuantize", "Linear"]
 
 
+@pytest.mark.parametrize("zero_point", [-129, 128, 2**31 - 1])
+def test_a_zero_point_that_no_byte_holds_is_still_subtracted(zero_point):
+    x = integers(np.int8, 9)
+    constants = {"scale": np.float32(0.5), "zero": np.int32(zero_point)}
+    graph = Graph([node("DequantizeLinear", ["x", "scale", "zero"], ["y"])], {"x": x}, constants)
+    expected = (x.astype(np.int64) - zero_point) * 0.5
+    assert_close(graph.run(), [expected.astype(np.float32)])
+
+
 def test_ports_of_bytes_state_their_scale(tmp_path):
     graph = between_pairs(np.int8, [node("Add", ["a", "b"], ["y"])], {})
     report = programs.inspect(graph.convert(tmp_path))

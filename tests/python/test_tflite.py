@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from flatbuffers import flexbuffers
 from tflite_graphs import Model, Node, Tensor, litert_outputs
 
 from benchmarks import models, programs
@@ -180,7 +181,12 @@ def odd_models():
         return Tensor(np.int8([1]), type=schema.TensorType.INT4, shape=shape, scale=1)
 
     def detection(options):
-        return Node("TFLite_Detection_PostProcess", fed(1, 2, 4), custom=options)
+        inputs = fed(1, 2, 4), fed(1, 2, 3), np.ones((2, 4), np.float32)
+        return Node("TFLite_Detection_PostProcess", *inputs, custom=options)
+
+    scales = {f"{axis}_scale": 1.0 for axis in "yxhw"}
+    # A map of one key, with no zero byte to end that key.
+    endless_key = b"y\x01\x02\x01\x01\x01\x05\x04\x02\x24\x01"
 
     again = {"options": "If", "then_subgraph_index": 0}
     return {
@@ -189,6 +195,8 @@ def odd_models():
         "needs 2 bytes": Node("ADD", fed(1), nibbles(3)),
         "has 9 axes": Node("NEG", fed(*[1] * 9)),
         "its options are damaged": detection(b"\xff\xff\xff"),
+        "'y_scale' is missing": detection(endless_key),
+        "must be a count": detection(flexbuffers.Dumps(scales | {"num_classes": 1e20})),
     }
 
 
