@@ -48,8 +48,9 @@ ZipArchive::ZipArchive(const std::filesystem::path& path)
   const std::string cause = zip_error_strerror(&error);
   zip_error_fini(&error);
   // The list of entries comes last, so it is what a download that broke off lacks.
-  if (read_start(path).starts_with("PK"))
+  if (read_start(path).starts_with("PK")) {
     refuse_damaged(path_, "its list of entries is unreadable");
+  }
   fail("cannot open '{}': {}; check the path, and that the file is whole", path_, cause);
 }
 

@@ -117,8 +117,9 @@ bool apply(const Node& node, Channels& channels) {
 std::optional<Channels> trace(Value x, Value pixels) {
   if (x == pixels) {
     Channels channels;
-    for (int64_t c = 0; c < pixels.size(3).value(); ++c)
+    for (int64_t c = 0; c < pixels.size(3).value(); ++c) {
       channels.push_back({static_cast<size_t>(c)});
+    }
     return channels;
   }
   const Node* node = x.producer();

@@ -65,8 +65,9 @@ Candidate find_image(const Graph& graph) {
 }
 
 void spread(const std::vector<float>& given, std::array<float, 3>& numbers) {
-  for (size_t c = 0; c < numbers.size() && !given.empty(); ++c)
+  for (size_t c = 0; c < numbers.size() && !given.empty(); ++c) {
     numbers[c] = given[c % given.size()];
+  }
 }
 
 /// With the fewest digits that give the same floats back, and no exponent.

@@ -136,8 +136,9 @@ Value pad(Value x, const std::vector<Size>& before, const std::vector<Size>& aft
     fail("padding for {} axes does not fit {}", before.size(), to_string(x.shape()));
   }
   Node node = {.op = Op::Pad, .inputs = {x, reshape(value, {})}};
-  for (size_t i = 0; i < before.size(); ++i)
+  for (size_t i = 0; i < before.size(); ++i) {
     node.sizes.insert(node.sizes.end(), {before[i], after[i]});
+  }
   return x.graph().add(node);
 }
 

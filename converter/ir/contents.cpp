@@ -70,8 +70,9 @@ size_t source_index(size_t index, const Sizes& result, const Sizes& source) {
 }
 
 Size divide_toward_zero(Size a, Size b) {
-  if (range_of(b).min < 0)
+  if (range_of(b).min < 0) {
     return range_of(b).max <= 0 ? 0 - divide_toward_zero(a, 0 - b) : Size::kInvalid;
+  }
   return max(a, 0) / b - max(0 - a, 0) / b;
 }
 

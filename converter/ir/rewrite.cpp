@@ -43,8 +43,9 @@ class Rewriter {
   }
 
   std::unique_ptr<Graph> run(const Rule& rule) {
-    while (graph_->inputs.size() < old_.inputs.size())
+    while (graph_->inputs.size() < old_.inputs.size()) {
       copy_input(old_.inputs[graph_->inputs.size()]);
+    }
     for (const State& state : old_.states) {
       bind(state.current, graph_->placeholder(state.current.type()));
     }

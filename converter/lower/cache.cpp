@@ -23,8 +23,9 @@ Cache::Cache(Graph& graph, int context, Size tokens)
   const auto existing = std::ranges::find(graph.states, context, &State::context);
   if (existing != graph.states.end()) {
     count_ = existing->current;
-    if (existing->next != length())
+    if (existing->next != length()) {
       fail("the layers of a decoder take different numbers of tokens");
+    }
     return;
   }
   count_ = graph.placeholder({DType::Int64, {}});

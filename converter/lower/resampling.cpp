@@ -182,8 +182,9 @@ Value resize(Value x, std::vector<ResizedAxis> axes, const Resizing& how) {
 }
 
 Size scaled_size(Size size, float scale) {
-  if (!(scale > 0 && scale < 0x1p24F))
+  if (!(scale > 0 && scale < 0x1p24F)) {
     fail("a scale must be above 0 and below 2^24, not {}", scale);
+  }
   if (size.known()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
   // A formula needs a fraction: the simplest that rounds to this float, such as 7/10 for 0.7.
   constexpr int64_t kFinest = 1 << 24;

@@ -188,8 +188,9 @@ Value deformable_convolution(Value x, Value weights, Value bias, const Window& w
         flatten_at(slice(offsets, 2, axis - 2, 1) + reshape(regular, {taps, 1, outputs}), 1));
   }
   Value patches = sample(reshape(x, images), coordinates, {});
-  if (deformation.mask)
+  if (deformation.mask) {
     patches = patches * reshape(deformation.mask, {images[0], taps * outputs, 1});
+  }
 
   patches = reshape(move_axis(patches, 2, 1), {x.size(0), x.size(1) * taps, outputs});
   const Value flat = reshape(weights, {weights.size(0), weights.size(1) * taps, 1});

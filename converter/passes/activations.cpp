@@ -20,8 +20,9 @@ const Constant& probes() {
   static const Constant points = [] {
     std::vector<float> values;
     for (int i = -100; i <= 100; ++i) values.push_back(static_cast<float>(i) * 0.0773F);
-    for (const float far : {12.0F, 30.0F, 200.0F, 1e4F, 1e9F})
+    for (const float far : {12.0F, 30.0F, 200.0F, 1e4F, 1e9F}) {
       values.insert(values.end(), {far, -far});
+    }
     return Constant({std::ssize(values)}, values);
   }();
   return points;

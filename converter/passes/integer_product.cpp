@@ -52,8 +52,9 @@ Value add_with_weights(Node node, Value bytes, IntegerWeights weights) {
   node.inputs[product::kInput] = bytes;
   node.inputs[product::kWeights] = graph.constant(std::move(weights.values));
   node.set_input(product::kScales, vector_of(graph, weights.scales));
-  if (!weights.zeros.empty())
+  if (!weights.zeros.empty()) {
     node.set_input(product::kWeightZeros, vector_of(graph, weights.zeros));
+  }
   return graph.add(std::move(node));
 }
 
@@ -116,8 +117,9 @@ Value integer_recurrence(const Node& recurrent, IntegerWeights weights) {
   Node node = recurrent;
   node.set_input(operands::kWeightSums, vector_of(graph, channel_sums(weights)));
   node.set_input(operands::kScales, vector_of(graph, weights.scales));
-  if (!weights.zeros.empty())
+  if (!weights.zeros.empty()) {
     node.set_input(operands::kWeightZeros, vector_of(graph, weights.zeros));
+  }
   node.set_input(operands::kWeights, graph.constant(std::move(weights.values)));
   return graph.add(std::move(node));
 }

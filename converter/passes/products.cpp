@@ -53,8 +53,9 @@ bool absorb_input_scale(Node& product, Value factor, const Sizes& shape) {
   if (const Node* both = from_binary(unreshaped(factor), BinaryFunction::Mul)) {
     for (size_t side = 0; side < 2 && number == factor; ++side) {
       const Value constant = both->inputs[side];
-      if (both->inputs[1 - side].shape().elements() != 1 || constant.constant() == nullptr)
+      if (both->inputs[1 - side].shape().elements() != 1 || constant.constant() == nullptr) {
         continue;
+      }
       const Value vector =
           per_channel(reshape(constant, factor.shape()), shape, product.outputs[0].size(-1));
       if (!vector) continue;
@@ -145,11 +146,13 @@ Value fuse_binary(const Node& node, const Sweep& sweep) {
   for (const size_t side : {first, 1 - first}) {
     const Value x = node.inputs[side];
     const Node* product = open_product(x, sweep);
-    if (product == nullptr || x.type() != node.outputs[0].type() || (side == 1 && !commutes))
+    if (product == nullptr || x.type() != node.outputs[0].type() || (side == 1 && !commutes)) {
       continue;
+    }
     Node fused = *product;
-    if (absorb_operand(fused, function, node.inputs[1 - side], x.shape()))
+    if (absorb_operand(fused, function, node.inputs[1 - side], x.shape())) {
       return finish(fused, node, x.shape());
+    }
   }
   return fuse_distant_bias(node, sweep);
 }

@@ -12,8 +12,9 @@ namespace {
 template <class T>
 std::vector<T> untransposed(const std::vector<T>& entries, const Axes& axes, size_t width = 1) {
   std::vector<T> result(entries.size());
-  for (size_t i = 0; i < entries.size(); ++i)
+  for (size_t i = 0; i < entries.size(); ++i) {
     result[axes[i / width] * width + i % width] = entries[i];
+  }
   return result;
 }
 
@@ -131,11 +132,13 @@ Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
     case Op::Reduce:
       for (int& axis : attributes.axes) axis = axes[axis];
       // An index over several axes counts them in their order.
-      if (attributes.reduction >= Reduction::ArgMax && !std::ranges::is_sorted(attributes.axes))
+      if (attributes.reduction >= Reduction::ArgMax && !std::ranges::is_sorted(attributes.axes)) {
         return {};
+      }
       std::ranges::sort(attributes.axes);
-      if (attributes.axes.back() - attributes.axes.front() >= std::ssize(attributes.axes))
+      if (attributes.axes.back() - attributes.axes.front() >= std::ssize(attributes.axes)) {
         return {};
+      }
       break;
     case Op::Softmax:
     case Op::LayerNorm:

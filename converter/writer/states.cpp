@@ -22,8 +22,9 @@ std::vector<bool> find_caches(const Graph& graph) {
 void copy_results_of_states(Graph& graph) {
   const std::vector<bool> caches = find_caches(graph);
   std::vector<bool> is_replaced(graph.value_count());
-  for (const State& state : graph.states)
+  for (const State& state : graph.states) {
     is_replaced[state.current.id()] = !caches[state.current.id()];
+  }
   const auto detach = [&](Value& result) {
     if (is_replaced[result.id()]) result = graph.copy(result);
   };

@@ -55,8 +55,9 @@ class GraphWriter {
     for (const auto& [name, range] : graph_.algebra()->dimensions()) {
       append(file_.dimensions, {.name = name, .min = range.min, .max = range.max});
     }
-    for (const auto& [key, value] : graph_.metadata)
+    for (const auto& [key, value] : graph_.metadata) {
       append(file_.metadata, {.key = key, .value = value});
+    }
     for (const schema::ConstantT& entry : weights.entries()) append(file_.constants, entry);
     file_.expressions = expressions_.expressions();
     file_.arena_bytes = plan_.arena_bytes;
@@ -78,8 +79,9 @@ class GraphWriter {
     schema::TensorT tensor = {.dtype = static_cast<schema::DType>(value.dtype()),
                               .offset = plan_[value].offset,
                               .capacity = plan_[value].bytes};
-    for (const Size size : value.shape())
+    for (const Size size : value.shape()) {
       tensor.shape.push_back(static_cast<int32_t>(at_largest(size)));
+    }
     append(file_.tensors, std::move(tensor));
   }
 

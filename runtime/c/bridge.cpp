@@ -81,7 +81,8 @@ const char* rt_dtype_name(rt_dtype dtype) {
 size_t rt_shape_elements(const rt_shape* shape) {
   if (shape == nullptr || shape->rank > RT_MAX_RANK) return 0;
   size_t elements = 1;
-  for (size_t axis = 0; axis < shape->rank; ++axis)
+  for (size_t axis = 0; axis < shape->rank; ++axis) {
     elements *= static_cast<size_t>(shape->sizes[axis]);
+  }
   return elements;
 }

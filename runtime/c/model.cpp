@@ -32,8 +32,9 @@ rt_port_info describe(const PortInfo& port) {
                        .max_shape = to_c(port.max_shape),
                        .scale = port.scale,
                        .zero_point = port.zero_point};
-  for (size_t axis = 0; axis < kMaxRank; ++axis)
+  for (size_t axis = 0; axis < kMaxRank; ++axis) {
     info.dimensions[axis] = to_c(port.dimensions[axis]);
+  }
   return info;
 }
 

@@ -27,8 +27,9 @@ bool is_free(const File& file, int32_t dimension) {
     }
   }
   for (const schema::Node* node : *file.graph().nodes()) {
-    if (node->op() == schema::Op::Trim && node->attributes()->dimension() == dimension)
+    if (node->op() == schema::Op::Trim && node->attributes()->dimension() == dimension) {
       return false;
+    }
   }
   return true;
 }

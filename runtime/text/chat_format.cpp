@@ -40,8 +40,9 @@ Status refusal(std::string_view reason) {
 }  // namespace
 
 Result<ChatFormat> ChatFormat::from_template(std::string_view jinja, std::string_view bos_token) {
-  if (text::find_invalid_utf8(jinja) || text::find_invalid_utf8(bos_token))
+  if (text::find_invalid_utf8(jinja) || text::find_invalid_utf8(bos_token)) {
     return refusal("is not UTF-8");
+  }
   return text::using_heap([&] { return recognize(jinja, bos_token); });
 }
 

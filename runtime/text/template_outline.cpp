@@ -80,8 +80,9 @@ TemplateOutline outline_template(std::string_view jinja) {
     const std::string_view word = kind == '%' ? first_word(tag.code) : "";
     const bool ends = for_tools.size() > 1 && (word == "elif" || word == "else" || word == "endif");
     if (ends) for_tools.pop_back();
-    if (word == "if" || (ends && word != "endif"))
+    if (word == "if" || (ends && word != "endif")) {
       for_tools.push_back(hidden() || needs_tools(tag));
+    }
     if (kind == '#' || hidden() || contains(tag.code, "raise_exception")) continue;
     outline.texts.insert(outline.texts.end(), tag.texts.begin(), tag.texts.end());
     outline.code += tag.code;

@@ -107,8 +107,9 @@ std::vector<std::string> assign_files(const Model& model, std::span<const std::s
     *vacant = file;
   }
   for (size_t i = 0; i < files.size(); ++i) {
-    if (files[i].empty())
+    if (files[i].empty()) {
       refuse(model, "input '" + printable(model.input(i).name) + "' is missing");
+    }
   }
   return files;
 }

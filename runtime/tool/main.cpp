@@ -39,8 +39,9 @@ uint64_t read_amount(const char* flag, const std::string& text) {
   uint64_t amount = 0;
   const std::from_chars_result read = std::from_chars(text.data(), end, amount);
   bool valid = read.ec == std::errc() && read.ptr == end;
-  for (size_t i = 0; i < power; ++i)
+  for (size_t i = 0; i < power; ++i) {
     valid = !__builtin_mul_overflow(amount, 1000, &amount) && valid;
+  }
   if (!valid) throw CLI::ValidationError(flag, "give a whole number, such as 500000 or 500K");
   return amount;
 }
@@ -88,8 +89,9 @@ void add_generate_options(CLI::App& parser, Options& options) {
       ->type_name("FILE")
       ->excludes(prompt);
   parser.callback([&options, prompt] {
-    if (prompt->empty() && !options.prompt_file)
+    if (prompt->empty() && !options.prompt_file) {
       throw CLI::RequiredError("--prompt or --prompt-file");
+    }
     generate(options);
   });
   CLI::Option* chat = parser.add_flag("--chat", options.chat, "Answer the prompt as an assistant");

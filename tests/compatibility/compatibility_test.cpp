@@ -56,8 +56,9 @@ TEST_CASE("they give the recorded bytes on every kernel set") {
 }
 
 TEST_CASE("their content hashes hold, and show a changed weight") {
-  for (const auto& entry : recordings())
+  for (const auto& entry : recordings()) {
     CHECK(Recording(path_of(entry.first)).model().check_hash().ok());
+  }
 
   const std::vector<std::byte> file = io::read_file(path_of("classifier") / "model.rtm");
   alignas(16) std::array<std::byte, 8192> copy = {};

@@ -111,8 +111,9 @@ class Mutator {
     };
     for (int32_t* size : sizes) *size = static_cast<int32_t>(rescaled(*size));
     for (const auto& dimension : graph_.dimensions) dimension->max = rescaled(dimension->max);
-    for (schema::Expression& e : graph_.expressions)
+    for (schema::Expression& e : graph_.expressions) {
       e = {rescaled(e.value()), e.a(), e.b(), e.op()};
+    }
   }
 
   void change_expression(schema::Expression& expression) {

@@ -52,8 +52,9 @@ class Mutator {
     const int kind = dice_.below(32);
     if (nodes_.empty() || kind < 2) return append_node();
     if (kind < 9 && !tensors_.empty()) return change_tensor(*dice_.pick(tensors_));
-    if (kind < 14 && main_.input_size() > 0)
+    if (kind < 14 && main_.input_size() > 0) {
       return change_input(dice_.pick(*main_.mutable_input()));
+    }
     proto::Node& node = *dice_.pick(nodes_);
     if (kind < 22 && node.attribute_size() > 0) {
       return change_attribute(dice_.pick(*node.mutable_attribute()));
@@ -371,8 +372,9 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* data, size_t size,
   Dice dice(seed);
   proto::Model model;
   proto::Model other;
-  if (!dice.one_in(3) || !parse(model, data, size) || !parse(other, other_data, other_size))
+  if (!dice.one_in(3) || !parse(model, data, size) || !parse(other, other_data, other_size)) {
     return 0;
+  }
   Mutator(model, dice).cross(other);
   return serialize(model, out, max_size);
 }

@@ -194,8 +194,9 @@ TEST_CASE("byte kernels follow their formulas at every length") {
     std::vector<uint8_t> expected(length);
 
     for (const bool divide : {false, true}) {
-      for (size_t i = 0; i < length; ++i)
+      for (size_t i = 0; i < length; ++i) {
         expected[i] = quantized(divide ? x[i] / 0.1F : x[i] * (1 / 0.1F), 100);
+      }
       check_same(on_every_set<uint8_t>(length,
                                        [&](const Context& context, uint8_t* y) {
                                          kernels::quantize(context, x.data(), y, length, scales[0],
@@ -332,8 +333,9 @@ TEST_CASE("dynamic quantization follows ONNX in each row") {
       const uint8_t zero_point = quantized(-low / scale, 0);
       expected_scales.push_back(scale);
       expected_zero_points.push_back(zero_point);
-      for (size_t i = 0; i < count; ++i)
+      for (size_t i = 0; i < count; ++i) {
         expected.push_back(quantized(values[i] / scale, zero_point));
+      }
     }
     check_same(on_every_set<uint8_t>(x.size(),
                                      [&](const Context& context, uint8_t* y) {

@@ -36,8 +36,9 @@ template <class T>
 void check_same(const std::vector<T>& actual, const std::vector<T>& expected) {
   REQUIRE(actual.size() == expected.size());
   for (size_t i = 0; i < actual.size(); ++i) {
-    if (!same_bits(actual[i], expected[i]))
+    if (!same_bits(actual[i], expected[i])) {
       FAIL("element ", i, " is ", +actual[i], ", not ", +expected[i]);
+    }
   }
 }
 

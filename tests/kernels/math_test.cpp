@@ -37,8 +37,9 @@ std::vector<T> apply(Binary function, const std::vector<float>& left,
 /// In units of the last place of the exact result.
 double error_of(float actual, double exact) {
   const auto rounded = static_cast<float>(exact);
-  if (!std::isfinite(rounded) || !std::isfinite(actual))
+  if (!std::isfinite(rounded) || !std::isfinite(actual)) {
     return same_bits(actual, rounded) ? 0 : kInf;
+  }
   const int exponent = exact == 0 ? -126 : std::max(std::ilogb(exact), -126);
   return std::abs(actual - exact) / std::ldexp(1.0, exponent - 23);
 }
@@ -158,8 +159,9 @@ TEST_CASE("functions of two floats agree with C, special cases included") {
       {Binary::Max, [](float x, float y) { return std::isnan(x) || x > y ? x : y; }},
       {Binary::Prelu, [](float x, float y) { return x >= 0 ? x : x * y; }},
   };
-  for (const auto& [function, reference] : exact)
+  for (const auto& [function, reference] : exact) {
     check_same(apply<float>(function, a, b), expect(reference));
+  }
 
   const auto powers = apply<float>(Binary::Pow, a, b);
   const auto equal = apply<uint8_t>(Binary::Equal, a, b);

@@ -35,8 +35,9 @@ TEST_CASE("softmax works in place at every length, and a row without a number gi
     for (const bool logarithm : {false, true}) {
       std::vector<double> expected;
       for (const float* row = x.data(); row != x.data() + x.size(); row += count) {
-        for (const double v : log_softmax({row, row + count}))
+        for (const double v : log_softmax({row, row + count})) {
           expected.push_back(logarithm ? v : std::exp(v));
+        }
       }
       check_close(on_every_set<float>(x.size(),
                                       [&](const Context& context, float* y) {
@@ -142,8 +143,9 @@ void append_attention(const kernels::Attention& job, size_t batch, size_t query,
   scores = log_softmax(scores);
   for (size_t e = 0; e < job.value_size; ++e) {
     double sum = 0;
-    for (size_t s = 0; s < job.keys; ++s)
+    for (size_t s = 0; s < job.keys; ++s) {
       sum += std::exp(scores[s]) * job.value.at(batch, group, s)[e];
+    }
     results.push_back(zero ? 0 : sum);
   }
 }

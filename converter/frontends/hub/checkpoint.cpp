@@ -97,8 +97,9 @@ void Checkpoint::add_file(const fs::path& path) {
          size, needed);
   };
   require_size(kLengthBytes + 1);
-  if (!is_safetensors(start))
+  if (!is_safetensors(start)) {
     fail("{} is not a safetensors file; download it again", path.string());
+  }
   uint64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);
   if (length > kLongestHeader) {

@@ -29,8 +29,9 @@ Object sequence_of(Values values) {
 }
 
 Value tensor_of(const Object& object) {
-  if (!object.tensor)
+  if (!object.tensor) {
     fail("{} stands where a tensor is needed", object.sequence ? "a sequence" : "nothing");
+  }
   return object.tensor;
 }
 
@@ -95,8 +96,9 @@ std::string Call::text(std::string_view name, std::optional<std::string> fallbac
 Integers Call::integers(std::string_view name, std::optional<Integers> fallback) const {
   const Attribute* found = attribute(name);
   if (found == nullptr && !fallback) fail("the attribute '{}' is missing", name);
-  if (found != nullptr && !found->floats.empty())
+  if (found != nullptr && !found->floats.empty()) {
     fail("the attribute '{}' has the wrong type", name);
+  }
   if (found == nullptr) return *fallback;
   Budget::spend_steps(found->ints.size());
   return found->ints;

@@ -116,8 +116,9 @@ Body read_body(proto::Graph& graph) {
   Body body;
   for (const auto& input : graph.input()) body.inputs.push_back(read_value_info(input));
   for (const auto& output : graph.output()) body.outputs.push_back(read_value_info(output));
-  for (auto& tensor : *graph.mutable_initializer())
+  for (auto& tensor : *graph.mutable_initializer()) {
     body.initializers.push_back(read_tensor(tensor));
+  }
   read_nodes(*graph.mutable_node(), body);
   return body;
 }

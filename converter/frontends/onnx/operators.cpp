@@ -47,8 +47,9 @@ const Table* table_of(std::string_view domain) {
 Objects Operator::lower(const Call& call) const {
   if (objects_ != nullptr) return objects_(call);
   Objects results;
-  for (const Value value : one_ != nullptr ? Values{one_(call)} : several_(call))
+  for (const Value value : one_ != nullptr ? Values{one_(call)} : several_(call)) {
     results.push_back({value});
+  }
   return results;
 }
 

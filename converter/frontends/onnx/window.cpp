@@ -5,8 +5,9 @@
 namespace rt::converter::onnx {
 
 lower::Window read_window(const Call& call, Value x, Value weights) {
-  if (x.rank() < 3)
+  if (x.rank() < 3) {
     fail("needs a batch, channels and a spatial axis, not {}", to_string(x.shape()));
+  }
   const size_t count = x.rank() - 2;
   const auto list = [&](std::string_view name, size_t length, Integers fallback) {
     Integers numbers = call.integers(name, Integers());

@@ -102,8 +102,9 @@ int Call::axis(Key key, int64_t fallback) const {
 
 Axes Call::axes(Key key) const {
   Axes all;
-  for (const int64_t given : integers(key))
+  for (const int64_t given : integers(key)) {
     all.push_back(normalize_axis(given, std::max(self().rank(), 1)));
+  }
   return all;
 }
 

@@ -90,8 +90,9 @@ class Importer {
     }
     std::vector<DeclaredOutput> outputs = user_outputs();
     for (const auto& [input, output] : options.states) {
-      if (input == output && changes_.owners.contains(input))
+      if (input == output && changes_.owners.contains(input)) {
         outputs.push_back({input, final_value(input)});
+      }
     }
     ports.declare_outputs(outputs);
   }
@@ -103,8 +104,9 @@ class Importer {
   Tensor& tensor(const std::string& name) {
     if (!names_.contains(name)) {
       const auto weight = program_.weights.find(name);
-      if (weight == program_.weights.end())
+      if (weight == program_.weights.end()) {
         fail("nothing computes the value '{}'; export the model again", name);
+      }
       bind(name, graph_.constant(weights_.read(weight->second)));
     }
     return *names_.at(name);

@@ -73,9 +73,10 @@ std::string node_name(std::string_view function, const Operation& op) {
 
 Tensors Inliner::run_function(std::string_view name, const Tensors& arguments) {
   const auto entry = module.functions.find(name);
-  if (entry == module.functions.end())
+  if (entry == module.functions.end()) {
     fail("the module has no function @{}, as if it were cut off; download or export it again",
          name);
+  }
   return run(entry->second.body, arguments, {.function = name});
 }
 

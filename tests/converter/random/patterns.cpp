@@ -297,8 +297,9 @@ Value pool(Draft& d, Value x) {
 }
 
 Value mean_of(Draft& d, Value x, int axis) {
-  if (!is_fixed(x.size(axis)) || d.chance(60))
+  if (!is_fixed(x.size(axis)) || d.chance(60)) {
     return d.leak(reduce(Reduction::Mean, x, {axis}, true));
+  }
   const Value sum = d.leak(reduce(Reduction::Sum, x, {axis}, true));
   return times(d, sum, 1.0 / static_cast<double>(x.size(axis).value()));
 }

@@ -20,8 +20,9 @@ class Shaker final : public Observer {
   void shake(const TensorView& tensor, float largest = 0) {
     if (tensor.dtype != DType::Float32) return;
     const std::span values(const_cast<float*>(tensor.as<float>().data()), tensor.elements());
-    for (const float x : values)
+    for (const float x : values) {
       largest = std::isfinite(x) ? std::max(largest, std::abs(x)) : largest;
+    }
     for (float& x : values) {
       x *= 1 + noise_.of_element * random_.real();
       x += noise_.of_largest * largest * random_.real();
@@ -47,8 +48,9 @@ double distance(const Constant& a, const Constant& b) {
   const std::vector<double> y = numbers_of(b);
   double squares = 0;
   for (size_t i = 0; i < x.size(); ++i) {
-    if (x[i] != y[i] && !(std::isnan(x[i]) && std::isnan(y[i])))
+    if (x[i] != y[i] && !(std::isnan(x[i]) && std::isnan(y[i]))) {
       squares += std::pow(x[i] - y[i], 2);
+    }
   }
   return std::isnan(squares) ? INFINITY : std::sqrt(squares);
 }

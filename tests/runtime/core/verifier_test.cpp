@@ -144,8 +144,9 @@ TEST_CASE("a damaged file is refused, or runs within its memory") {
 TEST_CASE("a node with any operator and attributes is refused, or runs within its memory") {
   Random random;
   const auto any = [&]<class T>(T& field, T last) {
-    if (random.integer(0, 2) == 0)
+    if (random.integer(0, 2) == 0) {
       field = static_cast<T>(random.integer(0, static_cast<int>(last)));
+    }
   };
   const auto scramble = [&](schema::GraphT& graph) {
     schema::NodeT& node = *graph.nodes.back();

@@ -84,8 +84,9 @@ void write_examples<Op::Reduce>(Author& a) {
   });
   a.expect(reduce(Reduction::ArgMax, x, {3}, false), DType::Int64, {2, 3, 4}, [&](const Index& i) {
     int best = 0;
-    for (int k = 1; k < 5; ++k)
+    for (int k = 1; k < 5; ++k) {
       best = x(i[0], i[1], i[2], k) > x(i[0], i[1], i[2], best) ? k : best;
+    }
     return best;
   });
   a.expect_near(reduce(Reduction::Product, a.floats({2, 0}), {1}, false), {2},

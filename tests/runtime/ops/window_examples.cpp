@@ -91,8 +91,9 @@ void write_examples<Op::Pool>(Author& a) {
   node.attributes.ceil_mode = true;
   a.expect(a.graph.add(node), DType::Float32, {2, 4, 4, 5}, [&](const Index& i) {
     double most = -1;
-    for (int tap = 0; tap < kTaps; ++tap)
+    for (int tap = 0; tap < kTaps; ++tap) {
       most = std::max(most, tap_of(x, i, tap, i[3]).value_or(-1));
+    }
     return most;
   });
 

@@ -137,8 +137,9 @@ Objects map_sequence(const Call& call) {
     Objects arguments;
     for (size_t i = 0; i < call.input_count(); ++i) {
       const Object given = call.object(i);
-      if (given.sequence && given.sequence->size() != length)
+      if (given.sequence && given.sequence->size() != length) {
         fail("its sequences differ in length");
+      }
       arguments.push_back({given.sequence ? (*given.sequence)[round] : given.tensor});
     }
     rounds.take(call.inline_body("body", arguments));

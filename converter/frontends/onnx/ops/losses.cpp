@@ -15,8 +15,9 @@ Value negative_log_likelihood(const Call& call, Value log_probabilities) {
     labels = select(counts, labels, scalar_like(labels, 0));
   }
   Value weights = cast(counts, DType::Float32);
-  if (const Value of_class = call.optional_input(2))
+  if (const Value of_class = call.optional_input(2)) {
     weights = weights * gather(of_class, labels, 0);
+  }
   const Value picked =
       squeeze(lower::gather_elements(log_probabilities, unsqueeze(labels, 1), 1), 1);
   const Value losses = select(counts, 0 - picked * weights, scalar_like(picked, 0));

@@ -9,14 +9,16 @@ namespace {
 
 int64_t positive(const Call& call, size_t index, std::string_view name) {
   const int64_t number = call.number(index, name);
-  if (number < 1 || number > INT32_MAX)
+  if (number < 1 || number > INT32_MAX) {
     fail("its '{}' must be from 1 to {}, not {}", name, INT32_MAX, number);
+  }
   return number;
 }
 
 int64_t fixed_length(Size length) {
-  if (!length.known())
+  if (!length.known()) {
     fail("its length is {}, but must be fixed; use --dim NAME=N", to_string(length));
+  }
   return length.value();
 }
 

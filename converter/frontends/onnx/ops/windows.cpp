@@ -85,8 +85,9 @@ Value col2im(const Call& call) {
     fail("its block, strides, dilations and pads do not fit an image of {} axes", count);
   }
   lower::Window window;
-  for (size_t i = 0; i < count; ++i)
+  for (size_t i = 0; i < count; ++i) {
     window.push_back({block[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  }
   return lower::overlap_add(call.input(0), image, window);
 }
 

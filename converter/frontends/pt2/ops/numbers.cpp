@@ -17,8 +17,9 @@ bool are_sizes(const Call& call) {
 
 template <Arithmetic kOnSizes, BinaryFunction kOnValues>
 Value arithmetic(const Call& call) {
-  if (are_sizes(call))
+  if (are_sizes(call)) {
     return size_scalar(call.graph(), apply(kOnSizes, call.size(0), call.size(1)));
+  }
   if (is_float(call.tensor(0).dtype()) || is_float(call.tensor(1).dtype())) {
     return binary(kOnValues, as_real(call, 0), as_real(call, 1));
   }

@@ -42,8 +42,9 @@ struct Key {
 /// The operands that decide the order, the most significant first.
 std::vector<Key> find_keys(const Call& call) {
   Tensors zeros;
-  for (const Tensor& each : call.operands)
+  for (const Tensor& each : call.operands) {
     zeros.insert(zeros.end(), 2, scalar_like(each.narrow, 0));
+  }
   std::vector<Key> keys;
   for (size_t i = 0; i < call.operands.size(); ++i) {
     const auto answer_with_one_at = [&](size_t side) {

@@ -142,8 +142,9 @@ Tensors reduce_axes(const Call& call) {
 
   lower::Window whole(x.rank());
   for (const int axis : axes) {
-    if (!x.size(axis).known())
+    if (!x.size(axis).known()) {
       fail("with this region, axis {} must be fixed by --dim NAME=N", axis);
+    }
     whole[axis].taps = x.size(axis).value();
   }
   results = fold_windows(call, in, whole);

@@ -117,8 +117,9 @@ Value embedding_lookup(const Call& call) {
   const Tensor& table = call.tensor(1);
   const Value indices = call.stored(0);
   const Value rows = gather(call.stored(1), indices, 0);
-  if (!is_quantized(table) || table.quantization->scale.size() == 1)
+  if (!is_quantized(table) || table.quantization->scale.size() == 1) {
     return real_numbers(table, rows);
+  }
   if (table.quantization->quantized_dimension != 0) return gather(call.input(1), indices, 0);
   const auto of_rows = [&](const auto& numbers) {
     const Value all = call.graph().constant(Constant({std::ssize(numbers)}, numbers));
