@@ -21,6 +21,10 @@ option(RT_BUILD_BENCHMARKS "Build the kernel benchmarks; they need the tests too
 option(RT_FUZZ "Instrument for libFuzzer and link the programs of tests/fuzz; it needs Clang" OFF)
 option(RT_INSTALL "Add rules for cmake --install" ${hosted})
 option(RT_WERROR "Treat warnings as errors" OFF)
+if(RT_BUILD_CONVERTER)
+  # It tries each tokenizer and chat template with the device's own code.
+  set(RT_BUILD_TEXT ON)
+endif()
 
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)

@@ -1,6 +1,7 @@
 # Each of these targets first installs whatever it needs on Debian or Ubuntu.
 #   make demo    converts MiniLM and ranks sentences with it
-#   make test    runs the C++ suites and the comparisons with other runtimes
+#   make check   runs the C++ suites; it needs no network, Python packages or test data
+#   make test    runs those and the comparisons with other runtimes
 #   make test-package  installs and packs librt, and builds apps with it outside the clone
 #   make test-toolchain  builds and tests with the compiler in CXX and the libraries in LIBRARIES
 #   make install installs the libraries and tools under PREFIX
@@ -11,30 +12,35 @@
 #   make bench-scaling  checks that time grows no faster than the work
 #   make bench-growth  checks that converting and loading grow no faster than the model
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
+#   make accuracy-no-data  compares conversions without data with their sources; needs it too
 #   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
+#   make board-libraries  fetches the libraries that a board's rt links for photos and text
 #   make fuzz    fuzzes every reader of files briefly, from the seeds that `make test` leaves
 #   make lint    checks format, naming, types and the direction of includes
 #   make tools   builds convert and rt into build/release/bin
 #   make build   builds everything into build/release/bin
 # CMAKE_FLAGS, PYTEST_FLAGS, FUZZ_FLAGS, BENCH_FLAGS and ACCURACY_FLAGS are passed on. Models and
-# the Python environment are kept outside the clone, in CACHE.
+# the Python environments are kept outside the clone, in CACHE.
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/librt
 VENV := $(CACHE)/venv
+PEERS := $(CACHE)/peers-venv
 MINILM := $(CACHE)/models/minilm
 MINILM_URL := https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main
 BIN := build/release/bin
 DEMO := build/demo
 PREFIX ?= /usr/local
 
+PHOTO_PACKAGES := libturbojpeg0-dev libpng-dev zlib1g-dev libwebp-dev libexif-dev
 BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
-  libutf8proc-dev libpcre2-dev libsimde-dev pkg-config
+  libutf8proc-dev libpcre2-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \
+  libutfcpp-dev libtiff-dev $(PHOTO_PACKAGES)
 CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
-BOARD_PACKAGES := libpcre2-dev libutf8proc-dev
+BOARD_PACKAGES := libpcre2-dev libutf8proc-dev $(PHOTO_PACKAGES)
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 export RT_CLANG_VERSION ?= 22
 CLANG_PACKAGES := clang-$(RT_CLANG_VERSION) libclang-rt-$(RT_CLANG_VERSION)-dev
@@ -44,7 +50,8 @@ CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
-  bench-growth fuzz test-package test-toolchain install package build configure python tools installed peers
+  bench-growth fuzz test-package test-toolchain install package build configure python tools installed \
+  quantizers peers accuracy-no-data check board-libraries
 .NOTPARALLEL:
 
 demo: configure
@@ -58,8 +65,10 @@ demo: configure
 	  --dim sequence_length=1:256 --tokenizer "$(MINILM)/tokenizer.json"
 	$(BIN)/semantic_search $(DEMO)/minilm-float.rtm $(DEMO)/minilm-int8.rtm
 
-test: build python
+check: build
 	ctest --preset release --parallel $$(nproc)
+
+test: check python
 	OMP_WAIT_POLICY=passive "$(VENV)/bin/python" -m pytest -n auto --maxprocesses 4 --dist loadfile \
 	  $(PYTEST_FLAGS)
 
@@ -83,11 +92,13 @@ package: installed
 	@cmake/install_packages.sh file
 	cd build/release && cpack
 
-# tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
-cross: configure python
-	@cmake/install_packages.sh $(CROSS_PACKAGES)
+board-libraries:
 	@cmake/unpack_packages.sh arm64 "$(CACHE)/boards/aarch64" $(BOARD_PACKAGES)
 	@cmake/unpack_packages.sh armhf "$(CACHE)/boards/armv7l" $(BOARD_PACKAGES)
+
+# tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
+cross: configure python board-libraries
+	@cmake/install_packages.sh $(CROSS_PACKAGES)
 	cmake --build --preset release --target convert rt_tool kernel_tests \
 	  write_examples replay_examples
 	set -e; for preset in aarch64 armv7 cortex-m4; do \
@@ -106,10 +117,10 @@ fuzz:
 	python3 tests/fuzz/run.py $(FUZZ_FLAGS)
 
 bench: tools peers
-	"$(VENV)/bin/python" -m benchmarks $(BENCH_FLAGS)
+	"$(PEERS)/bin/python" -m benchmarks $(BENCH_FLAGS)
 
 bench-language: tools peers
-	"$(VENV)/bin/python" -m benchmarks.language $(BENCH_FLAGS)
+	"$(PEERS)/bin/python" -m benchmarks.language $(BENCH_FLAGS)
 
 bench-kernels: override CMAKE_FLAGS += -DRT_BUILD_BENCHMARKS=ON
 bench-kernels: configure
@@ -122,10 +133,12 @@ bench-scaling: tools python
 bench-growth: tools python
 	"$(VENV)/bin/python" -m benchmarks.growth $(BENCH_FLAGS)
 
-accuracy: tools python
-	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q \
-	  -r benchmarks/accuracy/requirements.txt
-	"$(VENV)/bin/python" -m benchmarks.accuracy $(ACCURACY_FLAGS)
+accuracy: tools quantizers
+	"$(PEERS)/bin/python" -m benchmarks.accuracy $(ACCURACY_FLAGS)
+
+accuracy-no-data: tools python
+	@cmake/install_packages.sh pocketsphinx-testdata
+	"$(VENV)/bin/python" -m benchmarks.no_data $(ACCURACY_FLAGS)
 
 bench-arm:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf \
@@ -162,14 +175,15 @@ configure:
 	@cmake/install_packages.sh $(BUILD_PACKAGES)
 	cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
 
-# The environment keeps a copy of the requirements that it meets.
+# The tests' environment holds requirements.txt and nothing else, so that they cannot come to depend
+# on a package that no file names.
 python:
 	@cmake/install_packages.sh $(PYTHON_PACKAGES)
-	@cmp -s requirements.txt "$(VENV)/requirements.txt" || { \
-	  echo "Installing requirements.txt into $(VENV) (several GB, most of it PyTorch)" && \
-	  python3 -m venv "$(VENV)" && \
-	  "$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r requirements.txt && \
-	  cp requirements.txt "$(VENV)/requirements.txt"; }
+	@cmake/make_environment.sh "$(VENV)" requirements.txt
 
-peers: python
-	"$(VENV)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
+# The benchmarks' peers go into a second environment, which also sees the packages of the first.
+quantizers: python
+	@cmake/make_environment.sh "$(PEERS)" benchmarks/accuracy/requirements.txt "$(VENV)"
+
+peers: quantizers
+	"$(PEERS)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt

@@ -131,7 +131,7 @@ def main() -> None:
 
     print("\n" + "; ".join(measurement.machine))
     print("Times and ratios are by thread count. A ratio is a peer's time over librt's, and in")
-    print("librt's own row the fastest peer's. Targets are for one thread.\n")
+    print("librt's own row the fastest peer's.\n")
     print_markdown(results.table(measurement, HEADINGS))
 
     target = options.chart or ROOT / ("docs" if is_complete(measurement) else "build") / "speed.svg"

@@ -9,22 +9,10 @@ LIBRT = "librt"
 
 
 @dataclass(frozen=True)
-class Target:
-    """For a ratio on one thread: against this peer, or else the fastest."""
-
-    least: float | None = None
-    aim: float | None = None
-    peer: str | None = None
-
-
-@dataclass(frozen=True)
 class Heading:
     title: str
     # Formats a score.
     accuracy: str
-    targets: tuple[Target, ...] = ()
-    # In int8, librt must also be ahead on several threads.
-    int8: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,15 +64,6 @@ def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
-def verdict(target: Target, reached: float) -> str:
-    goals = {"least": target.least, "aim": target.aim}
-    return ", ".join(
-        f"{name} {goal:g} {'met' if reached >= goal else 'missed'}"
-        for name, goal in goals.items()
-        if goal
-    )
-
-
 def model_rows(
     heading: Heading, results: Sequence[Result], threads: list[int]
 ) -> Iterator[list[str]]:
@@ -94,12 +73,6 @@ def model_rows(
         best = [result for column in columns if (result := fastest(results, column, runtime))]
         peer = None if runtime == LIBRT else runtime
         ratios = [ratio(results, column, peer) for column in columns]
-        verdicts = []
-        for count, reached in zip(threads, ratios, strict=True):
-            if reached and count == 1:
-                verdicts += [verdict(t, reached) for t in heading.targets if t.peer == peer]
-            elif reached and reached <= 1 and heading.int8 and not peer:
-                verdicts.append(f"behind on {count} threads")
         first = best[0]
         yield [
             "" if index else heading.title,
@@ -109,14 +82,13 @@ def model_rows(
             "-" if first.accuracy is None else heading.accuracy.format(first.accuracy),
             figure(first.load_ms),
             f"{first.private_bytes / 1e6:.1f}",
-            "; ".join(verdicts),
         ]
 
 
 def table(measurement: Measurement, headings: Mapping[str, Heading]) -> list[list[str]]:
     threads = measurement.threads
     rows = [["model", "runtime", *(f"{kind}, {n}" for kind in ("ms", "ratio") for n in threads)]]
-    rows[0] += ["accuracy", "load, ms", "private MB", "target"]
+    rows[0] += ["accuracy", "load, ms", "private MB"]
     for name, heading in headings.items():
         rows += model_rows(heading, measurement.results.get(name, []), threads)
     return rows

@@ -8,7 +8,9 @@ function(rt_require variable name)
   set(packages
       xsimd=libxsimd-dev flatbuffers=libflatbuffers-dev flatc=flatbuffers-compiler
       dnnl=libdnnl-dev CLI=libcli11-dev nlohmann=nlohmann-json3-dev pcre2=libpcre2-dev
-      utf8proc=libutf8proc-dev stb=libstb-dev doctest=doctest-dev simde=libsimde-dev)
+      utf8proc=libutf8proc-dev utf8cpp=libutfcpp-dev doctest=doctest-dev simde=libsimde-dev
+      yaml=libyaml-cpp-dev csv=libcsv-dev turbojpeg=libturbojpeg0-dev png16=libpng-dev
+      z=zlib1g-dev webp=libwebp-dev webpdemux=libwebp-dev exif=libexif-dev tiff=libtiff-dev)
   string(REGEX MATCH "^[A-Za-z0-9]+" library ${name})
   set(advice "Install it")
   if(packages MATCHES "(^|;)${library}=([^;]+)")
@@ -21,6 +23,34 @@ endfunction()
 function(rt_find_library variable name)
   find_library(${variable} ${name})
   rt_require(${variable} ${name})
+endfunction()
+
+# Sets `variable` to the libraries that the further arguments name. A board gets them linked in, so
+# that it needs none installed: `make board-libraries` unpacks them into the cache folder. If one of
+# those is missing, the list is empty.
+function(rt_find_libraries variable)
+  set(cache "$ENV{XDG_CACHE_HOME}")
+  if(NOT cache)
+    set(cache "$ENV{HOME}/.cache")
+  endif()
+  set(libraries "")
+  foreach(name IN LISTS ARGN)
+    # The user can name another file, as with -DRT_PCRE2=FILE for pcre2-8.
+    string(REGEX MATCH "^[a-z0-9]+" stem ${name})
+    string(TOUPPER RT_${stem} file)
+    if(CMAKE_CROSSCOMPILING)
+      list(APPEND CMAKE_PREFIX_PATH "${cache}/librt/boards/${CMAKE_SYSTEM_PROCESSOR}/usr")
+      find_library(${file} lib${name}.a)
+    else()
+      rt_find_library(${file} ${name})
+    endif()
+    if(NOT ${file})
+      set(libraries "")
+      break()
+    endif()
+    list(APPEND libraries ${${file}})
+  endforeach()
+  set(${variable} "${libraries}" PARENT_SCOPE)
 endfunction()
 
 # Adds an interface library for the C++ header of a FlatBuffers schema. `header` is the path by

@@ -5,7 +5,7 @@
 function(rt_embed_file target name file)
   cmake_path(ABSOLUTE_PATH file NORMALIZE)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded/${name}.cpp)
-  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/embed/bytes.cpp.in ${source} @ONLY)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/tool/embed/bytes.cpp.in ${source} @ONLY)
   target_sources(${target} PRIVATE ${source})
   set_source_files_properties(${source} TARGET_DIRECTORY ${target}
                               PROPERTIES OBJECT_DEPENDS ${file} COMPILE_OPTIONS -fno-lto)
@@ -36,7 +36,7 @@ function(rt_embed_model target name file)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded)
 
   set(describe ${target}_describe_${name})
-  add_executable(${describe} EXCLUDE_FROM_ALL ${root}/runtime/embed/describe.cpp)
+  add_executable(${describe} EXCLUDE_FROM_ALL ${root}/runtime/tool/embed/describe.cpp)
   set_target_properties(${describe} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
   if(CMAKE_CXX_FLAGS_MINSIZEREL MATCHES -ffat-lto-objects AND CMAKE_BUILD_TYPE STREQUAL MinSizeRel)
     # It runs only once, so a quick link matters more than its size.
@@ -51,8 +51,8 @@ function(rt_embed_model target name file)
   add_custom_command(
     OUTPUT ${folder}/${name}.h
     COMMAND ${CMAKE_COMMAND} "-Dcommand=${command}" -Dname=${name} -Dfile=${file}
-            -Dheader=${folder}/${name}.h -P ${root}/runtime/embed/write_header.cmake
-    DEPENDS ${describe} ${root}/runtime/embed/model.h.in
+            -Dheader=${folder}/${name}.h -P ${root}/runtime/tool/embed/write_header.cmake
+    DEPENDS ${describe} ${root}/runtime/tool/embed/model.h.in
     VERBATIM)
 
   if(NOT TARGET ${target}_tables)
@@ -78,7 +78,7 @@ function(_rt_add_tables target root folder)
 constexpr std::span<const std::string_view> kNeedsOfModels[] = {
     $<JOIN:${models},::kNeeds$<COMMA> >::kNeeds};
 ")
-  add_library(${target}_tables OBJECT ${root}/runtime/ops/table.cpp)
+  add_library(${target}_tables OBJECT ${root}/runtime/core/ops/table.cpp)
   get_property(sets GLOBAL PROPERTY RT_VECTOR_SETS)
   foreach(isa IN LISTS sets)
     file(CONFIGURE OUTPUT ${folder}/table-${isa}.cpp CONTENT
@@ -100,5 +100,6 @@ constexpr std::span<const std::string_view> kNeedsOfModels[] = {
 
   target_include_directories(${target} PRIVATE ${folder})
   target_link_libraries(${target} PRIVATE ${target}_tables rt_runtime)
-  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+  # With link-time optimization, it is the link that must give each function its own section.
+  target_link_options(${target} PRIVATE -ffunction-sections LINKER:--gc-sections)
 endfunction()

@@ -1,13 +1,13 @@
 #!/bin/sh
 # unpack_packages.sh ARCH FOLDER PACKAGE... unpacks Debian packages of another architecture into a
-# folder, unless it is there. It uses the system's sources, but needs no root and changes nothing
+# folder, unless it has them. It uses the system's sources, but needs no root and changes nothing
 # else. The packages are optional, so sources that lack them give only a warning.
 set -eu
 arch=$1
 folder=$2
 shift 2
 
-[ ! -e "$folder" ] || exit 0
+[ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ] || exit 0
 echo "Unpacking into $folder, for $arch: $*"
 mkdir -p "$(dirname "$folder")"
 work=$(mktemp -d "$folder.XXXXXX")
@@ -29,4 +29,6 @@ if ! (cd "$work" && private_apt download "$@"); then
   exit 0
 fi
 for package in "$work"/*.deb; do dpkg-deb --extract "$package" "$work/root"; done
+echo "$*" >"$work/root/packages"
+rm -rf "$folder"
 mv "$work/root" "$folder"

@@ -1,5 +1,7 @@
 find_package(fmt REQUIRED)
 rt_find_dnnl()
+rt_find_library(RT_YAML yaml-cpp)
+rt_find_library(RT_CSV csv)
 
 rt_sources(sources ir)
 add_library(rt_ir STATIC ${sources} limits.cpp)
@@ -12,11 +14,12 @@ target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
 
-rt_sources(sources images passes quantize report writer)
-add_library(rt_converter STATIC ${sources} convert.cpp labels.cpp tokenizer_file.cpp)
+rt_sources(sources images labels measure passes quantize report samples targets text writer)
+add_library(rt_converter STATIC ${sources} convert.cpp)
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)
+target_link_libraries(rt_converter PRIVATE rt_text rt_json_headers ${RT_YAML} ${RT_CSV})
 
 rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
 rt_sources(sources tool)

@@ -1,18 +1,26 @@
 #include "converter/convert.h"
 
+#include "converter/error.h"
 #include "converter/frontends/frontend.h"
 #include "converter/images/camera.h"
 #include "converter/passes/passes.h"
 #include "converter/quantize/keep_float.h"
 #include "converter/quantize/quantize.h"
+#include "converter/text/metadata.h"
+#include "converter/warning.h"
+#include "converter/writer/memory_plan.h"
 #include "converter/writer/states.h"
+#include "converter/writer/writer.h"
 
 namespace rt::converter {
+namespace {
 
-Conversion convert(const std::filesystem::path& model, const Options& options,
-                   const ImageOptions& images) {
+Conversion convert_graph(const std::filesystem::path& model, const Options& options,
+                         const ImageOptions& images, std::vector<std::string>& siblings) {
   std::set<std::filesystem::path> files;
   std::unique_ptr<Graph> graph = import_model(model, options.inputs, &files);
+  siblings = graph->siblings;
+  add_text_metadata(model, options.metadata, *graph);
   Options resolved = options;
   resolved.quantize.keep_float = names_to_keep(*graph, options.quantize.keep_float);
   std::optional<ImageInput> image;
@@ -25,8 +33,53 @@ Conversion convert(const std::filesystem::path& model, const Options& options,
   if (images.camera) fold_camera_input(graph, *image);
   Outcome outcome = quantize_graph(graph, resolved, image ? &*image : nullptr);
   copy_results_of_states(*graph);
-  for (const auto& [key, value] : options.metadata) graph->metadata[key] = value;
   return {std::move(graph), std::move(outcome), std::move(files)};
+}
+
+/// Calibration data, and the flags that name layers or outputs, are about the default signature.
+Options options_for(const std::string& signature, Options options) {
+  options.inputs.signature = signature;
+  options.metadata.clear();
+  QuantizeOptions& quantize = options.quantize;
+  if (quantize.mode == QuantizeMode::Static) quantize.mode = QuantizeMode::Auto;
+  quantize.calibration.clear();
+  quantize.keep_float.clear();
+  quantize.output_kinds.clear();
+  quantize.explain = false;
+  return options;
+}
+
+}  // namespace
+
+std::vector<const Graph*> Conversion::graphs() const {
+  std::vector<const Graph*> all = {graph.get()};
+  for (const Conversion& sibling : siblings) all.push_back(sibling.graph.get());
+  return all;
+}
+
+Conversion convert(const std::filesystem::path& model, const Options& options,
+                   const ImageOptions& images) {
+  std::vector<std::string> names;
+  Conversion conversion = convert_graph(model, options, images, names);
+  if (!options.inputs.signature.empty()) return conversion;
+  if (names.size() >= schema::kMaxGraphs) {
+    fail("the model has more than {} signatures; keep one with --signature", schema::kMaxGraphs);
+  }
+  for (const std::string& name : std::vector(names)) {
+    try {
+      Conversion sibling = convert_graph(model, options_for(name, options), {}, names);
+      const ModelFile verified(*sibling.graph);
+      std::vector<const Graph*> together = conversion.graphs();
+      together.push_back(sibling.graph.get());
+      share_states(together);
+      conversion.siblings.push_back(std::move(sibling));
+    } catch (const Error& error) {
+      // A signature for training, say, should not stand in the way of the one for inference.
+      warn("signature '{}' is left out: {}", name, error.what());
+      conversion.left_out.push_back(name);
+    }
+  }
+  return conversion;
 }
 
 }  // namespace rt::converter

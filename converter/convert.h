@@ -17,6 +17,13 @@ struct Conversion {
   Outcome outcome;
   /// Those that held the weights.
   std::set<std::filesystem::path> files;
+  /// The model's other signatures, each converted without data.
+  std::vector<Conversion> siblings;
+  /// The names of those that could not be.
+  std::vector<std::string> left_out;
+
+  /// This one first.
+  std::vector<const Graph*> graphs() const;
 };
 
 /// Reads, simplifies and quantizes a trained model. Refusals throw Error.

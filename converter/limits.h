@@ -23,6 +23,8 @@ struct Limits {
   uint64_t folding_steps = uint64_t{1} << 33;
   /// What each byte that the model stores adds to the two above, so that size alone is no obstacle.
   uint64_t per_stored_byte = 256;
+  /// Of one run that measures the model, as in ModelOptions.
+  uint64_t trial_bytes = uint64_t{1} << 40, trial_work = uint64_t{1} << 46;
 };
 
 /// Those of the whole process. Tests and fuzzers lower them.

@@ -24,9 +24,16 @@ struct InputOptions {
   std::map<std::string, std::string> states;
   /// --context: how many tokens the cache of a decoder holds, if the user says so.
   std::optional<int> context;
+  /// --max-trips: the bound of a loop that has none of its own.
+  int max_trips = 10'000;
+  /// --signature, or empty for the default one.
+  std::string signature;
 };
 
 enum class QuantizeMode { Auto, None, Dynamic, Static };
+
+/// How an output is judged. measure/output_error.h defines the figure of each kind.
+enum class OutputKind { Scores, Features, Values };
 
 struct QuantizeOptions {
   QuantizeMode mode = QuantizeMode::Auto;
@@ -34,12 +41,16 @@ struct QuantizeOptions {
   std::filesystem::path calibration;
   /// Globs over the source model's node names.
   std::vector<std::string> keep_float;
-  /// The magnitude that a mask gets where it must enter a quantized tensor.
+  /// The magnitude that an infinite mask gets where it must enter a quantized tensor.
   float mask_value = 255;
   /// --weight-bits: 8 or 4.
   int weight_bits = 8;
-  /// --max-error, if the user gave it. quantize/output_error.h defines the measure.
+  /// --target: a name from targets/target.h.
+  std::string target = "portable";
+  /// --max-error, if the user gave it.
   std::optional<double> max_error;
+  /// --output-kind, by the names of outputs.
+  std::map<std::string, OutputKind> output_kinds;
   /// Whether to measure the error of each layer too, as --report shows it.
   bool explain = false;
 };

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "converter/program_name.h"
-#include "runtime/io/printable.h"
+#include "runtime/files/printable.h"
 
 namespace rt::converter {
 

@@ -43,15 +43,20 @@ elseif(RT_BUILD_TESTS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^arm" AND CMAKE_SIZEOF
   rt_kernel_set(dsp INTO rt_dsp_kernels FOLDERS dsp)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2 -mavx2 -mfma)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  # A set's code takes its vector width from the compiler's macros, so the 256-bit sets turn off the
+  # AVX-512 that an app's -march may have turned on.
+  set(avx2 -mavx2 -mfma -mno-avx512f)
+  # xsimd 14 insists on CD, which every CPU with the other four has.
+  set(avx512 -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512cd)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # Its own AVX-512 header sets these off (GCC bug 105593).
     list(APPEND avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
+  # Otherwise the speed of the inner loops moves by a few percent with the code around them.
+  set_source_files_properties(x86/integer_gemm.cpp PROPERTIES
+                              COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-falign-loops=64>)
   rt_kernel_set(avx2 FOLDERS generic x86 FLAGS ${avx2})
-  # xsimd 14 insists on CD, which every CPU with the other four has.
-  rt_kernel_set(avx512 FOLDERS generic x86 FLAGS ${avx512} -mavx512cd)
+  rt_kernel_set(avx512 FOLDERS generic x86 FLAGS ${avx512})
   rt_kernel_set(avxvnni FOLDERS x86 FLAGS ${avx2} -mavxvnni -DRT_VNNI)
   rt_kernel_set(avx512vnni FOLDERS x86 FLAGS ${avx512} -mavx512vnni -DRT_VNNI)
 
@@ -78,10 +83,22 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
     # On ARM, xsimd instantiates standard templates that the linker may share with other code. So
     # the whole build must have NEON and its fused multiply-add.
     include(CheckCXXSymbolExists)
+    # kernel_set.cpp tests the same macros, so the checks need all the flags that it gets.
+    get_directory_property(options COMPILE_OPTIONS)
+    list(FILTER options INCLUDE REGEX "^-m")
+    list(JOIN options " " options)
+    set(CMAKE_REQUIRED_FLAGS "${CMAKE_CXX_FLAGS_${build_type}} ${options}")
+    unset(RT_HAS_NEON CACHE)
+    unset(RT_HAS_FMA CACHE)
     check_cxx_symbol_exists(__ARM_NEON cstddef RT_HAS_NEON)
     check_cxx_symbol_exists(__ARM_FEATURE_FMA cstddef RT_HAS_FMA)
     if(RT_HAS_NEON AND RT_HAS_FMA)
       rt_kernel_set(neon FOLDERS generic arm)
     endif()
   endif()
+endif()
+
+get_property(vector_sets GLOBAL PROPERTY RT_VECTOR_SETS)
+if(vector_sets STREQUAL scalar)
+  target_compile_definitions(rt_kernels PRIVATE RT_NO_VECTORS)
 endif()

@@ -12,7 +12,6 @@ struct BlockPanel {
   const void* weights;
   /// [blocks][16]
   const float* scales;
-
   /// The same, for four bits only. Null stands for zeros.
   const int8_t* zeros;
   /// Multiples of 16. The last block may be short.

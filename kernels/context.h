@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "kernels/alarm.h"
 #include "kernels/inline.h"
 
 namespace rt::kernels {
@@ -23,6 +24,8 @@ struct Context {
   /// kScratchAlignment.
   std::byte* scratch = nullptr;
   size_t scratch_stride = 0;
+  /// Raised when a NaN or an infinity is quantized with a fixed scale, where no uint8 can show it.
+  Alarm non_finite;
 
   /// Calls `body(index, scratch)` for each index below `count`, where `scratch` belongs to the
   /// thread that makes the call. A thread tends to get neighbouring indices.

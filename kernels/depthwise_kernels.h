@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/inline.h"
 #include "kernels/output_stage.h"
 #include "kernels/window.h"
 
@@ -41,9 +42,9 @@ struct FloatLine {
   size_t result_stride;
 };
 
-/// Sums on their way to bytes, in `runs` runs of `length`. A run goes round the channels any number
+/// Sums to be requantized, in `runs` runs of `length`. A run goes round the channels any number
 /// of times, so that whole vectors serve however few there are.
-struct ByteRuns {
+struct SumRuns {
   /// With the offsets in them. They are dense, and kRunSlack more can be read.
   const int32_t* sums;
   /// The channels' terms, and then round again for kRunSlack more.
@@ -61,9 +62,10 @@ struct LineKernels {
   size_t least_channels;
   /// Gives null for a window that has no kernel.
   Multiply (*find)(const WindowAxis& x);
-  /// Whether `requantize` can stand in for the whole of an integer product's stage.
-  bool (*can_requantize)(const OutputStage&, size_t taps);
-  void (*requantize)(const OutputStage&, const ByteRuns&);
+  /// For a stage that has passed can_requantize, and has no residual.
+  void (*requantize)(const OutputStage&, const SumRuns&);
+  /// Optional: kernels with shorter vectors, for fewer channels.
+  const LineKernels* narrower = nullptr;
 };
 
 /// Two int16, one from each of two neighbouring lines. One dot product of words adds both taps.
@@ -91,6 +93,25 @@ struct SpacedRuns {
   size_t step;
 };
 
+/// Lines of one image's result, from uint8 to uint8, for whole panels of channels and a window that
+/// is as high as it is wide.
+struct QuadLines {
+  using Multiply = void (*)(const QuadLines&);
+  /// The kernel takes up to this many lines at once.
+  static constexpr size_t kLineStep = 4;
+
+  const Window* window;
+  const uint8_t* image;
+  uint8_t padding;
+  /// [panels][taps][16]
+  const int8_t* weights;
+  size_t first_line, end_line;
+  /// It has passed can_requantize and only_clamps(), and has no residual or zero points of weights.
+  const OutputStage* stage;
+  /// At the image's first pixel.
+  uint8_t* result;
+};
+
 /// The steps of kernels/drivers/depthwise_pairs.cpp.
 struct PairKernels {
   using Multiply = void (*)(const PairedLine&);
@@ -103,6 +124,10 @@ struct PairKernels {
   /// Pairs two taps of some panels, less `zeros`. A null tap gives zeros.
   void (*pair_weights)(const int8_t* upper, const int8_t* lower, size_t panels, size_t panel_stride,
                        const int32_t* zeros, Pair* to);
+  /// Optional: kernels with shorter vectors, for fewer channels.
+  const PairKernels* narrower = nullptr;
+  /// Optional, and faster where it applies. Gives null for a window that has no kernel.
+  QuadLines::Multiply (*find_quads)(const WindowAxis& x) = nullptr;
 };
 
 }  // namespace rt::kernels

@@ -37,6 +37,8 @@ struct FloatKernels {
   const LineKernels* lines;
   /// The output stage of every product, the integer ones too.
   void (*finish)(const OutputStage&, const SumTile&);
+  /// Whether generic/requantize.h can do the whole stage, for sums of at most `depth` products.
+  bool (*can_requantize)(const OutputStage&, float depth);
 };
 
 }  // namespace rt::kernels

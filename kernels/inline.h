@@ -8,6 +8,8 @@
 #define RT_INLINE [[gnu::always_inline]] inline
 /// Follows the parameters of a lambda in an inner loop.
 #define RT_INLINE_LAMBDA __attribute__((always_inline))
+/// Precedes a loop with a constant count.
+#define RT_UNROLL _Pragma("GCC unroll 24")
 
 namespace rt::kernels {
 

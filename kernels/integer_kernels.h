@@ -5,6 +5,8 @@
 #include <cstdint>
 
 #include "kernels/block_panel.h"
+#include "kernels/costs.h"
+#include "kernels/output_stage.h"
 #include "kernels/tile.h"
 
 namespace rt::kernels {
@@ -25,30 +27,6 @@ struct IntegerGemm {
   bool accumulate;
 };
 
-/// The commonest output stage, for a microkernel to apply itself:
-///   whole = sum + offsets[n] - weight_zeros[n]·input_sums[row]
-///   v = fma(residual - residual_zero, residual_scale, fma(whole, scales[n], bias[n]))
-///   result = clamp(rne(clamp(v, min, max)) + zero, 0, 255)
-/// Whatever the sums, |v| is below 2³¹. The pointers are at the first row and column of the
-/// product, and all but `scales` and `result` may be null.
-struct ByteResult {
-  static constexpr size_t kColumnStep = 8;
-
-  const int32_t* offsets;
-  const int32_t* weight_zeros;
-  const int32_t* input_sums;
-  const float* scales;
-  const float* bias;
-  const uint8_t* residual;
-  uint8_t* result;
-  /// From one row of the residual or the result to the next.
-  size_t stride;
-  /// A multiple of kColumnStep.
-  size_t columns;
-  float residual_scale, min, max;
-  int32_t residual_zero, zero;
-};
-
 struct IntegerGemmKernel {
   GemmTile tile;
   void (*multiply)(const IntegerGemm&);
@@ -57,73 +35,90 @@ struct IntegerGemmKernel {
   void (*pack)(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
                uint8_t* packed) = nullptr;
   size_t packed_size = 0;
-  /// Optional: multiplies and finishes any number of columns, over a depth above zero. It ignores
-  /// `panels` and `accumulate`, and takes `sums` as room for the rows of one panel.
-  void (*multiply_to_bytes)(const IntegerGemm&, const ByteResult&) = nullptr;
+  /// Optional: multiplies with the Epilogue of generic/requantize.h fused in, for a stage that
+  /// only_clamps() and a depth above zero. It ignores `panels` and `accumulate`, and may use `sums`
+  /// as room for a tile. The SumTile has any multiple of `fused_step` columns.
+  void (*multiply_fused)(const IntegerGemm&, const OutputStage&, const SumTile&) = nullptr;
+  size_t fused_step = 0;
 };
 
-/// sums [rows, 16·panels] = inputs [rows, depth] × weights [panels][depth / 2][16][2], in wrapping
-/// int32 arithmetic.
-struct WordGemm {
+/// Where the transformed inputs of a block of tiles lie. The tiles are cut into strips, and the
+/// array is [6 rows of points][strips][6 points][channels / kChunk][height][kChunk], which is the
+/// order in which the products read it.
+struct WinogradLayout {
+  static constexpr size_t kChunk = 32;
+
+  /// The tiles in each strip. The last strip may leave some places empty.
+  size_t height;
+  /// In elements.
+  size_t point_stride, row_stride;
+};
+
+/// The products of one row of six points, for one panel and a range of channels.
+struct WinogradRow {
+  /// At the row's first strip and the first of the channels.
   const int16_t* inputs;
-  size_t input_stride;
-  /// Aligned to 64 bytes.
+  WinogradLayout layout;
+  /// [tiles][36], at the row's first point.
+  const int32_t* input_terms;
+  /// As `transform_weights` gives them.
   const int16_t* weights;
+  /// [tiles][4][16]: the six points are already transformed back to four.
   int32_t* sums;
-  size_t rows, panels, depth;
+  size_t tiles, channels;
+  /// Whether to add to what `sums` holds.
   bool accumulate;
+  /// The kernel prefetches this many bytes of the weights that will be transformed next.
+  uintptr_t prefetch;
+  size_t prefetch_bytes;
 };
 
-/// Where a headroom of 0, 4, 8 or 16 stands in a table.
-constexpr size_t headroom_index(int headroom) { return headroom == 16 ? 3 : headroom / 4 % 3; }
-
-/// Times in any one unit, for one input channel, one output channel, or one pair of them.
-struct WinogradCosts {
-  /// Of a pixel in the direct form, for each headroom.
-  uint32_t direct[4];
-  /// Of a tile: its products, and the transforms of its inputs and its sums.
-  uint32_t products, inputs, sums;
-  /// Of transforming the weights, which each block of tiles does anew.
-  uint32_t weights;
-};
-
-/// The steps of kernels/drivers/winograd.cpp. A transformed array has a matrix for each of the 36
-/// points, `point_stride` elements apart. Channels come in multiples of 16.
+/// The steps of kernels/drivers/winograd.cpp. Channels come in multiples of 16.
 struct WinogradKernels {
-  /// The largest WordGemm. Its rows are tiles of pixels, and its depth is channels.
+  /// The rows are tiles of pixels, and `row_step` of them make the highest strip. The depth is the
+  /// most channels of a WinogradRow.
   GemmTile tile;
   WinogradCosts costs;
-  /// From [tiles][6][6][channels] to matrices [tiles, channels]. Here alone there may be any number
-  /// of channels: the matrices get the next multiple of 16, and so far is read from each pixel.
-  void (*transform_inputs)(const uint8_t* patches, size_t tiles, size_t channels, int16_t* to,
-                           size_t point_stride);
-  /// From some channels of an NK16n4k panel, whose nine taps are `tap_stride` bytes apart, to the
-  /// weights of a WordGemm.
-  void (*transform_weights)(const int8_t* weights, size_t tap_stride, size_t channels, int16_t* to,
-                            size_t point_stride);
-  void (*multiply)(const WordGemm&);
-  /// From matrices [tiles, width] to the sums of four lines of pixels, [4][4·tiles][width].
-  void (*transform_sums)(const int32_t* sums, size_t point_stride, size_t tiles, size_t width,
+  /// Transforms the 6×6 pixels of one tile. Each can be read up to the end of its last chunk.
+  /// `terms` is room for a number for each point, if `multiply` needs one.
+  void (*transform_inputs)(const uint8_t* const* pixels, size_t channels, int16_t* to,
+                           const WinogradLayout&, int32_t* terms);
+  /// From some channels of an NK16n4k panel, whose nine taps are `tap_stride` bytes apart, to one
+  /// row of points. That takes 6·16 elements for each channel, aligned to 64 bytes.
+  void (*transform_weights[6])(const int8_t* weights, size_t tap_stride, size_t channels,
+                               int16_t* to);
+  void (*multiply)(const WinogradRow&);
+  /// From the sums of six rows, `row_stride` apart, to one panel of four lines of pixels,
+  /// [4][4·tiles][width].
+  void (*transform_sums)(const int32_t* sums, size_t row_stride, size_t tiles, size_t width,
                          int32_t* to);
+  /// Optional: kernels that are faster on some of the set's CPUs, and whether this CPU is one.
+  const WinogradKernels* variant = nullptr;
+  bool (*prefers_variant)() = nullptr;
 };
 
-/// Shortcuts for kernels/drivers/block_product.cpp, which scale each block while its sums are in
+/// Microkernels for kernels/drivers/block_product.cpp, which scale each block while its sums are in
 /// registers. Without them the driver calls the GEMM for each block.
 struct BlockKernels {
-  /// For each headroom, or null. `weight_sums` is room for [blocks][16].
-  void (*multiply[4])(const BlockRows&, const BlockPanel&, int32_t* weight_sums, BlockTotals);
+  /// Of the weights that `multiply` takes.
+  int least_headroom;
+  /// Takes `count` panels, whose weights and scales follow one another. `weight_sums` is room for
+  /// [count][blocks][16].
+  void (*multiply)(int headroom, const BlockRows&, const BlockPanel& first, size_t count,
+                   int32_t* weight_sums, BlockTotals);
   /// For one row whose zero points are 128, and weights of four bits.
   void (*multiply_nibbles)(const BlockRows&, const BlockPanel&, float* totals);
 };
 
 struct PairKernels;
 
+/// A set must give the first three. Each of the others switches on a fast path of the drivers.
 struct IntegerKernels {
   /// For each headroom.
   IntegerGemmKernel gemm[4];
   DepthwiseTile depthwise_tile;
   void (*depthwise)(const Depthwise&);
-  /// For a set that multiplies int16 at least half as fast as bytes, and has a large cache.
+  /// For a set that multiplies int16 at least half as fast as int8, and has a large cache.
   const WinogradKernels* winograd = nullptr;
   const BlockKernels* blocks = nullptr;
   /// For a set with vectors and a dot product of int16.

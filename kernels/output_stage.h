@@ -1,9 +1,11 @@
-// What becomes of the sums of a product. runtime/ops/product.h has the formula.
+// The output stage turns the sums of a product into its result.
+// runtime/core/ops/product.h has the formula.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/alarm.h"
 #include "kernels/functions.h"
 
 namespace rt::kernels {
@@ -38,6 +40,16 @@ struct OutputStage {
   Element result_type = Element::Float32;
   float result_scale = 1;
   int32_t result_zero = 0;
+  /// Raised when a NaN or an infinity is on its way to a UInt8, whatever the bounds make of it.
+  Alarm non_finite;
+
+  /// Whether the result is uint8, and the scales of the input and the residual are fixed.
+  RT_INLINE bool is_static() const {
+    return result_type == Element::UInt8 && input_scales == nullptr && input_zeros == nullptr &&
+           (residual == nullptr || residual_type == Element::UInt8);
+  }
+  /// Whether there is no other activation function, and `scales` already holds the result's scale.
+  RT_INLINE bool only_clamps() const { return unary == Unary::Identity && result_scale == 1; }
 };
 
 /// The finished sums of a rectangle of the result. The output stage may overwrite them.
@@ -45,12 +57,12 @@ struct SumTile {
   /// int32 or float, in rows of `stride` elements: `columns` rounded up to whole panels.
   void* sums;
   bool integer;
+  /// Whether the stage has passed FloatKernels::can_requantize.
+  bool requantize;
   size_t stride;
   size_t first_row, rows;
   size_t first_column, columns;
-  /// One for each row of the tile, or null where the term drops out.
-  const float* input_scales;
-  const int32_t* input_zeros;
+  /// The sum of each row's inputs, or null if the weights' zero points need no term.
   const int32_t* input_sums;
 };
 

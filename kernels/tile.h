@@ -1,5 +1,5 @@
-// How much of a product a kernel set wants at a time. The drivers' scratch follows from these sizes
-// alone, so a set for a small device makes it small by choosing small tiles.
+// How much of a product a kernel set takes at a time. The drivers' scratch follows from these tile
+// sizes alone, so a set for a small device keeps it small by choosing small tiles.
 #pragma once
 
 #include <cstddef>

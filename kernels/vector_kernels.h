@@ -26,7 +26,7 @@ struct Taps {
   size_t channels;
 };
 
-/// The most bytes whose sum an int32 is sure to hold.
+/// The most uint8 whose sum an int32 is sure to hold.
 inline constexpr size_t kMaxByteSum = INT32_MAX / 255;
 
 /// y = clamp(function(x), min, max) for the rows of a tile.
@@ -66,8 +66,8 @@ struct LayerNormRows {
   bool centered;
 };
 
-/// Quantizes each dense row as ONNX's DynamicQuantizeLinear does a tensor. The range ignores NaN,
-/// and a row of zeros gets the scale 1.
+/// Quantizes each dense row as ONNX's DynamicQuantizeLinear does a tensor. A row of zeros gets
+/// the scale 1, and one with a NaN or an infinity the scale NaN and values of 0.
 struct DynamicRows {
   const float* x;
   uint8_t* y;
@@ -79,6 +79,7 @@ struct DynamicRows {
 };
 
 inline constexpr size_t kLeastInterleaved = 32;
+inline constexpr size_t kChecksumLanes = 64;
 
 struct VectorKernels {
   /// y = clamp(function(x), min, max). A NaN stays a NaN.
@@ -97,9 +98,10 @@ struct VectorKernels {
   void (*lookup)(const uint8_t* x, const uint8_t* table, uint8_t* y, size_t count);
 
   /// y = clamp(rne(x / scale or x * (1 / scale)) + zero_point), where NaN gives the zero point.
-  void (*quantize)(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide);
+  /// Tells whether every x was finite.
+  bool (*quantize)(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide);
   void (*dequantize)(const uint8_t* x, float* y, size_t count, ByteScale from);
-  /// Writes the least and the greatest of 0 and the elements that are not NaN.
+  /// Writes the least and the greatest of 0 and the elements; both are NaN unless all are finite.
   void (*range)(const float* x, size_t count, float* low, float* high);
   void (*dynamic_quantize)(const DynamicRows&);
 
@@ -142,6 +144,10 @@ struct VectorKernels {
   /// The same from its transpose, [columns, depth].
   void (*pack_transposed)(const float* x, size_t stride, size_t depth, size_t columns,
                           float* panels);
+
+  /// Mixes word i into lane i % kChecksumLanes, in order of i. In wrapping unsigned arithmetic,
+  /// p = (lane + word) * 0x9e3779b1, and the lane becomes p ^ (p >> 15).
+  void (*checksum)(const int32_t* x, size_t count, int32_t* lanes);
 };
 
 }  // namespace rt::kernels

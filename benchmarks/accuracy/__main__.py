@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks import models, programs
 from benchmarks.accuracy import outputs, peers
 from benchmarks.accuracy.peers import PEERS
-from benchmarks.accuracy.speed import speed_over
+from benchmarks.accuracy.speed import speed_over, typical_inputs
 from benchmarks.accuracy.tasks import TASKS, Task
 from benchmarks.report import cpu_name, print_markdown
 
@@ -59,7 +59,7 @@ def task_rows(task: Task, options: argparse.Namespace, folder: Path) -> Iterator
             "int8": f"{programs.int8_share(model):.1%}",
         }
         if options.rounds:
-            speed = speed_over(task, model, baseline, options.rounds)
+            speed = speed_over(typical_inputs(task), model, baseline, options.rounds)
             row["speed target"] = f"{task.target_speed:.1f}"
             row["speed"] = against(f"{speed:.2f}", speed, task.target_speed)
         yield row | {"convert s": f"{cost.seconds:.1f}", "peak MB": f"{cost.peak_bytes / 1e6:.0f}"}

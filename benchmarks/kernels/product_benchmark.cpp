@@ -79,6 +79,7 @@ constexpr Layer kLayers[] = {
     {"depthwise", 0, 56, 56, 144, 144, 3, 1, 144},
     {"depthwise", 0, 14, 14, 576, 576, 5, 1, 576},
     {"depthwise", 0, 7, 7, 960, 960, 3, 1, 960},
+    {"depthwise", kFloat, 48, 48, 8, 8, 3, 1, 8},
     {"depthwise", kFloat, 56, 56, 144, 144, 3, 1, 144},
     {"resnet", kFloat, 224, 224, 3, 64, 7, 2},
     {"resnet", kFloat, 56, 56, 64, 64, 3},
@@ -147,14 +148,15 @@ void measure(const KernelSet& set, const Layer& layer) {
     product.output.result_type = Element::UInt8;
   }
 
-  Buffer scratch((depthwise ? convolve_depthwise_scratch : convolve_scratch)(set, product));
+  const Route route = (depthwise ? choose_depthwise : choose_convolution)(set, product);
+  Buffer scratch(route.scratch_bytes);
   const Context context{.kernels = &set, .scratch = scratch.data()};
   rt::test::OnednnConvolution peer(product, weights.data());
 
   std::vector<double> ours;
   std::vector<double> theirs;
   for (double total = 0; total < 0.1 || ours.size() < 5; total += ours.back() + theirs.back()) {
-    ours.push_back(seconds([&] { (depthwise ? convolve_depthwise : convolve)(context, product); }));
+    ours.push_back(seconds([&] { route.run(context, product); }));
     theirs.push_back(seconds([&] { peer.run(); }));
   }
   std::ranges::sort(ours);

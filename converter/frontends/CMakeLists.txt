@@ -13,7 +13,7 @@ add_custom_command(
 set_source_files_properties(${onnx_proto}.cc PROPERTIES COMPILE_OPTIONS -w)
 
 rt_flatbuffers(rt_tflite_schema tflite/tflite.fbs converter/frontends/tflite/tflite_generated.h
-               --gen-object-api)
+               --gen-object-api --reflect-names)
 # FlexBuffers, which hold the options of custom operators, are not header-only.
 rt_find_library(RT_FLATBUFFERS_LIBRARY flatbuffers)
 target_link_libraries(rt_tflite_schema INTERFACE ${RT_FLATBUFFERS_LIBRARY})

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "converter/error.h"
-#include "runtime/base/stand_in.h"
+#include "runtime/files/download.h"
 
 namespace rt::converter {
 
@@ -21,10 +21,10 @@ std::string read_start(const fs::path& path) {
   }
   std::ifstream file(path, std::ios::binary);
   if (!file) fail("cannot open {}: {}", path.string(), std::strerror(errno));
-  std::string start(kStandInBytes, '\0');
+  std::string start(io::kSniffedBytes, '\0');
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
   if (start.empty()) fail("{} is empty; download or export it again", path.string());
-  if (const char* what = describe_stand_in(start)) fail("{} is {}", path.string(), what);
+  if (const char* what = io::describe_failed_download(start)) fail("{} is {}", path.string(), what);
   return start;
 }
 

@@ -6,7 +6,7 @@
 #include "converter/error.h"
 #include "converter/ir/can_hold.h"
 #include "converter/ir/evaluate.h"
-#include "runtime/io/npy.h"
+#include "runtime/files/npy.h"
 
 namespace rt::converter {
 namespace {

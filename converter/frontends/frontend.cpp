@@ -55,7 +55,11 @@ std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& op
       const Budget budget;
       Budget::add_file(path);
       auto graph = std::make_unique<Graph>();
+      graph->max_trips = options.max_trips;
       format.import(path, options, *graph);
+      if (!options.signature.empty() && graph->name != options.signature) {
+        fail("the model has no signatures; leave out --signature");
+      }
       graph->origin.clear();
       describe_quantized_ports(*graph);
       if (files != nullptr) *files = budget.files();
@@ -72,17 +76,25 @@ std::string list_operators() {
 
 `convert --list-operators` writes this page from the converter's tables.
 
+In every format, an attribute, argument or option that the converter does not read is refused by
+name, unless it is known to leave the result unchanged.
+
 ## ONNX
 
-Opsets from 7 on are read. A number after a name is the first opset at which it is accepted.
+Opsets 7 to 29 are read, and opset 1 of `com.microsoft`. A number after a name is the first opset at
+which it is accepted.
 
 - Every float type is computed in float32. Inputs and outputs keep their own types.
 - Strings, complex numbers, and inputs or outputs narrower than a byte or in float8 are refused.
 - A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
-- `If` is decided at conversion, and `Loop` and `Scan` are unrolled, so the data cannot steer them.
+- `If` and `Loop` [may depend on data](converting.md#branches-and-loops), and then carry only tensors.
+  `Scan` is unrolled, so its length must be fixed.
 - Sequences and optionals may occur inside a model, but not as its inputs or outputs.
 - `count_include_pad` leaves out the overhang of `ceil_mode`, as in PyTorch and ONNX Runtime. A
   dilated pool counts it, as in `onnx.reference`.
+- `Resize` decides ties between neighbours, and `Range` counts its elements, as ONNX Runtime does.
+- Where the total length of a `GroupQueryAttention` is an input of the model, it sets the length of
+  the present keys and values in each run.
 - Functions that the model defines are inlined.
 )" + onnx::list_operators() +
          pt2::list_operators() + stablehlo::list_operators() + tflite::list_operators();

@@ -153,6 +153,8 @@ int Json::count(std::optional<int> fallback) const {
   return !*this && fallback ? *fallback : static_cast<int>(integer(1, INT32_MAX));
 }
 
+std::string Json::dump() const { return value().dump(); }
+
 void Json::refuse(std::string_view expected, std::string_view remedy) const {
   std::string found = "missing";
   if (*this) found = is_list() ? "a list" : "an object";

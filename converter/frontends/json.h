@@ -52,6 +52,9 @@ class Json {
   /// A whole number from 1 on.
   int count(std::optional<int> fallback = {}) const;
 
+  /// The value as JSON without spaces, with the keys of objects in order.
+  std::string dump() const;
+
   /// Throws "SOURCE: 'KEY' is VALUE, but must be `expected`; REMEDY".
   [[noreturn]] void refuse(std::string_view expected, std::string_view remedy = {}) const;
 

@@ -26,35 +26,34 @@ bool is_blob(const fs::path& file, fs::path folder) {
   return false;
 }
 
-bool may_read(const fs::path& file, const fs::path& source) {
-  const fs::path folder = fs::canonical(fs::absolute(source).parent_path());
-  return is_within(file, folder) || is_blob(file, folder) ||
-         file.parent_path() == fs::canonical(source).parent_path();
-}
-
 }  // namespace
 
-fs::path path_within(const fs::path& source, const std::string& name) {
+fs::path path_within(const fs::path& folder, const fs::path& home, const std::string& name) {
   const auto require_inside = [&](bool holds) {
     if (holds) return;
     fail(
-        "'{}', which {} names, leads outside the model's folder; keep the file itself, not a link "
-        "to it, inside the model's folder",
-        name.c_str(), source.filename().string());
+        "'{}' leads outside the model's folder; keep the file itself, not a link to it, inside "
+        "the model's folder",
+        name.c_str());
   };
   // The system would end the name at a zero byte.
   require_inside(name.find('\0') == std::string::npos && !fs::path(name).has_root_path() &&
                  !is_within(fs::path(name).lexically_normal(), ".."));
-  fs::path path = source.parent_path() / name;
+  fs::path path = folder / name;
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
   if (error == std::errc::no_such_file_or_directory) {
-    fail("cannot open a part of the model: {} is missing; copy or download it along with {}",
-         path.string(), source.filename().string());
+    fail("cannot open a part of the model: {} is missing; copy or download it along with the rest",
+         path.string());
   }
   if (error) fail("cannot open {}: {}; check the path", path.string(), error.message());
-  require_inside(may_read(real, source));
+  const fs::path root = fs::canonical(folder / ".");
+  require_inside(is_within(real, root) || is_blob(real, root) || real.parent_path() == home);
   return path;
+}
+
+fs::path path_within(const fs::path& model, const std::string& name) {
+  return path_within(model.parent_path(), fs::canonical(model).parent_path(), name);
 }
 
 }  // namespace rt::converter

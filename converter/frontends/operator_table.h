@@ -10,6 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "converter/frontends/reads.h"
+#include "converter/ir/build.h"
+
 namespace rt::converter {
 
 /// A row of a table: a function from the front end's view of a node to one result, or to several.
@@ -18,10 +21,10 @@ class BasicOperator {
  public:
   using Results = std::vector<Result>;
 
-  BasicOperator(std::string_view spellings, Result (*one)(const Call&))
-      : names(spellings), one_(one) {}
-  BasicOperator(std::string_view spellings, Results (*several)(const Call&))
-      : names(spellings), several_(several) {}
+  BasicOperator(std::string_view spellings, Result (*one)(const Call&), Inert unread = {})
+      : names(spellings), inert(unread), one_(one) {}
+  BasicOperator(std::string_view spellings, Results (*several)(const Call&), Inert unread = {})
+      : names(spellings), inert(unread), several_(several) {}
 
   Results lower(const Call& call) const {
     return one_ != nullptr ? Results{one_(call)} : several_(call);
@@ -29,6 +32,7 @@ class BasicOperator {
 
   /// Separated by spaces.
   std::string_view names;
+  Inert inert;
 
  private:
   Result (*one_)(const Call&) = nullptr;
@@ -45,7 +49,7 @@ class OperatorTable {
   explicit OperatorTable(Families families) : families_(std::move(families)) {
     for (const auto& [title, operators] : families_) {
       for (const Operator& op : operators) {
-        for (const std::string_view name : names_of(op)) by_name_[name] = &op;
+        for (const std::string_view name : words_of(op.names)) by_name_[name] = &op;
       }
     }
   }
@@ -72,7 +76,7 @@ class OperatorTable {
     for (const auto& [title, operators] : families_) {
       std::set<std::string> spelled;
       for (const Operator& op : operators) {
-        for (const std::string_view name : names_of(op)) spelled.emplace(spell(name));
+        for (const std::string_view name : words_of(op.names)) spelled.emplace(spell(name));
       }
       text += fmt::format("| {} | {} |\n", title, fmt::join(spelled, ", "));
     }
@@ -80,18 +84,27 @@ class OperatorTable {
   }
 
  private:
-  static std::vector<std::string_view> names_of(const Operator& op) {
-    std::vector<std::string_view> words;
-    for (std::string_view rest = op.names; !rest.empty();) {
-      words.push_back(rest.substr(0, rest.find(' ')));
-      rest.remove_prefix(std::min(words.back().size() + 1, rest.size()));
-    }
-    return words;
-  }
-
   Families families_;
   std::map<std::string_view, const Operator*> by_name_;
 };
+
+/// Applies a UnaryFunction, a BinaryFunction, or a function of up to three values, to the first
+/// operands of a node. Most rows of a table need no more. `operand(i)` reads one.
+template <auto kFunction, class Operand>
+Value apply_to_operands(const Operand& operand) {
+  using Function = decltype(kFunction);
+  if constexpr (std::is_same_v<Function, UnaryFunction>) {
+    return unary(kFunction, operand(0));
+  } else if constexpr (std::is_same_v<Function, BinaryFunction>) {
+    return binary(kFunction, operand(0), operand(1));
+  } else if constexpr (std::is_invocable_v<Function, Value>) {
+    return kFunction(operand(0));
+  } else if constexpr (std::is_invocable_v<Function, Value, Value>) {
+    return kFunction(operand(0), operand(1));
+  } else {
+    return kFunction(operand(0), operand(1), operand(2));
+  }
+}
 
 /// In Markdown.
 inline std::string as_code(std::string_view name) { return fmt::format("`{}`", name); }

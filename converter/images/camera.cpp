@@ -8,7 +8,7 @@
 #include "converter/ir/rewrite.h"
 #include "converter/ir/signs.h"
 #include "converter/ir/traits.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {
@@ -138,7 +138,7 @@ std::optional<Channels> trace(Value x, Value pixels) {
 /// the remainders.
 Value convolve_pixels(Node conv, Value pixels, const Channels& channels) {
   constexpr float kStep = 1.0F / 128;
-  // In steps of a pixel. It is what a mean such as 127 / 255 loses when written with five digits.
+  // In 8-bit levels. It allows for a mean such as 127 / 255 that was rounded to five digits.
   constexpr double kNoRemainder = 2e-3;
   Graph& graph = pixels.graph();
   const size_t count = channels.size();
@@ -150,7 +150,7 @@ Value convolve_pixels(Node conv, Value pixels, const Channels& channels) {
   for (const Channel& c : channels) left += std::abs(zero + c.offset / c.gain);
   const bool pads = std::ranges::any_of(conv.sizes, [](Size size) { return size != 0; });
   const bool marks = pads && left > kNoRemainder * static_cast<double>(count);
-  // A mark of this height keeps its weights below the others, whose step they share in int8.
+  // With this value in the extra channel, its weights stay below the others and keep their scale.
   const int mark = static_cast<int>(std::min(std::ceil(2 * left), 127.0)) * (zero < 128 ? 1 : -1);
 
   const Constant& old = *conv.inputs[product::kWeights].constant();

@@ -1,4 +1,4 @@
-// --camera-input, in two steps with optimize() between them.
+// --camera-input makes a model take RGB bytes. It has two steps, with optimize() between them.
 #pragma once
 
 #include <memory>

@@ -9,8 +9,8 @@
 #include "converter/error.h"
 #include "converter/ir/evaluate.h"
 #include "converter/warning.h"
-#include "runtime/image/fill.h"
-#include "runtime/image/fit.h"
+#include "runtime/tasks/image/fill.h"
+#include "runtime/tasks/image/fit.h"
 
 namespace rt::converter {
 namespace {
@@ -89,6 +89,11 @@ std::string resize_text(const image::Preprocessing& steps) {
 
 }  // namespace
 
+std::optional<bool> has_channels_first(const Sizes& shape) {
+  const std::optional<Candidate> image = as_image(0, shape);
+  return image ? std::optional(image->channels_first) : std::nullopt;
+}
+
 ImageInput::ImageInput(const Graph& source, const ImageOptions& options) : camera_(options.camera) {
   const Candidate found = find_image(source);
   const Port& port = source.inputs[found.index];
@@ -166,6 +171,11 @@ std::map<std::string, std::string> ImageInput::metadata() const {
   return entries;
 }
 
+std::string ImageInput::flags() const {
+  return fmt::format("--resize {} --mean {} --std {}{}", resize_text(steps_), text_of(steps_.mean),
+                     text_of(steps_.deviation), steps_.bgr ? " --bgr" : "");
+}
+
 Constant ImageInput::tensor(const Frame& frame) const {
   const Type type = camera_ ? camera_type() : type_;
   const image::Preprocessing steps =
@@ -184,7 +194,7 @@ Constant ImageInput::tensor(const Frame& frame) const {
 }
 
 Constant ImageInput::pixels_of(const Constant& floats) const {
-  // Resizing in float with a sharper filter overshoots a little.
+  // Data that was resized in float with a bicubic filter may lie a little outside 0 to 255.
   constexpr float kMostOvershoot = 64;
   const Shape& shape = floats.shape();
   const size_t y = steps_.height_axis(4);

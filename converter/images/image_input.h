@@ -4,9 +4,12 @@
 
 #include "converter/images/options.h"
 #include "converter/ir/graph.h"
-#include "runtime/image/preprocessing.h"
+#include "runtime/tasks/image/preprocessing.h"
 
 namespace rt::converter {
+
+/// Nothing unless the shape is that of images: NCHW or NHWC, with 1 or 3 channels.
+std::optional<bool> has_channels_first(const Sizes& shape);
 
 /// The input of a source model that takes an image. Its layout follows from its shape.
 class ImageInput {
@@ -27,6 +30,9 @@ class ImageInput {
 
   /// What image::read_preprocessing() reads.
   std::map<std::string, std::string> metadata() const;
+
+  /// The flags that would give these steps.
+  std::string flags() const;
 
   /// For the converted model. A batch that cannot be 1 is filled with copies.
   Constant tensor(const Frame& frame) const;

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/size.h"
+#include "runtime/core/base/size.h"
 
 namespace rt::converter {
 

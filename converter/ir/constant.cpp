@@ -5,7 +5,7 @@
 #include "converter/error.h"
 #include "converter/ir/algebra.h"
 #include "converter/limits.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter {
 namespace {

@@ -7,7 +7,7 @@
 #include "converter/ir/traits.h"
 #include "converter/limits.h"
 #include "kernels/kernel_set.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter {
 namespace {

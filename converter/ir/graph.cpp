@@ -7,8 +7,10 @@
 #include "converter/ir/contents.h"
 #include "converter/ir/evaluate.h"
 #include "converter/ir/shortcuts.h"
+#include "converter/ir/traits.h"
+#include "converter/ir/used_dimensions.h"
 #include "converter/limits.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter {
 namespace {
@@ -54,35 +56,6 @@ uint64_t kept_bytes(const Constant& constant) {
   return constant.steps ? bytes + kept_bytes(*constant.steps) : bytes;
 }
 
-/// The dimensions that some sizes depend on.
-class UsedDimensions {
- public:
-  explicit UsedDimensions(const Algebra& algebra)
-      : algebra_(algebra), atoms_(algebra.atoms().size()), used_(algebra.dimensions().size()) {}
-
-  void add(Size size) {
-    if (size.known()) return;
-    for (std::vector<Size> waiting = {size}; !waiting.empty();) {
-      const Algebra::Polynomial terms = algebra_.polynomial(waiting.back());
-      waiting.pop_back();
-      for (const auto& [monomial, coefficient] : terms) {
-        for (const size_t index : monomial) {
-          if (atoms_[index]) continue;
-          atoms_[index] = true;
-          const Algebra::Atom& atom = algebra_.atoms()[index];
-          if (!atom.op) used_[static_cast<size_t>(atom.a.value())] = true;
-          waiting.insert(waiting.end(), {atom.a, atom.b});
-        }
-      }
-    }
-  }
-  bool contains(size_t dimension) const { return used_.at(dimension); }
-
- private:
-  const Algebra& algebra_;
-  std::vector<bool> atoms_, used_;
-};
-
 }  // namespace
 
 const Value::Data& Value::data() const {
@@ -113,8 +86,8 @@ Value Graph::placeholder(const Type& type) {
   return Value(&new_value(type));
 }
 
-Value Graph::add_input(const std::string& name, const Type& type) {
-  return inputs.emplace_back(Port{name, placeholder(type)}).value;
+Value Graph::add_input(const std::string& port, const Type& type) {
+  return inputs.emplace_back(Port{port, placeholder(type)}).value;
 }
 
 Value Graph::constant(Constant value) {
@@ -147,6 +120,12 @@ std::vector<Value> Graph::add_node(Node node) {
   if (node.name.empty()) node.name = origin;
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
   const std::vector<Type> types = infer(node);
+  if (ops::row_of(node.op).trait == ops::kControl) {
+    const Node& added = append(std::move(node), types);
+    if (added.op == Op::Loop) open_loops_.push_back(std::prev(nodes_.end()));
+    if (added.op == Op::Assign) close_loop();
+    return added.outputs;
+  }
   if (const Value shorter = shortcut(*this, node, types.front())) return {shorter};
 
   std::vector<Value> results;
@@ -175,6 +154,23 @@ std::vector<Value> Graph::add_node(Node node) {
   return added.outputs;
 }
 
+// No later node may find its twin in a body, which may not have run.
+void Graph::close_loop() {
+  for (auto node = open_loops_.back(); node != nodes_.end(); ++node) {
+    const auto [first, end] = nodes_by_hash_.equal_range(hash_of(*node));
+    const auto own = std::find_if(first, end, [&](const auto& e) { return e.second == &*node; });
+    if (own != end) nodes_by_hash_.erase(own);
+  }
+  open_loops_.pop_back();
+}
+
+Value Graph::at_depth(size_t depth, const std::function<Value()>& make) {
+  if (depth < open_loops_.size()) insert_at_ = open_loops_[depth];
+  const Value value = make();
+  insert_at_ = nodes_.end();
+  return value;
+}
+
 Value Graph::copy(Value value) {
   const std::vector<Size> shape(value.shape().begin(), value.shape().end());
   return append({.op = Op::Reshape, .inputs = {value}, .sizes = shape}, {value.type()}).outputs[0];
@@ -182,7 +178,7 @@ Value Graph::copy(Value value) {
 
 const Node& Graph::append(Node node, const std::vector<Type>& types) {
   Budget::keep_memory(node.inputs.size() * sizeof(Value) + node.name.size());
-  Node& added = nodes_.emplace_back(std::move(node));
+  Node& added = *nodes_.insert(insert_at_, std::move(node));
   added.outputs.clear();
   for (const Type& type : types) {
     Value::Data& data = new_value(type);

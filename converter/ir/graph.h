@@ -3,19 +3,25 @@
 // A graph only grows, and its nodes never change. What counts is what the outputs depend on; a pass
 // builds a new graph from an old one (rewrite.h). Front ends and passes make nodes through the
 // functions of build.h.
+//
+// Nodes stay in the order in which they were added. Those between a Loop and its Assign are its
+// body.
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "converter/ir/algebra.h"
 #include "converter/ir/constant.h"
-#include "runtime/ops/operator.h"
+#include "runtime/core/ops/operator.h"
 
 namespace rt::converter {
 
@@ -97,6 +103,8 @@ struct Port {
   /// For a port that holds quantized values, in terms of its own type.
   float scale = 0;
   int zero_point = 0;
+  /// For a float input, the least and greatest finite value that calibration saw.
+  std::optional<std::pair<float, float>> calibrated_range;
 };
 
 /// `current` is an input that is no port. It takes the value of `next` after each run.
@@ -104,6 +112,8 @@ struct State {
   Value current, next;
   /// As in schema::State.
   int context = 0;
+  /// The graphs of a file share the states that have the same name.
+  std::string name;
 };
 
 class Graph {
@@ -115,7 +125,7 @@ class Graph {
 
   /// A value that nothing computes, for `inputs` or `states`.
   Value placeholder(const Type& type);
-  Value add_input(const std::string& name, const Type& type);
+  Value add_input(const std::string& port, const Type& type);
   Value constant(Constant value);
   Value constant(std::shared_ptr<const Constant> value);
 
@@ -128,6 +138,12 @@ class Graph {
   /// The same elements in a tensor of their own. The next pass would drop the copy.
   Value copy(Value value);
 
+  /// How many Loop nodes have no Assign yet.
+  size_t loop_depth() const { return open_loops_.size(); }
+  /// Puts the nodes that `make` adds inside only so many of those loops, counted from the
+  /// outermost.
+  Value at_depth(size_t depth, const std::function<Value()>& make);
+
   /// The nodes that the outputs and states depend on, each after its inputs.
   std::vector<const Node*> nodes() const;
   /// The values of the outputs, then the next values of the states.
@@ -135,19 +151,28 @@ class Graph {
   size_t value_count() const { return values_.size(); }
   const std::shared_ptr<Algebra>& algebra() const { return algebra_; }
 
+  /// Tells it from the other graphs of its file.
+  std::string name;
   std::vector<Port> inputs, outputs;
   std::vector<State> states;
   std::map<std::string, std::string> metadata;
   /// The source node that is being lowered.
   std::string origin;
+  /// For a front end to read: the bound of a loop that has none of its own.
+  int max_trips = 0;
+  /// For a front end to fill: the names of the source model's other graphs.
+  std::vector<std::string> siblings;
 
  private:
   Value::Data& new_value(const Type& type);
   const Node& append(Node node, const std::vector<Type>& types);
+  void close_loop();
 
   std::shared_ptr<Algebra> algebra_;
   std::deque<Value::Data> values_;
-  std::deque<Node> nodes_;
+  std::list<Node> nodes_;
+  std::list<Node>::iterator insert_at_ = nodes_.end();
+  std::vector<std::list<Node>::iterator> open_loops_;
   std::unordered_multimap<size_t, const Node*> nodes_by_hash_;
   std::unordered_multimap<size_t, Value> constants_by_hash_;
 };

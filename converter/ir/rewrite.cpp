@@ -55,11 +55,13 @@ class Rewriter {
       for (const Node* node : nodes) visit(*node, rule);
     }
 
+    graph_->name = old_.name;
     graph_->outputs = old_.outputs;
     graph_->metadata = old_.metadata;
     for (Port& port : graph_->outputs) port.value = copy_of(port.value);
     for (const State& state : old_.states) {
-      graph_->states.push_back({copy_of(state.current), copy_of(state.next), state.context});
+      graph_->states.push_back(
+          {copy_of(state.current), copy_of(state.next), state.context, state.name});
     }
     return std::move(graph_);
   }
@@ -136,10 +138,15 @@ bool rewrite_fully(std::unique_ptr<Graph>& graph, const Rule& rule) {
 std::vector<size_t> count_uses(const Graph& graph) {
   std::vector<size_t> uses(graph.value_count());
   for (const Value result : graph.results()) ++uses[result.id()];
+  std::vector<int> depths(graph.value_count());
+  int depth = 0;
   for (const Node* node : graph.nodes()) {
     for (const Value input : node->inputs) {
-      if (input) ++uses[input.id()];
+      if (input)
+        uses[input.id()] += input.producer() != nullptr && depths[input.id()] < depth ? 2 : 1;
     }
+    depth += node->op == Op::Loop ? 1 : node->op == Op::Assign ? -1 : 0;
+    for (const Value output : node->outputs) depths[output.id()] = depth;
   }
   return uses;
 }

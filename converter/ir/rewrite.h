@@ -42,7 +42,8 @@ bool rewrite(std::unique_ptr<Graph>& graph, const Rule& rule);
 /// Sweeps until nothing changes, and tells whether anything did.
 bool rewrite_fully(std::unique_ptr<Graph>& graph, const Rule& rule);
 
-/// For each value, by id, how many operands and results refer to it.
+/// For each value, by id, how many operands and results refer to it. A use in a loop of a value
+/// from outside counts twice, so that no work is fused into the loop.
 std::vector<size_t> count_uses(const Graph& graph);
 
 /// Adds a copy of the node that has other inputs.

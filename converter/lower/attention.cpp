@@ -65,11 +65,6 @@ Value additive_mask(Value mask, float fill) {
   return select(cast(mask, DType::Bool), scalar(mask.graph(), 0), scalar(mask.graph(), fill));
 }
 
-Value add_masks(Value a, Value b) {
-  if (!a) return b;
-  return b ? a + b : a;
-}
-
 Value length_mask(Value lengths, Size keys, float fill) {
   return additive_mask(less(iota(lengths.graph(), keys), per_batch(lengths)), fill);
 }
@@ -98,7 +93,7 @@ AttentionScores attention_scores(const Attention& job) {
   scores.capped = job.softcap > 0
                       ? unary(UnaryFunction::Tanh, scores.scaled / job.softcap) * job.softcap
                       : scores.scaled;
-  scores.masked = add_masks(scores.capped, job.mask);
+  scores.masked = add_optional(scores.capped, job.mask);
   scores.weights = softmax(scores.masked, -1);
   if (job.zero_masked_rows && job.mask) {
     const Value best = reduce(Reduction::Max, job.mask, {-1}, true);

@@ -25,7 +25,6 @@ inline constexpr float kHidden = -std::numeric_limits<float>::infinity();
 
 /// A float mask stays as it is. Of any other type, zero or false becomes `fill`, and the rest 0.
 Value additive_mask(Value mask, float fill = kHidden);
-Value add_masks(Value a, Value b);
 /// Hides the keys from position lengths[b] on.
 Value length_mask(Value lengths, Size keys, float fill = kHidden);
 

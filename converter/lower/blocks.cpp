@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/packing.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter::lower {
 namespace {

@@ -1,4 +1,4 @@
-// BlockLinear and Embedding, which runtime/ops/blocks.h defines.
+// BlockLinear and Embedding, which runtime/core/ops/blocks.h defines.
 #pragma once
 
 #include <vector>

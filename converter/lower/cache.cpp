@@ -4,7 +4,7 @@
 
 #include "converter/error.h"
 #include "converter/lower/elementwise.h"
-#include "runtime/ops/attention.h"
+#include "runtime/core/ops/attention.h"
 
 namespace rt::converter::lower {
 

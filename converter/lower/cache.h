@@ -1,4 +1,4 @@
-// The keys and values that a decoder keeps in the session from run to run.
+// The KV cache: the keys and values that a decoder keeps in the session from run to run.
 #pragma once
 
 #include "converter/ir/build.h"
@@ -8,8 +8,8 @@ namespace rt::converter::lower {
 /// What a cache holds unless --context says otherwise.
 inline constexpr int kDefaultContext = 2048;
 
-/// The most tokens of one run, unless --dim says otherwise. It sizes the arena, and more would not
-/// make the products faster.
+/// The most tokens of one prefill step, unless --dim says otherwise. It sizes the arena, and more
+/// would not make the products faster.
 inline constexpr int kChunk = 128;
 
 /// The last rows of x [B, T, ...], as many as the app asks for through the dimension "logit_rows".

@@ -5,24 +5,14 @@
 
 #include "converter/error.h"
 #include "converter/lower/elementwise.h"
+#include "converter/lower/ranges.h"
 #include "converter/lower/shapes.h"
 
 namespace rt::converter::lower {
 namespace {
 
-Size only_size(Value x) {
-  if (!x.contents() || x.contents()->size() != 1) {
-    fail(
-        "its length depends on the data, but must be known at conversion; if it comes from an "
-        "input of the model, give that a value with --fix INPUT=VALUE");
-  }
-  return x.contents()->front();
-}
-
-/// How many steps from 0 stay short of `distance`.
-Size step_count(Size distance, int64_t step) {
-  return max(step > 0 ? ceil_div(distance, step) : ceil_div(0 - distance, 0 - Size(step)), 0);
-}
+/// No axis is longer than this, and open ends would overflow the arithmetic.
+constexpr int64_t kFar = INT32_MAX;
 
 /// As int64, with the negative ones counted from the end.
 Value from_start(Value indices, Size size) {
@@ -50,20 +40,24 @@ Value checked_positions(Value indices, Size size) {
 
 Value slice_between(Value x, int64_t axis, Size start, Size end, int64_t step) {
   if (step == 0) fail("the step of a slice cannot be 0");
-  // No axis is longer than this, and open ends would overflow the arithmetic.
-  constexpr int64_t kFar = INT32_MAX;
   step = std::clamp(step, -kFar, kFar);
-  const Size size = x.size(axis);
+  start = slice_position(start, x.size(axis), step);
+  const Size count = step_count(slice_position(end, x.size(axis), step) - start, step);
+  return slice(x, axis, start, count, static_cast<int>(step));
+}
+
+Size slice_position(Size position, Size size, int64_t step) {
   const int first = step > 0 ? 0 : -1;
-  const auto place = [&](Size position) {
-    position = min(max(position, -kFar - 1), kFar);
-    return choose(is_less(position, 0), max(position + size, first), min(position, size + first));
-  };
-  const Size count = step_count(place(end) - place(start), step);
-  return slice(x, axis, place(start), count, static_cast<int>(step));
+  position = min(max(position, -kFar - 1), kFar);
+  return choose(is_less(position, 0), max(position + size, first), min(position, size + first));
 }
 
 Value flip(Value x, int64_t axis) { return slice(x, axis, x.size(axis) - 1, x.size(axis), -1); }
+
+Value flip_axes(Value x, const Axes& axes) {
+  for (const int axis : axes) x = flip(x, axis);
+  return x;
+}
 
 std::vector<Value> split(Value x, int64_t axis, const std::vector<Size>& sizes) {
   const Size total = std::accumulate(sizes.begin(), sizes.end(), Size(0));
@@ -78,22 +72,6 @@ std::vector<Value> split(Value x, int64_t axis, const std::vector<Size>& sizes) 
     start = start + size;
   }
   return parts;
-}
-
-Value arange(Value start, Value end, Value step) {
-  for (Value* operand : {&start, &end, &step}) *operand = reshape(*operand, {});
-  if (uniform_value(step) == 0) fail("the step of a range cannot be 0");
-  Size count;
-  if (is_float(start.dtype())) {
-    count = max(only_size(unary(UnaryFunction::Ceil, (end - start) / step)), 0);
-  } else if (const Size stride = only_size(step); stride.known()) {
-    count = step_count(only_size(end) - only_size(start), stride.value());
-  } else if (range_of(stride).min > 0) {
-    count = max(ceil_div(only_size(end) - only_size(start), stride), 0);
-  } else {
-    fail("the step {} must be fixed or positive; bound it with --dim", to_string(stride));
-  }
-  return cast(iota(start.graph(), count), start.dtype()) * step + start;
 }
 
 Value positions(Graph& graph, Size count, int axis, int rank) {
@@ -120,6 +98,18 @@ Value pad_or_crop(Value x, std::vector<Size> before, std::vector<Size> after, Pa
   return x;
 }
 
+Value pad_then_crop(Value x, const std::vector<Size>& before, const std::vector<Size>& after,
+                    PadMode mode, Value value) {
+  for (const Arithmetic keep : {Arithmetic::Max, Arithmetic::Min}) {
+    const auto part = [&](std::vector<Size> counts) {
+      for (Size& count : counts) count = apply(keep, count, 0);
+      return counts;
+    };
+    x = pad_or_crop(x, part(before), part(after), mode, value);
+  }
+  return x;
+}
+
 Value gather_elements(Value x, Value indices, int64_t axis) {
   const int chosen = normalize_axis(axis, x.rank());
   bool fits = indices.rank() == x.rank();
@@ -137,7 +127,7 @@ Value gather_elements(Value x, Value indices, int64_t axis) {
     if (i != chosen) offsets = offsets + positions(graph, indices.size(i), i, x.rank()) * stride(i);
   }
   offsets = offsets + checked_positions(indices, x.size(chosen)) * stride(chosen);
-  return gather(reshape(x, {x.shape().elements()}), offsets, 0);
+  return gather(flatten(x), offsets, 0);
 }
 
 Value gather_nd(Value x, Value indices, int batch_axes) {
@@ -150,10 +140,10 @@ Value gather_nd(Value x, Value indices, int batch_axes) {
   const int indexed = batch_axes + static_cast<int>(depth.value());
   Value rows = size_scalar(graph, 0);
   for (int axis = 0; axis < indexed; ++axis) {
-    const Value own = axis < batch_axes
-                          ? positions(graph, x.size(axis), axis, indices.rank() - 1)
-                          : checked_positions(squeeze(slice(indices, -1, axis - batch_axes, 1), -1),
-                                              x.size(axis));
+    const Value own =
+        axis < batch_axes
+            ? positions(graph, x.size(axis), axis, indices.rank() - 1)
+            : checked_positions(slice_at(indices, -1, axis - batch_axes), x.size(axis));
     rows = rows * size_scalar(graph, x.size(axis)) + own;
   }
   Sizes shape = {x.shape().elements(0, indexed)};

@@ -10,21 +10,25 @@ namespace rt::converter::lower {
 /// Python's x[start:end:step] along one axis: a negative position counts from the end, and one
 /// beyond either end stops there.
 Value slice_between(Value x, int64_t axis, Size start, Size end, int64_t step = 1);
+/// Where such a slice with this step takes `position` to be, from -1 to `size`.
+Size slice_position(Size position, Size size, int64_t step);
 Value flip(Value x, int64_t axis);
+Value flip_axes(Value x, const Axes& axes);
 /// The sizes must add up to that of the axis.
 std::vector<Value> split(Value x, int64_t axis, const std::vector<Size>& sizes);
 
-/// start, start + step, and so on, short of `end`. All three are of one type and have one element,
-/// which is a constant or follows from shapes.
-Value arange(Value start, Value end, Value step);
 /// The int64 positions 0 .. count - 1, shaped to broadcast along `axis` at rank `rank`.
 Value positions(Graph& graph, Size count, int axis, int rank);
 
 enum class PadMode { Constant, Edge, Reflect, Wrap };
-/// With one count for each axis; a negative one removes elements. `value` is for Constant, and is
-/// zero if absent.
+/// With one count for each axis; a negative one removes elements before any are added. `value` is
+/// for Constant, and is zero if absent.
 Value pad_or_crop(Value x, std::vector<Size> before, std::vector<Size> after, PadMode mode,
                   Value value = {});
+
+/// The same, but it pads first, so that a negative count can remove padding from the other end.
+Value pad_then_crop(Value x, const std::vector<Size>& before, const std::vector<Size>& after,
+                    PadMode mode, Value value = {});
 
 /// As int64, with the negative ones counted from the end. An index beyond an axis of this size is
 /// an error when the model runs, where in a flattened tensor it would land on a neighbour.

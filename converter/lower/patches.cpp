@@ -3,6 +3,7 @@
 #include "converter/error.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -49,7 +50,7 @@ Value max_pool_positions(Value x, const Window& window, bool ceil_mode) {
   const Value planes = reshape(x, {x.size(0), x.size(1), x.shape().elements(2, x.rank())});
   const Value best = reduce(Reduction::ArgMax, gather(planes, places, 2), {3}, false);
   const Value starts = iota(graph, places.size(0)) * size_scalar(graph, places.size(1));
-  return reshape(gather(reshape(places, {places.shape().elements()}), starts + best, 0), result);
+  return reshape(gather(flatten(places), starts + best, 0), result);
 }
 
 Value overlap_add(Value patches, const std::vector<Size>& image, const Window& window) {

@@ -24,7 +24,7 @@ Range range_of_type(DType dtype) {
 }
 
 /// A scale or zero point, in a shape that broadcasts to x.
-Value spread(Value parameter, Value x, int64_t axis, int64_t block) {
+Value broadcast_parameter(Value parameter, Value x, int64_t axis, int64_t block) {
   if (parameter.shape().elements() == 1) return reshape(parameter, {});
   if (block > 0) {
     const Value blocks = iota(x.graph(), x.size(axis)) / static_cast<double>(block);
@@ -72,12 +72,19 @@ Constant real_constant(Offset x, Value scale) {
   return real;
 }
 
+/// A scalar that fails the run unless all of x is finite. A Cast would hide a NaN as 0.
+Value zero_if_finite(Value x) {
+  const Quantization whole(1, 0);
+  const Value sum = reduce(Reduction::Sum, reshape(x - x, {x.shape().elements()}), {0}, false);
+  return dequantize(quantize(sum, whole), whole);
+}
+
 }  // namespace
 
 Value dequantize_linear(Value x, Value scale, Value zero_point, int64_t axis, int64_t block) {
   if (is_float(x.dtype())) fail("it dequantizes integers, not {}", name_of(x.dtype()));
-  scale = cast(spread(scale, x, axis, block), DType::Float32);
-  if (zero_point) zero_point = spread(zero_point, x, axis, block);
+  scale = cast(broadcast_parameter(scale, x, axis, block), DType::Float32);
+  if (zero_point) zero_point = broadcast_parameter(zero_point, x, axis, block);
   if (is_constant({x, zero_point}) && scale.constant() != nullptr) {
     return x.graph().constant(real_constant({x, zero_point}, scale));
   }
@@ -89,8 +96,8 @@ Value dequantize_linear(Value x, Value scale, Value zero_point, int64_t axis, in
 Value quantize_linear(Value x, Value scale, Value zero_point, const Target& to, int64_t axis,
                       int64_t block) {
   x = cast(x, DType::Float32);
-  scale = cast(spread(scale, x, axis, block), DType::Float32);
-  if (zero_point) zero_point = spread(zero_point, x, axis, block);
+  scale = cast(broadcast_parameter(scale, x, axis, block), DType::Float32);
+  if (zero_point) zero_point = broadcast_parameter(zero_point, x, axis, block);
   const Range all = range_of_type(to.dtype);
   const auto [min, max] = to.range.value_or(all);
 
@@ -103,7 +110,9 @@ Value quantize_linear(Value x, Value scale, Value zero_point, const Target& to, 
     return to.dtype == DType::Int8 ? to_signed(bytes) : bytes;
   }
   Value y = unary(UnaryFunction::Round, to.divide ? x / scale : x * (1 / scale));
-  if (zero_point) y = y + cast(zero_point, DType::Float32);
+  Value offset = x.constant() != nullptr ? scalar_like(x, 0) : zero_if_finite(x);
+  if (zero_point) offset = offset + cast(zero_point, DType::Float32);
+  y = y + offset;
   return cast(clamp(y, static_cast<float>(min), static_cast<float>(max)), to.dtype);
 }
 

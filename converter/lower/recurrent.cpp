@@ -1,7 +1,8 @@
 #include "converter/lower/recurrent.h"
 
 #include "converter/error.h"
-#include "runtime/ops/recurrent.h"
+#include "converter/lower/shapes.h"
+#include "runtime/core/ops/recurrent.h"
 
 namespace rt::converter::lower {
 
@@ -29,9 +30,8 @@ RecurrentResults recurrent(Value x, const RecurrentLayer& layer) {
 
   const Value y = x.graph().add(node);
   const Size steps = x.size(0);
-  const auto entry = [&](Size index) { return squeeze(slice(y, 0, index, 1), 0); };
-  return {slice(y, 0, 0, steps), entry(steps),
-          layer.cell == schema::Cell::Lstm ? entry(steps + 1) : Value()};
+  return {slice(y, 0, 0, steps), slice_at(y, 0, steps),
+          layer.cell == schema::Cell::Lstm ? slice_at(y, 0, steps + 1) : Value()};
 }
 
 }  // namespace rt::converter::lower

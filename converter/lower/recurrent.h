@@ -6,8 +6,8 @@
 
 namespace rt::converter::lower {
 
-/// One direction of a layer with G gates of width H. runtime/ops/recurrent.h has the formulas and
-/// the order of the gates. All but the two matrices may be absent.
+/// One direction of a layer with G gates of width H. runtime/core/ops/recurrent.h has the formulas
+/// and the order of the gates. All but the two matrices may be absent.
 struct RecurrentLayer {
   schema::Cell cell = schema::Cell::Lstm;
   bool backward = false;

@@ -6,14 +6,13 @@
 #include "converter/error.h"
 #include "converter/limits.h"
 #include "converter/lower/elementwise.h"
+#include "converter/lower/ranges.h"
 #include "converter/lower/shapes.h"
 #include "converter/lower/window.h"
 
 namespace rt::converter::lower {
 namespace {
 
-Value real(Graph& graph, Size size) { return size_scalar(graph, size, DType::Float32); }
-Value real_iota(Graph& graph, Size count) { return cast(iota(graph, count), DType::Float32); }
 Value round_down(Value x) { return unary(UnaryFunction::Floor, x); }
 Value round_up(Value x) { return unary(UnaryFunction::Ceil, x); }
 
@@ -31,7 +30,9 @@ class AxisResizer {
         axis_(axis),
         how_(how),
         from_(x.size(axis.axis)),
-        scale_(axis.scale ? axis.scale : real(graph_, axis.size) / real(graph_, from_)) {}
+        scale_(axis.step ? 1 / axis.step : axis.scale) {
+    if (!scale_) scale_ = real(graph_, axis.size) / real(graph_, from_);
+  }
 
   Value result() const {
     const Value position = positions();
@@ -49,7 +50,7 @@ class AxisResizer {
 
   Value unscaled(Value position) const {
     if (how_.divide) return position / scale_;
-    return position * (axis_.scale ? 1 / scale_ : real(graph_, from_) / real(graph_, axis_.size));
+    return position * (axis_.step ? axis_.step : real(graph_, from_) / real(graph_, axis_.size));
   }
 
   /// Where each output lies in the input.
@@ -65,7 +66,7 @@ class AxisResizer {
         return offset + unscaled(i + 0.5) - 0.5;
       }
       case Coordinates::HalfPixelOrFirst: return (unscaled(i + 0.5) - 0.5) * several;
-      case Coordinates::AlignCorners: return i * last() / gaps;
+      case Coordinates::AlignCorners: return how_.divide ? i * last() / gaps : i * (last() / gaps);
       case Coordinates::Asymmetric: return unscaled(i);
       case Coordinates::Centers: return unscaled(i + 0.5);
       case Coordinates::Region: break;
@@ -76,10 +77,16 @@ class AxisResizer {
   }
 
   Value nearest(Value position) const {
+    const Value below = round_down(position);
+    // Adding a half to the position could round it up to a whole number.
+    const Value past_middle = position - below - 0.5;
+    const auto next_if = [&](Value condition) { return below + cast(condition, DType::Float32); };
     switch (axis_.rounding) {
-      case Rounding::HalfDown: return round_up(position - 0.5);
-      case Rounding::HalfUp: return round_down(position + 0.5);
-      case Rounding::Down: return round_down(position);
+      case Rounding::HalfDown:
+        return next_if(less(scalar(graph_, how_.tie_tolerance), past_middle));
+      case Rounding::HalfUp:
+        return next_if(less_equal(scalar(graph_, -how_.tie_tolerance), past_middle));
+      case Rounding::Down: return below;
       case Rounding::Up: break;
     }
     return round_up(position);
@@ -94,9 +101,10 @@ class AxisResizer {
       return static_cast<int64_t>(
           std::ceil(static_cast<double>(support) / std::clamp(*scale, 1e-9, 1.0)));
     }
-    // The size may have been rounded up by a half.
-    return std::max(range_of(ceil_div(from_ * 2 * support, max(axis_.size * 2 - 1, 1))).max,
-                    support);
+    // The size may have been rounded up by a half, and a step between the corners divides by one
+    // less.
+    const Size halves = axis_.size * 2 - (axis_.step ? 2 : 1);
+    return std::max(range_of(ceil_div(from_ * 2 * support, max(halves, 1))).max, support);
   }
 
   Value filter(Value distance) const {
@@ -137,7 +145,8 @@ bool changes_nothing(Value x, const ResizedAxis& axis, const Resizing& how) {
   if (how.coordinates == Coordinates::Region) {
     return uniform_value(axis.start) == 0 && uniform_value(axis.end) == 1;
   }
-  return !axis.scale || uniform_value(axis.scale) == 1;
+  const Value factor = axis.step ? axis.step : axis.scale;
+  return !factor || uniform_value(factor) == 1;
 }
 
 Value pool_axis_adaptively(Value x, int axis, Size to, Reduction reduction) {

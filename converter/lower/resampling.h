@@ -36,6 +36,8 @@ struct ResizedAxis {
   Size size;
   /// A float of rank 0. If absent, it is the new size over the old.
   Value scale;
+  /// In place of `scale` where the Resizing does not divide: its inverse, as the source rounds it.
+  Value step;
   /// For Region: floats of rank 0, where 0 is the first input and 1 the last.
   Value start, end;
   Rounding rounding = Rounding::Down;
@@ -45,8 +47,10 @@ struct Resizing {
   Interpolation interpolation = Interpolation::Nearest;
   Coordinates coordinates = Coordinates::Asymmetric;
   /// Whether to divide by the scale, as ONNX Runtime does, or to multiply by its float32 inverse,
-  /// as PyTorch does. They can pick different neighbours.
+  /// as PyTorch and LiteRT do. They can pick different neighbours.
   bool divide = false;
+  /// For Nearest: a position this close to the middle of two inputs counts as a tie.
+  float tie_tolerance = 0;
   /// Whether the filter widens as an axis shrinks.
   bool antialias = false;
   /// Whether taps beyond the input drop out, instead of reading its edge.

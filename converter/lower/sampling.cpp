@@ -4,13 +4,12 @@
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/patches.h"
+#include "converter/lower/ranges.h"
 #include "converter/lower/shapes.h"
 
 namespace rt::converter::lower {
 namespace {
 
-Value real(Graph& graph, Size size) { return size_scalar(graph, size, DType::Float32); }
-Value real_positions(Graph& graph, Size count) { return cast(iota(graph, count), DType::Float32); }
 Value floor(Value x) { return unary(UnaryFunction::Floor, x); }
 
 /// The pixels that each point blends. Both are [R, points, taps].
@@ -31,7 +30,7 @@ Taps blend(Value position, Sampling::Blend kind) {
             expand(scalar_like(position, 1), position.shape())};
   }
   const bool cubic = kind == Sampling::Blend::Cubic;
-  const Value steps = real_positions(position.graph(), cubic ? 4 : 2) - (cubic ? 1 : 0);
+  const Value steps = real_iota(position.graph(), cubic ? 4 : 2) - (cubic ? 1 : 0);
   const Value distance = abs(position - floor(position) - steps);
   return {floor(position) + steps, cubic ? cubic_weights(distance) : 1 - distance};
 }
@@ -105,13 +104,13 @@ Value affine_grid(Value theta, const std::vector<Size>& image, bool align_corner
   }
   Graph& graph = theta.graph();
   const auto column = [&](int index) {
-    Value entries = squeeze(slice(theta, 2, index, 1), 2);
+    Value entries = slice_at(theta, 2, index);
     while (entries.rank() < count + 2) entries = unsqueeze(entries, 1);
     return entries;
   };
   Value grid = column(count);
   for (int axis = 0; axis < count; ++axis) {
-    const Value twice = real_positions(graph, image[axis]) * 2;
+    const Value twice = real_iota(graph, image[axis]) * 2;
     const Value line = align_corners ? twice / real(graph, max(image[axis] - 1, 1)) - 1
                                      : (twice + 1) / real(graph, image[axis]) - 1;
     grid = grid + along_axis(line, axis + 1, count + 2) * column(count - 1 - axis);
@@ -134,9 +133,8 @@ Value roi_align(Value x, Value boxes, Value images, const RegionPooling& how) {
     Value length = along_axis(slice(boxes, 1, 3 - axis, 1), 0, 5) - start;
     if (!how.centered) length = maximum(length, real(graph, 1));
     const Value steps =
-        along_axis(real_positions(graph, bins), 1 + axis, 5) +
-        along_axis((real_positions(graph, how.samples) + 0.5) / real(graph, how.samples), 3 + axis,
-                   5);
+        along_axis(real_iota(graph, bins), 1 + axis, 5) +
+        along_axis((real_iota(graph, how.samples) + 0.5) / real(graph, how.samples), 3 + axis, 5);
     const Value position = flatten_at(
         expand(start - (how.centered ? 0.5 : 0) + steps * (length / real(graph, bins)), points), 1);
     // Up to a pixel outside the image, a sample is its border. Further out, it is zero.

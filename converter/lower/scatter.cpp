@@ -3,6 +3,7 @@
 #include "converter/error.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -58,7 +59,7 @@ Value scatter_nd(Value x, Value indices, Value updates, Combine combine) {
     fail("indices {} do not fit {}", to_string(indices.shape()), to_string(x.shape()));
   }
   std::vector<Value> all(depth.value());
-  for (int i = 0; i < depth.value(); ++i) all[i] = squeeze(slice(indices, -1, i, 1), -1);
+  for (int i = 0; i < depth.value(); ++i) all[i] = slice_at(indices, -1, i);
   return index_put(x, all, updates, combine);
 }
 

@@ -27,8 +27,7 @@ Value row_order(Value rows) {
   }
   Value order = iota(rows.graph(), rows.size(0));
   for (int64_t i = columns.value(); i-- > 0;) {
-    const Value column = squeeze(slice(rows, 1, i, 1), 1);
-    order = gather(order, ascending_order(gather(column, order, 0)), 0);
+    order = gather(order, ascending_order(gather(slice_at(rows, 1, i), order, 0)), 0);
   }
   return order;
 }

@@ -6,7 +6,7 @@
 #include "converter/error.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
-#include "runtime/ops/checks.h"
+#include "runtime/core/ops/checks.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -29,6 +29,12 @@ Axes axes_between(int first, int last) {
   Axes axes(count);
   std::iota(axes.begin(), axes.end(), first);
   return axes;
+}
+
+Axes normalize_axes(const std::vector<int64_t>& axes, int rank) {
+  Axes all(axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) all[i] = normalize_axis(axes[i], rank);
+  return all;
 }
 
 Axes axes_of_size_one(const Sizes& shape) {
@@ -71,6 +77,8 @@ Value reshape_inferring(Value x, std::vector<Size> shape) {
   return reshape(x, shape_from(shape));
 }
 
+Value flatten(Value x) { return reshape(x, {x.shape().elements()}); }
+
 Value flatten_at(Value x, int axis) {
   return reshape(x, {x.shape().elements(0, axis), x.shape().elements(axis, x.rank())});
 }
@@ -89,6 +97,15 @@ Sizes broadcast_shape(const Sizes& a, const Sizes& b) {
 Value along_axis(Value x, int axis, int rank) {
   while (axis + x.rank() < rank) x = unsqueeze(x, -1);
   return x;
+}
+
+Value reverse_axes(Value x) {
+  const Axes axes = axes_between(0, x.rank());
+  return transpose(x, {axes.rbegin(), axes.rend()});
+}
+
+Value slice_at(Value x, int64_t axis, Size index) {
+  return squeeze(slice(x, axis, index, 1), axis);
 }
 
 Value stack(std::vector<Value> parts, int64_t axis) {

@@ -9,6 +9,8 @@ namespace rt::converter::lower {
 
 /// The axes from `first` up to, but without, `last`.
 Axes axes_between(int first, int last);
+/// Applies normalize_axis() to each.
+Axes normalize_axes(const std::vector<int64_t>& axes, int rank);
 /// The axes that a squeeze drops if it names none. Refuses a size that is 1 in some runs only,
 /// since a rank is fixed.
 Axes axes_of_size_one(const Sizes& shape);
@@ -16,12 +18,18 @@ Axes axes_of_size_one(const Sizes& shape);
 std::vector<Size> sizes_in(const Constant& parameter);
 /// One size may be -1, and takes what the others leave.
 Value reshape_inferring(Value x, std::vector<Size> shape);
+/// The vector of all elements.
+Value flatten(Value x);
 /// The matrix whose rows are the axes before `axis`, which is from 0 to the rank.
 Value flatten_at(Value x, int axis);
 /// The shape to which operands of these two shapes broadcast.
 Sizes broadcast_shape(const Sizes& a, const Sizes& b);
 /// Appends axes of size 1, so that the first axis of x broadcasts along `axis` at rank `rank`.
 Value along_axis(Value x, int axis, int rank);
+/// NumPy's x.T.
+Value reverse_axes(Value x);
+/// The entry at one index along `axis`, without that axis.
+Value slice_at(Value x, int64_t axis, Size index);
 /// Joins tensors of one shape along a new axis.
 Value stack(std::vector<Value> parts, int64_t axis);
 Value tile(Value x, const std::vector<Size>& repeats);

@@ -2,6 +2,8 @@
 
 #include "converter/error.h"
 #include "converter/ir/signs.h"
+#include "converter/lower/elementwise.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -42,13 +44,12 @@ Value convolve_image(Value x, Value weights, Value bias, const WindowAxis& rows,
   Node node = window_node(depthwise ? Op::DepthwiseConv : Op::Conv, x, rows, columns);
   node.inputs.push_back(
       reshape(weights, depthwise ? Sizes{filters, depth} : Sizes{groups, filters / groups, depth}));
-  const Value y = x.graph().add(node);
-  return bias ? y + bias : y;
+  return add_optional(x.graph().add(node), bias);
 }
 
 /// Gathers the window of every output, and multiplies. It serves weights that are computed at run
 /// time, and more than two spatial axes.
-Value convolve_patches(Value x, Value weights, Value bias, const Window& window, int64_t groups) {
+Value convolve_im2col(Value x, Value weights, Value bias, const Window& window, int64_t groups) {
   Graph& graph = x.graph();
   std::vector<Size> before(x.rank());
   std::vector<Size> after(x.rank());
@@ -64,9 +65,8 @@ Value convolve_patches(Value x, Value weights, Value bias, const Window& window,
   for (int i = 0; i < std::ssize(window); ++i) {
     const Size size = x.size(i + 1);
     const auto extend = [&](Value offsets, Size count, int64_t step) {
-      const Value grid = unsqueeze(offsets, 1) * size_scalar(graph, size) +
-                         iota(graph, count) * size_scalar(graph, step);
-      return reshape(grid, {grid.shape().elements()});
+      return flatten(unsqueeze(offsets, 1) * size_scalar(graph, size) +
+                     iota(graph, count) * size_scalar(graph, step));
     };
     if (!may_be_at_most(window[i].reach(), size)) {
       fail("a window of {} does not fit a padded size of {}", to_string(window[i].reach()),
@@ -86,8 +86,7 @@ Value convolve_patches(Value x, Value weights, Value bias, const Window& window,
   const Value sums =
       matmul(reshape(move_axis(patches, 2, 0), {groups, rows, depth}),
              move_axis(reshape(weights, {groups, weights.size(0) / groups, depth}), 1, 2));
-  const Value y = reshape(move_axis(sums, 0, 1), result);
-  return bias ? y + bias : y;
+  return add_optional(reshape(move_axis(sums, 0, 1), result), bias);
 }
 
 Value pool_image(Value x, const WindowAxis& rows, const WindowAxis& columns,
@@ -147,7 +146,7 @@ Value convolution(Value x, Value weights, Value bias, const Window& window, int6
                         x.constant() == nullptr && x.dtype() == DType::Float32;
   Value y;
   if (!packable || window.size() > 2) {
-    y = convolve_patches(x, weights, bias, window, groups);
+    y = convolve_im2col(x, weights, bias, window, groups);
   } else if (window.size() == 2) {
     y = convolve_image(x, weights, bias, window[0], window[1], groups);
   } else {

@@ -1,11 +1,11 @@
 // Exporters spell GELU in a dozen ways, one of them sixty operators long. Instead of knowing each,
-// this pass runs a curve on probe points and sees whether it is a function that has a kernel.
+// this pass runs a chain on probe points and sees whether it is a function that has a kernel.
 #include <algorithm>
 #include <cmath>
 
 #include "converter/ir/build.h"
 #include "converter/ir/traits.h"
-#include "converter/passes/curve.h"
+#include "converter/passes/chain.h"
 #include "converter/passes/passes.h"
 
 namespace rt::converter {
@@ -47,7 +47,7 @@ bool agrees(const Constant& got, UnaryFunction function) {
   });
 }
 
-/// Whether the curve does something that probes could miss, or is no better as one node.
+/// Whether the chain does something that probes could miss, or is no better as one node.
 bool is_opaque(const Node* node) {
   return node->op == Op::Quantize || node->op == Op::Cast ||
          (node->op == Op::Binary && node->attributes.binary == BinaryFunction::Equal);
@@ -57,22 +57,22 @@ bool is_opaque(const Node* node) {
 
 Value fuse_activation(const Node& node, const Sweep& /*sweep*/) {
   Value fused;
-  const auto recognise = [&](const Curve& curve) {
-    if (curve.nodes.size() < 2 || curve.source.dtype() != DType::Float32 ||
-        std::ranges::any_of(curve.nodes, is_opaque)) {
+  const auto recognise = [&](const ElementwiseChain& chain) {
+    if (chain.nodes.size() < 2 || chain.source.dtype() != DType::Float32 ||
+        std::ranges::any_of(chain.nodes, is_opaque)) {
       return false;
     }
-    const Constant values = curve(probes());
+    const Constant values = chain(probes());
     for (const UnaryFunction function : kFunctions) {
       const auto is_function = [&](const Node* n) { return n->attributes.unary == function; };
-      if (std::ranges::none_of(curve.nodes, is_function) && agrees(values, function)) {
-        fused = unary(function, curve.source);
+      if (std::ranges::none_of(chain.nodes, is_function) && agrees(values, function)) {
+        fused = unary(function, chain.source);
         return true;
       }
     }
     return false;
   };
-  if (node.outputs[0].dtype() == DType::Float32) find_curve(node.outputs[0], recognise);
+  if (node.outputs[0].dtype() == DType::Float32) find_chain(node.outputs[0], recognise);
   return fused;
 }
 

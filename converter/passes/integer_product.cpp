@@ -6,8 +6,10 @@
 
 #include "converter/ir/build.h"
 #include "converter/ir/integer_depth.h"
-#include "runtime/ops/product.h"
-#include "runtime/ops/recurrent.h"
+#include "kernels/drivers/block_product.h"
+#include "kernels/packing.h"
+#include "runtime/core/ops/product.h"
+#include "runtime/core/ops/recurrent.h"
 
 namespace rt::converter {
 namespace {
@@ -58,6 +60,28 @@ Value add_with_weights(Node node, Value bytes, IntegerWeights weights) {
   return graph.add(std::move(node));
 }
 
+/// Writes the integers of weights that share one step, if those fit in so many bits. Gives their
+/// scale and zero point.
+std::optional<std::pair<float, int>> recover_run(const Constant& weights, size_t start,
+                                                 size_t count, int bits, Constant& integers) {
+  const auto run = weights.as<float>().subspan(start, count);
+  const auto steps = weights.steps->as<float>().subspan(start, count);
+  const float largest = std::ranges::max(steps);
+  if (std::ranges::any_of(steps, [&](float s) { return s != largest && s != 0; })) return {};
+  if (std::ranges::any_of(run, [](float w) { return std::isnan(w); })) return {};
+  const float scale = largest > 0 ? largest : 1;
+  const auto whole = [&](float w) { return std::nearbyint(w / scale); };
+  const float low = std::min(whole(std::ranges::min(run)), 0.0F);
+  const float high = std::max(whole(std::ranges::max(run)), 0.0F);
+  const auto half = static_cast<float>(1 << (bits - 1));
+  if (!(high - low < 2 * half)) return {};
+  // A zero point costs time, so a run gets one only if it cannot do without.
+  const float zero = std::clamp(0.0F, -half - low, half - 1 - high);
+  std::ranges::transform(run, &integers.as<int8_t>()[start],
+                         [&](float w) { return static_cast<int8_t>(whole(w) + zero); });
+  return std::pair(scale, static_cast<int>(zero));
+}
+
 }  // namespace
 
 std::optional<IntegerWeights> recover_weights(const Constant& weights) {
@@ -65,24 +89,37 @@ std::optional<IntegerWeights> recover_weights(const Constant& weights) {
   if (!weights.steps || depth == 0 || depth > kMaxIntegerDepth) return std::nullopt;
   IntegerWeights result = {.values = Constant(DType::Int8, weights.shape())};
   for (size_t start = 0; start < weights.elements(); start += depth) {
-    const auto row = weights.as<float>().subspan(start, depth);
-    const auto steps = weights.steps->as<float>().subspan(start, depth);
-    const float largest = std::ranges::max(steps);
-    if (std::ranges::any_of(steps, [&](float s) { return s != largest && s != 0; })) return {};
-    if (std::ranges::any_of(row, [](float w) { return std::isnan(w); })) return {};
-    const float scale = largest > 0 ? largest : 1;
-    const auto whole = [&](float w) { return std::nearbyint(w / scale); };
-    const float low = std::min(whole(std::ranges::min(row)), 0.0F);
-    const float high = std::max(whole(std::ranges::max(row)), 0.0F);
-    if (!(high - low <= 255)) return std::nullopt;
-    // A zero point costs time, so a channel gets one only if it cannot do without.
-    const float zero = std::clamp(0.0F, -128 - low, 127 - high);
-    std::ranges::transform(row, &result.values.as<int8_t>()[start],
-                           [&](float w) { return static_cast<int8_t>(whole(w) + zero); });
-    result.scales.push_back(scale);
-    result.zeros.push_back(static_cast<int32_t>(zero));
+    const auto run = recover_run(weights, start, depth, 8, result.values);
+    if (!run) return std::nullopt;
+    result.scales.push_back(run->first);
+    result.zeros.push_back(run->second);
   }
   if (std::ranges::all_of(result.zeros, [](int32_t z) { return z == 0; })) result.zeros.clear();
+  return result;
+}
+
+std::optional<lower::BlockWeights> recover_blocks(const Constant& weights) {
+  if (!weights.steps) return std::nullopt;
+  const auto depth = static_cast<size_t>(weights.shape().back());
+  const std::span<const float> steps = weights.steps->as<float>();
+  // A block ends wherever a step changes.
+  size_t block = 0;
+  for (size_t i = 1; i < steps.size(); ++i) {
+    if (steps[i] != steps[i - 1]) block = std::gcd(block, i % depth);
+  }
+  if (block == 0)
+    block = (depth + kernels::kDepthStep - 1) / kernels::kDepthStep * kernels::kDepthStep;
+  if (block % kernels::kDepthStep != 0 || block > kernels::kMaxBlock) return std::nullopt;
+
+  lower::BlockWeights result = {Constant(DType::Int8, weights.shape()), 4, static_cast<int>(block)};
+  for (size_t row = 0; row < steps.size(); row += depth) {
+    for (size_t k = 0; k < depth; k += block) {
+      const auto run = recover_run(weights, row + k, std::min(block, depth - k), 4, result.values);
+      if (!run) return std::nullopt;
+      result.scales.push_back(run->first);
+      result.zeros.push_back(static_cast<int8_t>(run->second));
+    }
+  }
   return result;
 }
 

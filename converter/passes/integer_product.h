@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "converter/ir/graph.h"
+#include "converter/lower/blocks.h"
 
 namespace rt::converter {
 
@@ -19,6 +19,8 @@ struct IntegerWeights {
 
 /// The integers of weights that the source model had quantized, if each channel has one scale.
 std::optional<IntegerWeights> recover_weights(const Constant& weights);
+/// The same for a matrix of 4 bits, whose rows may have a scale for each block.
+std::optional<lower::BlockWeights> recover_blocks(const Constant& weights);
 
 /// Stands for the output of `product`, given its input as bytes with a fixed scale.
 Value static_product(const Node& product, Value bytes, Quantization quantization,

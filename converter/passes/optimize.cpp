@@ -19,6 +19,7 @@ void optimize(std::unique_ptr<Graph>& graph) {
   rewrite(graph, share_heads);
   rewrite_fully(graph, fuse_into_product);
   lower_quantized(graph);
+  rewrite(graph, keep_narrow_weights);
 }
 
 void lower_quantized(std::unique_ptr<Graph>& graph) {

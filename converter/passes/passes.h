@@ -35,6 +35,10 @@ Value fuse_into_product(const Node& node, const Sweep& sweep);
 /// Turns float nodes between a Dequantize and a Quantize into nodes that compute on the bytes.
 Value stay_quantized(const Node& node, const Sweep& sweep);
 
+/// Gives their integers back to the weights that stay_quantized() left in float: those of 4 bits,
+/// and those that meet 16-bit activations. The results keep the precision of the source model.
+Value keep_narrow_weights(const Node& node, const Sweep& sweep);
+
 /// Runs stay_quantized(), and tidies up after it.
 void lower_quantized(std::unique_ptr<Graph>& graph);
 

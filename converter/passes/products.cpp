@@ -6,7 +6,7 @@
 #include "converter/ir/traits.h"
 #include "converter/passes/match.h"
 #include "converter/passes/passes.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {

@@ -8,7 +8,7 @@
 #include "converter/ir/build.h"
 #include "converter/ir/signs.h"
 #include "converter/ir/traits.h"
-#include "converter/passes/curve.h"
+#include "converter/passes/chain.h"
 #include "converter/passes/passes.h"
 #include "converter/passes/quantized_products.h"
 #include "kernels/drivers/reduce.h"
@@ -91,17 +91,21 @@ bool divides_integers(const Node* node) {
 /// Any function of one tensor of bytes is a table.
 Value tabulate(const Node& quantizer) {
   Value result;
-  find_curve(quantizer.outputs[0], [&](const Curve& curve) {
-    if (curve.source.dtype() != DType::UInt8 ||
-        std::ranges::any_of(curve.nodes, divides_integers)) {
+  find_chain(quantizer.outputs[0], [&](const ElementwiseChain& chain) {
+    if (chain.source.dtype() != DType::UInt8 ||
+        std::ranges::any_of(chain.nodes, divides_integers)) {
       return false;
     }
     std::vector<uint8_t> every(256);
     std::iota(every.begin(), every.end(), 0);
-    const Constant table = curve(Constant({256}, every));
-    Graph& graph = curve.source.graph();
+    // A table would hide a NaN, which must fail the run.
+    const ElementwiseChain real = {chain.source, {chain.nodes.begin(), chain.nodes.end() - 1}};
+    const Constant reals = real(Constant({256}, every));
+    if (std::ranges::any_of(reals.as<float>(), [](float x) { return std::isnan(x); })) return true;
+    const Constant table = chain(Constant({256}, every));
+    Graph& graph = chain.source.graph();
     result = graph.add({.op = Op::Lookup,
-                        .inputs = {curve.source, graph.constant(table)},
+                        .inputs = {chain.source, graph.constant(table)},
                         .name = quantizer.inputs[0].producer()->name});
     return true;
   });

@@ -7,7 +7,7 @@
 #include "converter/lower/quantization.h"
 #include "converter/passes/integer_product.h"
 #include "converter/passes/match.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {

@@ -8,11 +8,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "converter/ir/layers.h"
 #include "converter/ir/rewrite.h"
-#include "converter/ir/traits.h"
 #include "converter/quantize/channel_statistics.h"
 #include "converter/quantize/channels.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {

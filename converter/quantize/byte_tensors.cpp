@@ -22,7 +22,7 @@ struct Facts {
 };
 
 /// Whether the node is an element-wise function of one tensor.
-bool is_curve(const Node& node) {
+bool is_function_of_one(const Node& node) {
   return node.op == Op::Unary || (node.op == Op::Binary &&
                                   (uniform_value(node.inputs[0]) || uniform_value(node.inputs[1])));
 }
@@ -69,9 +69,9 @@ std::vector<bool> find_byte_tensors(const Graph& graph, const Plan& plan, const 
       input.wanted =
           input.wanted || (is_static(&node) && i == 0) || (in_bytes && !takes_mean(node));
       input.refused = input.refused || !(is_static(&node) || in_bytes || takes_mean(node));
-      const bool continues_curve =
-          is_curve(node) && x.producer() != nullptr && is_curve(*x.producer());
-      input.covered = uses[x.id()] == 1 && in_bytes && (picks_elements(node) || continues_curve);
+      const bool continues_chain =
+          is_function_of_one(node) && x.producer() != nullptr && is_function_of_one(*x.producer());
+      input.covered = uses[x.id()] == 1 && in_bytes && (picks_elements(node) || continues_chain);
     }
   }
   return bytes;

@@ -3,7 +3,8 @@
 #include <map>
 
 #include "converter/options.h"
-#include "converter/quantize/samples.h"
+#include "converter/samples/samples.h"
+#include "converter/targets/target.h"
 
 namespace rt::converter {
 
@@ -11,6 +12,9 @@ namespace rt::converter {
 using Ranges = std::map<size_t, Quantization>;
 
 /// Runs the samples, and picks a range for each float input and each node's first output.
-Ranges calibrate(const Graph& graph, const Samples& samples, const Progress& progress);
+/// Given a target, it leaves out the inputs of linear layers that had better be quantized
+/// dynamically there.
+Ranges calibrate(const Graph& graph, const Samples& samples, const Progress& progress,
+                 const Target* target = nullptr);
 
 }  // namespace rt::converter

@@ -7,7 +7,7 @@
 #include "converter/ir/rewrite.h"
 #include "converter/passes/match.h"
 #include "converter/quantize/channel_statistics.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {

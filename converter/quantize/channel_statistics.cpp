@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/quantize/runner.h"
+#include "converter/measure/runner.h"
 
 namespace rt::converter {
 namespace {

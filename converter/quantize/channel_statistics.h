@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "converter/options.h"
-#include "converter/quantize/samples.h"
+#include "converter/samples/samples.h"
 
 namespace rt::converter {
 

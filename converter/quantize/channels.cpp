@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "converter/ir/build.h"
+#include "converter/ir/layers.h"
 #include "converter/ir/rewrite.h"
-#include "converter/ir/traits.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {

@@ -53,20 +53,4 @@ class Channels {
   std::vector<bool> fixed_;
 };
 
-/// Calls `visit(weight, output channel, input channel)` with the index of each weight of a product.
-template <class Visit>
-void for_each_weight(const Node& product, const Visit& visit) {
-  const Value weights = product.inputs[1];
-  const auto outputs = static_cast<size_t>(product.outputs[0].size(-1).value());
-  const auto depth = static_cast<size_t>(weights.size(-1).value());
-  const auto groups = static_cast<size_t>(product.op == Op::Linear ? 1 : weights.size(0).value());
-  const size_t inputs = static_cast<size_t>(product.inputs[0].size(-1).value()) / groups;
-  for (size_t n = 0; n < outputs; ++n) {
-    const size_t first = n / (outputs / groups) * inputs;
-    for (size_t k = 0; k < depth; k += inputs) {
-      for (size_t c = 0; c < inputs; ++c) visit(n * depth + k + c, n, first + c);
-    }
-  }
-}
-
 }  // namespace rt::converter

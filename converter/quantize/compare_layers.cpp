@@ -4,10 +4,9 @@
 #include <cmath>
 #include <deque>
 
-#include "converter/ir/traits.h"
-#include "converter/quantize/masks.h"
-#include "converter/quantize/runner.h"
-#include "runtime/ops/product.h"
+#include "converter/ir/layers.h"
+#include "converter/measure/runner.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {

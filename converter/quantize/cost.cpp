@@ -1,29 +1,27 @@
-// The numbers are nanoseconds, fitted to `rt bench --profile` on an AMD EPYC with AVX2. They hold
-// for tensors that fit the caches; larger ones take longer, floats more so than bytes.
 #include "converter/quantize/cost.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/drivers/winograd_form.h"
+#include "converter/ir/layers.h"
 
 namespace rt::converter {
 namespace {
 
+using kernels::Costs;
+
+// The work around the products is the same code on every CPU. These are its nanoseconds on AVX2,
+// fitted to `rt bench --profile`, and Costs::elementwise scales them.
 constexpr double kCall = 250;
-constexpr double kFloatMultiplyAdd = 1 / 48.0;
-constexpr double kIntegerMultiplyAdd = 1 / 130.0;
-constexpr double kFloatDepthwiseTap = 0.032;
-constexpr double kIntegerDepthwiseTap = 0.033;
-/// Reading the weights, which is most of the time of a product with few rows.
-constexpr double kWeightByte = 0.025;
-/// Copying a patch: for each row of its window, and for each byte.
+/// im2col: for each row of a window, and for each byte.
 constexpr double kPatchRow = 2.2;
 constexpr double kPatchByte = 0.0125;
 /// The output stage, for each result.
 constexpr double kFloatResult = 0.17;
 constexpr double kStaticResult = 0.2;
 constexpr double kDynamicResult = 0.28;
+/// Scaling the sum of one block.
+constexpr double kBlockResult = 0.08;
 constexpr double kDepthwiseResult = 0.1;
 constexpr double kGate = 2;
 constexpr double kQuantizedElement = 0.17;
@@ -61,32 +59,42 @@ bool has_winograd_form(const Node& node, int headroom) {
 }
 
 /// The time of an integer multiply-add, over that of the direct form with a headroom of 16.
-double slowness(const Node& node, const Matrices& m, int headroom) {
-  const double direct = headroom == 16 ? 1 : headroom == 8 ? 1.15 : headroom == 4 ? 1.4 : 1.65;
-  if (!has_winograd_form(node, headroom)) return direct;
-  // The products, and the transforms of the sums, the inputs and the weights.
-  return std::min(direct, 0.55 + 25 / m.depth + 2 / m.columns + 45 / m.rows);
+double slowdown(const Costs& costs, const Node& node, const Matrices& m, int headroom) {
+  const double direct = costs.slowdown[kernels::headroom_index(headroom)];
+  if (costs.winograd == nullptr || !has_winograd_form(node, headroom)) return direct;
+  // Fitted to whole models, where tiles of 16 pixels overhang the edges of an image, and a large
+  // image has its weights transformed more than once.
+  constexpr double kOverhang = 1.2;
+  constexpr double kRepeats = 1.62;
+  const kernels::WinogradCosts& winograd = *costs.winograd;
+  const double tile =
+      kOverhang * winograd.products + winograd.sums / (m.depth / 9) + winograd.inputs / m.columns;
+  const double pixel = tile / 16 + kRepeats * winograd.weights / m.rows;
+  return std::min(direct, pixel / winograd.direct[kernels::headroom_index(16)]);
 }
 
-double product_time(const Node& node, const std::optional<Choice>& choice) {
+double product_time(const Costs& costs, const Node& node, const std::optional<Choice>& choice) {
   const Matrices m = matrices_of(node);
   const double columns = padded(m.columns);
   const double bytes = choice ? 1 : sizeof(float);
   if (node.op == Op::DepthwiseConv) {
-    const double tap = choice ? kIntegerDepthwiseTap : kFloatDepthwiseTap;
-    return m.rows * columns * (m.depth * tap + kDepthwiseResult);
+    const double tap = choice ? costs.integer_depthwise : costs.float_depthwise;
+    return m.rows * columns * (m.depth * tap + kDepthwiseResult * costs.elementwise);
   }
   const double weights = columns * (choice ? padded(m.depth) : m.depth);
-  double row = weights * kFloatMultiplyAdd + columns * kFloatResult;
+  double multiply_add = costs.float_gemm;
+  double rest = columns * kFloatResult;
   if (choice) {
-    row = weights * kIntegerMultiplyAdd * slowness(node, m, choice->headroom) +
-          columns * (choice->precision == Precision::Static ? kStaticResult : kDynamicResult);
+    multiply_add = costs.integer_gemm * slowdown(costs, node, m, choice->headroom);
+    rest = columns * (choice->precision == Precision::Static ? kStaticResult : kDynamicResult);
+    if (choice->precision == Precision::Blocks) rest += weights / choice->block * kBlockResult;
   }
   const std::vector<int32_t>& window = node.attributes.window;
   if (node.op == Op::Conv && (window[0] > 1 || window[1] > 1)) {
-    row += window[0] * kPatchRow + m.depth * bytes * kPatchByte;
+    rest += window[0] * kPatchRow + m.depth * bytes * kPatchByte;
   }
-  return m.groups * (m.rows * row + weights * bytes * kWeightByte);
+  const double row = weights * multiply_add + rest * costs.elementwise;
+  return m.groups * (m.rows * row + weights * bytes * costs.weight_byte);
 }
 
 }  // namespace
@@ -100,23 +108,29 @@ uint64_t multiply_adds(const Node& node) {
   return count == Size::kInvalid ? INT64_MAX : count.value();
 }
 
-double quantizing_time(Value x) { return kCall + elements(x) * kQuantizedElement; }
-
-double estimated_time(const Node& node, const std::optional<Choice>& choice) {
-  if (node.op == Op::Gather) return kCall + elements(node.outputs[0]) * kFloatResult;
-  const Value x = node.inputs[0];
-  if (node.op == Op::Recurrent) {
-    const double step = product_time(node, choice) + (choice ? kCall : 0);
-    return kCall + number(x.size(0)) * step + elements(x) * kGate;
-  }
-  const bool measures = choice && choice->precision != Precision::Static;
-  return kCall + product_time(node, choice) + (measures ? quantizing_time(x) : 0);
+double quantizing_time(const Target& target, Value x) {
+  return (kCall + elements(x) * kQuantizedElement) * target.costs.elementwise;
 }
 
-double float_time(const Graph& graph) {
+double estimated_time(const Target& target, const Node& node, const std::optional<Choice>& choice) {
+  const Costs& costs = target.costs;
+  const Value x = node.inputs[0];
+  // A table counts as if all of it were read, so that its size has a price.
+  if (node.op == Op::Gather) return elements(x) * (choice ? 1 : sizeof(float)) * costs.weight_byte;
+  const double call = kCall * costs.elementwise;
+  const double product = product_time(costs, node, choice);
+  if (node.op == Op::Recurrent) {
+    const double step = product + (choice ? call : 0);
+    return call + number(x.size(0)) * step + elements(x) * kGate * costs.elementwise;
+  }
+  const bool measures = choice && choice->precision != Precision::Static;
+  return call + product + (measures ? quantizing_time(target, x) : 0);
+}
+
+double float_time(const Target& target, const Graph& graph) {
   double total = 0;
   for (const Node* node : graph.nodes()) {
-    if (has_weights(*node)) total += estimated_time(*node, std::nullopt);
+    if (is_layer(*node)) total += estimated_time(target, *node, std::nullopt);
   }
   return total;
 }

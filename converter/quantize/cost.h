@@ -11,15 +11,15 @@ namespace rt::converter {
 /// Of a float node that has weights, when every dimension is at its maximum.
 uint64_t multiply_adds(const Node& node);
 
-/// Nanoseconds on one AVX2 core for a float node that has weights, were it given this choice, or
-/// left in float. It includes measuring and quantizing the input, except under Static, whose input
-/// usually is bytes already. It leaves out the activation, which no choice saves.
-double estimated_time(const Node& node, const std::optional<Choice>& choice);
+/// Nanoseconds on one core of the target for a float node that has weights, were it given this
+/// choice, or left in float. It includes measuring and quantizing the input, except under Static,
+/// whose input usually is uint8 already. It leaves out the activation, which no choice saves.
+double estimated_time(const Target& target, const Node& node, const std::optional<Choice>& choice);
 
-/// Nanoseconds to turn a float tensor into bytes.
-double quantizing_time(Value x);
+/// Nanoseconds to quantize a float tensor.
+double quantizing_time(const Target& target, Value x);
 
 /// The estimated time of all layers of the graph in float.
-double float_time(const Graph& graph);
+double float_time(const Target& target, const Graph& graph);
 
 }  // namespace rt::converter

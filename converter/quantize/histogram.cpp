@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "converter/quantize/masks.h"
+#include "converter/ir/layers.h"
 
 namespace rt::converter {
 namespace {
@@ -37,18 +37,25 @@ double squared_error(const std::vector<Bin>& bins, Quantization quantization) {
 }  // namespace
 
 void Histogram::add(std::span<const float> values) {
+  std::array<float, 2> reach = {};
   for (const float x : values) {
     if (!is_ordinary(x)) continue;
-    min_ = std::min(min_, x);
-    max_ = std::max(max_, x);
+    reach = {std::max(reach[0], -x), std::max(reach[1], x)};
     const auto bits = std::bit_cast<uint32_t>(x);
     std::unique_ptr<Octave>& octave = octaves_[bits >> kMantissaBits];
     if (!octave) octave = std::make_unique<Octave>();
     ++(*octave)[(bits >> (kMantissaBits - kFractionBits)) % (1 << kFractionBits)];
   }
+  for (size_t end = 0; end < 2; ++end) {
+    for (float& extreme : extremes_[end]) {
+      if (reach[end] > extreme) std::swap(reach[end], extreme);
+    }
+  }
+  ++samples_;
 }
 
 Quantization Histogram::best_quantization() const {
+  const std::array seen = {-extremes_[0][0], extremes_[1][0]};
   std::vector<Bin> bins;
   for (uint32_t index = 0; index < octaves_.size() << kFractionBits; ++index) {
     const Octave* octave = octaves_[index >> kFractionBits].get();
@@ -56,20 +63,35 @@ Quantization Histogram::best_quantization() const {
     if (count == 0) continue;
     const auto centre =
         std::bit_cast<float>((2 * index + 1) << (kMantissaBits - kFractionBits - 1));
-    bins.push_back({std::clamp(centre, min_, max_), static_cast<double>(count)});
+    bins.push_back({std::clamp(centre, seen[0], seen[1]), static_cast<double>(count)});
+  }
+
+  // Among as many new samples, one is expected to pass the extreme. The gaps between the furthest
+  // samples show by how far, if the tail falls off exponentially.
+  constexpr int kTailBins = 8;
+  std::array furthest = seen;
+  const size_t ranks = std::min(samples_, extremes_[0].size());
+  for (size_t end = 0; end < 2 && ranks > 1; ++end) {
+    float excess = 0;
+    for (size_t i = 0; i < ranks; ++i) excess += extremes_[end][i] - extremes_[end][ranks - 1];
+    for (int i = 0; i < kTailBins && excess > 0; ++i) {
+      furthest[end] += std::copysign(excess / static_cast<float>(ranks - 1), seen[end]);
+      bins.push_back({furthest[end], 0.63 * std::exp(-i)});
+    }
   }
 
   // Each end of the range in turn is tried at ever smaller shares of its extreme.
   constexpr int kRounds = 4;
-  constexpr int kShares = 150;
-  const std::array extremes = {min_, max_};
-  std::array best = extremes;
-  double least = squared_error(bins, quantization_for(min_, max_));
+  constexpr float kShrink = 0.97F;
+  std::array best = seen;
+  double least = squared_error(bins, quantization_for(seen[0], seen[1]));
   for (int round = 0; round < kRounds; ++round) {
     const size_t end = 1 - round % 2;
-    std::array range = best;
-    range[end] = extremes[end];
-    for (int i = 0; i < kShares && range[end] != 0; ++i, range[end] *= 0.97F) {
+    if (seen[end] == 0) continue;
+    const double beyond = std::log(furthest[end] / seen[end]) / std::log(kShrink);
+    for (auto i = static_cast<int>(beyond); i < 150; ++i) {
+      std::array range = best;
+      range[end] = seen[end] * static_cast<float>(std::pow(kShrink, i));
       const double error = squared_error(bins, quantization_for(range[0], range[1]));
       if (error < least) {
         least = error;

@@ -13,15 +13,11 @@ namespace rt::converter {
 /// range in advance, never rebins, and does not depend on the order of the samples.
 class Histogram {
  public:
-  /// Counts only the values that is_ordinary() accepts.
+  /// Takes one sample. It counts only the values that is_ordinary() accepts.
   void add(std::span<const float> values);
 
-  /// The least and the greatest value, with 0 always between them.
-  float min() const { return min_; }
-  float max() const { return max_; }
-
   /// The quantization under which the values have the least squared error, with that of clipping
-  /// counted several times.
+  /// counted several times. It allows for a new sample that goes beyond all those seen.
   Quantization best_quantization() const;
 
  private:
@@ -30,7 +26,10 @@ class Histogram {
   using Octave = std::array<uint64_t, 1 << kFractionBits>;
 
   std::array<std::unique_ptr<Octave>, 512> octaves_;
-  float min_ = 0, max_ = 0;
+  /// For the negative and the positive end: the largest magnitudes of the few samples that reached
+  /// furthest, in falling order.
+  std::array<std::array<float, 4>, 2> extremes_{};
+  size_t samples_ = 0;
 };
 
 /// Spreads the 256 steps over a range that contains 0, and makes 0 one of them.

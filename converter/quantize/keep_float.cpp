@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "converter/error.h"
+#include "converter/ir/layers.h"
 #include "converter/ir/traits.h"
-#include "converter/quantize/plan.h"
 #include "converter/warning.h"
 
 namespace rt::converter {
@@ -39,7 +39,7 @@ Nodes find_layers_before(const Graph& graph) {
   Nodes layers(graph.value_count());
   for (const Node* node : graph.nodes()) {
     const Node*& last = layers[node->outputs[0].id()];
-    if (has_weights(*node)) {
+    if (is_layer(*node)) {
       last = node;
     } else if (is_element_wise(node->op) || picks_elements(*node) || takes_mean(*node)) {
       for (const Value x : node->inputs) {
@@ -81,7 +81,7 @@ Nodes those_of(Nodes nodes, Predicate wanted) {
 
 Nodes layers_for(const std::string& pattern, const Graph& graph) {
   const Nodes nodes = graph.nodes();
-  const Nodes layers = those_of(nodes, has_weights);
+  const Nodes layers = those_of(nodes, is_layer);
   const auto is_named = [&](const Node& node) { return matches(pattern, node.name); };
   const auto is_inside = [&](const Node& node) { return is_in_module(pattern, node.name); };
   if (Nodes named = those_of(layers, is_named); !named.empty()) return named;

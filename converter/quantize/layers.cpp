@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/ir/layers.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/round_weights.h"
 
@@ -22,17 +23,8 @@ Words words_for(Precision precision) {
       return {"static", "the fastest way, with its input's range from calibration"};
     case Precision::Dynamic: return {"dynamic", "its input is measured in each run"};
     case Precision::Stored: return {"stored", "a large table, of which a run reads few rows"};
-    default: return {"blocks", "a decoder's weights, and 4-bit ones, get a scale for each block"};
+    default: return {"blocks", "each block of its weights and inputs has its own scale"};
   }
-}
-
-}  // namespace
-
-std::vector<const Node*> layers_of(const Graph& graph, const Plan& first) {
-  std::vector<const Node*> nodes = graph.nodes();
-  std::erase_if(nodes,
-                [&](const Node* node) { return !has_weights(*node) && !first.contains(node); });
-  return nodes;
 }
 
 LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
@@ -57,22 +49,23 @@ LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
     layer.headroom = final->second.headroom;
     layer.reason = words.reason;
   }
-  if (const auto harm = decisions.harms.find(&node); harm != decisions.harms.end()) {
-    layer.first_harm = harm->second.first;
-    layer.harm = harm->second.now;
-    if (final == decisions.final.end() || final->second != first->second) {
-      const Choice was = first->second;
-      layer.raised = true;
-      layer.reason =
-          fmt::format("raised to meet --max-error: as {}{}, it alone gave an error of {:.2g}",
-                      words_for(was.precision).name,
-                      was.headroom > 0 ? fmt::format(" with headroom {}", was.headroom) : "",
-                      harm->second.first);
-    }
+  const auto found = decisions.sensitivities.find(&node);
+  if (found == decisions.sensitivities.end()) return layer;
+  layer.first_sensitivity = found->second.first;
+  layer.sensitivity = found->second.now;
+  const Choice was = first->second;
+  layer.raised = final == decisions.final.end() || final->second != was;
+  if (layer.raised) {
+    layer.reason = fmt::format(
+        "raised to meet --max-error: as {}{}, it alone gave {:.2g} times the default bound",
+        words_for(was.precision).name,
+        was.headroom > 0 ? fmt::format(" with headroom {}", was.headroom) : "",
+        found->second.first);
   }
   return layer;
 }
 
+/// The relative error that rounding alone gives the weights of a node.
 double weight_error(const Node& node, Choice choice) {
   const Constant& weights = *weights_of(node).constant();
   if (weights.dtype() != DType::Float32) return 0;
@@ -100,6 +93,26 @@ double weight_error(const Node& node, Choice choice) {
     const size_t block = i / depth * blocks + i % depth / choice.block;
     return static_cast<float>(q[i] - whole.zeros[block]) * whole.scales[block];
   });
+}
+
+}  // namespace
+
+std::vector<const Node*> layers_of(const Graph& graph) {
+  std::vector<const Node*> nodes = graph.nodes();
+  std::erase_if(nodes, [](const Node* node) { return !is_layer(*node); });
+  return nodes;
+}
+
+std::vector<LayerOutcome> describe_layers(const Graph& graph, const Decisions& decisions,
+                                          bool explain) {
+  std::vector<LayerOutcome> layers;
+  for (const Node* node : layers_of(graph)) {
+    layers.push_back(describe_layer(*node, decisions));
+    if (explain && decisions.final.contains(node)) {
+      layers.back().weight_error = weight_error(*node, decisions.final.at(node));
+    }
+  }
+  return layers;
 }
 
 }  // namespace rt::converter

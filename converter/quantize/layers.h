@@ -13,15 +13,13 @@ struct Decisions {
   /// Before the search, and after it.
   Plan first, final;
   Reasons left_out;
-  std::map<const Node*, Harm> harms;
+  std::map<const Node*, Sensitivity> sensitivities;
 };
 
-/// The nodes that have weights, or are in the first plan, in order.
-std::vector<const Node*> layers_of(const Graph& graph, const Plan& first);
+std::vector<const Node*> layers_of(const Graph& graph);
 
-LayerOutcome describe_layer(const Node& node, const Decisions& decisions);
-
-/// The relative error that rounding alone gives the weights of a node.
-double weight_error(const Node& node, Choice choice);
+/// One for each of layers_of(). With `explain`, each has its weight error.
+std::vector<LayerOutcome> describe_layers(const Graph& graph, const Decisions& decisions,
+                                          bool explain);
 
 }  // namespace rt::converter

@@ -1,28 +1,18 @@
-// A mask hides elements behind infinity, or behind a huge number that stands in for it. No 256
-// steps can span that and still tell the other elements apart.
+// A mask hides elements behind infinity. No 256 steps can span that and still tell the other
+// elements apart. A finite mask, such as BERT's -10000, needs no rule: a softmax reads floats, so
+// all that leads up to it stays float, and anywhere else the number is data like any other.
 #pragma once
 
-#include <cmath>
-#include <functional>
-#include <memory>
 #include <vector>
 
 #include "converter/ir/graph.h"
 
 namespace rt::converter {
 
-/// Magnitudes from here on stand for infinity.
-inline constexpr float kHuge = 1e30F;
-
-/// Whether a number is neither NaN nor huge.
-inline bool is_ordinary(float x) { return std::abs(x) < kHuge; }
-
-/// For each value, by id, whether a mask can show in it. Such a tensor must stay float.
+/// For each value, by id, whether an infinite constant can show in it.
 std::vector<bool> find_masked(const Graph& graph);
 
-/// Clamps to ±`limit` each masked tensor that is the input of a product, if `is_quantized` says
-/// that the product will read it as bytes.
-void bound_masks(std::unique_ptr<Graph>& graph, float limit,
-                 const std::function<bool(const Node&)>& is_quantized);
+/// Replaces the infinite elements of x by ±`limit`, and leaves all others as they are.
+Value bound_mask(Value x, float limit);
 
 }  // namespace rt::converter

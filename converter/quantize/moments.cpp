@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/measure/runner.h"
 #include "converter/quantize/matrices.h"
-#include "converter/quantize/runner.h"
 
 namespace rt::converter {
 namespace {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "converter/measure/judge.h"
+
 namespace rt::converter {
 
 /// The input of a layer in the float model, on the held-out samples.
@@ -34,32 +36,26 @@ struct LayerOutcome {
   uint64_t multiply_adds = 0;
   /// The relative error of its weights.
   std::optional<double> weight_error;
-  /// With data: the relative error of its result in the converted model, which includes that of
-  /// all layers before it.
+  /// The relative error of its result in the converted model, which includes that of all layers
+  /// before it.
   std::optional<double> error;
-  /// With data: the error of the model's outputs when this layer alone is quantized, at the
-  /// precision that it had first and at the one that it has now.
-  std::optional<double> first_harm, harm;
+  /// The error of the worst output when this layer alone is quantized, as a share of the default
+  /// bound: at the precision that it had first, and at the one that it has now.
+  std::optional<double> first_sensitivity, sensitivity;
   std::optional<InputRange> input;
-};
-
-/// An output of the converted model beside the float model's.
-struct OutputOutcome {
-  std::string name;
-  double error = 0;
-  /// The share of rows whose greatest element is the same one, for an output that has classes.
-  std::optional<double> agreement;
 };
 
 struct Outcome {
   /// In the order in which they run.
   std::vector<LayerOutcome> layers;
-  /// Empty without data.
+  /// Empty if nothing was quantized.
   std::vector<OutputOutcome> outputs;
-  /// With too few samples to hold any out, the errors are measured on the calibration samples.
-  size_t calibration_samples = 0, held_out_samples = 0;
-  /// The bound that the errors were held to, if there was one.
-  std::optional<double> max_error;
+  /// What they were measured on, such as "16 held-out samples".
+  std::string samples;
+  /// As Samples::preprocessing() gives it.
+  std::string preprocessing;
+  /// The multiple of default_bound() that the outputs were held to, if they were.
+  std::optional<double> allowance;
 };
 
 }  // namespace rt::converter

@@ -5,13 +5,11 @@
 #include <set>
 
 #include "converter/ir/integer_depth.h"
-#include "converter/ir/traits.h"
+#include "converter/ir/layers.h"
 #include "converter/passes/match.h"
+#include "converter/quantize/byte_tensors.h"
 #include "converter/quantize/cost.h"
-#include "converter/quantize/fragile.h"
-#include "converter/quantize/masks.h"
-#include "converter/quantize/no_faster.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {
@@ -19,13 +17,20 @@ namespace {
 /// A smaller table would save too few bytes to be worth any error.
 constexpr size_t kLeastStoredTable = 1 << 18;
 
+Choice coarse_blocks(const Target& target) {
+  return {.precision = Precision::Blocks, .headroom = target.useful_headroom(8)};
+}
+Choice fine_blocks(const Target& target) {
+  return {.precision = Precision::Blocks, .headroom = target.useful_headroom(4), .block = 32};
+}
+
 bool has_ordinary_floats(Value x) {
   const bool ordinary = std::ranges::all_of(x.constant()->as<float>(), is_ordinary);
   x.constant()->forget();
   return ordinary;
 }
 
-/// An input that was bytes, as a camera's is, has a range without any data.
+/// An input that was uint8, as a camera's is, has a range without any data.
 bool is_calibrated(const Node& layer, const Ranges& ranges) {
   const Value x = layer.inputs[0];
   return is_product(layer.op) && (ranges.contains(x.id()) || x.from(Op::Dequantize) != nullptr);
@@ -50,15 +55,16 @@ const char* obstacle(const Node& layer, const Ranges& ranges) {
   return nullptr;
 }
 
-Choice first_choice(const Node& layer, const Ranges& ranges) {
+Choice first_choice(const Target& target, const Node& layer, const Ranges& ranges) {
   if (layer.op == Op::BlockLinear) return {Precision::Blocks};
   if (layer.op == Op::Gather) return {Precision::Stored, 0};
   // The depthwise kernel needs no headroom.
   if (layer.op == Op::DepthwiseConv) return {Precision::Static, 0};
-  return {is_calibrated(layer, ranges) ? Precision::Static : Precision::Dynamic};
+  return {is_calibrated(layer, ranges) ? Precision::Static : Precision::Dynamic,
+          target.useful_headroom(16)};
 }
 
-/// A BlockLinear neither gives bytes nor adds them, as a Linear may where the source model had
+/// A BlockLinear neither gives uint8 nor adds it, as a Linear may where the source model had
 /// quantized the tensors around it.
 bool can_be_blocks(const Node& node) {
   const Value residual = node.input(ops::product::kResidual);
@@ -68,9 +74,7 @@ bool can_be_blocks(const Node& node) {
 
 /// Turns the choices for linear layers into Blocks where that is called for, and lets a table of
 /// embeddings share the weights of such a layer.
-void choose_blocks(const Graph& graph, int bits, Plan& plan) {
-  // A language model loses most to errors in its output layer.
-  constexpr Choice kForVocabulary = {.precision = Precision::Blocks, .headroom = 4, .block = 32};
+void choose_blocks(const Target& target, const Graph& graph, int bits, Plan& plan) {
   const bool decodes = std::ranges::any_of(graph.states, &State::context);
   std::set<const Constant*> tables;
   for (const auto& [node, choice] : plan) {
@@ -87,94 +91,83 @@ void choose_blocks(const Graph& graph, int bits, Plan& plan) {
     const bool wanted = bits == 4 || (decodes && choice.precision == Precision::Dynamic);
     if (!wanted || !can_be_blocks(*node)) continue;
     const Constant* weights = node->inputs[1].constant();
-    choice = vocabularies.contains(weights)
-                 ? kForVocabulary
-                 : Choice{.precision = Precision::Blocks, .headroom = 8, .bits = bits};
+    choice = coarse_blocks(target);
+    choice.bits = bits;
+    // A language model loses most to errors in its output layer.
+    if (vocabularies.contains(weights)) choice = fine_blocks(target);
     in_blocks.insert(weights);
   }
   for (auto& [node, choice] : plan) {
     if (choice.precision == Precision::Stored && in_blocks.contains(node->inputs[0].constant())) {
-      choice = kForVocabulary;
-    }
-  }
-}
-
-/// A network whose work is mostly in small layers has few weights over which errors could cancel,
-/// and their products are only a part of its time. So they trade headroom for finer weights.
-void refine_compact_network(Plan& plan) {
-  uint64_t all = 0;
-  uint64_t in_small = 0;
-  for (const auto& [node, choice] : plan) {
-    all += multiply_adds(*node);
-    if (is_small(*node)) in_small += multiply_adds(*node);
-  }
-  if (2 * in_small <= all) return;
-  constexpr Choice kFiner = {Precision::Dynamic, 8};
-  for (auto& [node, choice] : plan) {
-    if (choice.precision == Precision::Dynamic && is_small(*node) &&
-        estimated_time(*node, kFiner) < estimated_time(*node, std::nullopt)) {
-      choice = kFiner;
+      choice = fine_blocks(target);
     }
   }
 }
 
 }  // namespace
 
-Value weights_of(const Node& node) {
-  if (node.op == Op::Gather) {
-    const Value table = node.inputs[0];
-    const bool embeds =
-        node.attributes.axis == 0 && table.rank() == 2 && table.dtype() == DType::Float32;
-    return embeds ? table : Value();
-  }
-  const bool multiplies =
-      is_product(node.op) || node.op == Op::Recurrent || node.op == Op::BlockLinear;
-  return multiplies ? node.inputs[1] : Value();
-}
-
-bool has_weights(const Node& node) {
-  const Value weights = weights_of(node);
-  return weights && weights.constant() != nullptr && weights.constant()->elements() > 0;
-}
-
-bool is_small(const Node& layer) { return weights_of(layer).constant()->elements() <= 1 << 15; }
-
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
                Reasons* left_out) {
+  const Target& target = find_target(options.target);
   Plan plan;
   Reasons reasons;
   const std::set<std::string_view> kept(options.keep_float.begin(), options.keep_float.end());
   for (const Node* node : graph.nodes()) {
-    if (!has_weights(*node)) continue;
+    if (!is_layer(*node)) continue;
     if (kept.contains(node->name)) {
       reasons[node] = "named by --keep-float";
     } else if (const char* reason = obstacle(*node, ranges)) {
       reasons[node] = reason;
     } else {
-      plan[node] = first_choice(*node, ranges);
+      plan[node] = first_choice(target, *node, ranges);
     }
   }
-  choose_blocks(graph, options.weight_bits, plan);
-
-  const auto leave_out = [&](const Reasons& found) {
-    for (const auto& [node, reason] : found) {
-      if (plan.erase(node) != 0) reasons[node] = reason;
-    }
-  };
-  if (options.mode == QuantizeMode::Auto) {
-    leave_out(find_fragile(graph));
-    // Ranges that are still to come would change the times.
-    if (options.calibration.empty() || !ranges.empty()) {
-      leave_out(find_no_faster(graph, plan, ranges));
-    }
-    // With data, what these guess at is measured instead.
-    if (options.calibration.empty()) {
-      leave_out(find_lopsided(graph, plan));
-      refine_compact_network(plan);
-    }
-  }
+  choose_blocks(target, graph, options.weight_bits, plan);
   if (left_out != nullptr) *left_out = std::move(reasons);
   return plan;
+}
+
+void drop_no_faster(const Target& target, const Graph& graph, const Ranges& ranges, Plan& plan,
+                    Reasons& left_out) {
+  // In nanoseconds on a desktop, whatever the target. A model that takes less is meant for a
+  // microcontroller, where its size counts.
+  constexpr double kLeastTime = 100e3;
+  // The estimates are too rough to tell a smaller gain from none.
+  constexpr double kLeastGain = 0.15;
+  if (float_time(targets().front(), graph) < kLeastTime) return;
+  const std::vector<bool> is_uint8 = find_byte_tensors(graph, plan, ranges);
+  std::erase_if(plan, [&](const auto& entry) {
+    const auto& [node, choice] = entry;
+    const Value x = node->inputs[0];
+    double as_float = estimated_time(target, *node, std::nullopt);
+    double as_int8 = estimated_time(target, *node, choice);
+    if (choice.precision == Precision::Static) {
+      if (is_uint8[x.id()] || x.from(Op::Dequantize) != nullptr) return false;
+      // The chain of uint8 would start after this layer instead of before it.
+      as_int8 += quantizing_time(target, x);
+      as_float += quantizing_time(target, node->outputs[0]);
+    } else {
+      as_float *= 1 - kLeastGain;
+    }
+    if (choice.precision == Precision::Blocks || as_int8 <= as_float) return false;
+    left_out[node] = "no faster in int8: too few products for each element to be quantized";
+    return true;
+  });
+}
+
+std::vector<Choice> ladder(const Target& target, const Node& layer, Choice first) {
+  const bool by_rows = first.precision != Precision::Blocks && layer.op != Op::Gather &&
+                       layer.op != Op::DepthwiseConv;
+  std::vector<Choice> choices;
+  for (const Precision precision : {first.precision, Precision::Dynamic}) {
+    for (const int headroom : {16, 8, 4}) {
+      choices.push_back(by_rows ? Choice{precision, target.useful_headroom(headroom)} : first);
+    }
+  }
+  const bool by_blocks = can_be_blocks(layer) && first != fine_blocks(target);
+  for (const Choice choice : {coarse_blocks(target), fine_blocks(target)})
+    choices.push_back(by_blocks ? choice : first);
+  return choices;
 }
 
 }  // namespace rt::converter

@@ -3,9 +3,7 @@
 #include <map>
 
 #include "converter/options.h"
-#include "converter/passes/integer_product.h"
 #include "converter/quantize/calibrate.h"
-#include "converter/quantize/moments.h"
 
 namespace rt::converter {
 
@@ -22,42 +20,36 @@ enum class Precision {
 
 struct Choice {
   Precision precision = Precision::Dynamic;
-  /// As schema/graph.fbs defines it. More is faster, and leaves the weights fewer bits.
+  /// As schema/graph.fbs defines it. More leaves the weights fewer bits, and is faster on some
+  /// CPUs.
   int headroom = 16;
   /// For Blocks.
   int bits = 8;
   int block = 64;
 
-  friend bool operator==(const Choice&, const Choice&) = default;
+  friend auto operator<=>(const Choice&, const Choice&) = default;
 };
 
-/// The nodes of one graph whose weights become int8. All others stay as they are.
+/// The layers of one graph whose weights become integers. All others stay as they are.
 using Plan = std::map<const Node*, Choice>;
 
-/// Why nodes that have weights are not in a plan, each as a phrase.
+/// Why layers are not in a plan, each as a phrase.
 using Reasons = std::map<const Node*, std::string>;
 
-/// The matrix of a product or a recurrence, or a float table of embeddings. Otherwise absent.
-Value weights_of(const Node& node);
-/// Whether those are present and constant. Such a node is called a layer.
-bool has_weights(const Node& node);
-/// Whether a layer has so few weights that the size of the file is no reason to quantize them.
-bool is_small(const Node& layer);
-
-/// Takes every layer that can be quantized: as Static where its input has a range, and otherwise as
-/// Dynamic. A Linear is Blocks instead if it gets 4 bits, or if it would be Dynamic in a decoder.
-/// It leaves out those in `keep_float`, which must be whole names (keep_float.h), and under Auto
-/// those that are fragile or no faster.
+/// The fastest plan. It takes every layer that can be quantized: as Static where its input has a
+/// range, and otherwise as Dynamic. A Linear is Blocks instead if it gets 4 bits, or if it would be
+/// Dynamic in a decoder. It leaves out those in `keep_float`, which must be whole names
+/// (keep_float.h).
 Plan make_plan(const Graph& graph, const Ranges& ranges, const QuantizeOptions& options,
                Reasons* left_out = nullptr);
 
-/// Weights that were fitted to their inputs, with what their bias must take, by node and headroom.
-using FittedWeights = std::map<std::pair<const Node*, int>, std::pair<IntegerWeights, Constant>>;
+/// Takes out the layers that int8 would give an error and no time in return. None is taken from the
+/// middle of a chain of uint8 tensors.
+void drop_no_faster(const Target& target, const Graph& graph, const Ranges& ranges, Plan& plan,
+                    Reasons& left_out);
 
-/// The quantized graph. A product that has `moments` is fitted to them. `fitted` keeps that work
-/// for further plans with the same moments.
-std::unique_ptr<Graph> apply_plan(const Graph& graph, const Plan& plan, const Ranges& ranges,
-                                  const MomentsByNode& moments = {},
-                                  FittedWeights* fitted = nullptr);
+/// The ways to quantize a layer short of float, from `first` on to finer and slower ones. Every
+/// layer's list is equally long, and repeats `first` for a way that it cannot take.
+std::vector<Choice> ladder(const Target& target, const Node& layer, Choice first);
 
 }  // namespace rt::converter

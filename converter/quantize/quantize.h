@@ -10,9 +10,6 @@ namespace rt::converter {
 
 class ImageInput;
 
-/// What `auto` allows without --max-error.
-inline constexpr double kDefaultMaxError = 0.04;
-
 /// Quantizes an optimized graph as the options say. `image` is as for open_samples().
 Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
                        const ImageInput* image = nullptr);

@@ -34,7 +34,7 @@ std::vector<Bundle> find_bundles(std::span<const float> row, size_t headroom) {
 }
 
 float choose_scale(std::span<const float> row, const std::vector<Bundle>& bundles) {
-  // Shrinking always errs toward zero, so it does more harm than rounding of the same size.
+  // Shrinking always errs toward zero, so it adds more error than rounding of the same size.
   constexpr double kShrinkPenalty = 4;
   float least = 0;
   for (const float w : row) least = std::max(least, std::abs(w) / kLargestWeight);

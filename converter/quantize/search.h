@@ -1,71 +1,66 @@
-// Buys accuracy with time. The errors of different layers are nearly independent, so their squares
-// add up. Each layer's part is measured by quantizing it alone, and the steps to more precision
-// that remove the most error for their time are taken first. Only a run of the whole plan ends the
-// search.
+// Buys accuracy with time. The errors of different layers are nearly independent, so they add up.
+// A layer's share, its sensitivity, is measured by quantizing it alone, and the steps to more
+// precision that remove the most error for their time are taken first.
+//
+// Errors here are multiples of default_bound(), one for each judged output.
 #pragma once
 
 #include <map>
-#include <optional>
 #include <vector>
 
-#include "converter/quantize/judge.h"
+#include "converter/measure/judge.h"
+#include "converter/quantize/apply_plan.h"
 
 namespace rt::converter {
 
-/// The error of the worst output when a layer alone is quantized.
-struct Harm {
+/// Of the worst output, at a layer's first precision and at its present one.
+struct Sensitivity {
   double first = 0, now = 0;
 };
 
 class Search {
  public:
-  /// The arguments must outlive this.
-  Search(const Graph& graph, Plan plan, Judge& judge, const Progress& progress);
+  /// Measures the sensitivities. The arguments must outlive this.
+  Search(const Target& target, const Graph& graph, const Plan& plan, Quantizer& quantizer,
+         Runner& runner, const Judge& judge, const Progress& progress);
 
-  /// Gives layers more precision until no output has a greater error.
-  void meet(double max_error);
+  /// Gives layers more precision, until plan() should come from these errors to the `allowed` one.
+  /// It takes at least one step if one of them is greater.
+  void reduce(const std::vector<double>& errors, double allowed);
 
-  const Plan& plan() const { return plan_; }
-  /// Under plan(), on all of the judge's samples.
-  const std::vector<OutputOutcome>& outputs() const { return outputs_; }
-  double worst_error() const;
-
-  /// Does nothing after the first time.
-  void measure_harms();
-  /// For the nodes of the first plan, once harms have been measured.
-  std::map<const Node*, Harm> harms() const;
+  Plan plan() const;
+  std::map<const Node*, Sensitivity> sensitivities() const;
 
  private:
-  /// A way to quantize a part: nodes that it does not name are float.
+  /// A way to quantize a part.
   struct Rung {
     Plan plan;
     double time = 0;
-    /// The squared error of each output. Empty until it is measured.
-    std::vector<double> harm;
+    /// Empty until they are measured.
+    std::vector<double> errors;
   };
   /// One layer, or neighbours taken together where there are too many to try one by one.
   struct Part {
-    /// The first is what the part started with, and the last is float.
+    /// As in ladder(), and then float.
     std::vector<Rung> rungs;
     size_t current = 0;
   };
-  struct Step {
-    Part* part;
-    size_t rung;
-  };
 
-  void add_part(const std::vector<const Node*>& nodes);
-  void measure(Rung& rung);
-  std::optional<Step> best_step(size_t output);
-  void remove_harm(size_t output, double share);
+  void add_part(const Target& target, std::span<const Node* const> layers, const Plan& plan);
+  void measure(Part& part, size_t rung);
+  double error(const Part& part, size_t rung, size_t output) const;
+  double total(size_t output) const;
+  bool step(const std::vector<double>& goals);
 
-  const Graph& graph_;
-  Plan plan_;
-  Judge& judge_;
-  const Progress& progress_;
-  std::vector<OutputOutcome> outputs_;
+  Quantizer& quantizer_;
+  Runner& runner_;
+  const Judge& judge_;
   std::vector<Part> parts_;
+  /// By rung: the shares of a part's first error that it was measured to leave.
+  std::vector<std::vector<double>> left_;
   size_t samples_per_trial_ = 0, trials_left_ = 0;
+  /// Of the allowed error. Each further round aims lower, so that few are needed.
+  double aim_ = 1;
 };
 
 }  // namespace rt::converter

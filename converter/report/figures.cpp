@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "runtime/io/printable.h"
+#include "runtime/files/printable.h"
 
 namespace rt::converter::report {
 namespace {
@@ -64,14 +64,22 @@ Work::Work(const Model& model) {
   }
 }
 
-std::string describe_samples(const Outcome& outcome) {
-  if (outcome.held_out_samples != 0) return counted(outcome.held_out_samples, "held-out sample");
-  return fmt::format("the {} (too few to hold any out)",
-                     counted(outcome.calibration_samples, "calibration sample"));
+double relative_error(const OutputOutcome& output) {
+  return output.error / default_bound(output.kind);
 }
 
 bool misses_bound(const OutputOutcome& output, const Outcome& outcome) {
-  return outcome.max_error && !(output.error <= *outcome.max_error);
+  return outcome.allowance && relative_error(output) > *outcome.allowance;
+}
+
+std::string describe_further_figures(const OutputOutcome& output) {
+  std::string rms = "plain RMS " + percent(std::sqrt(output.squared));
+  if (output.uncertainty > output.error) {
+    rms += fmt::format("; new samples may give {}",
+                       figure_of(output.kind, output.error + output.uncertainty));
+  }
+  if (output.kind != OutputKind::Scores) return rms;
+  return fmt::format("top-1 agreement {}, {}", percent(output.agreement), rms);
 }
 
 std::string describe_precision(const LayerOutcome& layer) {

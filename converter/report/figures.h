@@ -34,9 +34,11 @@ struct Work {
   double cached_attention = 0;
 };
 
-/// What the errors were measured on, as a phrase that follows "on".
-std::string describe_samples(const Outcome& outcome);
+/// As a multiple of the default bound.
+double relative_error(const OutputOutcome& output);
 bool misses_bound(const OutputOutcome& output, const Outcome& outcome);
+/// The figures that stand beside describe_error(), such as "top-1 agreement 98.4%, plain RMS 11%".
+std::string describe_further_figures(const OutputOutcome& output);
 /// Such as "static, headroom 8".
 std::string describe_precision(const LayerOutcome& layer);
 /// An error by which one can sort.

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "converter/report/figures.h"
-#include "runtime/io/printable.h"
+#include "runtime/files/printable.h"
 
 namespace rt::converter::report {
 

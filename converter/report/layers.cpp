@@ -24,10 +24,10 @@ struct Measure {
 };
 
 constexpr std::array<Measure, 3> kMeasures = {{
-    {"Harm",
-     "The error of the model's outputs when this layer alone is quantized. A pale column is what "
-     "it was before the layer got more precision.",
-     &LayerOutcome::harm, &LayerOutcome::first_harm},
+    {"Sensitivity",
+     "The error of the model's outputs when this layer alone is quantized, as a share of the "
+     "default bound. A pale column is what it was before the layer got more precision.",
+     &LayerOutcome::sensitivity, &LayerOutcome::first_sensitivity},
     {"Error so far",
      "The relative error of the layer's result in the converted model, with that of all layers "
      "before it. Look for a step up.",

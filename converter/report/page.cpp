@@ -31,11 +31,8 @@ Html headline(const Model& model, const Outcome& outcome) {
                          work.cached_attention > 0 ? " outside attention" : ""));
   }
   if (!outcome.outputs.empty()) {
-    const OutputOutcome worst =
-        std::ranges::max(outcome.outputs, {},
-                         [](const OutputOutcome& output) { return nan_as_worst(output.error); });
-    cards += card("Greatest error", number(worst.error),
-                  outcome.max_error ? "the bound is " + number(*outcome.max_error) : "no bound",
+    const OutputOutcome worst = std::ranges::max(outcome.outputs, {}, relative_error);
+    cards += card("Greatest error", percent(relative_error(worst)), "of the default bound",
                   misses_bound(worst, outcome));
     cards += card("More precision",
                   std::to_string(std::ranges::count_if(outcome.layers, &LayerOutcome::raised)),
@@ -47,34 +44,26 @@ Html headline(const Model& model, const Outcome& outcome) {
 Html output_table(const Outcome& outcome) {
   if (outcome.outputs.empty()) {
     return html(
-        "<section><h2>Outputs</h2><p>No error was measured. That takes a float model to quantize, "
-        "and sample inputs from <code>--calibration</code>.</p></section>\n");
+        "<section><h2>Outputs</h2><p>No error was measured, since no layer was quantized."
+        "</p></section>\n");
   }
-  double most = outcome.max_error.value_or(0);
-  for (const OutputOutcome& output : outcome.outputs) {
-    if (std::isfinite(output.error)) most = std::max(most, output.error);
-  }
+  const double most =
+      std::max(outcome.allowance.value_or(1),
+               relative_error(std::ranges::max(outcome.outputs, {}, relative_error)));
   Html rows;
   for (const OutputOutcome& output : outcome.outputs) {
-    const bool missed = misses_bound(output, outcome);
-    const char* colour = missed ? "bad" : outcome.max_error ? "good" : "other";
-    const Html verdict =
-        outcome.max_error
-            ? key(colour, (missed ? "above " : "within ") + number(*outcome.max_error))
-            : html("none");
-    rows += html(
-        "<tr><td class='name'>{}</td><td class='figure "
-        "wide'>{}{}</td><td>{}</td><td>{}</td></tr>\n",
-        name_of(output.name), number(output.error), bar(output.error, most, colour), verdict,
-        output.agreement ? percent(*output.agreement) : "no classes");
+    const char* colour = misses_bound(output, outcome) ? "bad"
+                         : outcome.allowance           ? "good"
+                                                       : "other";
+    rows += html("<tr><td class='name'>{}</td><td class='figure wide'>{}{}</td><td>{}</td></tr>\n",
+                 name_of(output.name), describe_error(output, outcome.allowance),
+                 bar(relative_error(output), most, colour), describe_further_figures(output));
   }
   return html(
-      "<section><h2>Outputs</h2><p>The converted model against the float one, on {}. An error is "
-      "relative to the spread of its output, or for logits and features to the peak of a "
-      "row.</p><table id='outputs'><thead><tr><th>Output</th>"
-      "<th>Error</th><th>Bound</th><th>Top-1 agreement</th></tr></thead><tbody>\n{}</tbody></table>"
-      "</section>\n",
-      describe_samples(outcome), rows);
+      "<section><h2>Outputs</h2><p>The converted model against the source model, on {}.</p>"
+      "<table id='outputs'><thead><tr><th>Output</th><th>Error</th><th>Other figures</th></tr>"
+      "</thead><tbody>\n{}</tbody></table></section>\n",
+      outcome.samples, rows);
 }
 
 /// The steps that multiply, by operator and precision.

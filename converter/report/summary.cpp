@@ -41,33 +41,63 @@ std::string describe_work(const Model& model) {
 std::string describe_outputs(const Outcome& outcome) {
   if (outcome.outputs.empty()) return "";
   const auto describe = [&](const OutputOutcome& output) {
-    std::string text = "error " + number(output.error);
-    if (misses_bound(output, outcome)) {
-      text += fmt::format(" (above the bound of {})", number(*outcome.max_error));
-    }
-    if (output.agreement) text += ", top-1 agreement " + percent(*output.agreement);
-    return text;
+    return describe_error(output, outcome.allowance) + ", " + describe_further_figures(output);
   };
-  return fmt::format("  against float, on {}:\n", describe_samples(outcome)) +
-         list_worst(outcome.outputs, std::mem_fn(&OutputOutcome::error), describe);
+  return fmt::format("  against the source model, on {}:\n", outcome.samples) +
+         list_worst(outcome.outputs, relative_error, describe);
+}
+
+/// Wrong preprocessing spoils a calibration, and no figure that is measured on the same data shows
+/// it.
+std::string describe_calibration(const Graph& graph, const Outcome& outcome) {
+  std::vector<Port> inputs = graph.inputs;
+  std::erase_if(inputs, [](const Port& port) { return !port.calibrated_range; });
+  if (inputs.empty() && outcome.preprocessing.empty()) return "";
+  const auto describe = [](const Port& port) {
+    const auto [min, max] = port.calibrated_range.value_or(std::pair(0.0F, 0.0F));
+    return fmt::format("from {} to {}", number(min), number(max));
+  };
+  const std::string data =
+      outcome.preprocessing.empty() ? "arrays as they are" : "photos with " + outcome.preprocessing;
+  return fmt::format("  calibrated on {}; real inputs must be prepared alike\n", data) +
+         list_worst(
+             inputs, [](const Port&) { return 0; }, describe);
+}
+
+std::string describe_signatures(const Conversion& conversion) {
+  std::string text;
+  for (const Conversion& sibling : conversion.siblings) {
+    text += fmt::format(
+        "  also signature {}, beside {}\n{}", short_name(sibling.graph->name, kNameLength),
+        short_name(conversion.graph->name, kNameLength), describe_outputs(sibling.outcome));
+  }
+  for (const std::string& name : conversion.left_out) {
+    text += fmt::format("  signature left out: {}\n", short_name(name, kNameLength));
+  }
+  return text;
 }
 
 std::string describe_raised_layers(const Outcome& outcome) {
   std::vector<LayerOutcome> raised;
   std::ranges::copy_if(outcome.layers, std::back_inserter(raised), &LayerOutcome::raised);
   if (raised.empty()) return "";
-  const auto first_harm = [](const LayerOutcome& layer) { return layer.first_harm.value_or(0); };
+  const auto sensitivity = [](const LayerOutcome& layer) {
+    return layer.first_sensitivity.value_or(0);
+  };
   return fmt::format("  given more precision, {} of {}:\n", raised.size(),
                      counted(outcome.layers.size(), "layer")) +
-         list_worst(raised, first_harm, describe_precision);
+         list_worst(raised, sensitivity, describe_precision);
 }
 
 }  // namespace
 
-std::string summary(const Model& model, const Outcome& outcome) {
+std::string summary(const Model& model, const Conversion& conversion) {
+  const Outcome& outcome = conversion.outcome;
   return fmt::format("  size: {}\n  arena: {}\n", in_bytes(model.bytes().size()),
                      in_bytes(model.arena_bytes())) +
-         describe_work(model) + describe_outputs(outcome) + describe_raised_layers(outcome);
+         describe_work(model) + describe_calibration(*conversion.graph, outcome) +
+         describe_outputs(outcome) + describe_raised_layers(outcome) +
+         describe_signatures(conversion);
 }
 
 }  // namespace rt::converter::report

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "converter/quantize/outcome.h"
+#include "converter/convert.h"
 #include "rt/model.h"
 
 namespace rt::converter::report {
 
 /// The indented lines that end a conversion. They stay few however large the model is.
-std::string summary(const Model& model, const Outcome& outcome);
+std::string summary(const Model& model, const Conversion& conversion);
 
 }  // namespace rt::converter::report

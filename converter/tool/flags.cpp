@@ -9,8 +9,10 @@
 
 #include "converter/frontends/frontend.h"
 #include "converter/program_name.h"
+#include "converter/targets/target.h"
+#include "converter/text/metadata.h"
 #include "rt/version.h"
-#include "runtime/image/preprocessing.h"
+#include "runtime/tasks/image/preprocessing.h"
 
 namespace rt::converter {
 namespace {
@@ -65,6 +67,13 @@ std::string parse_text(std::string_view text) {
   return std::string(text);
 }
 
+OutputKind parse_kind(std::string_view text) {
+  if (text == "scores") return OutputKind::Scores;
+  if (text == "features") return OutputKind::Features;
+  if (text == "values") return OutputKind::Values;
+  throw std::invalid_argument("there is no such kind");
+}
+
 /// A flag that can be repeated, each time as NAME=VALUE.
 template <class T>
 void add_pairs(CLI::App& app, const std::string& flag, const std::string& form,
@@ -102,6 +111,10 @@ void add_input_flags(CLI::App& app, InputOptions& inputs) {
          "--context", [&](int tokens) { inputs.context = tokens; },
          "How many tokens the cache of a decoder holds [2048]")
       ->check(CLI::Range(1, 1 << 24));
+  app.add_option("--max-trips", inputs.max_trips, "The bound of a loop that the data ends [10000]")
+      ->check(CLI::Range(1, INT32_MAX));
+  app.add_option("--signature", inputs.signature, "Keep only this entry point of a TFLite model")
+      ->type_name("NAME");
 }
 
 void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
@@ -111,20 +124,28 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
                                                             {"static", QuantizeMode::Static}};
   const auto take_mode = [&](const std::string& name) { options.mode = modes.at(name); };
   app.add_option_function<std::string>("--quantize", take_mode,
-                                       "auto is static with calibration data, else dynamic")
+                                       "auto is the fastest mix that holds the accuracy")
       ->check(CLI::IsMember(modes));
   app.add_option("--calibration", options.calibration,
-                 "Sample inputs: an .npz, or a folder of them or of JPEG and PNG images")
+                 "Sample inputs: an .npz, or a folder of them or of JPEG, PNG, BMP, WebP or TIFF")
       ->type_name("DATA");
   app.add_option_function<double>(
          "--max-error", [&](double error) { options.max_error = error; },
-         "How far an output may be from float on held-out data, relative to its spread")
+         "The relative RMS error that values may have; the bounds on KL and cosine follow [0.04]")
       ->check(CLI::Range(0.0, 1e9));
+  add_pairs(app, "--output-kind", "OUTPUT=scores|features|values",
+            "Judge an output by KL divergence, by cosine or by relative RMS", options.output_kinds,
+            parse_kind);
   app.add_option("--keep-float", options.keep_float, "Leave the nodes of these names in float")
       ->type_name("GLOB")
       ->allow_extra_args(false);
   app.add_option("--weight-bits", options.weight_bits, "4 halves the weights of linear layers")
       ->check(CLI::IsMember({4, 8}))
+      ->capture_default_str();
+  std::vector<std::string> names;
+  for (const Target& target : targets()) names.emplace_back(target.name);
+  app.add_option("--target", options.target, "The CPU to tune for; the file still runs on any")
+      ->check(CLI::IsMember(names))
       ->capture_default_str();
   app.add_option("--mask-value", options.mask_value,
                  "What an infinite mask becomes in a quantized tensor, with either sign")
@@ -186,9 +207,18 @@ std::optional<Command> parse_flags(int argc, char** argv) {
   add_quantize_flags(app, command.options.quantize);
   add_image_flags(app, command.images);
   add_input_flags(app, command.options.inputs);
-  app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")
-      ->type_name("FILE");
-  app.add_option("--labels", command.labels, "Names of classes to store in the file, one a line")
+  CLI::Option* const tokenizer =
+      app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")
+          ->type_name("FILE");
+  auto& metadata = command.options.metadata;
+  app.add_flag_callback(
+         "--no-tokenizer", [&] { metadata[kTokenizerKey] = metadata[kChatTemplateKey] = ""; },
+         "Leave a hub folder's tokenizer and chat template out of the file")
+      ->excludes(tokenizer);
+  app.add_flag_callback(
+      "--no-chat-template", [&] { metadata[kChatTemplateKey] = ""; },
+      "Leave a hub folder's chat template out of the file");
+  app.add_option("--labels", command.labels, "Names of classes, as lines, CSV, JSON or YAML")
       ->type_name("FILE");
   const auto list = [] {
     fmt::print("{}", list_operators());

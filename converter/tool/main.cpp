@@ -5,16 +5,16 @@
 
 #include "converter/convert.h"
 #include "converter/error.h"
-#include "converter/labels.h"
+#include "converter/labels/labels.h"
 #include "converter/program_name.h"
 #include "converter/report/page.h"
 #include "converter/report/summary.h"
-#include "converter/tokenizer_file.h"
+#include "converter/text/metadata.h"
 #include "converter/tool/flags.h"
 #include "converter/writer/writer.h"
 #include "rt/model.h"
-#include "runtime/io/file.h"
-#include "runtime/io/printable.h"
+#include "runtime/files/file.h"
+#include "runtime/files/printable.h"
 
 namespace rt::converter {
 namespace {
@@ -89,7 +89,7 @@ std::string title_of(const fs::path& model) {
 void execute(Command command) {
   check_targets(command);
   if (!command.tokenizer.empty()) {
-    command.options.metadata["tokenizer.json"] = read_tokenizer(command.tokenizer);
+    command.options.metadata[kTokenizerKey] = read_tokenizer(command.tokenizer);
   }
   std::vector<std::string> labels;
   if (!command.labels.empty()) labels = read_labels(command.labels);
@@ -98,8 +98,8 @@ void execute(Command command) {
   const Conversion conversion = convert(command.model, command.options, command.images);
   for (const fs::path& file : conversion.files) spare(command, file, "model's weights");
   if (!labels.empty()) add_labels(std::move(labels), *conversion.graph);
-  const ModelFile model(*conversion.graph);
-  const Model outline = unwrap(Model::view(model.outline()));
+  const ModelFile model(conversion.graphs());
+  const Model outline = unwrap(Model::view(model.outline(), {.check_hash = false}));
   io::OutputFile file(command.output);
   model.write(file);
   // Neither file gets its name until both are whole.
@@ -113,7 +113,7 @@ void execute(Command command) {
   file.commit();
 
   fmt::print("Wrote {}\n{}", io::printable(command.output.string()),
-             report::summary(outline, conversion.outcome));
+             report::summary(outline, conversion));
   if (!command.report.empty()) fmt::print("  report: {}\n", io::printable(command.report.string()));
 }
 

@@ -3,25 +3,33 @@
 #include <algorithm>
 
 #include "converter/error.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
+#include "schema/header.h"
 
 namespace rt::converter {
 namespace {
 
+uint64_t capacity(Value value) {
+  const int64_t elements = range_of(value.shape().elements()).max;
+  if (elements < 0 || elements > ops::kMaxElements) {
+    fail("a tensor of shape {} is too large; narrow its dimensions with --dim",
+         to_string(value.shape()));
+  }
+  const uint64_t bytes = static_cast<uint64_t>(elements) * size_of(value.dtype());
+  return round_up(bytes, alignment_for(bytes));
+}
+
 class Planner {
  public:
   Planner(const Graph& graph, std::span<const Node* const> nodes)
-      : end_(nodes.size()), last_use_(graph.value_count()), is_result_(graph.value_count()) {
+      : graph_(graph),
+        end_(nodes.size()),
+        last_use_(graph.value_count()),
+        is_result_(graph.value_count()),
+        destinations_(graph.value_count()) {
     plan_.buffer_of.resize(graph.value_count());
-    for (size_t step = 0; step < nodes.size(); ++step) {
-      for (const Value input : nodes[step]->inputs) {
-        if (input) last_use_[input.id()] = step;
-      }
-    }
-    for (const Value result : graph.results()) {
-      last_use_[result.id()] = end_;
-      is_result_[result.id()] = true;
-    }
+    find_uses(nodes);
+    for (const Value result : graph.results()) is_result_[result.id()] = true;
 
     // Inputs and states keep their contents from run to run.
     for (const Port& port : graph.inputs) allocate(port.value, 0, end_);
@@ -30,21 +38,63 @@ class Planner {
     for (size_t step = 0; step < nodes.size(); ++step) visit(*nodes[step], step);
   }
 
-  MemoryPlan finish() {
-    plan_.lower_bound_bytes = peak_bytes(plan_.buffers);
-    plan_.arena_bytes = place_buffers(plan_.buffers);
+  MemoryPlan finish(const SharedStates& shared) {
+    // The buffers of the states follow those of the inputs.
+    const auto buffer_of = [&](size_t state) {
+      return &plan_.buffers[graph_.inputs.size() + state];
+    };
+    const size_t count = shared.offsets.empty() ? 0 : graph_.states.size();
+    for (size_t i = 0; i < count; ++i) buffer_of(i)->bytes = 0;
+    plan_.lower_bound_bytes = shared.bytes + peak_bytes(plan_.buffers);
+    plan_.arena_bytes = shared.bytes + place_buffers(plan_.buffers);
+    for (Buffer& buffer : plan_.buffers) buffer.offset += shared.bytes;
+    for (size_t i = 0; i < count; ++i) {
+      const State& state = graph_.states[i];
+      *buffer_of(i) = {capacity(state.current), 0, end_, shared.offsets.at(&state)};
+    }
     return std::move(plan_);
   }
 
  private:
-  static uint64_t capacity(Value value) {
-    const int64_t elements = range_of(value.shape().elements()).max;
-    if (elements < 0 || elements > ops::kMaxElements) {
-      fail("a tensor of shape {} is too large; narrow its dimensions with --dim",
-           to_string(value.shape()));
+  /// What a body reads from outside is needed in every trip, and so until the end of the body.
+  void find_uses(std::span<const Node* const> nodes) {
+    std::map<const Node*, size_t> ends;
+    for (size_t step = 0; step < nodes.size(); ++step) {
+      if (nodes[step]->op == Op::Assign) ends[nodes[step]->inputs[0].producer()] = step;
     }
-    const uint64_t bytes = static_cast<uint64_t>(elements) * size_of(value.dtype());
-    return round_up(bytes, alignment_for(bytes));
+    // The ends of the bodies that a step is in, from the outermost on.
+    std::vector<size_t> open;
+    // By the id of a value: how many bodies it was computed in, and where the innermost one ends.
+    std::vector<std::pair<size_t, size_t>> homes(last_use_.size(), {0, end_});
+    const auto use = [&](Value x, size_t step) {
+      const auto [depth, end] = homes[x.id()];
+      if (depth < open.size()) ++readers_[x.id()];
+      if (step > end) {
+        fail("a value leaves a branch or a loop without being one of its results");
+      }
+      last_use_[x.id()] = std::max(last_use_[x.id()], depth < open.size() ? open[depth] : step);
+    };
+    for (size_t step = 0; step < nodes.size(); ++step) {
+      const Node& node = *nodes[step];
+      for (const Value input : node.inputs) {
+        if (input) use(input, step);
+      }
+      if (node.op == Op::Assign) {
+        open.pop_back();
+        for (size_t i = 1; i < node.inputs.size(); i += 2) {
+          const Value next = node.inputs[i + 1];
+          destinations_[next.id()] = node.inputs[i];
+          if (const Node* copy = next.from(Op::Copy)) {
+            destinations_[copy->inputs[0].id()] = node.inputs[i];
+          }
+        }
+      }
+      for (const Value y : node.outputs) {
+        homes[y.id()] = {open.size(), open.empty() ? end_ : open.back()};
+      }
+      if (node.op == Op::Loop) open.push_back(ends.at(&node));
+    }
+    for (const Value result : graph_.results()) use(result, end_);
   }
 
   void allocate(Value value, size_t first, size_t last) {
@@ -56,6 +106,12 @@ class Planner {
     return value && value.constant() == nullptr && plan_.buffer_of[value.id()] == buffer;
   }
 
+  /// Whether the node computes the next value of a variable that only it and the Assign refer to. A
+  /// stack of rows then grows in place, and is not copied in each trip.
+  bool updates_variable(const Node& node, Value x) const {
+    return destinations_[node.outputs[0].id()] == x && readers_[x.id()] == 2;
+  }
+
   /// Whether the node's first output may take the bytes of `donor`.
   bool may_take_over(const Node& node, Value donor, size_t step) const {
     if (!donor || donor.constant() != nullptr) return false;
@@ -65,7 +121,13 @@ class Planner {
     // input or a state does.
     if (node.op == Op::Reshape) return buffer >= lasting_ || !is_result_[output.id()];
     const unsigned allowed = ops::find_operator(node.op)->in_place;
-    if (allowed == 0 || plan_.buffers[buffer].last > step) return false;
+    if (allowed == 0) return false;
+    // The Copy that hands such a value to the Assign has nothing left to move.
+    if (node.op == Op::Copy && in_buffer(destinations_[donor.id()], buffer) &&
+        destinations_[output.id()] == destinations_[donor.id()]) {
+      return true;
+    }
+    if (plan_.buffers[buffer].last > step && !updates_variable(node, donor)) return false;
 
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Value input = node.inputs[i];
@@ -93,9 +155,14 @@ class Planner {
     }
   }
 
+  const Graph& graph_;
+  /// By the id of a value: how often it is an operand in a body that it is not from.
+  std::vector<size_t> readers_ = std::vector<size_t>(graph_.value_count());
   size_t end_;
   std::vector<size_t> last_use_;
   std::vector<bool> is_result_;
+  /// By the id of a value, the variable that it is assigned to.
+  std::vector<Value> destinations_;
   /// How many of the first buffers hold inputs and states.
   size_t lasting_ = 0;
   MemoryPlan plan_;
@@ -103,8 +170,27 @@ class Planner {
 
 }  // namespace
 
-MemoryPlan plan_memory(const Graph& graph, std::span<const Node* const> nodes) {
-  return Planner(graph, nodes).finish();
+SharedStates share_states(std::span<const Graph* const> graphs) {
+  SharedStates shared;
+  std::map<std::string_view, const State*> named;
+  for (const Graph* graph : graphs.size() > 1 ? graphs : graphs.first(0)) {
+    for (const State& state : graph->states) {
+      const State* first =
+          state.name.empty() ? &state : named.emplace(state.name, &state).first->second;
+      if (first->current.type() != state.current.type()) {
+        fail("the {} differs in type between signatures; keep one with --signature", state.name);
+      }
+      shared.offsets[&state] = first == &state ? shared.bytes : shared.offsets.at(first);
+      if (first == &state)
+        shared.bytes += round_up(capacity(state.current), schema::kWeightAlignment);
+    }
+  }
+  return shared;
+}
+
+MemoryPlan plan_memory(const Graph& graph, std::span<const Node* const> nodes,
+                       const SharedStates& shared) {
+  return Planner(graph, nodes).finish(shared);
 }
 
 }  // namespace rt::converter

@@ -1,6 +1,7 @@
 // Decides which tensors share bytes, how long each lives, and where it lies in the arena.
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -19,7 +20,16 @@ struct MemoryPlan {
   const Buffer& operator[](Value value) const { return buffers[buffer_of[value.id()]]; }
 };
 
+/// Where the states of a file with several graphs lie: at the start of the arena, which no graph
+/// may use for anything else.
+struct SharedStates {
+  std::map<const State*, uint64_t> offsets;
+  uint64_t bytes = 0;
+};
+SharedStates share_states(std::span<const Graph* const> graphs);
+
 /// `nodes` are the graph's, in the order in which they will run.
-MemoryPlan plan_memory(const Graph& graph, std::span<const Node* const> nodes);
+MemoryPlan plan_memory(const Graph& graph, std::span<const Node* const> nodes,
+                       const SharedStates& shared = {});
 
 }  // namespace rt::converter

@@ -1,6 +1,6 @@
 #include "converter/writer/states.h"
 
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter {
 namespace {

@@ -9,7 +9,7 @@
 namespace rt::converter {
 namespace {
 
-void pack(const Constant& constant, schema::Layout layout, std::byte* out) {
+void pack_constant(const Constant& constant, schema::Layout layout, std::byte* out) {
   const auto bytes = constant.as<std::byte>();
   if (layout == schema::Layout::Dense) {
     std::ranges::copy(bytes, out);
@@ -38,6 +38,18 @@ size_t WeightSection::index_of(const Constant& constant, schema::Layout layout) 
   if (!added) return found->second;
 
   const Shape& shape = constant.shape();
+  if (merges_) {
+    const auto bytes = constant.as<char>();
+    const size_t hash = std::hash<std::string_view>()({bytes.data(), bytes.size()});
+    for (auto [entry, end] = by_content_.equal_range(hash); entry != end; ++entry) {
+      const Constant& other = source(entry->second);
+      if (entries_[entry->second].layout == layout && other.dtype() == constant.dtype() &&
+          other.shape() == shape && std::ranges::equal(other.as<char>(), bytes)) {
+        return found->second = entry->second;
+      }
+    }
+    by_content_.emplace(hash, entries_.size());
+  }
   const uint64_t stored = stored_bytes(constant.dtype(), shape, layout);
   schema::ConstantT entry = {.dtype = static_cast<schema::DType>(constant.dtype()),
                              .shape = {shape.begin(), shape.end()},
@@ -54,12 +66,21 @@ size_t WeightSection::index_of(const Constant& constant, schema::Layout layout) 
   return found->second;
 }
 
+uint64_t WeightSection::bytes(size_t index) const {
+  const uint64_t end = index + 1 < entries_.size() ? entries_[index + 1].offset : bytes_;
+  return end - entries_[index].offset;
+}
+
+void WeightSection::pack(size_t index, std::span<std::byte> out) const {
+  std::ranges::fill(out, std::byte{0});
+  pack_constant(*sources_[index], entries_[index].layout, out.data());
+  sources_[index]->forget();
+}
+
 void WeightSection::write(const Sink& sink) const {
   for (size_t i = 0; i < entries_.size(); ++i) {
-    const uint64_t end = i + 1 < entries_.size() ? entries_[i + 1].offset : bytes_;
-    std::vector<std::byte> packed(end - entries_[i].offset);
-    pack(*sources_[i], entries_[i].layout, packed.data());
-    sources_[i]->forget();
+    std::vector<std::byte> packed(bytes(i));
+    pack(i, packed);
     sink(packed);
   }
 }

@@ -18,9 +18,17 @@ class WeightSection {
   /// The index of a constant in a layout. The constant must outlive this.
   size_t index_of(const Constant& constant, schema::Layout layout);
 
+  /// From now on, constants with the same elements are stored once. One graph has no such twins.
+  void merge_equal_constants() { merges_ = true; }
+
   const std::vector<schema::ConstantT>& entries() const { return entries_; }
+  const Constant& source(size_t index) const { return *sources_[index]; }
   uint64_t bytes() const { return bytes_; }
-  /// Gives the sink bytes() in all. Each constant is packed in turn, and then forgotten.
+  /// Of one entry, with the padding after it.
+  uint64_t bytes(size_t index) const;
+  /// Fills bytes(index), and then forgets the constant.
+  void pack(size_t index, std::span<std::byte> out) const;
+  /// Gives the sink bytes() in all. Each constant is packed in turn.
   void write(const Sink& sink) const;
 
  private:
@@ -28,6 +36,8 @@ class WeightSection {
   std::vector<const Constant*> sources_;
   std::map<std::pair<const Constant*, schema::Layout>, size_t> indices_;
   uint64_t bytes_ = 0;
+  bool merges_ = false;
+  std::multimap<size_t, size_t> by_content_;
 };
 
 }  // namespace rt::converter

@@ -1,7 +1,5 @@
 #include "converter/writer/writer.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -9,7 +7,9 @@
 #include "converter/writer/expressions.h"
 #include "converter/writer/memory_plan.h"
 #include "runtime/core/file.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/hash.h"
+#include "runtime/core/ops/rows.h"
+#include "runtime/core/ops/table.h"
 #include "schema/content_hash.h"
 
 namespace rt::converter {
@@ -18,6 +18,10 @@ namespace {
 /// FlatBuffers ends at 2 GiB. The limit on nodes leaves this much of that to names, lists of inputs
 /// and metadata.
 constexpr uint64_t kMaxListedBytes = uint64_t{1} << 30;
+
+/// Linux caches a file in pieces as large as the writes that made it, and maps a large piece with
+/// one fault. That saves a quarter of the first run of a decoder.
+constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 void check_listed_bytes(const Graph& graph, std::span<const Node* const> nodes) {
   uint64_t bytes = 0;
@@ -29,13 +33,77 @@ void check_listed_bytes(const Graph& graph, std::span<const Node* const> nodes) 
   }
 }
 
+/// Without those that the operator does not read, which a pass may have left from another one.
+Attributes own_attributes(const Node& node) {
+  using A = schema::Attributes;
+  Attributes own = node.attributes;
+  const auto drop = [&](unsigned field, auto Attributes::*member) {
+    if (!ops::row_of(node.op).attributes.contains(field)) own.*member = Attributes().*member;
+  };
+  drop(A::VT_AXIS, &Attributes::axis);
+  drop(A::VT_AXES, &Attributes::axes);
+  drop(A::VT_DTYPE, &Attributes::dtype);
+  drop(A::VT_UNARY, &Attributes::unary);
+  drop(A::VT_BINARY, &Attributes::binary);
+  drop(A::VT_REDUCTION, &Attributes::reduction);
+  drop(A::VT_MIN, &Attributes::min);
+  drop(A::VT_MAX, &Attributes::max);
+  drop(A::VT_WINDOW, &Attributes::window);
+  drop(A::VT_STRIDES, &Attributes::strides);
+  drop(A::VT_DILATIONS, &Attributes::dilations);
+  drop(A::VT_CEIL_MODE, &Attributes::ceil_mode);
+  drop(A::VT_COUNT_PADDING, &Attributes::count_padding);
+  drop(A::VT_LOGARITHM, &Attributes::logarithm);
+  drop(A::VT_EPSILON, &Attributes::epsilon);
+  drop(A::VT_CENTERED, &Attributes::centered);
+  drop(A::VT_SCALE, &Attributes::scale);
+  drop(A::VT_ZERO_MASKED_ROWS, &Attributes::zero_masked_rows);
+  drop(A::VT_QUANTIZATION, &Attributes::quantization);
+  drop(A::VT_DIVIDE, &Attributes::divide);
+  drop(A::VT_COMBINE, &Attributes::combine);
+  drop(A::VT_DIMENSION, &Attributes::dimension);
+  drop(A::VT_CELL, &Attributes::cell);
+  drop(A::VT_BLOCK, &Attributes::block);
+  drop(A::VT_BITS, &Attributes::bits);
+  drop(A::VT_CAUSAL, &Attributes::causal);
+  drop(A::VT_SPAN, &Attributes::span);
+  return own;
+}
+
+/// Takes bytes in pieces of any size, and passes them on in blocks of one size.
+class Blocks {
+ public:
+  Blocks(size_t block_bytes, Sink sink) : block_bytes_(block_bytes), sink_(std::move(sink)) {}
+
+  void add(std::span<const std::byte> piece) {
+    while (!piece.empty()) {
+      const std::span part = piece.first(std::min(piece.size(), block_bytes_ - block_.size()));
+      block_.insert(block_.end(), part.begin(), part.end());
+      piece = piece.subspan(part.size());
+      if (block_.size() == block_bytes_) flush();
+    }
+  }
+
+  /// Passes on a last block that is short.
+  void flush() {
+    if (!block_.empty()) sink_(block_);
+    block_.clear();
+  }
+
+ private:
+  size_t block_bytes_;
+  Sink sink_;
+  std::vector<std::byte> block_;
+};
+
 /// Builds the FlatBuffers graph. Operands are numbered on the way, tensors before constants.
 class GraphWriter {
  public:
-  explicit GraphWriter(const Graph& graph)
+  GraphWriter(const Graph& graph, const SharedStates& shared, WeightSection& weights)
       : graph_(graph),
+        weights_(weights),
         nodes_(graph.nodes()),
-        plan_(plan_memory(graph, nodes_)),
+        plan_(plan_memory(graph, nodes_, shared)),
         expressions_(*graph.algebra()),
         tensor_index_(graph.value_count()) {}
 
@@ -58,7 +126,8 @@ class GraphWriter {
     for (const auto& [key, value] : graph_.metadata) {
       append(file_.metadata, {.key = key, .value = value});
     }
-    for (const schema::ConstantT& entry : weights.entries()) append(file_.constants, entry);
+    for (const schema::ConstantT& entry : weights_.entries()) append(file_.constants, entry);
+    file_.name = graph_.name;
     file_.expressions = expressions_.expressions();
     file_.arena_bytes = plan_.arena_bytes;
     file_.arena_lower_bound_bytes = plan_.lower_bound_bytes;
@@ -66,7 +135,8 @@ class GraphWriter {
     return {builder_.GetBufferPointer(), builder_.GetSize()};
   }
 
-  WeightSection weights;
+  /// The lowest that has all of its operators.
+  uint32_t format_version = 1;
 
  private:
   template <class T>
@@ -88,7 +158,8 @@ class GraphWriter {
   int32_t operand(Value value, schema::Layout layout = schema::Layout::Dense) {
     if (!value) return -1;
     if (value.constant() == nullptr) return tensor_index_[value.id()];
-    return static_cast<int32_t>(file_.tensors.size() + weights.index_of(*value.constant(), layout));
+    return static_cast<int32_t>(file_.tensors.size() +
+                                weights_.index_of(*value.constant(), layout));
   }
 
   void add_node(const Node& node) {
@@ -96,7 +167,7 @@ class GraphWriter {
     schema::NodeT written;
     written.op = node.op;
     written.name = node.name;
-    written.attributes = std::make_unique<Attributes>(node.attributes);
+    written.attributes = std::make_unique<Attributes>(own_attributes(node));
     written.sizes = expressions_.indices_of(node.sizes);
     for (const Value input : node.inputs) {
       const bool packed = written.inputs.size() == 1 && weight_layout != nullptr;
@@ -108,15 +179,26 @@ class GraphWriter {
                                 : schema::Layout::Dense));
     }
     for (const Value output : node.outputs) written.outputs.push_back(operand(output));
+    if (node.op == Op::Loop) open_loops_.push_back(file_.nodes.size());
+    if (node.op == Op::Assign) {
+      const size_t head = open_loops_.back();
+      file_.nodes[head]->attributes->body = static_cast<int32_t>(file_.nodes.size() - head);
+      open_loops_.pop_back();
+    }
+    format_version = std::max<uint32_t>(format_version, ops::row_of(node.op).format);
     append(file_.nodes, std::move(written));
   }
 
   std::unique_ptr<schema::PortT> describe(const Port& port) {
-    schema::PortT written = {.name = port.name,
-                             .tensor = operand(port.value),
-                             .shape = expressions_.indices_of(port.value.shape()),
-                             .scale = port.scale,
-                             .zero_point = port.zero_point};
+    schema::PortT written;
+    written.name = port.name;
+    written.tensor = operand(port.value);
+    written.shape = expressions_.indices_of(port.value.shape());
+    written.scale = port.scale;
+    written.zero_point = port.zero_point;
+    if (const auto& range = port.calibrated_range) {
+      written.calibrated_range = std::make_unique<schema::ValueRange>(range->first, range->second);
+    }
     for (const Size size : port.value.shape()) {
       written.min_shape.push_back(static_cast<int32_t>(std::max<int64_t>(range_of(size).min, 0)));
     }
@@ -124,6 +206,9 @@ class GraphWriter {
   }
 
   const Graph& graph_;
+  WeightSection& weights_;
+  /// The indices of the Loop nodes whose Assign is still to come.
+  std::vector<size_t> open_loops_;
   std::vector<const Node*> nodes_;
   MemoryPlan plan_;
   ExpressionTable expressions_;
@@ -134,39 +219,54 @@ class GraphWriter {
 
 }  // namespace
 
-ModelFile::ModelFile(const Graph& graph) {
-  GraphWriter writer(graph);
-  const std::span<const uint8_t> flat = writer.build();
-  weights_ = std::move(writer.weights);
-  header_ = {.graph_bytes = static_cast<uint32_t>(flat.size()),
-             .weights_offset = round_up(sizeof(header_) + flat.size(), schema::kWeightAlignment),
-             .weights_bytes = weights_.bytes()};
+ModelFile::ModelFile(std::span<const Graph* const> graphs, WeightSection weights)
+    : weights_(std::move(weights)) {
+  if (graphs.size() > 1) {
+    header_.format_version = 2;
+    header_.more_graphs = static_cast<uint32_t>(graphs.size() - 1);
+    weights_.merge_equal_constants();
+  }
+  const SharedStates shared = share_states(graphs);
+  std::vector<uint8_t> flat;
+  for (const Graph* graph : graphs) {
+    GraphWriter writer(*graph, shared, weights_);
+    const std::span<const uint8_t> own = writer.build();
+    header_.format_version = std::max(header_.format_version, writer.format_version);
+    const schema::GraphPrefix prefix = {static_cast<uint32_t>(own.size())};
+    if (flat.empty()) {
+      header_.graph_bytes = prefix.graph_bytes;
+    } else {
+      flat.resize(round_up(flat.size(), sizeof(prefix)) + sizeof(prefix));
+      std::memcpy(&flat[flat.size() - sizeof(prefix)], &prefix, sizeof(prefix));
+    }
+    flat.insert(flat.end(), own.begin(), own.end());
+  }
+  header_.weights_offset = round_up(sizeof(header_) + flat.size(), schema::kWeightAlignment);
+  header_.weights_bytes = weights_.bytes();
 
-  const size_t size = header_.weights_offset + header_.weights_bytes;
-  void* const zeros = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (zeros == MAP_FAILED) throw std::bad_alloc();
-  outline_ = {static_cast<std::byte*>(zeros), Unmap{size}};
-  std::memcpy(outline_.get(), &header_, sizeof(header_));
-  std::memcpy(outline_.get() + sizeof(header_), flat.data(), flat.size());
+  outline_ = ZeroPages(header_.weights_offset + header_.weights_bytes);
+  std::memcpy(outline_.bytes().data(), &header_, sizeof(header_));
+  std::memcpy(outline_.bytes().data() + sizeof(header_), flat.data(), flat.size());
 
-  if (const Status status = verify(outline()); !status.ok()) {
+  if (const Status status = verify(outline(), {.check_hash = false}); !status.ok()) {
     fail("the model cannot run with every dimension at its maximum; check --dim and --shape. {}",
          status.message());
   }
 }
 
-void ModelFile::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
-
 schema::Header ModelFile::write_content(const Sink& sink) const {
   schema::Header header = header_;
-  const Sink hashed = [&](std::span<const std::byte> piece) {
-    header.content_hash = schema::content_hash(header.content_hash, piece);
-    sink(piece);
-  };
-  hashed(outline().first(header.weights_offset).subspan(sizeof(header)));
-  weights_.write(hashed);
-  header.content_hash = schema::finish_hash(header.content_hash, header);
+  const kernels::KernelSet& set = kernels::best_kernel_set();
+  size_t index = 0;
+  Blocks body(kChecksumBlockBytes, [&](std::span<const std::byte> block) {
+    header.body_hash = schema::content_hash(header.body_hash, block);
+    header.body_checksum += block_checksum(set, index++, block);
+    sink(block);
+  });
+  body.add(outline().first(header.weights_offset).subspan(sizeof(header)));
+  weights_.write([&](std::span<const std::byte> piece) { body.add(piece); });
+  body.flush();
+  header.content_hash = schema::finish_hash(header.body_hash, header);
   return header;
 }
 
@@ -174,8 +274,10 @@ void ModelFile::write(io::OutputFile& file) const {
   // The header holds a hash of all that follows, so a pipe costs a pass to learn it.
   schema::Header header = file.can_overwrite() ? header_ : write_content([](auto /*piece*/) {});
   const auto header_bytes = std::as_bytes(std::span(&header, 1));
-  file.write(header_bytes);
-  header = write_content([&](std::span<const std::byte> piece) { file.write(piece); });
+  Blocks pages(kHugePageBytes, [&](std::span<const std::byte> page) { file.write(page); });
+  pages.add(header_bytes);
+  header = write_content([&](std::span<const std::byte> piece) { pages.add(piece); });
+  pages.flush();
   if (file.can_overwrite()) file.overwrite_start(header_bytes);
 }
 

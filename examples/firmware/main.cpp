@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "network.h"
 
@@ -31,17 +32,20 @@ void print_output(std::string_view name, const rt::TensorView& tensor) {
   print("\n");
 }
 
-/// `bytes` holds one input after another, each at its largest shape.
+/// `bytes` holds one input after another, each at its largest shape. If it is empty, the inputs
+/// are zeros.
 rt::Status set_inputs(const rt::Model& model, rt::Session& session,
                       std::span<const std::byte> bytes) {
-  if (bytes.empty()) return {};
+  const bool zeros = bytes.empty();
   size_t index = 0;
   for (; index < model.input_count(); ++index) {
     const rt::PortInfo port = model.input(index);
-    const rt::TensorView tensor{port.dtype, port.max_shape, bytes.data()};
-    if (tensor.bytes() > bytes.size()) break;
-    if (rt::Status status = session.set_input(index, tensor); !status.ok()) return status;
-    bytes = bytes.subspan(tensor.bytes());
+    const rt::Result<std::span<std::byte>> input = session.resize_input(index, port.max_shape);
+    if (!input.ok()) return input.status();
+    if (zeros) continue;
+    if (input->size() > bytes.size()) break;
+    std::memcpy(input->data(), bytes.data(), input->size());
+    bytes = bytes.subspan(input->size());
   }
   if (index == model.input_count() && bytes.empty()) return {};
   return {rt::Code::InvalidArgument,

@@ -1,8 +1,11 @@
 // Ranks sentences by how close their meaning is to a query, with a sentence encoder such as MiniLM.
 // `make demo` converts that model and runs this program.
 //
-//   convert model.onnx -o minilm.rtm --dim sequence_length=1:256 --tokenizer tokenizer.json
+//   convert all-MiniLM-L6-v2 -o minilm.rtm
 //   semantic_search minilm.rtm
+//
+// A hub folder brings its tokenizer, and its pooling as the output `sentence_embedding`. An ONNX
+// file needs --dim sequence_length=1:256 --tokenizer tokenizer.json, and often has no pooling.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -42,7 +45,10 @@ double ms_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-/// The mean of the tokens' vectors, scaled to length 1.
+bool has_pooling(const rt::Model& model) { return model.find_output("sentence_embedding").ok(); }
+
+/// The model's own vector for the text, or else the mean of its tokens' vectors, scaled to
+/// length 1.
 std::vector<float> embed(const rt::Model& model, rt::Session& session,
                          const rt::Tokenizer& tokenizer, const std::string& text) {
   const rt::PortInfo port = model.input(value_of(model.find_input("input_ids")));
@@ -52,12 +58,15 @@ std::vector<float> embed(const rt::Model& model, rt::Session& session,
   const rt::Shape shape = {1, static_cast<int64_t>(ids.size())};
   check(session.set_input("input_ids", {rt::DType::Int64, shape, ids.data()}));
   check(session.set_input("attention_mask", {rt::DType::Int64, shape, ones.data()}));
-  check(session.set_input("token_type_ids", {rt::DType::Int64, shape, zeros.data()}));
+  if (model.find_input("token_type_ids").ok()) {
+    check(session.set_input("token_type_ids", {rt::DType::Int64, shape, zeros.data()}));
+  }
   check(session.run());
 
-  const rt::TensorView states = session.output(value_of(model.find_output("last_hidden_state")));
+  const char* output = has_pooling(model) ? "sentence_embedding" : "last_hidden_state";
+  const rt::TensorView states = session.output(value_of(model.find_output(output)));
   if (states.dtype != rt::DType::Float32) fail("the model's output must be float32");
-  std::vector<float> sum(states.shape.elements(2));
+  std::vector<float> sum(states.shape.back());
   for (size_t i = 0; i < states.elements(); ++i) sum[i % sum.size()] += states.as<float>()[i];
   const float length = std::sqrt(std::inner_product(sum.begin(), sum.end(), sum.begin(), 0.0F));
   for (float& value : sum) value /= length;
@@ -86,6 +95,7 @@ void search(const std::string& path, const std::string& query,
   std::printf("\n%s\n%.1f MB, loads in %.2f ms, %.2f ms per sentence (%s, one thread)\n",
               path.c_str(), model.bytes().size() / 1e6, load_ms,
               ms_since(started) / sentences.size(), std::string(session.isa()).c_str());
+  if (!has_pooling(model)) std::puts("It has no pooling of its own, so its tokens are averaged.");
 
   std::ranges::sort(ranking, std::greater());
   ranking.resize(std::min<size_t>(ranking.size(), 5));

@@ -1,7 +1,7 @@
 // The inner loops of the ARM integer GEMM. Each kernel sums the products of a few rows and one
 // panel in registers.
 //
-// Before I8MM, no instruction multiplies unsigned by signed bytes. So the inputs are packed with
+// Before I8MM, no instruction multiplies uint8 by int8. So the inputs are packed with
 // some bits flipped, which makes them signed and leaves every sum of a column off by the same
 // amount: what the kernel gives for a row of zeros.
 #pragma once

@@ -8,8 +8,6 @@
 #include "kernels/integer_kernels.h"
 #include "kernels/packing.h"
 
-#define RT_UNROLL _Pragma("GCC unroll 16")
-
 namespace rt::kernels::RT_ISA {
 
 void integer_depthwise(const Depthwise& tile);

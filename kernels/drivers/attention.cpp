@@ -13,7 +13,7 @@ namespace {
 
 /// Few enough that their scores stay in the first cache level, and a multiple of the GEMM's rows.
 constexpr size_t kBlockRows = 24;
-/// Fewer keys than this are appended sooner than another thread could be told to.
+/// For fewer keys than this, waking another thread costs more than it saves.
 constexpr size_t kAppendGrain = 64;
 
 size_t padded(size_t columns) { return round_up(columns, kPanel); }

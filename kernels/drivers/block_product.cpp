@@ -3,6 +3,7 @@
 #include "kernels/drivers/block_product.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/drivers/tiling.h"
 #include "kernels/float_kernels.h"
@@ -27,8 +28,8 @@ class Multiplication {
       : kernels_(kernels),
         product_(product),
         matrix_(product.matrix),
-        headroom_(headroom_index(matrix_.bits == 4 ? 16 : matrix_.headroom)),
-        gemm_(kernels.integer->gemm[headroom_]),
+        headroom_(matrix_.bits == 4 ? 16 : matrix_.headroom),
+        gemm_(kernels.integer->gemm[headroom_index(headroom_)]),
         depth_(round_up(matrix_.depth, kDepthStep)),
         blocks_(divide_up(depth_, matrix_.block)),
         tile_rows_(std::min({kMaxRows, gemm_.tile.rows - 1, product.rows})),
@@ -45,7 +46,9 @@ class Multiplication {
     zeros_ = plan_.add(rows * blocks_ * sizeof(int32_t));
     zero_bytes_ = plan_.add(blocks_);
     input_sums_ = plan_.add(blocks_ * sizeof(int32_t));
-    weight_sums_ = plan_.add(uint64_t{blocks_} * kPanel * sizeof(int32_t));
+    weight_sums_ =
+        plan_.add(uint64_t{blocks_} * (kernels.integer->blocks != nullptr ? tile_columns_ : 0) *
+                  sizeof(int32_t));
     sums_ = plan_.add((1 + rows) * tile_columns_ * sizeof(int32_t));
     packed_ = plan_.add((1 + rows) * std::min(matrix_.block, gemm_.tile.depth) * gemm_.packed_size);
   }
@@ -84,11 +87,12 @@ class Multiplication {
       tile.stride = round_up(tile.columns, kPanel);
       const BlockTotals totals{array_at<float>(scratch, totals_), tile.stride};
       std::fill_n(totals.data, count * totals.stride, 0.0F);
-      const BlockKernels* shortcuts = kernels_.integer->blocks;
+      const BlockKernels* fused = kernels_.integer->blocks;
       if (!product_.quantize_input) {
         multiply_floats(input, count, column / kPanel, totals, scratch);
-      } else if (shortcuts != nullptr && shortcuts->multiply[headroom_] != nullptr) {
-        multiply_by_panel(*shortcuts, rows, column / kPanel, totals, scratch);
+      } else if (kHasFastPaths && fused != nullptr && fused->multiply != nullptr &&
+                 headroom_ >= fused->least_headroom) {
+        multiply_by_panel(*fused, rows, column / kPanel, totals, scratch);
       } else {
         multiply_by_block(rows, column / kPanel, totals, scratch);
       }
@@ -142,37 +146,39 @@ class Multiplication {
     }
   }
 
-  /// The panel with a byte for each weight. Four bits are unpacked to `room`.
-  BlockPanel in_bytes(BlockPanel panel, int8_t* room) const {
-    if (matrix_.bits == 4) {
-      kernels_.vector->unpack_nibbles(panel, room);
-      panel.weights = room;
+  using Panels = std::array<BlockPanel, kMaxColumns / kPanel>;
+
+  /// A tile's panels with a byte for each weight. Four bits are unpacked to the scratch.
+  Panels as_int8(size_t first_panel, size_t count, std::byte* scratch) const {
+    Panels panels{};
+    for (size_t i = 0; i < count; ++i) {
+      panels[i] = matrix_.panel(first_panel + i);
+      if (matrix_.bits != 4) continue;
+      int8_t* room = array_at<int8_t>(scratch, unpacked_) + i * kPanel * depth_;
+      kernels_.vector->unpack_nibbles(panels[i], room);
+      panels[i].weights = room;
     }
-    return panel;
+    return panels;
   }
 
-  void multiply_by_panel(const BlockKernels& shortcuts, const BlockRows& rows, size_t first_panel,
+  void multiply_by_panel(const BlockKernels& fused, const BlockRows& rows, size_t first_panel,
                          BlockTotals totals, std::byte* scratch) const {
-    for (size_t n = 0; n < totals.stride; n += kPanel) {
-      const BlockPanel panel = matrix_.panel(first_panel + n / kPanel);
-      if (matrix_.bits == 4 && rows.count == 1) {
-        shortcuts.multiply_nibbles(rows, panel, totals.data + n);
-      } else {
-        shortcuts.multiply[headroom_](rows, in_bytes(panel, array_at<int8_t>(scratch, unpacked_)),
-                                      array_at<int32_t>(scratch, weight_sums_),
-                                      {totals.data + n, totals.stride});
+    const size_t count = totals.stride / kPanel;
+    if (matrix_.bits == 4 && rows.count == 1) {
+      for (size_t i = 0; i < count; ++i) {
+        fused.multiply_nibbles(rows, matrix_.panel(first_panel + i), totals.data + i * kPanel);
       }
+      return;
     }
+    const Panels panels = as_int8(first_panel, count, scratch);
+    fused.multiply(headroom_, rows, panels[0], count, array_at<int32_t>(scratch, weight_sums_),
+                   totals);
   }
 
   void multiply_by_block(const BlockRows& rows, size_t first_panel, BlockTotals totals,
                          std::byte* scratch) const {
     const size_t count = totals.stride / kPanel;
-    BlockPanel panels[kMaxColumns / kPanel] = {};
-    for (size_t i = 0; i < count; ++i) {
-      panels[i] = in_bytes(matrix_.panel(first_panel + i),
-                           array_at<int8_t>(scratch, unpacked_) + i * kPanel * depth_);
-    }
+    const Panels panels = as_int8(first_panel, count, scratch);
     auto* sums = array_at<int32_t>(scratch, sums_);
     for (size_t index = 0, first = 0; index < blocks_; ++index, first += matrix_.block) {
       const size_t end = std::min(first + matrix_.block, depth_);
@@ -221,8 +227,7 @@ class Multiplication {
   const KernelSet& kernels_;
   const BlockProduct& product_;
   const BlockMatrix& matrix_;
-  /// An index into the tables of kernels.
-  size_t headroom_;
+  int headroom_;
   const IntegerGemmKernel& gemm_;
   /// The depth is padded.
   size_t depth_, blocks_;
@@ -240,7 +245,6 @@ BlockPanel BlockMatrix::panel(size_t index) const {
   const size_t first_scale = index * kPanel * divide_up(depth, block);
   return {.weights = static_cast<const uint8_t*>(weights) + index * padded * (kPanel * bits / 8),
           .scales = scales + first_scale,
-
           .zeros = zeros != nullptr ? zeros + first_scale : nullptr,
           .depth = padded,
           .block = block};

@@ -1,5 +1,5 @@
 // Products of float rows, quantized a block at a time, with integer weights.
-// runtime/ops/blocks.h defines what they compute.
+// runtime/core/ops/blocks.h defines what they compute.
 #pragma once
 
 #include "kernels/block_panel.h"

@@ -1,15 +1,16 @@
+// Convolution and matrix products by GEMM.
+//
 // A task is a block of rows and a range of columns of one group. It makes the rows readable once,
 // in place if it can, then has the microkernel sum one tile of columns after another and the output
 // stage finish each while it is in the cache.
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <numeric>
 
-#include "kernels/drivers/patches.h"
+#include "kernels/drivers/im2col.h"
 #include "kernels/drivers/product.h"
+#include "kernels/drivers/routes.h"
 #include "kernels/drivers/tiling.h"
-#include "kernels/drivers/winograd.h"
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
@@ -19,13 +20,6 @@ namespace rt::kernels {
 namespace {
 
 using namespace tiling;
-
-/// The DSP set has none of the optional kernels, and no flash to spare for their drivers.
-#if defined(RT_DSP_SET)
-constexpr bool kHasShortcuts = false;
-#else
-constexpr bool kHasShortcuts = true;
-#endif
 
 /// Whether output pixel i reads input pixel i and no other.
 bool is_pointwise(const WindowAxis& axis) {
@@ -37,46 +31,6 @@ void add_row_sums(const uint8_t* inputs, size_t stride, size_t rows, size_t dept
     sums[row] = static_cast<int32_t>(
         std::accumulate(inputs, inputs + depth, static_cast<uint32_t>(sums[row])));
   }
-}
-
-/// Whether no value exceeds `limit` in magnitude, and none is NaN.
-bool all_within(const float* values, size_t count, float limit) {
-  unsigned beyond = 0;
-  for (size_t i = 0; i < count; ++i) beyond |= std::abs(values[i]) <= limit ? 0 : 1;
-  return beyond == 0;
-}
-
-/// Whether a ByteResult can stand for the output stage of an integer product.
-bool is_byte_result(const OutputStage& stage) {
-  const bool plain = stage.result_type == Element::UInt8 && stage.result_scale == 1 &&
-                     stage.unary == Unary::Identity && stage.min <= stage.max &&
-                     stage.scales != nullptr && stage.input_scales == nullptr &&
-                     stage.input_zeros == nullptr &&
-                     (stage.residual == nullptr || stage.residual_type == Element::UInt8);
-  // These keep each of the three terms within 2²⁹.
-  return plain && all_within(stage.scales, stage.channels, 0.25F) &&
-         (stage.bias == nullptr || all_within(stage.bias, stage.channels, 0x1p29F)) &&
-         std::abs(stage.residual_scale) <= 0x1p21F;
-}
-
-ByteResult byte_result(const OutputStage& stage, const SumTile& tile, size_t channel,
-                       size_t columns) {
-  const auto at = [](auto* array, size_t index) { return array ? array + index : nullptr; };
-  const size_t first = tile.first_row * stage.channels + channel;
-  return {.offsets = at(stage.offsets, channel),
-          .weight_zeros = at(stage.weight_zeros, channel),
-          .input_sums = tile.input_sums,
-          .scales = stage.scales + channel,
-          .bias = at(stage.bias, channel),
-          .residual = at(static_cast<const uint8_t*>(stage.residual), first),
-          .result = static_cast<uint8_t*>(stage.result) + first,
-          .stride = stage.channels,
-          .columns = columns,
-          .residual_scale = stage.residual_scale,
-          .min = stage.min,
-          .max = stage.max,
-          .residual_zero = stage.residual_zero,
-          .zero = stage.result_zero};
 }
 
 class Convolution {
@@ -93,16 +47,16 @@ class Convolution {
     const size_t rows = std::min(tile_.rows, rows_);
     const size_t depth = std::min(tile_.depth, round_up(depth_, kDepthStep));
     sums_ = plan_.add(rows * std::min(tile_.columns, round_up(columns_, kPanel)) * sizeof(float));
-    input_scales_ = plan_.add(rows * sizeof(float));
-    input_zeros_ = plan_.add(rows * sizeof(int32_t));
     input_sums_ = plan_.add(rows * sizeof(int32_t));
-    gathered_ = plan_.add(rows * depth * product.element_size());
+    gathered_ = plan_.add(rows * depth * product.element_size() +
+                          (takes_short_runs() ? kShortRunSlack : 0));
     packed_ = plan_.add(product.integer ? rows * depth * integer_.packed_size : 0);
   }
 
   uint64_t scratch_bytes() const { return plan_.bytes(); }
 
-  void run(const Context& context) const {
+  void run(const Context& context) {
+    requantize_ = can_requantize(floating_, product_);
     const uint64_t work = uint64_t{rows_} * product_.output.channels * depth_;
     const size_t threads = threads_for(work, context.threads);
 
@@ -128,19 +82,12 @@ class Convolution {
     Context team = context;
     if (threads == 1) team.threads = 1;
     const size_t groups = product_.groups;
-    const bool to_bytes = kHasShortcuts && product_.integer &&
-                          integer_.multiply_to_bytes != nullptr && depth_ != 0 &&
-                          depth_ <= tile_.depth && is_byte_result(product_.output);
     team.parallel_for(column_blocks * row_blocks * groups, [&](size_t index, std::byte* scratch) {
       const size_t row = index / groups % row_blocks * block_rows;
       const size_t column = index / groups / row_blocks * block_columns;
       const size_t end = std::min(column + block_columns, columns_);
-      const Patches patches{index % groups, row, std::min(block_rows, rows_ - row), 0, depth_};
-      if (to_bytes) {
-        run_task_to_bytes(patches, column, end, scratch);
-      } else {
-        run_task(patches, column, end, scratch);
-      }
+      run_task({index % groups, row, std::min(block_rows, rows_ - row), 0, depth_}, column, end,
+               scratch);
     });
   }
 
@@ -151,50 +98,40 @@ class Convolution {
     size_t stride;
   };
 
-  /// The microkernel finishes the columns itself, but for a ragged end.
-  void run_task_to_bytes(const Patches& patches, size_t begin, size_t end,
-                         std::byte* scratch) const {
-    int32_t* input_sums = clear_input_sums(patches, scratch);
-    const Rows rows = prepare(patches, input_sums, scratch);
-    const size_t ragged = (end - begin) % ByteResult::kColumnStep != 0 ? (end - begin) % kPanel : 0;
-    const size_t channel = patches.group * columns_;
-    const SumTile tile{.sums = scratch + sums_,
-                       .integer = true,
-                       .stride = kPanel,
-                       .first_row = patches.first_row,
-                       .rows = patches.rows,
-                       .first_column = channel + end - ragged,
-                       .columns = ragged,
-                       .input_sums = input_sums};
-    integer_.multiply_to_bytes(
-        integer_gemm(patches, rows, begin, tile),
-        byte_result(product_.output, tile, channel + begin, end - ragged - begin));
-    if (ragged == 0) return;
-    multiply(patches, rows, end - ragged, tile);
-    floating_.finish(product_.output, tile);
-  }
-
   void run_task(Patches patches, size_t begin, size_t end, std::byte* scratch) const {
+    int32_t* input_sums = nullptr;
+    if (product_.output.weight_zeros != nullptr) {
+      input_sums = array_at<int32_t>(scratch, input_sums_);
+      std::fill_n(input_sums, patches.rows, 0);
+    }
     SumTile tile{.sums = scratch + sums_,
                  .integer = product_.integer,
+                 .requantize = requantize_,
                  .first_row = patches.first_row,
-                 .rows = patches.rows};
-    set_row_terms(product_.output, array_at<float>(scratch, input_scales_),
-                  array_at<int32_t>(scratch, input_zeros_), tile);
-    int32_t* input_sums = clear_input_sums(patches, scratch);
-    tile.input_sums = input_sums;
-
-    const size_t depth_blocks = std::max<size_t>(divide_up(depth_, tile_.depth), 1);
-    const size_t block_depth = part_length(depth_, depth_blocks, kDepthStep);
+                 .rows = patches.rows,
+                 .input_sums = input_sums};
+    const size_t depth_blocks = divide_up(depth_, tile_.depth);
+    const size_t block_depth = part_length(depth_, std::max<size_t>(depth_blocks, 1), kDepthStep);
     Rows rows{};
-    for (size_t column = begin; column < end; column += tile_.columns) {
+    size_t column = begin;
+    if (kHasFastPaths && requantize_ && integer_.multiply_fused != nullptr && depth_blocks == 1 &&
+        product_.output.only_clamps()) {
+      // If the microkernel cannot take the last panel, that is left to the loop below.
+      tile.first_column = patches.group * columns_ + begin;
+      tile.columns = end - begin;
+      if (tile.columns % integer_.fused_step != 0) tile.columns -= tile.columns % kPanel;
+      rows = prepare(patches, input_sums, scratch);
+      integer_.multiply_fused(integer_gemm(patches, rows, begin, tile), product_.output, tile);
+      column += tile.columns;
+    }
+    for (; column < end; column += tile_.columns) {
       tile.first_column = patches.group * columns_ + column;
       tile.columns = std::min(tile_.columns, end - column);
       tile.stride = round_up(tile.columns, kPanel);
       patches.first_k = 0;
       do {
         patches.depth = std::min(block_depth, depth_ - patches.first_k);
-        if (column == begin || depth_blocks > 1) {
+        if (rows.data == nullptr || depth_blocks > 1) {
           rows = prepare(patches, column == begin ? input_sums : nullptr, scratch);
         }
         multiply(patches, rows, column, tile);
@@ -202,14 +139,6 @@ class Convolution {
       } while (patches.first_k < depth_);
       floating_.finish(product_.output, tile);
     }
-  }
-
-  /// Gives null where the weights have no zero points.
-  int32_t* clear_input_sums(const Patches& patches, std::byte* scratch) const {
-    if (product_.output.weight_zeros == nullptr) return nullptr;
-    auto* sums = array_at<int32_t>(scratch, input_sums_);
-    std::fill_n(sums, patches.rows, 0);
-    return sums;
   }
 
   /// Also adds each row's sum to `input_sums`, unless that is null.
@@ -225,6 +154,10 @@ class Convolution {
     return {packed, depth * integer_.packed_size};
   }
 
+  bool takes_short_runs() const {
+    return kHasFastPaths && depth_ <= tile_.depth && has_short_runs(product_);
+  }
+
   /// Gives rows that can be read up to `depth`, which may be more than the patches have.
   Rows find_or_gather(const Patches& patches, size_t depth, std::byte* scratch) const {
     const Window& window = product_.window;
@@ -238,10 +171,14 @@ class Convolution {
       }
     }
     auto* gathered = array_at<uint8_t>(scratch, gathered_);
+    if (kHasFastPaths && takes_short_runs()) {
+      im2col_short_runs(product_, patches, gathered, depth);
+      return {gathered, depth};
+    }
     for (size_t row = 1; depth != patches.depth && row <= patches.rows; ++row) {
       std::memset(gathered + row * depth - kDepthStep, 0, kDepthStep);
     }
-    gather_patches(product_, patches, gathered, depth * element);
+    im2col(product_, patches, gathered, depth * element);
     return {gathered, depth * element};
   }
 
@@ -294,24 +231,20 @@ class Convolution {
   const GemmTile& tile_;
   /// The sizes of one group's matrix product.
   size_t rows_, columns_, depth_;
+  bool requantize_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t sums_, input_scales_, input_zeros_, input_sums_, gathered_, packed_;
+  size_t sums_, input_sums_, gathered_, packed_;
 };
 
 }  // namespace
 
-void convolve(const Context& context, const Product& product) {
-  if (kHasShortcuts && winograd_pays(*context.kernels, product)) {
-    convolve_winograd(context, product);
-  } else {
-    Convolution(*context.kernels, product).run(context);
-  }
-}
-
-uint64_t convolve_scratch(const KernelSet& kernels, const Product& product) {
-  return std::max(Convolution(kernels, product).scratch_bytes(),
-                  kHasShortcuts ? winograd_scratch(kernels, product) : 0);
+Route choose_convolution(const KernelSet& kernels, const Product& product) {
+  const bool pointwise = is_pointwise(product.window.y) && is_pointwise(product.window.x);
+  const Route route = route_of(pointwise ? "gemm" : "im2col", Convolution(kernels, product));
+  if (!kHasFastPaths) return route;
+  return prefer(winograd_route(kernels, product),
+                prefer(small_image_route(kernels, product), route));
 }
 
 }  // namespace rt::kernels

@@ -1,11 +1,11 @@
 // Each input of a depthwise convolution meets only a few weights, so copying it would cost as much
 // as the arithmetic. The microkernel gets a pointer for each tap of each pixel instead. That
-// serves any window; the common ones go faster through depthwise_lines.h.
+// serves any window; the common ones go faster by the routes of routes.h.
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/drivers/depthwise_lines.h"
 #include "kernels/drivers/product.h"
+#include "kernels/drivers/routes.h"
 #include "kernels/drivers/tiling.h"
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
@@ -17,14 +17,7 @@ namespace {
 
 using namespace tiling;
 
-/// The DSP set has no kernels for whole lines, and no flash to spare for their drivers.
-#if defined(RT_DSP_SET)
-constexpr bool kHasLines = false;
-#else
-constexpr bool kHasLines = true;
-#endif
-
-/// Fewer multiply-adds than this are done sooner than another thread can be told about them.
+/// For fewer multiply-adds than this, waking another thread costs more than it saves.
 constexpr size_t kWorkPerThread = 1 << 14;
 
 class DepthwiseConvolution {
@@ -37,8 +30,6 @@ class DepthwiseConvolution {
     const size_t pixels = std::min(tile_.pixels, round_up(product.image_pixels(), kPixelStep));
     const size_t width = std::min(tile_.channels, round_up(product.window.channels, kPanel));
     sums_ = plan_.add(pixels * width * sizeof(float));
-    input_scales_ = plan_.add(pixels * sizeof(float));
-    input_zeros_ = plan_.add(pixels * sizeof(int32_t));
     weight_zeros_ = plan_.add(width * sizeof(int16_t));
     padding_ = plan_.add(width * product.element_size());
     tail_ = plan_.add(2 * width * product.element_size());
@@ -47,7 +38,8 @@ class DepthwiseConvolution {
 
   uint64_t scratch_bytes() const { return plan_.bytes(); }
 
-  void run(const Context& context) const {
+  void run(const Context& context) {
+    requantize_ = can_requantize(floating_, product_);
     const size_t channels = product_.window.channels;
     const size_t width = part_length(channels, divide_up(channels, tile_.channels), kPanel);
     const size_t image_pixels = product_.image_pixels();
@@ -56,26 +48,25 @@ class DepthwiseConvolution {
     const size_t tiles = divide_up(image_pixels, pixels);
     const size_t grain = kWorkPerThread / pixels / channels / product_.taps();
 
-    context.parallel_ranges(
-        product_.window.batch * tiles, grain, [&](size_t begin, size_t end, std::byte* scratch) {
-          for (size_t index = begin; index < end; ++index) {
-            const size_t image = index / tiles;
-            const size_t pixel = index % tiles * pixels;
-            SumTile tile{.sums = scratch + sums_,
-                         .integer = product_.integer,
-                         .first_row = image * image_pixels + pixel,
-                         .rows = std::min(pixels, image_pixels - pixel)};
-            set_row_terms(product_.output, array_at<float>(scratch, input_scales_),
-                          array_at<int32_t>(scratch, input_zeros_), tile);
-            std::memset(scratch + padding_, product_.padding_of(image),
-                        width * product_.element_size());
-            for (; tile.first_column < channels; tile.first_column += width) {
-              tile.columns = std::min(width, channels - tile.first_column);
-              tile.stride = round_up(tile.columns, kPanel);
-              run_tile(tile, scratch);
-            }
-          }
-        });
+    context.parallel_ranges(product_.window.batch * tiles, grain,
+                            [&](size_t begin, size_t end, std::byte* scratch) {
+                              for (size_t index = begin; index < end; ++index) {
+                                const size_t image = index / tiles;
+                                const size_t pixel = index % tiles * pixels;
+                                SumTile tile{.sums = scratch + sums_,
+                                             .integer = product_.integer,
+                                             .requantize = requantize_,
+                                             .first_row = image * image_pixels + pixel,
+                                             .rows = std::min(pixels, image_pixels - pixel)};
+                                std::memset(scratch + padding_, product_.padding_of(image),
+                                            width * product_.element_size());
+                                for (; tile.first_column < channels; tile.first_column += width) {
+                                  tile.columns = std::min(width, channels - tile.first_column);
+                                  tile.stride = round_up(tile.columns, kPanel);
+                                  run_tile(tile, scratch);
+                                }
+                              }
+                            });
   }
 
  private:
@@ -160,28 +151,20 @@ class DepthwiseConvolution {
   const FloatKernels& floating_;
   void (*multiply_)(const Depthwise&);
   const DepthwiseTile& tile_;
+  bool requantize_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t sums_, input_scales_, input_zeros_, weight_zeros_, padding_, tail_, pointers_;
+  size_t sums_, weight_zeros_, padding_, tail_, pointers_;
 };
 
 }  // namespace
 
-void convolve_depthwise(const Context& context, const Product& product) {
-  if (kHasLines && paired_lines_scratch(*context.kernels, product) != 0) {
-    convolve_paired_lines(context, product);
-  } else if (kHasLines && float_lines_scratch(*context.kernels, product) != 0) {
-    convolve_float_lines(context, product);
-  } else {
-    DepthwiseConvolution(*context.kernels, product).run(context);
-  }
-}
-
-uint64_t convolve_depthwise_scratch(const KernelSet& kernels, const Product& product) {
-  const uint64_t general = DepthwiseConvolution(kernels, product).scratch_bytes();
-  if (!kHasLines) return general;
-  return std::max(
-      {general, paired_lines_scratch(kernels, product), float_lines_scratch(kernels, product)});
+Route choose_depthwise(const KernelSet& kernels, const Product& product) {
+  const Route route = route_of("indirect", DepthwiseConvolution(kernels, product));
+  if (!kHasFastPaths) return route;
+  if (!product.integer) return prefer(float_lines_route(kernels, product), route);
+  return prefer(quad_lines_route(kernels, product),
+                prefer(paired_lines_route(kernels, product), route));
 }
 
 }  // namespace rt::kernels

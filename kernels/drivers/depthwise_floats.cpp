@@ -1,11 +1,10 @@
-// A task is a range of lines of the result, for one range of channels after another. The kernel
-// reads the input in place, and writes the result itself unless that needs the general output
-// stage.
+// Float depthwise convolution. A task is a range of lines of the result, for one range of channels
+// after another. The kernel reads the input in place, and applies a simple output stage itself.
 #include <algorithm>
 #include <cstring>
 
 #include "kernels/depthwise_kernels.h"
-#include "kernels/drivers/depthwise_lines.h"
+#include "kernels/drivers/routes.h"
 #include "kernels/drivers/tiling.h"
 #include "kernels/float_kernels.h"
 #include "kernels/kernel_set.h"
@@ -41,7 +40,7 @@ class FloatLines {
     context.parallel_ranges(
         lines, divide_up(lines, threads), [&](size_t begin, size_t end, std::byte* scratch) {
           for (size_t first = 0, count = 0; first < channels; first += count) {
-            // Less than a panel is too little to be left over.
+            // The last pass takes a few more channels, so that it never has less than a panel.
             count = channels - first < kChannels + kPanel ? channels - first : kChannels;
             run_lines(first, count, begin, end, scratch);
           }
@@ -75,7 +74,8 @@ class FloatLines {
   void run_lines(size_t first, size_t count, size_t begin, size_t end, std::byte* scratch) const {
     const Window& window = product_.window;
     const OutputStage& stage = product_.output;
-    const LineKernels::Multiply multiply = floating_.lines->find(window.x);
+    const LineKernels::Multiply multiply =
+        widest_for(floating_.lines, window.channels)->find(window.x);
     const size_t width = window.x.output;
     FloatLine run = prepare(first, count, scratch);
     const bool finishes = stage.residual == nullptr && stage.result_type == Element::Float32 &&
@@ -119,17 +119,11 @@ class FloatLines {
 
 }  // namespace
 
-void convolve_float_lines(const Context& context, const Product& product) {
-  FloatLines(*context.kernels, product).run(context);
-}
-
-uint64_t float_lines_scratch(const KernelSet& kernels, const Product& product) {
-  const LineKernels* lines = kernels.floating->lines;
-  const bool has_kernel = !product.integer && lines != nullptr &&
-                          product.window.channels >= lines->least_channels &&
-                          product.taps() <= kMaxTaps && product.window.x.input > 0 &&
-                          lines->find(product.window.x) != nullptr;
-  return has_kernel ? FloatLines(kernels, product).scratch_bytes() : 0;
+Route float_lines_route(const KernelSet& kernels, const Product& product) {
+  const LineKernels* lines = widest_for(kernels.floating->lines, product.window.channels);
+  const bool has_kernel = lines != nullptr && product.taps() <= kMaxTaps &&
+                          product.window.x.input > 0 && lines->find(product.window.x) != nullptr;
+  return has_kernel ? route_of("direct", FloatLines(kernels, product)) : Route{};
 }
 
 }  // namespace rt::kernels

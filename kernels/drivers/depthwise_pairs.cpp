@@ -1,6 +1,6 @@
-// Integer depthwise convolution in which most instructions multiply. Lines 2p and 2p + 1 of the
-// padded input are widened and paired once, into a ring in the scratch, and serve every window that
-// meets them. A window that starts on an odd line takes weights that are paired one line lower.
+// Integer depthwise convolution by dot products of int16, each of which adds two taps. Lines 2p and
+// 2p + 1 of the padded input are widened and interleaved once, into a ring buffer, and serve every
+// window that meets them. A window that starts on an odd line takes weights paired one line lower.
 //
 // A task is a range of lines of the result. It goes down them once for each range of channels and
 // each strip of columns, which are cut so that the ring and the sums stay in the first-level cache.
@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "kernels/depthwise_kernels.h"
-#include "kernels/drivers/depthwise_lines.h"
+#include "kernels/drivers/routes.h"
 #include "kernels/drivers/tiling.h"
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
@@ -20,7 +20,7 @@ namespace {
 
 using namespace tiling;
 
-/// Up to kSpareChannels more are taken along rather than left over.
+/// The channels of one pass. The last pass may take up to kSpareChannels more.
 constexpr size_t kChannels = 64;
 constexpr size_t kSpareChannels = 32;
 /// About as many pairs make a line of the ring.
@@ -33,7 +33,7 @@ struct Range {
   size_t first, count;
 };
 
-/// Copies some channels' terms, and goes round them again until there are `size`.
+/// Copies a per-channel array for some channels, and repeats them until there are `size`.
 template <class T>
 void copy_terms(const T* array, T neutral, Range channels, size_t size, T* to) {
   if (array == nullptr) {
@@ -53,7 +53,7 @@ class PairedLines {
         y_(product.window.y),
         x_(product.window.x),
         floating_(*kernels.floating),
-        pairs_(*kernels.integer->pairs),
+        pairs_(*widest_for(kernels.integer->pairs, product.window.channels)),
         multiply_(pairs_.find(x_)),
         ring_lines_(y_.taps / 2 + 1) {
     // The sizes hold for any strip of any image.
@@ -68,8 +68,6 @@ class PairedLines {
     start_ = plan_.add(stride * sizeof(int32_t));
     scales_ = plan_.add((stride + kRunSlack) * sizeof(float));
     bias_ = plan_.add((stride + kRunSlack) * sizeof(float));
-    input_scales_ = plan_.add(kLinePairs / pairs_.least_channels * sizeof(float));
-    input_zeros_ = plan_.add(kLinePairs / pairs_.least_channels * sizeof(int32_t));
     padding_ = plan_.add(line_pairs);
   }
 
@@ -77,7 +75,8 @@ class PairedLines {
 
   void run(const Context& context) {
     const size_t lines = product_.window.batch * y_.output;
-    requantizes_ = floating_.lines->can_requantize(product_.output, product_.taps());
+    requantize_ = can_requantize(floating_, product_);
+    as_runs_ = requantize_ && product_.output.residual == nullptr;
     // Each task pairs the weights anew, so a thread gets few.
     const size_t threads = threads_for(
         uint64_t{product_.rows()} * product_.window.channels * product_.taps(), context.threads);
@@ -116,7 +115,7 @@ class PairedLines {
     const size_t stride = round_up(channels.count, kPanel);
     auto* zeros = array_at<int32_t>(scratch, zeros_);
     copy_terms(stage.weight_zeros, int32_t{0}, channels, stride, zeros);
-    copy_terms(requantizes_ ? stage.offsets : nullptr, int32_t{0}, channels, channels.count,
+    copy_terms(as_runs_ ? stage.offsets : nullptr, int32_t{0}, channels, channels.count,
                array_at<int32_t>(scratch, start_));
     const size_t size = channels.count + kRunSlack;
     copy_terms(stage.scales, 1.0F, channels, size, array_at<float>(scratch, scales_));
@@ -151,7 +150,7 @@ class PairedLines {
                    .stride = stride,
                    .pixels = pixels.count,
                    .sums = array_at<int32_t>(scratch, sums_),
-                   .sum_stride = requantizes_ ? channels.count : stride};
+                   .sum_stride = as_runs_ ? channels.count : stride};
 
     // Of the strip's columns, those from `before` to `after` lie in the image.
     const auto columns = static_cast<int64_t>((pixels.count - 1) * x_.stride + x_.taps);
@@ -209,7 +208,7 @@ class PairedLines {
 
   void finish(const PairedLine& run, size_t row, Range channels, std::byte* scratch) const {
     const OutputStage& stage = product_.output;
-    if (requantizes_) {
+    if (as_runs_) {
       const bool whole = channels.count == stage.channels;
       floating_.lines->requantize(
           stage,
@@ -223,16 +222,14 @@ class PairedLines {
            .result_stride = stage.channels});
       return;
     }
-    SumTile tile{.sums = run.sums,
-                 .integer = true,
-                 .stride = run.sum_stride,
-                 .first_row = row,
-                 .rows = run.pixels,
-                 .first_column = channels.first,
-                 .columns = channels.count};
-    set_row_terms(stage, array_at<float>(scratch, input_scales_),
-                  array_at<int32_t>(scratch, input_zeros_), tile);
-    floating_.finish(stage, tile);
+    floating_.finish(stage, {.sums = run.sums,
+                             .integer = true,
+                             .requantize = requantize_,
+                             .stride = run.sum_stride,
+                             .first_row = row,
+                             .rows = run.pixels,
+                             .first_column = channels.first,
+                             .columns = channels.count});
   }
 
   const Product& product_;
@@ -241,27 +238,21 @@ class PairedLines {
   const PairKernels& pairs_;
   PairKernels::Multiply multiply_;
   size_t ring_lines_;
-  /// Whether the sums skip the general output stage.
-  bool requantizes_ = false;
+  /// The second says that the sums are dense, and are requantized as SumRuns.
+  bool requantize_ = false, as_runs_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t ring_, sums_, weights_, zeros_, start_, scales_, bias_, input_scales_, input_zeros_,
-      padding_;
+  size_t ring_, sums_, weights_, zeros_, start_, scales_, bias_, padding_;
 };
 
 }  // namespace
 
-void convolve_paired_lines(const Context& context, const Product& product) {
-  PairedLines(*context.kernels, product).run(context);
-}
-
-uint64_t paired_lines_scratch(const KernelSet& kernels, const Product& product) {
-  const PairKernels* pairs = kernels.integer->pairs;
+Route paired_lines_route(const KernelSet& kernels, const Product& product) {
   const Window& window = product.window;
-  const bool has_kernel = product.integer && pairs != nullptr &&
-                          window.channels >= pairs->least_channels && window.y.dilation == 1 &&
+  const PairKernels* pairs = widest_for(kernels.integer->pairs, window.channels);
+  const bool has_kernel = pairs != nullptr && window.y.dilation == 1 &&
                           window.y.taps <= kMaxHeight && pairs->find(window.x) != nullptr;
-  return has_kernel ? PairedLines(kernels, product).scratch_bytes() : 0;
+  return has_kernel ? route_of("direct-int16", PairedLines(kernels, product)) : Route{};
 }
 
 }  // namespace rt::kernels

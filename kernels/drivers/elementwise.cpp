@@ -124,7 +124,9 @@ void quantized_binary(const Context& context, Binary function, const Array& a, c
     kernels.dequantize(piece.input<uint8_t>(0), left, piece.count, scales[0]);
     kernels.dequantize(piece.input<uint8_t>(1), right, piece.count, scales[1]);
     kernels.binary(function, left, right, left, piece.count, bounds.min, bounds.max);
-    kernels.quantize(left, y + piece.first, piece.count, scales[2], false);
+    if (!kernels.quantize(left, y + piece.first, piece.count, scales[2], false)) {
+      context.non_finite.raise();
+    }
   });
 }
 

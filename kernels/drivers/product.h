@@ -42,16 +42,24 @@ struct Product {
   }
 };
 
-// The result must not be empty. The scratch functions give bytes for each thread and follow no
-// pointer.
+/// How one product is computed. It is chosen once, and then run any number of times.
+struct Route {
+  /// For profiles: "gemm", "im2col", "winograd" and so on.
+  const char* name;
+  /// For each thread. It is also enough for the route of any smaller shape.
+  uint64_t scratch_bytes;
+  /// Takes the product that the route was chosen for; only where its pointers point may differ.
+  /// The result must not be empty.
+  void (*run)(const Context&, const Product&);
+};
+
+// Choosing tests the product's pointers for null, but follows none.
 
 /// The weights are NK16n4k for integers and NK16n for floats.
-void convolve(const Context& context, const Product& product);
-uint64_t convolve_scratch(const KernelSet& kernels, const Product& product);
+Route choose_convolution(const KernelSet& kernels, const Product& product);
 
 /// The weights are [channels, taps] as NK16n; `groups` and `headroom` play no part. A weight less
 /// its zero point must fit an int16.
-void convolve_depthwise(const Context& context, const Product& product);
-uint64_t convolve_depthwise_scratch(const KernelSet& kernels, const Product& product);
+Route choose_depthwise(const KernelSet& kernels, const Product& product);
 
 }  // namespace rt::kernels

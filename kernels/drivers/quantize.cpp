@@ -31,7 +31,10 @@ void quantize_long_row(const Context& context, const DynamicRows& row) {
   // The ends of the parts have the row's range, and so get its scale and zero point.
   uint8_t unused[2 * kMaxParts];
   kernels.dynamic_quantize({ends, unused, 1, 2 * parts, row.scales, row.zero_points, row.divide});
-  quantize(context, row.x, row.y, row.count, {*row.scales, *row.zero_points}, row.divide);
+  // The scale tells of a NaN or an infinity, as it does for a short row.
+  Context unwatched = context;
+  unwatched.non_finite = {};
+  quantize(unwatched, row.x, row.y, row.count, {*row.scales, *row.zero_points}, row.divide);
 }
 
 }  // namespace
@@ -39,7 +42,9 @@ void quantize_long_row(const Context& context, const DynamicRows& row) {
 void quantize(const Context& context, const float* x, uint8_t* y, size_t count, ByteScale to,
               bool divide) {
   context.parallel_ranges(count, kGrain, [&](size_t begin, size_t end, std::byte*) {
-    context.kernels->vector->quantize(x + begin, y + begin, end - begin, to, divide);
+    if (!context.kernels->vector->quantize(x + begin, y + begin, end - begin, to, divide)) {
+      context.non_finite.raise();
+    }
   });
 }
 

@@ -29,15 +29,18 @@ Product gate_product(const Recurrence& job) {
 
 /// Offsets in the scratch of the first thread, past what the product driver uses.
 struct Workspace {
-  Workspace(const KernelSet& kernels, const Recurrence& job) {
+  Workspace(const KernelSet& kernels, const Recurrence& job)
+      : route(choose_convolution(kernels, gate_product(job))) {
     const uint64_t elements = uint64_t{job.batch} * job.width;
-    plan.add(convolve_scratch(kernels, gate_product(job)));
+    plan.add(route.scratch_bytes);
     sums = plan.add(job.gates * elements * sizeof(float));
     bytes = plan.add(elements);
     scales = plan.add(uint64_t{job.batch} * sizeof(float));
     zeros = plan.add(job.batch);
   }
 
+  /// The terms of the output stage play no part in choosing it for a matrix product.
+  Route route;
   tiling::ScratchPlan plan;
   size_t sums, bytes, scales, zeros;
 };
@@ -137,7 +140,7 @@ class Layer {
       stage.weight_zeros = of_gate(job_.terms.weight_zeros);
       stage.weight_sums = of_gate(job_.terms.weight_sums);
       stage.result = sums(gate, 0);
-      convolve(context_, product);
+      workspace_.route.run(context_, product);
     }
   }
 

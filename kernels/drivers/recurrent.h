@@ -1,4 +1,4 @@
-// One direction of a recurrent layer. runtime/ops/recurrent.h has the formulas and the shapes.
+// One direction of a recurrent layer. runtime/core/ops/recurrent.h has the formulas and the shapes.
 #pragma once
 
 #include <cstddef>

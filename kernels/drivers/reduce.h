@@ -15,7 +15,7 @@ struct Reducer {
   const void* x;
   /// Of x's type, or int64 for an index.
   void* y;
-  /// Whether it is the Mean of at most kMaxByteSum bytes, with these scales for x and y.
+  /// Whether it is the Mean of at most kMaxByteSum uint8, with these scales for x and y.
   bool quantized = false;
   ByteScale from{}, to{};
 };
@@ -25,7 +25,7 @@ struct Reducer {
 /// their mean rounds toward zero.
 void reduce(const Context& context, const Reducer& job, size_t outer, size_t count, size_t inner);
 
-/// The Max or Mean of each window of Float32 or UInt8, where a Mean of bytes must be quantized.
+/// The Max or Mean of each window of Float32 or UInt8, where a Mean of UInt8 must be quantized.
 /// Padding takes no part, but a Mean's divisor may count it.
 void pool(const Context& context, const Reducer& job, const Window& window, bool count_padding);
 

@@ -7,18 +7,24 @@
 
 #include "kernels/context.h"
 #include "kernels/inline.h"
-#include "kernels/output_stage.h"
 
 namespace rt::kernels::tiling {
+
+/// A build with no vector set is likely for a microcontroller, and is spared the fast paths' code.
+#if defined(RT_NO_VECTORS)
+inline constexpr bool kHasFastPaths = false;
+#else
+inline constexpr bool kHasFastPaths = true;
+#endif
 
 /// The length, a multiple of `step`, that cuts `size` into at most `parts` nearly equal parts.
 inline size_t part_length(size_t size, size_t parts, size_t step) {
   return round_up(divide_up(size, parts), step);
 }
 
-/// How many of the threads are worth their while for this many multiply-adds.
+/// How many of the threads are worth using for this many multiply-adds.
 inline size_t threads_for(uint64_t work, size_t threads) {
-  // Fewer than this are done sooner than another thread can be told about them.
+  // For fewer than this, waking another thread costs more than it saves.
   constexpr uint64_t kLeastWork = 1 << 16;
   return static_cast<size_t>(std::clamp<uint64_t>(work / kLeastWork, 1, threads));
 }
@@ -41,23 +47,6 @@ class ScratchPlan {
 template <class T>
 T* array_at(std::byte* scratch, size_t offset) {
   return reinterpret_cast<T*>(scratch + offset);
-}
-
-/// Gives each row of a tile its input scale and zero point, in arrays that have room for them.
-inline void set_row_terms(const OutputStage& stage, float* scales, int32_t* zeros, SumTile& tile) {
-  tile.input_scales = stage.input_scales != nullptr ? scales : nullptr;
-  tile.input_zeros = stage.input_zeros != nullptr ? zeros : nullptr;
-  if (stage.input_scales == nullptr && stage.input_zeros == nullptr) return;
-  size_t index = tile.first_row / stage.rows_per_scale;
-  size_t left = stage.rows_per_scale - tile.first_row % stage.rows_per_scale;
-  for (size_t row = 0; row < tile.rows; ++row) {
-    if (stage.input_scales != nullptr) scales[row] = stage.input_scales[index];
-    if (stage.input_zeros != nullptr) zeros[row] = stage.input_zeros[index];
-    if (--left == 0) {
-      left = stage.rows_per_scale;
-      ++index;
-    }
-  }
 }
 
 }  // namespace rt::kernels::tiling

@@ -1,12 +1,20 @@
 // The LineKernels of every set that has vectors.
 #if !defined(RT_SCALAR_SET)
 #include "kernels/depthwise_kernels.h"
-#include "kernels/generic/math.h"
+#include "kernels/generic/requantize.h"
 
-#define RT_UNROLL _Pragma("GCC unroll 24")
+namespace rt::kernels::avx2 {
+extern const LineKernels kLines;
+}
 
 namespace rt::kernels::RT_ISA {
 namespace {
+
+#if defined(__AVX512F__)
+constexpr const LineKernels* kNarrower = &avx2::kLines;
+#else
+constexpr const LineKernels* kNarrower = nullptr;
+#endif
 
 /// Adds one line of taps. Column j of the block is at `image[at + j * step]` if bit j of `inside`
 /// is set, and else padding.
@@ -97,52 +105,17 @@ struct Line {
   }
 };
 
-/// The clamp can wait until the values are bytes, 32 to an instruction, if none can be a NaN or too
-/// large for an int32 on the way.
-bool can_requantize(const OutputStage& stage, size_t taps) {
-  const float inverse = 1 / stage.result_scale;
-  bool can = stage.result_type == Element::UInt8 && stage.residual == nullptr &&
-             stage.input_scales == nullptr && stage.input_zeros == nullptr &&
-             (stage.unary == Unary::Identity || stage.unary == Unary::HardSwish) && inverse > 0 &&
-             stage.min <= stage.max;
-  for_each_vector(stage.channels, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    const auto size = [&](const int32_t* array) RT_INLINE_LAMBDA {
-      return abs(to_float(load_or<int32_t>(array, i, lanes, 0)));
-    };
-    const Floats sum =
-        fma(size(stage.weight_zeros) + 128.0F, 255 * static_cast<float>(taps), size(stage.offsets));
-    const Floats value = fma(sum, abs(load_or(stage.scales, i, lanes, 1.0F)),
-                             abs(load_or(stage.bias, i, lanes, 0.0F))) *
-                         inverse;
-    can = can && !any((value >= 0x1p30F) | is_nan(value));
-  });
-  return can;
-}
-
-RT_INLINE Bytes pack_four(Ints a, Ints b, Ints c, Ints d) {
-  uint8_t bytes[kByteLanes];
-  store_four(bytes, a, b, c, d);
-  return load_bytes(bytes);
-}
-
-template <bool kHardSwish>
-void requantize_runs(const OutputStage& stage, const ByteRuns& operands) {
+void requantize(const OutputStage& stage, const SumRuns& operands) {
   static_assert(kByteLanes <= kRunSlack);
-  const ByteRuns job = operands;
-  const Floats inverse = 1 / stage.result_scale;
-  const Ints zero = stage.result_zero;
-  const Ints low = quantize(inverse * stage.min, zero);
-  const Ints high = quantize(inverse * stage.max, zero);
-  const Bytes least = pack_four(low, low, low, low);
-  const Bytes greatest = pack_four(high, high, high, high);
+  const SumRuns job = operands;
+  const Requantizer requantizer(stage);
   const auto bytes_at = [&](const int32_t* sums, size_t channel) RT_INLINE_LAMBDA {
-    const auto part = [&](size_t i) RT_INLINE_LAMBDA {
-      const Floats value = fma(to_float(load(sums + i)), load(job.scales + channel + i),
-                               load(job.bias + channel + i));
-      return round_to_int((kHardSwish ? hard_swish(value) : value) * inverse) + zero;
-    };
-    return min(max(pack_four(part(0), part(kLanes), part(2 * kLanes), part(3 * kLanes)), least),
-               greatest);
+    Floats values[kPacked];
+    RT_UNROLL for (size_t i = 0; i < kPacked; ++i, sums += kLanes, channel += kLanes) {
+      values[i] = fma(to_float(load(sums)), load(job.scales + channel), load(job.bias + channel));
+    }
+    requantizer.activate(values);
+    return in_order(requantizer.quantize(values));
   };
 
   size_t advance = kByteLanes;
@@ -164,16 +137,12 @@ void requantize_runs(const OutputStage& stage, const ByteRuns& operands) {
   }
 }
 
-void requantize(const OutputStage& stage, const ByteRuns& job) {
-  (stage.unary == Unary::HardSwish ? requantize_runs<true> : requantize_runs<false>)(stage, job);
-}
-
 }  // namespace
 
 extern const LineKernels kLines{.least_channels = kLanes,
                                 .find = find_for_window<Line>,
-                                .can_requantize = can_requantize,
-                                .requantize = requantize};
+                                .requantize = requantize,
+                                .narrower = kNarrower};
 
 }  // namespace rt::kernels::RT_ISA
 #endif

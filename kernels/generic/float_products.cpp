@@ -1,15 +1,14 @@
 // The float products, for every instruction set.
 #include "kernels/depthwise_kernels.h"
 #include "kernels/float_kernels.h"
-#include "kernels/generic/finish.h"
 #include "kernels/generic/simd.h"
 #include "kernels/packing.h"
-
-#define RT_UNROLL _Pragma("GCC unroll 8")
 
 namespace rt::kernels::RT_ISA {
 
 extern const LineKernels kLines;
+void finish(const OutputStage& stage, const SumTile& tile);
+bool can_requantize(const OutputStage& stage, float depth);
 
 namespace {
 
@@ -149,6 +148,7 @@ extern const FloatKernels kFloat{
                                   : DepthwiseTile{.pixels = 28, .channels = 96},
     .depthwise = depthwise,
     .lines = kLanes == 1 ? nullptr : &kLines,
-    .finish = finish};
+    .finish = finish,
+    .can_requantize = can_requantize};
 
 }  // namespace rt::kernels::RT_ISA

@@ -7,6 +7,9 @@ namespace {
 
 /// How many rows go through each pass side by side.
 constexpr size_t kRowGroup = kLanes == 1 ? 1 : 4;
+/// Beside a scalar exponential a branch costs nothing, and a microcontroller saves a kilobyte if
+/// one copy of the code serves with and without the logarithm.
+constexpr bool kOneSoftmax = kLanes == 1;
 
 /// Writes x * scale + mask, and in `tops` what to subtract from that.
 template <size_t kRows, bool kMasked>
@@ -30,12 +33,11 @@ RT_INLINE void write_scores(const SoftmaxRows& job, size_t first, float* tops) {
 }
 
 /// Replaces the scores by their exponentials, or for a logarithm only subtracts `top`.
-template <bool kLogarithm>
-RT_INLINE float sum_exponentials(float* y, size_t count, Floats top) {
+RT_INLINE float sum_exponentials(float* y, size_t count, Floats top, bool logarithm) {
   return fold<Sum>(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
     const Floats shifted = load(y + i, lanes) - top;
     const Floats weight = exp_of_negative(shifted);
-    store(y + i, kLogarithm ? shifted : weight, lanes);
+    store(y + i, logarithm ? shifted : weight, lanes);
     return weight;
   });
 }
@@ -55,6 +57,7 @@ Floats log_of_sum(const float* shifted, size_t count, float sum) {
 /// Takes `kRows` rows at a time from `first` on, and what is left one by one.
 template <bool kLogarithm, size_t kRows>
 void softmax(const SoftmaxRows& job, size_t first) {
+  const bool logarithm = kOneSoftmax ? job.logarithm : kLogarithm;
   const size_t stride = job.stride;
   for (; first + kRows <= job.rows; first += kRows) {
     float* y = job.y + first * stride;
@@ -66,18 +69,18 @@ void softmax(const SoftmaxRows& job, size_t first) {
       write_scores<kRows, false>(job, first, tops);
     }
     for (size_t row = 0; row < kRows; ++row) {
-      sums[row] = sum_exponentials<kLogarithm>(y + row * stride, job.count, tops[row]);
+      sums[row] = sum_exponentials(y + row * stride, job.count, tops[row], logarithm);
     }
     Floats changes[kRows];
     for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
       // Only a masked row sums to 0.
       const float sum = sums[row] == 0 ? 1 : sums[row];
-      changes[row] = kLogarithm ? log_of_sum(y + row * stride, job.count, sum) : 1 / sum;
+      changes[row] = logarithm ? log_of_sum(y + row * stride, job.count, sum) : 1 / sum;
     });
     for_each_vector(job.count, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
       for_each_row<kRows>([&](size_t row) RT_INLINE_LAMBDA {
         const Floats v = load(y + row * stride + i, lanes);
-        store(y + row * stride + i, kLogarithm ? v - changes[row] : v * changes[row], lanes);
+        store(y + row * stride + i, logarithm ? v - changes[row] : v * changes[row], lanes);
       });
     });
   }
@@ -134,7 +137,7 @@ void layer_norm(const LayerNormRows& job, size_t first) {
 }  // namespace
 
 void softmax_rows(const SoftmaxRows& job) {
-  (job.logarithm ? softmax<true, kRowGroup> : softmax<false, kRowGroup>)(job, 0);
+  (kOneSoftmax || job.logarithm ? softmax<true, kRowGroup> : softmax<false, kRowGroup>)(job, 0);
 }
 
 void layer_norm_rows(const LayerNormRows& job) { layer_norm<kRowGroup>(job, 0); }

@@ -9,7 +9,7 @@ constexpr size_t kLineFloats = 16;
 constexpr size_t kBatchFloats = 2048;
 constexpr int kUnroll = kLanes == 1 ? 1 : 2;
 
-/// Writes the bytes that `convert` makes of each vector, and prefetches as many floats from `next`.
+/// Writes the uint8 that `convert` makes of each vector, and prefetches as many floats from `next`.
 template <class Convert>
 RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const float* next,
                            const Convert& convert) {
@@ -31,22 +31,29 @@ RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const float
 RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, const float* next,
                                 ByteScale to) {
   const float inverse = 1 / to.scale;
-  write_bytes(x, y, count, next, [=](Floats v) RT_INLINE_LAMBDA {
-    return round_to_int(zero_if_nan(v) * inverse) + to.zero_point;
-  });
+  write_bytes(x, y, count, next,
+              [=](Floats v) RT_INLINE_LAMBDA { return round_to_int(v * inverse) + to.zero_point; });
 }
 
 }  // namespace
 
-void quantize_floats(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide) {
+bool quantize_floats(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide) {
+  FiniteCheck finite;
+  const auto checked = [&](Floats v) RT_INLINE_LAMBDA {
+    finite.add(v);
+    return v;
+  };
   if (divide) {
-    write_bytes(x, y, count, x,
-                [=](Floats v) RT_INLINE_LAMBDA { return quantize(v / to.scale, to.zero_point); });
+    write_bytes(x, y, count, x, [&](Floats v) RT_INLINE_LAMBDA {
+      return quantize(checked(v) / to.scale, to.zero_point);
+    });
   } else {
     const float inverse = 1 / to.scale;
-    write_bytes(x, y, count, x,
-                [=](Floats v) RT_INLINE_LAMBDA { return quantize(v * inverse, to.zero_point); });
+    write_bytes(x, y, count, x, [&](Floats v) RT_INLINE_LAMBDA {
+      return quantize(checked(v) * inverse, to.zero_point);
+    });
   }
+  return finite.passed();
 }
 
 void dequantize_bytes(const uint8_t* x, float* y, size_t count, ByteScale from) {
@@ -55,16 +62,17 @@ void dequantize_bytes(const uint8_t* x, float* y, size_t count, ByteScale from) 
   });
 }
 
-// The order does not matter: neither a NaN nor -0 ever displaces the +0 that each chain starts
-// from.
+// The order does not matter: -0 never displaces the +0 that each chain starts from.
 void find_range(const float* x, size_t count, float* low, float* high) {
   const auto lesser = [](Floats old, Floats v) RT_INLINE_LAMBDA { return min(v, old); };
   const auto greater = [](Floats old, Floats v) RT_INLINE_LAMBDA { return max(v, old); };
   Floats lows[] = {0.0F, 0.0F};
   Floats highs[] = {0.0F, 0.0F};
+  FiniteCheck finite;
   const auto take = [&](size_t chain, Floats v) RT_INLINE_LAMBDA {
     lows[chain] = lesser(lows[chain], v);
     highs[chain] = greater(highs[chain], v);
+    finite.add(v);
   };
   size_t i = 0;
 #pragma GCC unroll kUnroll
@@ -75,6 +83,7 @@ void find_range(const float* x, size_t count, float* low, float* high) {
   for (; i < count; i += kLanes) take(0, load(x + i, smaller(count - i, kLanes)));
   *low = fold_lanes(lesser(lows[0], lows[1]), lesser);
   *high = fold_lanes(greater(highs[0], highs[1]), greater);
+  if (!finite.passed()) *low = *high = kNaN;
 }
 
 // Short rows go several at a time, to share the divisions that choose their scales. While they are

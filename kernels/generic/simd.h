@@ -17,6 +17,14 @@
 
 namespace rt::kernels::RT_ISA {
 
+#if defined(__OPTIMIZE_SIZE__)
+inline constexpr bool kSmallBuild = true;
+#else
+inline constexpr bool kSmallBuild = false;
+#endif
+
+/// How many vectors of Ints make one of Bytes.
+inline constexpr size_t kPacked = kByteLanes / kLanes;
 inline constexpr float kInfinity = __builtin_inff();
 inline constexpr float kNaN = __builtin_nanf("");
 
@@ -48,10 +56,23 @@ RT_INLINE Floats min_or_nan(Floats a, Floats b) { return select(is_nan(a), a, mi
 RT_INLINE Floats max_or_nan(Floats a, Floats b) { return select(is_nan(a), a, max(a, b)); }
 
 /// rne(scaled) + zero_point for any float, where NaN counts as 0. It is exact wherever a uint8 can
-/// hold it; a store to bytes does the final clamp.
+/// hold it; a store to uint8 does the final clamp.
 RT_INLINE Ints quantize(Floats scaled, Ints zero_point) {
   return round_to_int(min(max(zero_if_nan(scaled), -256.0F), 256.0F)) + zero_point;
 }
+
+/// Remembers whether all the lanes that it has been shown were finite.
+class FiniteCheck {
+ public:
+  /// x - x is +0 for a number, and NaN for anything else.
+  RT_INLINE void add(Floats x) {
+    bits_ = bits_ | bits_of(x - x);
+  }  // NOLINT(misc-redundant-expression)
+  RT_INLINE bool passed() const { return !any(is_nan(from_bits(bits_))); }
+
+ private:
+  Ints bits_ = 0;
+};
 
 /// Whether each lane's index is below `count`, which is at most kLanes.
 RT_INLINE Mask first_lanes(size_t count) {

@@ -8,6 +8,8 @@ namespace rt::kernels::RT_ISA {
 
 inline constexpr size_t kLanes = 1;
 inline constexpr size_t kByteLanes = 1;
+/// Whether a part of a vector is loaded and stored as fast as a whole one.
+inline constexpr bool kHasMasks = false;
 
 /// A number converts to a vector that has it in every lane.
 struct Floats {
@@ -26,6 +28,7 @@ struct Mask {
 struct Bytes {
   uint8_t raw;
 };
+using Shorts = int16_t;
 
 RT_INLINE Floats operator+(Floats a, Floats b) { return a.raw + b.raw; }
 RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
@@ -47,7 +50,7 @@ RT_INLINE Mask operator<=(Floats a, Floats b) { return {a.raw <= b.raw}; }
 RT_INLINE Mask operator&(Mask a, Mask b) { return {a.raw && b.raw}; }
 RT_INLINE Mask operator|(Mask a, Mask b) { return {a.raw || b.raw}; }
 RT_INLINE bool any(Mask mask) { return mask.raw; }
-RT_INLINE Floats select(Mask mask, Floats yes, Floats no) { return mask.raw ? yes : no; }
+RT_INLINE Floats select(Mask mask, Floats yes, Floats no) { return mask.raw ? yes.raw : no.raw; }
 /// select(mask, x, 0), but cheaper.
 RT_INLINE Floats keep(Mask mask, Floats x) { return mask.raw ? x.raw : 0.0F; }
 
@@ -67,8 +70,8 @@ RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
 RT_INLINE Ints operator<<(Ints x, int bits) { return x.raw << bits; }
 /// Keeps the sign.
 RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
-RT_INLINE Ints min(Ints a, Ints b) { return a.raw < b.raw ? a : b; }
-RT_INLINE Ints max(Ints a, Ints b) { return a.raw > b.raw ? a : b; }
+RT_INLINE Ints min(Ints a, Ints b) { return a.raw < b.raw ? a.raw : b.raw; }
+RT_INLINE Ints max(Ints a, Ints b) { return a.raw > b.raw ? a.raw : b.raw; }
 
 RT_INLINE Floats to_float(Ints x) { return static_cast<float>(x.raw); }
 /// Ties go to even. The result must fit: clamp first, and leave no NaN.
@@ -120,8 +123,20 @@ RT_INLINE float fold_lanes(Floats x, const Combine& /*combine*/) {
 
 RT_INLINE Bytes load_bytes(const uint8_t* from) { return {*from}; }
 RT_INLINE void store(uint8_t* to, Bytes x) { *to = x.raw; }
-RT_INLINE Bytes min(Bytes a, Bytes b) { return a.raw < b.raw ? a : b; }
-RT_INLINE Bytes max(Bytes a, Bytes b) { return a.raw > b.raw ? a : b; }
+RT_INLINE Bytes min(Bytes a, Bytes b) { return {a.raw < b.raw ? a.raw : b.raw}; }
+RT_INLINE Bytes max(Bytes a, Bytes b) { return {a.raw > b.raw ? a.raw : b.raw}; }
+
+/// Adds `zero` to kPacked vectors, which must not overflow, and saturates them to one of uint8. A
+/// set may shuffle the lanes, which in_order() undoes.
+RT_INLINE Bytes pack(const Ints* x, Shorts zero) {
+  return {static_cast<uint8_t>(min(max(*x + zero, 0), 255).raw)};
+}
+RT_INLINE Bytes in_order(Bytes x) { return x; }
+/// Cuts in_order(x) into slices of `kSize` lanes, and stores the first `count` lanes of one.
+template <size_t kSize>
+RT_INLINE void store_slice(uint8_t* to, Bytes x, size_t /*index*/, size_t /*count*/) {
+  *to = x.raw;
+}
 
 /// Replaces each byte by its entry in a table of 256.
 RT_INLINE Bytes look_up(const uint8_t* table, Bytes x) { return {table[x.raw]}; }

@@ -35,6 +35,7 @@ using Batch = xs::batch<T, Architecture>;
 
 inline constexpr size_t kLanes = Batch<float>::size;
 inline constexpr size_t kByteLanes = Batch<uint8_t>::size;
+inline constexpr bool kHasMasks = kLanes == 16;
 
 struct Floats {
   Floats() = default;
@@ -54,25 +55,48 @@ struct Mask {
 struct Bytes {
   Batch<uint8_t> raw;
 };
+using Shorts = Batch<int16_t>;
 
 RT_INLINE Floats load(const float* from) { return Batch<float>::load_unaligned(from); }
 RT_INLINE Ints load(const int32_t* from) { return Batch<int32_t>::load_unaligned(from); }
 RT_INLINE void store(float* to, Floats x) { x.raw.store_unaligned(to); }
 RT_INLINE void store(int32_t* to, Ints x) { x.raw.store_unaligned(to); }
 
-RT_INLINE Mask operator==(Floats a, Floats b) { return {a.raw == b.raw}; }
+#if defined(__aarch64__)
+// xsimd's versions instantiate std::tuple, which a set with newer instructions may not share. These
+// are the operations that such a set needs for requantize.h.
+RT_INLINE Mask operator<(Floats a, Floats b) { return {vcltq_f32(a.raw, b.raw)}; }
+RT_INLINE Floats select(Mask mask, Floats yes, Floats no) {
+  return Batch<float>(vbslq_f32(mask.raw, yes.raw, no.raw));
+}
+RT_INLINE Floats operator+(Floats a, Floats b) { return Batch<float>(vaddq_f32(a.raw, b.raw)); }
+RT_INLINE Floats operator*(Floats a, Floats b) { return Batch<float>(vmulq_f32(a.raw, b.raw)); }
+RT_INLINE Ints operator+(Ints a, Ints b) { return Batch<int32_t>(vaddq_s32(a.raw, b.raw)); }
+RT_INLINE Ints operator-(Ints a, Ints b) { return Batch<int32_t>(vsubq_s32(a.raw, b.raw)); }
+RT_INLINE Ints operator*(Ints a, Ints b) { return Batch<int32_t>(vmulq_s32(a.raw, b.raw)); }
+RT_INLINE Bytes min(Bytes a, Bytes b) { return {vminq_u8(a.raw, b.raw)}; }
+RT_INLINE Bytes max(Bytes a, Bytes b) { return {vmaxq_u8(a.raw, b.raw)}; }
+#else
 RT_INLINE Mask operator<(Floats a, Floats b) { return {a.raw < b.raw}; }
+RT_INLINE Floats select(Mask mask, Floats yes, Floats no) {
+  return xs::select(mask.raw, yes.raw, no.raw);
+}
+RT_INLINE Floats operator+(Floats a, Floats b) { return a.raw + b.raw; }
+RT_INLINE Floats operator*(Floats a, Floats b) { return a.raw * b.raw; }
+RT_INLINE Ints operator+(Ints a, Ints b) { return a.raw + b.raw; }
+RT_INLINE Ints operator-(Ints a, Ints b) { return a.raw - b.raw; }
+RT_INLINE Ints operator*(Ints a, Ints b) { return a.raw * b.raw; }
+RT_INLINE Bytes min(Bytes a, Bytes b) { return {xs::min(a.raw, b.raw)}; }
+RT_INLINE Bytes max(Bytes a, Bytes b) { return {xs::max(a.raw, b.raw)}; }
+#endif
+
+RT_INLINE Mask operator==(Floats a, Floats b) { return {a.raw == b.raw}; }
 RT_INLINE Mask operator<=(Floats a, Floats b) { return {a.raw <= b.raw}; }
 RT_INLINE Mask operator&(Mask a, Mask b) { return {a.raw & b.raw}; }
 RT_INLINE Mask operator|(Mask a, Mask b) { return {a.raw | b.raw}; }
 RT_INLINE bool any(Mask mask) { return xs::any(mask.raw); }
-RT_INLINE Floats select(Mask mask, Floats yes, Floats no) {
-  return xs::select(mask.raw, yes.raw, no.raw);
-}
 
-RT_INLINE Floats operator+(Floats a, Floats b) { return a.raw + b.raw; }
 RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
-RT_INLINE Floats operator*(Floats a, Floats b) { return a.raw * b.raw; }
 #if defined(__AVX512BW__)
 // For this width, xsimd 8 rounds the product.
 RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
@@ -128,9 +152,6 @@ RT_INLINE Floats max(Floats a, Floats b) { return select(b < a, a, b); }
 RT_INLINE Floats keep(Mask mask, Floats x) { return select(mask, x, 0.0F); }
 #endif
 
-RT_INLINE Ints operator+(Ints a, Ints b) { return a.raw + b.raw; }
-RT_INLINE Ints operator-(Ints a, Ints b) { return a.raw - b.raw; }
-RT_INLINE Ints operator*(Ints a, Ints b) { return a.raw * b.raw; }
 RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
 RT_INLINE Ints operator|(Ints a, Ints b) { return a.raw | b.raw; }
 RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
@@ -161,8 +182,6 @@ RT_INLINE Floats from_bits(Ints x) {
 
 RT_INLINE Bytes load_bytes(const uint8_t* from) { return {Batch<uint8_t>::load_unaligned(from)}; }
 RT_INLINE void store(uint8_t* to, Bytes x) { x.raw.store_unaligned(to); }
-RT_INLINE Bytes min(Bytes a, Bytes b) { return {xs::min(a.raw, b.raw)}; }
-RT_INLINE Bytes max(Bytes a, Bytes b) { return {xs::max(a.raw, b.raw)}; }
 
 // xsimd widens and narrows through memory, an element at a time.
 #if defined(RT_SIMD_AVX2)
@@ -172,24 +191,17 @@ RT_INLINE Ints load(const uint8_t* from) {
 RT_INLINE Ints load(const int8_t* from) {
   return Batch<int32_t>(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
 }
-/// Packing works within each half of a register, so the groups of four bytes need sorting after.
-RT_INLINE __m256i pack_bytes(__m256i words_ab, __m256i words_cd) {
-  return _mm256_permutevar8x32_epi32(_mm256_packus_epi16(words_ab, words_cd),
-                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+RT_INLINE Shorts narrow(Ints a, Ints b) { return _mm256_packs_epi32(a.raw, b.raw); }
+RT_INLINE Shorts add_saturating(Shorts a, Shorts b) { return _mm256_adds_epi16(a, b); }
+RT_INLINE Bytes narrow(Shorts a, Shorts b) { return {_mm256_packus_epi16(a, b)}; }
+/// Packing works within each 128 bits of a register, so the groups of four lanes need sorting.
+RT_INLINE Bytes in_order(Bytes x) {
+  return {_mm256_permutevar8x32_epi32(x.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
 }
 RT_INLINE void store(uint8_t* to, Ints x) {
   const __m128i words =
       _mm_packs_epi32(_mm256_castsi256_si128(x.raw), _mm256_extracti128_si256(x.raw, 1));
   _mm_storeu_si64(to, _mm_packus_epi16(words, words));
-}
-RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
-  const __m256i words = _mm256_packs_epi32(a.raw, b.raw);
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
-                   _mm256_castsi256_si128(pack_bytes(words, words)));
-}
-RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), pack_bytes(_mm256_packs_epi32(a.raw, b.raw),
-                                                                 _mm256_packs_epi32(c.raw, d.raw)));
 }
 #elif defined(__ARM_NEON)
 RT_INLINE uint8x8_t load_word(const void* from) {
@@ -203,16 +215,15 @@ RT_INLINE Ints load(const uint8_t* from) {
 RT_INLINE Ints load(const int8_t* from) {
   return Batch<int32_t>(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(load_word(from))))));
 }
-RT_INLINE uint8x8_t pack_bytes(Ints a, Ints b) {
-  return vqmovun_s16(vcombine_s16(vqmovn_s32(a.raw), vqmovn_s32(b.raw)));
+RT_INLINE Shorts narrow(Ints a, Ints b) {
+  return vcombine_s16(vqmovn_s32(a.raw), vqmovn_s32(b.raw));
 }
+RT_INLINE Shorts add_saturating(Shorts a, Shorts b) { return vqaddq_s16(a, b); }
+RT_INLINE Bytes narrow(Shorts a, Shorts b) { return {vcombine_u8(vqmovun_s16(a), vqmovun_s16(b))}; }
+RT_INLINE Bytes in_order(Bytes x) { return x; }
 RT_INLINE void store(uint8_t* to, Ints x) {
-  const uint32_t word = vget_lane_u32(vreinterpret_u32_u8(pack_bytes(x, x)), 0);
+  const uint32_t word = vget_lane_u32(vreinterpret_u32_u8(vqmovun_s16(narrow(x, x))), 0);
   __builtin_memcpy(to, &word, sizeof(word));
-}
-RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) { vst1_u8(to, pack_bytes(a, b)); }
-RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
-  vst1q_u8(to, vcombine_u8(pack_bytes(a, b), pack_bytes(c, d)));
 }
 #else
 RT_INLINE Ints load(const uint8_t* from) {
@@ -226,22 +237,25 @@ RT_INLINE Ints load(const int8_t* from) {
 RT_INLINE void store(uint8_t* to, Ints x) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_cvtusepi32_epi8(max(x, 0).raw));
 }
-/// Packing works within each quarter of a register, so the groups of four bytes need sorting after.
-RT_INLINE __m512i pack_bytes(__m512i words_ab, __m512i words_cd) {
-  return _mm512_permutexvar_epi32(
-      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
-      _mm512_packus_epi16(words_ab, words_cd));
-}
-RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
-  const __m512i words = _mm512_packs_epi32(a.raw, b.raw);
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
-                      _mm512_castsi512_si256(pack_bytes(words, words)));
-}
-RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
-  _mm512_storeu_si512(
-      to, pack_bytes(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw)));
+RT_INLINE Shorts narrow(Ints a, Ints b) { return _mm512_packs_epi32(a.raw, b.raw); }
+RT_INLINE Shorts add_saturating(Shorts a, Shorts b) { return _mm512_adds_epi16(a, b); }
+RT_INLINE Bytes narrow(Shorts a, Shorts b) { return {_mm512_packus_epi16(a, b)}; }
+RT_INLINE Bytes in_order(Bytes x) {
+  return {_mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x.raw)};
 }
 #endif
+
+RT_INLINE Bytes pack(const Ints* x, Shorts zero) {
+  return narrow(add_saturating(narrow(x[0], x[1]), zero), add_saturating(narrow(x[2], x[3]), zero));
+}
+RT_INLINE void store_two(uint8_t* to, Ints a, Ints b) {
+  const Bytes twice = in_order(narrow(narrow(a, b), narrow(a, b)));
+  __builtin_memcpy(to, &twice, 2 * kLanes);
+}
+RT_INLINE void store_four(uint8_t* to, Ints a, Ints b, Ints c, Ints d) {
+  store(to, in_order(narrow(narrow(a, b), narrow(c, d))));
+}
 
 #if defined(__AVX512BW__)
 RT_INLINE __mmask16 mask_of(size_t count) { return static_cast<__mmask16>((1U << count) - 1); }
@@ -293,6 +307,42 @@ RT_INLINE void store_part(T* to, Vector x, size_t count) {
   T lanes[kLanes];
   store(lanes, x);
   copy_part(to, lanes, count);
+}
+
+template <size_t kSize>
+RT_INLINE void store_slice(uint8_t* to, Bytes packed, size_t index, size_t count) {
+  const Bytes x = in_order(packed);
+#if defined(__AVX512BW__)
+  // Keeps GCC from fusing an extraction with a masked store, which then faults on masked lanes too.
+  const auto apart = [](auto slice) RT_INLINE_LAMBDA {
+    asm("" : "+v"(slice));
+    return slice;
+  };
+  const uint64_t mask = UINT64_MAX >> (64 - count);
+  if constexpr (kSize == 64) {
+    _mm512_mask_storeu_epi8(to, mask, x.raw);
+  } else if constexpr (kSize == 32) {
+    const __m256i slices[] = {_mm512_castsi512_si256(x.raw), _mm512_extracti64x4_epi64(x.raw, 1)};
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), apart(slices[index]));
+  } else {
+    const __m128i slices[] = {_mm512_castsi512_si128(x.raw), _mm512_extracti32x4_epi32(x.raw, 1),
+                              _mm512_extracti32x4_epi32(x.raw, 2),
+                              _mm512_extracti32x4_epi32(x.raw, 3)};
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), apart(slices[index]));
+  }
+#else
+  const uint8_t* from = reinterpret_cast<const uint8_t*>(&x) + index * kSize;
+#if defined(RT_SIMD_AVX2)
+  // Where the halves are stored apart, this sorts them faster than in_order() does on AMD's cores.
+  const __m128i left = _mm256_castsi256_si128(packed.raw);
+  const __m128i right = _mm256_extracti128_si256(packed.raw, 1);
+  const __m128i half =
+      index * kSize < 16 ? _mm_unpacklo_epi32(left, right) : _mm_unpackhi_epi32(left, right);
+  if (kSize <= 16) from = reinterpret_cast<const uint8_t*>(&half) + index * kSize % 16;
+#endif
+  if (count < kSize) return copy_part<kSize / 2>(to, from, count);
+  __builtin_memcpy(to, from, kSize);
+#endif
 }
 
 /// Exchanges each lane i with lane i ^ kDistance.

@@ -31,6 +31,7 @@ extern constexpr VectorKernels kVector = {
     RT_KERNEL(interleave, interleave),
     RT_KERNEL(pack_panels, pack_panels),
     RT_KERNEL(pack_transposed, pack_transposed),
+    RT_KERNEL(checksum, checksum_words),
 };
 
 }  // namespace rt::kernels::RT_ISA

@@ -32,6 +32,7 @@ RT_ENTRY(layer_norm) layer_norm_rows;
 RT_ENTRY(interleave) interleave;
 RT_ENTRY(pack_panels) pack_panels;
 RT_ENTRY(pack_transposed) pack_transposed;
+RT_ENTRY(checksum) checksum_words;
 #undef RT_ENTRY
 
 }  // namespace rt::kernels::RT_ISA

@@ -2,7 +2,7 @@
 #include "kernels/integer_kernels.h"
 #include "kernels/packing.h"
 
-namespace rt::kernels::scalar {
+namespace rt::kernels::RT_ISA {
 namespace {
 
 void multiply(const IntegerGemm& gemm) {
@@ -48,4 +48,4 @@ extern const IntegerKernels kInteger{.gemm = {kGemm, kGemm, kGemm, kGemm},
                                      .depthwise_tile = {.pixels = 4, .channels = 16},
                                      .depthwise = depthwise};
 
-}  // namespace rt::kernels::scalar
+}  // namespace rt::kernels::RT_ISA

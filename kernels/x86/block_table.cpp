@@ -2,19 +2,12 @@
 #include "kernels/x86/blocks.h"
 
 namespace rt::kernels::RT_ISA {
-namespace {
 
-constexpr BlockKernels kAll {
 #if defined(RT_VNNI)
-  .multiply = {multiply_blocks<0>, multiply_blocks<0>, multiply_blocks<0>, multiply_blocks<0>},
+constexpr BlockKernels kAll{0, multiply_blocks, multiply_nibbles};
 #else
-  .multiply = {nullptr, multiply_blocks<4>, multiply_blocks<8>, multiply_blocks<16>},
+constexpr BlockKernels kAll{4, multiply_blocks, multiply_nibbles};
 #endif
-  .multiply_nibbles = multiply_nibbles
-};
-
-}  // namespace
-
 extern constexpr BlockKernels kBlocks = has_kernel("add_block") ? kAll : BlockKernels{};
 
 }  // namespace rt::kernels::RT_ISA

@@ -9,6 +9,8 @@ namespace {
 /// How many bytes ahead the first reader of a panel prefetches. The next panel follows directly.
 constexpr size_t kAhead = 2048;
 constexpr size_t kLine = 64;
+/// With one vector to a panel, it takes several panels for an input to serve several dot products.
+constexpr size_t kMaxPanels = kWide ? 4 : 1;
 
 RT_INLINE void prefetch(const void* from, size_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + offset));
@@ -40,8 +42,8 @@ RT_INLINE Strip strip_at(const BlockRows& rows, const BlockPanel& panel, size_t 
 /// Takes the row of ones along with the first row, and leaves the negated sums of the weights. A
 /// product with one row waits for memory, so they cost it no time and need no place in the file.
 template <class Kernel>
-RT_INLINE void run_first_row(const BlockRows& rows, const BlockPanel& panel, int32_t* weight_sums,
-                             float* totals) {
+void run_first_row(const BlockRows rows, const BlockPanel panel, int32_t* weight_sums,
+                   float* totals) {
   Strip strip = strip_at(rows, panel, 0);
   strip.depth = kDepthStep;
   for (size_t k = 0, index = 0; k < panel.depth; ++index) {
@@ -60,39 +62,45 @@ RT_INLINE void run_first_row(const BlockRows& rows, const BlockPanel& panel, int
     RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
       const size_t n = i * kSumLanes;
       const Vector negated = RT_VECTOR(sub_epi32)(Vector{}, sums[0][i]);
-      store(weight_sums + index * kPanel + n, negated);
+      store_vector(weight_sums + index * kPanel + n, negated);
       add_scaled(RT_VECTOR(add_epi32)(sums[1][i], times(negated, rows.zeros[index])),
                  panel.scales + index * kPanel + n, rows.scales[index], totals + n);
     }
   }
 }
 
-/// The rows from `first` on. Together, their strips prefetch the next panel.
-template <class Kernel, size_t kRows>
+/// The rows from `first` on. Together, their strips prefetch the next panels.
+template <class Kernel, size_t kPanels, size_t kRows>
 void run_rows(const BlockRows rows, const BlockPanel panel, const int32_t* weight_sums,
               BlockTotals totals, size_t first) {
+  constexpr size_t kVectors = kPanels * kPanelVectors;
+  const size_t panel_bytes = panel.depth * kPanel;
   const size_t prefetch_step = kDepthStep * kPanel * kRows / rows.count;
-  uintptr_t next = reinterpret_cast<uintptr_t>(panel.weights) + panel.depth * kPanel;
+  uintptr_t next = reinterpret_cast<uintptr_t>(panel.weights) + kPanels * panel_bytes;
   for (; first + kRows <= rows.count; first += kRows) {
     Strip strip = strip_at(rows, panel, 1 + first);
+    strip.panel_stride = strip.prefetch_stride = panel_bytes;
     strip.prefetch = next;
     strip.prefetch_step = prefetch_step;
     for (size_t k = 0, index = 0; k < panel.depth; k += panel.block, ++index) {
       const size_t own = first * rows.blocks + index;
-      Vector sums[kRows][kPanelVectors];
+      const auto term = [&](size_t i) RT_INLINE_LAMBDA {
+        return (i / kPanelVectors * rows.blocks + index) * kPanel + i % kPanelVectors * kSumLanes;
+      };
+      Vector sums[kRows][kVectors];
       RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
-        RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-          sums[row][i] = times(load(weight_sums + index * kPanel + i * kSumLanes),
-                               rows.zeros[own + row * rows.blocks]);
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          sums[row][i] =
+              times(load_vector(weight_sums + term(i)), rows.zeros[own + row * rows.blocks]);
         }
       }
       strip.weights = static_cast<const int8_t*>(panel.weights) + k * kPanel;
       strip.depth = length_of_block(panel, k);
       Kernel::add(strip, sums);
       RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
-        RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-          add_scaled(sums[row][i], panel.scales + index * kPanel + i * kSumLanes,
-                     rows.scales[own + row * rows.blocks],
+        const float input_scale = rows.scales[own + row * rows.blocks];
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          add_scaled(sums[row][i], panel.scales + term(i), input_scale,
                      totals.data + (first + row) * totals.stride + i * kSumLanes);
         }
       }
@@ -100,17 +108,31 @@ void run_rows(const BlockRows rows, const BlockPanel panel, const int32_t* weigh
     next = strip.prefetch;
   }
   if constexpr (kRows > 1) {
-    if (first < rows.count) run_rows<Kernel, kRows / 2>(rows, panel, weight_sums, totals, first);
+    if (first < rows.count) {
+      run_rows<Kernel, kPanels, kRows / 2>(rows, panel, weight_sums, totals, first);
+    }
   }
 }
 
-template <class Kernel>
-void multiply(const BlockRows& rows, const BlockPanel& panel, int32_t* weight_sums,
+RT_INLINE BlockPanel panel_after(BlockPanel panel, size_t count, size_t blocks) {
+  panel.weights = static_cast<const int8_t*>(panel.weights) + count * panel.depth * kPanel;
+  panel.scales += count * blocks * kPanel;
+  return panel;
+}
+
+template <class Kernel, size_t kPanels>
+void multiply(const BlockRows& rows, BlockPanel panel, size_t count, int32_t* weight_sums,
               BlockTotals totals) {
-  run_first_row<Kernel>(BlockRows(rows), BlockPanel(panel), weight_sums, totals.data);
-  if (rows.count > 1) {
-    run_rows<Kernel, kWide ? 8 : Kernel::kMaxRows>(rows, panel, weight_sums, totals, 1);
+  for (; count >= kPanels; count -= kPanels, totals.data += kPanels * kPanel) {
+    for (size_t i = 0; i < kPanels; ++i) {
+      run_first_row<Kernel>(rows, panel_after(panel, i, rows.blocks),
+                            weight_sums + i * rows.blocks * kPanel, totals.data + i * kPanel);
+    }
+    constexpr size_t kRows = kWide && kPanels == 1 ? 8 : Kernel::kMaxRows;
+    if (rows.count > 1) run_rows<Kernel, kPanels, kRows>(rows, panel, weight_sums, totals, 1);
+    panel = panel_after(panel, kPanels, rows.blocks);
   }
+  if constexpr (kPanels > 1) multiply<Kernel, 1>(rows, panel, count, weight_sums, totals);
 }
 
 /// The zero points of a block, biased as the nibbles are.
@@ -148,7 +170,7 @@ void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* to
         const Vector low = broadcast_four(inputs + k) ^ signs;
         const Vector high = broadcast_four(inputs + k + 4) ^ signs;
         RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-          const Vector both = load(weights + i * sizeof(Vector));
+          const Vector both = load_vector(weights + i * sizeof(Vector));
           const Vector products = RT_VECTOR(add_epi16)(
               RT_VECTOR(maddubs_epi16)(both & mask, low),
               RT_VECTOR(maddubs_epi16)(RT_VECTOR(srli_epi16)(both, 4) & mask, high));
@@ -166,22 +188,16 @@ void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* to
   }
 }
 
-template <size_t kHeadroom>
-void multiply_blocks(const BlockRows& rows, const BlockPanel& panel, int32_t* weight_sums,
-                     BlockTotals totals) {
+void multiply_blocks([[maybe_unused]] int headroom, const BlockRows& rows, const BlockPanel& first,
+                     size_t count, int32_t* weight_sums, BlockTotals totals) {
 #if defined(RT_VNNI)
-  multiply<Bytes>(rows, panel, weight_sums, totals);
+  const auto kernel = multiply<ByteDots, kMaxPanels>;
 #else
-  multiply<WithHeadroom<kHeadroom>>(rows, panel, weight_sums, totals);
+  const auto kernel = headroom == 16  ? multiply<WithHeadroom<16>, kMaxPanels>
+                      : headroom == 8 ? multiply<WithHeadroom<8>, kMaxPanels>
+                                      : multiply<WithHeadroom<4>, kMaxPanels>;
 #endif
+  kernel(rows, first, count, weight_sums, totals);
 }
-
-#if defined(RT_VNNI)
-template void multiply_blocks<0>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
-#else
-template void multiply_blocks<4>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
-template void multiply_blocks<8>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
-template void multiply_blocks<16>(const BlockRows&, const BlockPanel&, int32_t*, BlockTotals);
-#endif
 
 }  // namespace rt::kernels::RT_ISA

@@ -6,10 +6,8 @@
 
 namespace rt::kernels::RT_ISA {
 
-/// Exists for a headroom of 0 with dot products, and otherwise for 4, 8 and 16.
-template <size_t kHeadroom>
-void multiply_blocks(const BlockRows& rows, const BlockPanel& panel, int32_t* weight_sums,
-                     BlockTotals totals);
+void multiply_blocks(int headroom, const BlockRows& rows, const BlockPanel& first, size_t count,
+                     int32_t* weight_sums, BlockTotals totals);
 void multiply_nibbles(const BlockRows& rows, const BlockPanel& shared, float* totals);
 
 }  // namespace rt::kernels::RT_ISA

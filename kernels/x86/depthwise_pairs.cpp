@@ -2,7 +2,9 @@
 #include "kernels/depthwise_kernels.h"
 #include "kernels/x86/products.h"
 
-#define RT_UNROLL_COLUMNS _Pragma("GCC unroll 24")
+namespace rt::kernels::avx2 {
+extern const PairKernels kPairs;  // NOLINT(*-redundant-declaration): only where RT_ISA is avx2
+}
 
 namespace rt::kernels::RT_ISA {
 namespace {
@@ -29,7 +31,7 @@ void pair_inputs(SpacedRuns upper, SpacedRuns lower, size_t runs, size_t length,
   for (size_t run = 0; run < runs; ++run, to += length) {
     const uint8_t* first = upper.data + run * upper.step;
     const uint8_t* second = lower.data + run * lower.step;
-    const auto pair = [&](size_t i) { store(to + i, pair_bytes(first + i, second + i)); };
+    const auto pair = [&](size_t i) { store_vector(to + i, pair_bytes(first + i, second + i)); };
     size_t i = 0;
     for (; i + 4 * kSumLanes <= length; i += 4 * kSumLanes) {
       RT_UNROLL for (size_t part = 0; part < 4; ++part) pair(i + part * kSumLanes);
@@ -47,10 +49,10 @@ void pair_weights(const int8_t* upper, const int8_t* lower, size_t panels, size_
       const auto weights = [&](const int8_t* tap) {
         if (tap == nullptr) return Vector{};
         return RT_VECTOR(sub_epi32)(widen(tap + panel * panel_stride + lane),
-                                    load(zeros + channel));
+                                    load_vector(zeros + channel));
       };
-      store(to + channel, (weights(upper) & RT_VECTOR(set1_epi32)(0xFFFF)) |
-                              RT_VECTOR(slli_epi32)(weights(lower), 16));
+      store_vector(to + channel, (weights(upper) & RT_VECTOR(set1_epi32)(0xFFFF)) |
+                                     RT_VECTOR(slli_epi32)(weights(lower), 16));
     }
   }
 }
@@ -58,8 +60,8 @@ void pair_weights(const int8_t* upper, const int8_t* lower, size_t panels, size_
 template <size_t kTaps, size_t kStride, size_t kBlock>
 RT_INLINE void add_line(Vector (&sums)[kBlock], const Vector (&weights)[kTaps], const Pair* inputs,
                         size_t step) {
-  RT_UNROLL_COLUMNS for (size_t column = 0; column < (kBlock - 1) * kStride + kTaps; ++column) {
-    const Vector x = pinned(load(inputs));
+  RT_UNROLL for (size_t column = 0; column < (kBlock - 1) * kStride + kTaps; ++column) {
+    const Vector x = pinned(load_vector(inputs));
     inputs += step;
     // Else the compiler keeps an offset for each column, on the stack.
     asm("" : "+r"(inputs));
@@ -79,12 +81,12 @@ void multiply_blocks(const PairedLine& operands) {
   for (size_t next = 0; next < run.channels; next += kSumLanes) {
     const size_t channel = next + kSumLanes <= run.channels ? next : run.channels - kSumLanes;
     // A line of padding gives every pixel the same.
-    Vector start = load(run.start + channel);
+    Vector start = load_vector(run.start + channel);
     for (size_t line = 0; line < run.lines; ++line) {
       if (run.inputs[line] != nullptr) continue;
       RT_UNROLL for (size_t tap = 0; tap < kTaps; ++tap) {
         start = dot_words(start, broadcast_four(&run.padding),
-                          load(run.weights + (line * kTaps + tap) * run.stride + channel));
+                          load_vector(run.weights + (line * kTaps + tap) * run.stride + channel));
       }
     }
     int32_t* to = run.sums + channel;
@@ -95,13 +97,14 @@ void multiply_blocks(const PairedLine& operands) {
       for (size_t line = 0; line < run.lines; ++line, taps += kTaps * run.stride) {
         if (run.inputs[line] == nullptr) continue;
         Vector weights[kTaps];
-        RT_UNROLL for (size_t i = 0; i < kTaps; ++i) weights[i] = load(taps + i * run.stride);
+        RT_UNROLL for (size_t i = 0; i < kTaps; ++i) weights[i] =
+            load_vector(taps + i * run.stride);
         add_line<kTaps, kStride>(sums, weights,
                                  run.inputs[line] + pixel * kStride * run.channels + channel,
                                  run.channels);
       }
       RT_UNROLL for (const Vector& sum : sums) {
-        store(to, sum);
+        store_vector(to, sum);
         to += run.sum_stride;
         asm("" : "+r"(to));
       }
@@ -124,11 +127,19 @@ struct Line {
   }
 };
 
+#if defined(__AVX512BW__) && defined(RT_VNNI)
+constexpr auto kFindQuads = find_quad_lines;
+#else
+constexpr std::nullptr_t kFindQuads = nullptr;
+#endif
+
 }  // namespace
 
 extern const PairKernels kPairs{.least_channels = kSumLanes,
                                 .find = find_for_window<Line>,
                                 .pair_inputs = pair_inputs,
-                                .pair_weights = pair_weights};
+                                .pair_weights = pair_weights,
+                                .narrower = kWide ? &avx2::kPairs : nullptr,
+                                .find_quads = kFindQuads};
 
 }  // namespace rt::kernels::RT_ISA

@@ -28,22 +28,22 @@ RT_INLINE Panel pair_weights(const int8_t* first, const int8_t* second, const in
   return {_mm512_sub_epi16(_mm512_srai_epi16(interleave<1>(first, second), 8),
                            low | _mm512_slli_epi32(low, 16))};
 }
-RT_INLINE void store_sums(int32_t* to, const Panel& sums) { store(to, sums.parts[0]); }
+RT_INLINE void store_sums(int32_t* to, const Panel& sums) { store_vector(to, sums.parts[0]); }
 #else
 /// Leaves channels 0-3 and 8-11 in the first part, and the others in the second.
 RT_INLINE Panel interleave(Vector first, Vector second) {
   return {_mm256_unpacklo_epi16(first, second), _mm256_unpackhi_epi16(first, second)};
 }
 RT_INLINE Panel pair_inputs(const uint8_t* first, const uint8_t* second) {
-  return interleave(load_words(first, kPanel), load_words(second, kPanel));
+  return interleave(_mm256_cvtepu8_epi16(load_128(first)), _mm256_cvtepu8_epi16(load_128(second)));
 }
 RT_INLINE Panel pair_weights(const int8_t* first, const int8_t* second, const int16_t* zeros) {
-  return interleave(_mm256_sub_epi16(_mm256_cvtepi8_epi16(load_128(first)), load(zeros)),
-                    _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_128(second)), load(zeros)));
+  return interleave(_mm256_sub_epi16(_mm256_cvtepi8_epi16(load_128(first)), load_vector(zeros)),
+                    _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_128(second)), load_vector(zeros)));
 }
 RT_INLINE void store_sums(int32_t* to, const Panel& sums) {
-  store(to, _mm256_permute2x128_si256(sums.parts[0], sums.parts[1], 0x20));
-  store(to + kSumLanes, _mm256_permute2x128_si256(sums.parts[0], sums.parts[1], 0x31));
+  store_vector(to, _mm256_permute2x128_si256(sums.parts[0], sums.parts[1], 0x20));
+  store_vector(to + kSumLanes, _mm256_permute2x128_si256(sums.parts[0], sums.parts[1], 0x31));
 }
 #endif
 

@@ -1,14 +1,14 @@
-// Cuts a tile into the strips of strips.h. Without VNNI there is no exact dot product of bytes, so
+// Cuts a tile into the strips of strips.h. Without VNNI there is no exact dot product of int8, so
 // the kernel follows the weights' headroom, and where they have none it widens both operands first.
+#include "kernels/generic/requantize.h"
 #include "kernels/x86/products.h"
-#include "kernels/x86/requantize.h"
 #include "kernels/x86/strips.h"
 #include "kernels/x86/widening.h"
 
 namespace rt::kernels::RT_ISA {
 namespace {
 
-constexpr size_t kTileRows = 66;
+constexpr size_t kTileRows = kWide && kVnni ? 102 : 66;
 constexpr size_t kWidenedTileRows = 64;
 
 /// Rows of sums in memory.
@@ -19,8 +19,13 @@ struct SumRows {
   /// Writes the next rows.
   template <size_t kRows, size_t kVectors>
   RT_INLINE void write(const Vector (&sums)[kRows][kVectors]) {
-    RT_UNROLL for (size_t row = 0; row < kRows; ++row, data += stride) {
-      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) store(data + i * kSumLanes, sums[row][i]);
+    // A copy, which no store can change.
+    const SumRows own = *this;
+    data += kRows * stride;
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        store_vector(own.data + row * own.stride + i * kSumLanes, sums[row][i]);
+      }
     }
   }
 };
@@ -51,12 +56,14 @@ RT_INLINE void run_strip(Strip& strip, Start<kVectors>& start, Sink& sink) {
   if (start.earlier.data != nullptr) {
     RT_UNROLL for (size_t row = 0; row < kRows; ++row, start.earlier.data += start.earlier.stride) {
       RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-        sums[row][i] = RT_VECTOR(add_epi32)(sums[row][i], load(start.earlier.data + i * kSumLanes));
+        sums[row][i] =
+            RT_VECTOR(add_epi32)(sums[row][i], load_vector(start.earlier.data + i * kSumLanes));
       }
     }
   }
   Strip moving = strip;
   Kernel::add(moving, sums);
+  if constexpr (kVnni) Kernel::add_rest(moving, sums);
   sink.write(sums);
   strip.prefetch = moving.prefetch;
   strip.inputs += kRows * strip.input_stride;
@@ -80,25 +87,23 @@ template <class Kernel, size_t kVectors, class Sink>
   run_strips<Kernel, Kernel::kMaxRows>(strip, rows, start, sink);
 }
 
-template <class Kernel>
-size_t count_strips(size_t rows) {
-  return divide_up(rows, Kernel::kMaxRows);
-}
-
 /// The product of a tile's rows with one group of columns after another. It takes the weights a
 /// piece at a time, and each piece only once.
 template <class Kernel>
 class Multiplier {
  public:
   RT_INLINE explicit Multiplier(const IntegerGemm& gemm)
-      : gemm_(gemm), strips_(count_strips<Kernel>(gemm.rows)), step_(16 * kPanel / strips_) {
+      : gemm_(gemm),
+        strips_(divide_up(gemm.rows, Kernel::kMaxRows)),
+        step_(16 * kPanel / strips_),
+        piece_depth_(piece_depth_for(gemm.depth)) {
     if constexpr (Kernel::kWidens) find_row_terms(gemm, row_terms_);
   }
 
   /// Takes the columns from `panel` on. The sums wait in `room` between pieces, and end in `sink`.
   template <size_t kVectors, class Sink>
   RT_INLINE void run(size_t panel, Start<kVectors> start, SumRows room, Sink& sink) {
-    for (size_t k = 0;; k += Kernel::kMaxDepth) {
+    for (size_t k = 0;; k += piece_depth_) {
       const Strip strip = piece(panel, k, start);
       if (k + strip.depth == gemm_.depth) return run_rows<Kernel>(strip, gemm_.rows, start, sink);
       SumRows moving = room;
@@ -108,13 +113,19 @@ class Multiplier {
   }
 
  private:
+  /// The pieces are nearly equal, so that each has the time to prefetch all of the next.
+  RT_INLINE static size_t piece_depth_for(size_t depth) {
+    if (depth <= Kernel::kMaxDepth) return depth;
+    return round_up(divide_up(depth, divide_up(depth, Kernel::kMaxDepth)), kDepthStep);
+  }
+
   /// Gives the first strip of a piece, and completes its start.
   template <size_t kVectors>
   RT_INLINE Strip piece(size_t panel, size_t k, Start<kVectors>& start) {
     constexpr size_t kPanels = kPanelsOf<kVectors>;
     const int8_t* first = gemm_.weights + panel * gemm_.panel_stride;
-    const bool last = gemm_.depth - k <= Kernel::kMaxDepth;
-    const size_t depth = last ? gemm_.depth - k : Kernel::kMaxDepth;
+    const bool last = gemm_.depth - k <= piece_depth_;
+    const size_t depth = last ? gemm_.depth - k : piece_depth_;
     // All the strips of one piece together prefetch the next.
     size_t next = last ? kPanels * gemm_.panel_stride : (k + depth) * kPanel;
     // A lone strip of a lone panel reads one stream, and stays closer.
@@ -138,7 +149,7 @@ class Multiplier {
   Vector wide_[Kernel::kWidens ? Kernel::kMaxPanels * kPanelVectors * Kernel::kMaxDepth / 2 : 1];
   int32_t row_terms_[Kernel::kWidens ? kWidenedTileRows : 1];
   const IntegerGemm gemm_;
-  const size_t strips_, step_;
+  const size_t strips_, step_, piece_depth_;
 };
 
 template <class Kernel, size_t kPanels>
@@ -165,62 +176,56 @@ void multiply(const IntegerGemm& gemm) {
   multiply_panels<Kernel, Kernel::kMaxPanels>(multiplier, gemm, 0);
 }
 
-#if defined(__AVX512BW__)
-template <class Kernel>
-constexpr auto kToBytes = nullptr;
-#else
-template <size_t kVectors, class Kernel>
-RT_INLINE void finish_panel(Multiplier<Kernel>& multiplier, const IntegerGemm& gemm,
-                            Requantizer& requantizer, const int32_t* offsets, size_t column) {
-  Start<kVectors> start{};
-  for (size_t i = 0; offsets != nullptr && i < kVectors; ++i) {
-    start.columns[i] = load(offsets + column + i * kSumLanes);
+/// It takes a copy, which no store can change and which so stays in registers.
+template <size_t kVectors>
+[[gnu::noinline]] void write_all(const Epilogue<kVectors>& epilogue, SumRows sums, size_t rows) {
+  Epilogue<kVectors>(epilogue).template write_all<false>(sums.data, sums.stride, rows);
+}
+
+/// Takes the columns from `column` on, as many vectors at a time as they reach into.
+template <class Kernel, size_t kVectors>
+RT_INLINE void fuse_columns(Multiplier<Kernel>& multiplier, const IntegerGemm& gemm,
+                            const Requantizer& requantizer, const OutputStage& stage,
+                            const SumTile& tile, size_t column) {
+  for (; column + (kVectors - 1) * kSumLanes < tile.columns; column += kVectors * kSumLanes) {
+    Epilogue<kVectors> epilogue(requantizer, stage, tile, column);
+    Start<kVectors> start{};
+    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) start.columns[i] = epilogue.offsets[i].raw;
+    SumRows room{gemm.sums, kPanelsOf<kVectors> * kPanel};
+    if constexpr (Kernel::kWidens || kVnni) {
+      multiplier.run(column / kPanel, start, room, epilogue);
+    } else {
+      // These kernels have no registers to spare, and after a strip of six sums the long chains of
+      // the epilogue would hold up the next.
+      multiplier.run(column / kPanel, start, room, room);
+      write_all(epilogue, {gemm.sums, room.stride}, gemm.rows);
+    }
   }
-  requantizer.start<kVectors>(column);
-  SumRows room{gemm.sums, kPanel};
-  if constexpr (Kernel::kWidens) {
-    multiplier.run(column / kPanel, start, room, requantizer);
-  } else {
-    // After a strip of six sums, the long chains of the requantizer would hold up the next.
-    multiplier.run(column / kPanel, start, room, room);
-    requantizer.write_all<kVectors>(gemm.sums, gemm.rows);
+  if constexpr (kVectors > 1) {
+    fuse_columns<Kernel, kVectors / 2>(multiplier, gemm, requantizer, stage, tile, column);
   }
 }
 
 template <class Kernel>
-void multiply_to_bytes(const IntegerGemm& gemm, const ByteResult& bytes) {
+void multiply_fused(const IntegerGemm& gemm, const OutputStage& stage, const SumTile& tile) {
   if constexpr (Kernel::kWidens) {
-    if (gemm.rows <= FewWords::kMaxRows) return multiply_to_bytes<FewWords>(gemm, bytes);
+    if (gemm.rows <= FewWords::kMaxRows) return multiply_fused<FewWords>(gemm, stage, tile);
   }
   Multiplier<Kernel> multiplier(gemm);
-  Requantizer requantizer(bytes);
-  size_t column = 0;
-  for (; column + kPanel <= bytes.columns; column += kPanel) {
-    finish_panel<2>(multiplier, gemm, requantizer, bytes.offsets, column);
-  }
-  if (column < bytes.columns) finish_panel<1>(multiplier, gemm, requantizer, bytes.offsets, column);
+  fuse_columns<Kernel, Kernel::kMaxPanels * kPanelVectors>(multiplier, gemm, Requantizer(stage),
+                                                           stage, tile, 0);
 }
 
 template <class Kernel>
-constexpr auto kToBytes = multiply_to_bytes<Kernel>;
-#endif
-
-template <class Kernel>
-constexpr IntegerGemmKernel kGemm{
-    .tile = {.rows = kTileRows, .row_step = Kernel::kMaxRows, .columns = 64, .depth = 4608},
-    .multiply = multiply<Kernel>,
-    .multiply_to_bytes = kToBytes<Kernel>};
-
-#if !defined(RT_VNNI)
-constexpr IntegerGemmKernel kWidenedGemm{.tile = {.rows = kWidenedTileRows,
-                                                  .row_step = CrossedWords::kMaxRows,
-                                                  .columns = 64,
-                                                  .depth = 1536},
-                                         .multiply = multiply<CrossedWords>,
-                                         .pack = widen_inputs,
-                                         .packed_size = sizeof(int16_t),
-                                         .multiply_to_bytes = kToBytes<CrossedWords>};
-#endif
+constexpr IntegerGemmKernel kGemm{.tile = {.rows = Kernel::kWidens ? kWidenedTileRows : kTileRows,
+                                           .row_step = Kernel::kMaxRows,
+                                           .columns = 64,
+                                           .depth = Kernel::kWidens ? 1536 : 4608},
+                                  .multiply = multiply<Kernel>,
+                                  .pack = Kernel::kWidens ? widen_inputs : nullptr,
+                                  .packed_size = Kernel::kWidens ? sizeof(int16_t) : 0,
+                                  .multiply_fused = multiply_fused<Kernel>,
+                                  .fused_step = kHasMasks ? 1 : kLanes};
 
 void add_row_sums(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, int32_t* sums) {
   if (depth == 0) return;
@@ -240,32 +245,12 @@ void add_row_sums(const uint8_t* inputs, size_t stride, size_t rows, size_t dept
 
 }  // namespace
 
-void multiply_words(const WordGemm& gemm) {
-  const size_t panel_bytes = gemm.depth * kPanel * sizeof(int16_t);
-  Strip strip{.inputs = reinterpret_cast<const uint8_t*>(gemm.inputs),
-              .input_stride = gemm.input_stride * sizeof(int16_t),
-              .weights = reinterpret_cast<const int8_t*>(gemm.weights),
-              .panel_stride = panel_bytes,
-              .depth = gemm.depth,
-              .prefetch = reinterpret_cast<uintptr_t>(gemm.weights) + gemm.panels * panel_bytes,
-              .prefetch_step = 16 * kPanel * sizeof(int16_t) / count_strips<Words>(gemm.rows),
-              .prefetch_stride = panel_bytes};
-  SumRows sums{gemm.sums, gemm.panels * kPanel};
-  const SumRows earlier = gemm.accumulate ? sums : SumRows{};
-  if (Words::kMaxPanels == 1 || gemm.panels == 1) {
-    Start<kPanelVectors> start{.earlier = earlier};
-    run_rows<Words>(strip, gemm.rows, start, sums);
-  } else {
-    Start<Words::kMaxPanels * kPanelVectors> start{.earlier = earlier};
-    run_rows<Words>(strip, gemm.rows, start, sums);
-  }
-}
-
 extern const IntegerKernels kInteger {
 #if defined(RT_VNNI)
-  .gemm = {kGemm<Bytes>, kGemm<Bytes>, kGemm<Bytes>, kGemm<Bytes>},
+  .gemm = {kGemm<ByteDots>, kGemm<ByteDots>, kGemm<ByteDots>, kGemm<ByteDots>},
 #else
-  .gemm = {kWidenedGemm, kGemm<WithHeadroom<4>>, kGemm<WithHeadroom<8>>, kGemm<WithHeadroom<16>>},
+  .gemm = {kGemm<CrossedWords>, kGemm<WithHeadroom<4>>, kGemm<WithHeadroom<8>>,
+           kGemm<WithHeadroom<16>>},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 192}, .depthwise = integer_depthwise,
   .winograd = &kWinograd, .blocks = &kBlocks, .pairs = &kPairs, .add_row_sums = add_row_sums

@@ -25,8 +25,8 @@ struct Strip {
 
   /// Vector `index` of those that lie side by side, `offset` bytes into each panel.
   RT_INLINE Vector load_weights(size_t offset, size_t index) const {
-    return pinned(load(weights + index / kPanelVectors * panel_stride + offset +
-                       index % kPanelVectors * sizeof(Vector)));
+    return pinned(load_vector(weights + index / kPanelVectors * panel_stride + offset +
+                              index % kPanelVectors * sizeof(Vector)));
   }
   RT_INLINE Vector load_inputs(size_t row, size_t offset) const {
     return pinned(broadcast_four(inputs + row * input_stride + offset));
@@ -50,8 +50,9 @@ struct Strip {
   }
 };
 
+#if defined(RT_VNNI)
 /// Multiplies four bytes of each row, from `offset` on, with one vector of weights for each sum.
-template <auto kDot, size_t kRows, size_t kVectors>
+template <size_t kRows, size_t kVectors>
 RT_INLINE void add_dots(const Strip& strip, size_t offset, Vector (&sums)[kRows][kVectors]) {
   Vector weights[kVectors];
   RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
@@ -60,31 +61,13 @@ RT_INLINE void add_dots(const Strip& strip, size_t offset, Vector (&sums)[kRows]
   RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
     const Vector x = strip.load_inputs(row, offset);
     RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      sums[row][i] = kDot(sums[row][i], x, weights[i]);
+      sums[row][i] = dot_bytes(sums[row][i], x, weights[i]);
     }
   }
 }
 
-/// For int16 inputs, and int16 weights [depth / 2][16][2].
-struct Words {
-  static constexpr size_t kMaxRows = kWide ? 8 : kVnni ? 6 : 4;
-  static constexpr size_t kMaxPanels = kWide ? 2 : 1;
-  static constexpr bool kWidens = false;
-
-  template <size_t kRows, size_t kVectors>
-  RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
-    for (const uint8_t* end = strip.inputs + 2 * strip.depth; strip.inputs < end;
-         strip.inputs += 8, strip.weights += 8 * kPanel) {
-      strip.prefetch_part<kVectors, 4>();
-      add_dots<dot_words>(strip, 0, sums);
-      add_dots<dot_words>(strip, 4, sums);
-    }
-  }
-};
-
-#if defined(RT_VNNI)
 /// A dot product takes up to five cycles and two start in each, so it needs ten sums or more.
-struct Bytes {
+struct ByteDots {
   static constexpr size_t kMaxRows = 6;
   static constexpr size_t kMaxPanels = kWide ? 4 : 1;
   static constexpr size_t kMaxDepth = kWide ? 384 : 768;
@@ -93,11 +76,17 @@ struct Bytes {
 
   template <size_t kRows, size_t kVectors>
   RT_INLINE static void add(Strip& strip, Vector (&sums)[kRows][kVectors]) {
-    for (const uint8_t* end = strip.inputs + strip.depth; strip.inputs < end;
+    for (const uint8_t* end = strip.inputs + strip.depth / 16 * 16; strip.inputs < end;
          strip.inputs += 16, strip.weights += 16 * kPanel) {
       strip.prefetch_whole_step<kRows, kVectors>();
-      RT_UNROLL for (size_t k = 0; k < 16; k += 4) add_dots<dot_bytes>(strip, k, sums);
+      RT_UNROLL for (size_t k = 0; k < 16; k += 4) add_dots(strip, k, sums);
     }
+  }
+
+  /// Goes on after add(), which takes only whole steps of 16.
+  template <size_t kRows, size_t kVectors>
+  RT_INLINE static void add_rest(const Strip& strip, Vector (&sums)[kRows][kVectors]) {
+    for (size_t k = 0; k < strip.depth % 16; k += 4) add_dots(strip, k, sums);
   }
 };
 #else
@@ -147,7 +136,8 @@ struct WithHeadroom {
         asm volatile("" : "+r"(panels[i]));
         Vector pairs{};
         RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
-          take(k, pinned(_mm512_maddubs_epi16(x[k / 4], load(panels[i] + k * kPanel))), pairs);
+          take(k, pinned(_mm512_maddubs_epi16(x[k / 4], load_vector(panels[i] + k * kPanel))),
+               pairs);
           if (is_full(k)) sums[row][i] = dot_words(sums[row][i], pairs, _mm512_set1_epi16(1));
         }
       }
@@ -165,7 +155,7 @@ struct WithHeadroom {
     RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
       Vector weights[kVectors];
       RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-        weights[i] = pinned(load(*panels + k * kPanel + i * sizeof(Vector)));
+        weights[i] = pinned(load_vector(*panels + k * kPanel + i * sizeof(Vector)));
       }
       RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
         const Vector x = strip.load_inputs(row, k);

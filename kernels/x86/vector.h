@@ -7,8 +7,6 @@
 #include "kernels/inline.h"
 #include "kernels/packing.h"
 
-#define RT_UNROLL _Pragma("GCC unroll 8")
-
 // RT_VECTOR(add_epi32) is that intrinsic for the set's width.
 #if defined(__AVX512BW__)
 #define RT_VECTOR(operation) _mm512_##operation
@@ -28,28 +26,17 @@ RT_INLINE __m256i load_256(const void* from) {
 #if defined(__AVX512BW__)
 using Vector = __m512i;
 
-RT_INLINE Vector load(const void* from) { return _mm512_loadu_si512(from); }
-RT_INLINE void store(void* to, Vector x) { _mm512_storeu_si512(to, x); }
+RT_INLINE Vector load_vector(const void* from) { return _mm512_loadu_si512(from); }
+RT_INLINE void store_vector(void* to, Vector x) { _mm512_storeu_si512(to, x); }
 RT_INLINE Vector repeat(__m128i x) { return _mm512_broadcast_i32x4(x); }
-
-/// These fill a vector with int16, or half of it if `count`, a multiple of 16, is too small.
-RT_INLINE Vector load_words(const uint8_t* from, size_t count) {
-  return _mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi64(count < 32 ? 0x3 : 0xF, from));
-}
-RT_INLINE void store_words(int16_t* to, Vector x, size_t count) {
-  _mm512_mask_storeu_epi64(to, count < 32 ? 0x0F : 0xFF, x);
-}
 #else
 using Vector = __m256i;
 
-RT_INLINE Vector load(const void* from) { return load_256(from); }
-RT_INLINE void store(void* to, Vector x) { _mm256_storeu_si256(static_cast<Vector*>(to), x); }
-RT_INLINE Vector repeat(__m128i x) { return _mm256_broadcastsi128_si256(x); }
-
-RT_INLINE Vector load_words(const uint8_t* from, size_t /*count*/) {
-  return _mm256_cvtepu8_epi16(load_128(from));
+RT_INLINE Vector load_vector(const void* from) { return load_256(from); }
+RT_INLINE void store_vector(void* to, Vector x) {
+  _mm256_storeu_si256(static_cast<Vector*>(to), x);
 }
-RT_INLINE void store_words(int16_t* to, Vector x, size_t /*count*/) { store(to, x); }
+RT_INLINE Vector repeat(__m128i x) { return _mm256_broadcastsi128_si256(x); }
 #endif
 
 /// A wide set also has 32 registers instead of 16.
@@ -104,14 +91,18 @@ RT_INLINE Vector dot_words(Vector sums, Vector x, Vector weights) {
 }
 #endif
 
-/// Widens four k of a panel to int16 [2][16][2], and gives vector `part` of that.
-RT_INLINE Vector widen_weights(const int8_t* weights, size_t part) {
-  const Vector first =
-      repeat(_mm_setr_epi8(-1, 0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13));
-  const Vector order =
-      part < kPanelVectors ? first : RT_VECTOR(add_epi16)(first, RT_VECTOR(set1_epi16)(2 << 8));
-  const Vector bytes = load(weights + part % kPanelVectors * sizeof(Vector));
-  return RT_VECTOR(srai_epi16)(RT_VECTOR(shuffle_epi8)(bytes, order), 8);
+/// The even or the odd int8 of a vector, as int16.
+RT_INLINE Vector even_words(Vector bytes) {
+  return RT_VECTOR(maddubs_epi16)(RT_VECTOR(set1_epi16)(1), bytes);
+}
+RT_INLINE Vector odd_words(Vector bytes) { return RT_VECTOR(srai_epi16)(bytes, 8); }
+
+/// Widens 16 uint8 to int16, with the two even k of each four before the two odd ones.
+RT_INLINE __m256i load_even_then_odd(const uint8_t* from) {
+  return _mm256_shuffle_epi8(
+      _mm256_broadcastsi128_si256(load_128(from)),
+      _mm256_setr_epi8(0, -1, 2, -1, 1, -1, 3, -1, 4, -1, 6, -1, 5, -1, 7, -1, 8, -1, 10, -1, 9, -1,
+                       11, -1, 12, -1, 14, -1, 13, -1, 15, -1));
 }
 
 }  // namespace rt::kernels::RT_ISA

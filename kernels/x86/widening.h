@@ -7,14 +7,8 @@
 
 namespace rt::kernels::RT_ISA {
 
-/// The even or the odd int8 of a vector, as int16.
-RT_INLINE Vector even_words(Vector bytes) {
-  return RT_VECTOR(maddubs_epi16)(RT_VECTOR(set1_epi16)(1), bytes);
-}
-RT_INLINE Vector odd_words(Vector bytes) { return RT_VECTOR(srai_epi16)(bytes, 8); }
-
 /// Both operands are widened to int16, with the two even k of each four before the two odd ones. It
-/// multiplies half as often as Words, by Winograd's identity for the inner product of an even and
+/// multiplies half as often as usual, by Winograd's identity for the inner product of an even and
 /// an odd k:
 ///   x·w + x'·w' = (x + w')·(x' + w) - x·x' - w·w'
 /// The last two terms belong to a row and to a column, and the caller takes them off. There are as
@@ -84,13 +78,9 @@ struct FewWords {
 /// Gives the inputs of CrossedWords.
 inline void widen_inputs(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
                          uint8_t* packed) {
-  const __m256i order =
-      _mm256_cvtepu8_epi16(_mm_setr_epi8(0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15));
-  const __m256i picks = _mm256_or_si256(order, _mm256_set1_epi16(INT16_MIN));
   const auto widen = [&](size_t row, size_t k) {
-    const __m256i bytes = _mm256_broadcastsi128_si256(load_128(inputs + row * stride + k));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(packed + 2 * (row * depth + k)),
-                        _mm256_shuffle_epi8(bytes, picks));
+                        load_even_then_odd(inputs + row * stride + k));
   };
   size_t row = 0;
   for (; row + 4 <= rows; row += 4) {

@@ -108,7 +108,8 @@ Status bind_dimensions(const RunFrame& frame, std::span<const int64_t> chosen,
 Status bind_count(const RunFrame& frame, const Step& trim, std::span<int64_t> dimensions) {
   const int32_t index = trim.attributes().dimension();
   const schema::Dimension& dimension = *frame.file.graph().dimensions()->Get(index);
-  const int64_t count = *trim.input(1).as<int64_t>();
+  const ops::Operand given = trim.input(1);
+  const int64_t count = given.rank() == 0 ? *given.as<int64_t>() : -1;
   RT_REQUIRE(count >= dimension.min() && count <= dimension.max(),
              "its count is {}, but must be from {} to {}", count, dimension.min(), dimension.max());
   dimensions[index] = count;

@@ -1,7 +1,8 @@
 #include "runtime/core/file.h"
 
 #include "kernels/packing.h"
-#include "runtime/base/error.h"
+#include "runtime/core/base/error.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt {
 
@@ -34,8 +35,39 @@ Result<size_t> find_port(const Ports& ports, const char* kind, std::string_view 
                {kind, name, kind, names.view()});
 }
 
-File::File(std::span<const std::byte> bytes)
-    : graph_(schema::GetGraph(bytes.data() + sizeof(schema::Header))),
+size_t graph_count(std::span<const std::byte> bytes) {
+  const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
+  return ops::has_format_2() && header.format_version > 1 ? size_t{header.more_graphs} + 1 : 1;
+}
+
+std::span<const std::byte> graph_bytes(std::span<const std::byte> bytes, size_t index) {
+  const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
+  uint64_t start = sizeof(header);
+  uint64_t size = header.graph_bytes;
+  for (size_t i = 0; ops::has_format_2() && i < index; ++i) {
+    constexpr uint64_t kPrefix = sizeof(schema::GraphPrefix);
+    start = (start + size + kPrefix - 1) / kPrefix * kPrefix + kPrefix;
+    if (start > header.weights_offset) return {};
+    size = reinterpret_cast<const schema::GraphPrefix*>(&bytes[start - kPrefix])->graph_bytes;
+    if (size > header.weights_offset - start) return {};
+  }
+  return bytes.subspan(static_cast<size_t>(start), static_cast<size_t>(size));
+}
+
+Result<size_t> find_graph(std::span<const std::byte> bytes, std::string_view name) {
+  Message names;
+  for (size_t i = 0; i < graph_count(bytes); ++i) {
+    const std::string_view own = text_of(File(bytes, i).graph().name());
+    if (own == name) return i;
+    names.append(i > 0 ? ", " : own.empty() ? "only one, without a name" : "");
+    names.append(own);
+  }
+  return error(Code::InvalidArgument, "the model has no graph '{}'; it has: {}",
+               {name, names.view()});
+}
+
+File::File(std::span<const std::byte> bytes, size_t graph)
+    : graph_(schema::GetGraph(graph_bytes(bytes, graph).data())),
       weights_(bytes.data() +
                reinterpret_cast<const schema::Header*>(bytes.data())->weights_offset) {}
 

@@ -12,12 +12,13 @@
 
 namespace rt {
 
-/// Checks all that can be checked without reading a weight: the header, the structure of the
-/// graph, and the meaning of every node when each dimension is at its maximum. Then, as far as a
-/// file alone can tell, what the options ask.
-Status verify(std::span<const std::byte> bytes, const ModelOptions& options = {});
+/// Checks the header, the structure of each graph, the meaning of every node when each dimension is
+/// at its maximum and, as far as a file alone can tell, what the options ask. Only the hash reads
+/// weights, and `on_threads` lets it start threads.
+Status verify(std::span<const std::byte> bytes, const ModelOptions& options,
+              bool on_threads = false);
 /// For a file that has passed verify().
-Status verify_hash(std::span<const std::byte> bytes);
+Status verify_hash(std::span<const std::byte> bytes, bool on_threads = false);
 
 /// What a constant takes in the weight section. The shape must pass ops::check_limits(), and have
 /// two axes or more if the layout is packed.
@@ -41,10 +42,18 @@ inline bool overlap(const schema::Tensor& a, const schema::Tensor& b) {
 
 inline bool is_cache(const schema::State& state) { return state.next() == state.current(); }
 
-/// Its accessors trust their indices, so it is for a file that has passed verify().
+/// At least 1.
+size_t graph_count(std::span<const std::byte> bytes);
+/// Empty if the graph does not lie before the weights. The header must have been verified.
+std::span<const std::byte> graph_bytes(std::span<const std::byte> bytes, size_t index);
+/// For a file that has passed verify(). The error lists the names that exist.
+Result<size_t> find_graph(std::span<const std::byte> bytes, std::string_view name);
+
+/// One graph of a file. Its accessors trust their indices, so it is for a file that has passed
+/// verify().
 class File {
  public:
-  explicit File(std::span<const std::byte> bytes);
+  explicit File(std::span<const std::byte> bytes, size_t graph = 0);
 
   const schema::Graph& graph() const { return *graph_; }
   size_t tensor_count() const { return graph_->tensors()->size(); }

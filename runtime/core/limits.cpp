@@ -26,7 +26,7 @@ void add_work(const RunFrame& frame, size_t first, size_t end, uint64_t& work) {
     if (node.op() == schema::Op::Trim) add(graph.expressions()->size(), work);
   }
   if (end < frame.file.node_count()) return;
-  // The session itself clears the inputs, copies the states and settles the outputs' NaNs.
+  // The session itself checks the inputs, copies the states and settles the outputs' NaNs.
   for (size_t i = 0; i < graph.inputs()->size() + graph.states()->size(); ++i) {
     add_operand(frame, static_cast<int32_t>(i), work);
   }

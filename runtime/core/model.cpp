@@ -1,12 +1,13 @@
 #include "rt/model.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
-#include "runtime/base/error.h"
-#include "runtime/base/stand_in.h"
+#include "kernels/kernel_set.h"
+#include "runtime/core/base/error.h"
 #include "runtime/core/file.h"
-#include "runtime/core/limits.h"
+#include "runtime/core/loops.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
 
@@ -22,6 +23,10 @@ PortInfo describe(const File& file, const Ports& ports, size_t index) {
                    .max_shape = file.largest_shape(port.tensor()),
                    .scale = port.scale(),
                    .zero_point = port.zero_point()};
+  if (const schema::ValueRange* range = port.calibrated_range()) {
+    info.calibrated_min = range->min();
+    info.calibrated_max = range->max();
+  }
   for (size_t axis = 0; axis < port.shape()->size(); ++axis) {
     const schema::Expression& size = file.expression(port.shape()->Get(axis));
     if (size.op() == schema::SizeOp::Dimension) {
@@ -31,36 +36,53 @@ PortInfo describe(const File& file, const Ports& ports, size_t index) {
   return info;
 }
 
+/// Asking the CPU is slow, above all in a virtual machine.
+const kernels::KernelSet* best_kernels() {
+  static constinit std::atomic<const kernels::KernelSet*> best = nullptr;
+  if (best == nullptr) best = &kernels::best_kernel_set();
+  return best;
+}
+
 }  // namespace
+
+Status Model::choose_graph() {
+  // The name may not outlive the call that gave it.
+  const std::string_view name = std::exchange(options_.graph, {});
+  if (name.empty()) return {};
+  const Result<size_t> index = find_graph(bytes_, name);
+  if (index.ok()) graph_ = *index;
+  return index.status();
+}
 
 Result<Model> Model::open(const char* path, const ModelOptions& options) {
   const Result<std::span<const std::byte>> bytes = platform::map_file(path);
   if (!bytes.ok()) return bytes.status();
   Model model(*bytes, options);
   model.release_ = platform::unmap_file;
-  if (const Status status = verify(*bytes, options); !status.ok()) {
-    const std::string_view start(reinterpret_cast<const char*>(bytes->data()), bytes->size());
-    if (const char* what = describe_stand_in(start)) {
-      return error(Code::InvalidModel, "{} is {}", {path, what});
-    }
+  if (const Status status = verify(*bytes, options, /*on_threads=*/true); !status.ok()) {
     return error(status.code(), "{}: {}", {path, status.message()});
   }
+  RT_TRY(model.choose_graph());
   return model;
 }
 
 Result<Model> Model::view(std::span<const std::byte> bytes, const ModelOptions& options) {
   RT_TRY(verify(bytes, options));
-  return Model(bytes, options);
+  Model model(bytes, options);
+  RT_TRY(model.choose_graph());
+  return model;
 }
 
 Model::Model(Model&& other) noexcept
     : bytes_(other.bytes_),
       options_(other.options_),
+      graph_(other.graph_),
       release_(std::exchange(other.release_, nullptr)) {}
 
 Model& Model::operator=(Model&& other) noexcept {
   std::swap(bytes_, other.bytes_);
   std::swap(options_, other.options_);
+  std::swap(graph_, other.graph_);
   std::swap(release_, other.release_);
   return *this;
 }
@@ -71,26 +93,34 @@ Model::~Model() {
 
 Status Model::check_hash() const { return verify_hash(bytes_); }
 
-size_t Model::input_count() const { return File(bytes_).graph().inputs()->size(); }
+size_t Model::graph_count() const { return rt::graph_count(bytes_); }
 
-size_t Model::output_count() const { return File(bytes_).graph().outputs()->size(); }
+std::string_view Model::graph_name(size_t index) const {
+  return index < graph_count() ? text_of(File(bytes_, index).graph().name()) : std::string_view();
+}
 
-size_t Model::operator_count() const { return File(bytes_).node_count(); }
+size_t Model::input_count() const { return File(bytes_, graph_).graph().inputs()->size(); }
+
+size_t Model::output_count() const { return File(bytes_, graph_).graph().outputs()->size(); }
+
+size_t Model::operator_count() const { return File(bytes_, graph_).node_count(); }
 
 PortInfo Model::input(size_t index) const {
-  const File file(bytes_);
+  const File file(bytes_, graph_);
   return describe(file, *file.graph().inputs(), index);
 }
 
 PortInfo Model::output(size_t index) const {
-  const File file(bytes_);
+  const File file(bytes_, graph_);
   return describe(file, *file.graph().outputs(), index);
 }
 
 OperatorInfo Model::operator_info(size_t index) const {
   if (index >= operator_count()) return {};
-  const RunFrame frame = {File(bytes_)};
+  const RunFrame frame = {.file = File(bytes_, graph_), .context = {.kernels = best_kernels()}};
   const Step step(frame, index);
+  ops::Prepared prepared;
+  step.prepare(prepared);
   const schema::Node& node = frame.file.node(index);
   const bool from_output = !step.has(0) || node.op() == schema::Op::Select ||
                            node.op() == schema::Op::Quantize ||
@@ -104,19 +134,20 @@ OperatorInfo Model::operator_info(size_t index) const {
           .name = text_of(node.name()),
           .precision = name_of(dtype == DType::UInt8 ? DType::Int8 : dtype),
           .output_shape = step.output(0).shape,
-          .multiply_adds = step.multiply_adds()};
+          .multiply_adds = step.multiply_adds(),
+          .kernel = prepared.kernel};
 }
 
 Result<size_t> Model::find_input(std::string_view name) const {
-  return find_port(*File(bytes_).graph().inputs(), "input", name);
+  return find_port(*File(bytes_, graph_).graph().inputs(), "input", name);
 }
 
 Result<size_t> Model::find_output(std::string_view name) const {
-  return find_port(*File(bytes_).graph().outputs(), "output", name);
+  return find_port(*File(bytes_, graph_).graph().outputs(), "output", name);
 }
 
 size_t Model::context() const {
-  const schema::State* count = File(bytes_).token_count();
+  const schema::State* count = File(bytes_, graph_).token_count();
   return count != nullptr ? static_cast<size_t>(count->context()) : 0;
 }
 
@@ -149,17 +180,12 @@ std::string_view Model::label(size_t index) const {
   return {};
 }
 
-uint64_t Model::arena_bytes() const { return File(bytes_).graph().arena_bytes(); }
+uint64_t Model::arena_bytes() const { return File(bytes_, graph_).graph().arena_bytes(); }
 
 uint64_t Model::arena_lower_bound_bytes() const {
-  return File(bytes_).graph().arena_lower_bound_bytes();
+  return File(bytes_, graph_).graph().arena_lower_bound_bytes();
 }
 
-uint64_t Model::work() const {
-  const RunFrame frame = {File(bytes_)};
-  uint64_t work = 0;
-  add_work(frame, 0, frame.file.node_count(), work);
-  return work;
-}
+uint64_t Model::work() const { return work_of_all_trips({File(bytes_, graph_)}); }
 
 }  // namespace rt

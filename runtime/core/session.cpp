@@ -43,14 +43,14 @@ Status check_buffer(const Place& buffer, const Place& arena) {
 
 Result<size_t> Session::memory_bytes(const Model& model, const SessionOptions& options) {
   const Result<SessionPlan> plan =
-      plan_session(File(model.bytes()), model.options_, options, sizeof(Impl));
+      plan_session(model.bytes(), model.options_, options, sizeof(Impl));
   if (!plan.ok()) return plan.status();
   return plan->total_bytes;
 }
 
 Result<Session> Session::create(const Model& model, const SessionOptions& options) {
   const Result<SessionPlan> plan =
-      plan_session(File(model.bytes()), model.options_, options, sizeof(Impl));
+      plan_session(model.bytes(), model.options_, options, sizeof(Impl));
   if (!plan.ok()) return plan.status();
 
   const bool supplied = options.memory.data() != nullptr;
@@ -63,7 +63,7 @@ Result<Session> Session::create(const Model& model, const SessionOptions& option
   std::byte* start = supplied ? options.memory.data() : static_cast<std::byte*>(allocation);
   start += (0 - reinterpret_cast<uintptr_t>(start)) % kernels::kScratchAlignment;
 
-  Session session(new (start) Impl(model, *plan, options.thread_pool));
+  Session session(new (start) Impl(model, *plan, options));
   session.impl_->allocation = allocation;
   if (plan->own_threads) {
     const Result<ThreadPool*> pool = platform::start_thread_pool(start + plan->pool, plan->threads);
@@ -86,23 +86,29 @@ Session::~Session() {
   if (impl_->allocation != nullptr) platform::release(impl_->allocation);
 }
 
+Status Session::select(std::string_view graph) {
+  const Result<size_t> index = find_graph(impl_->model_bytes, graph);
+  if (index.ok() && *index != impl_->graph_index) impl_->start(*index);
+  return index.status();
+}
+
 Result<std::span<std::byte>> Session::resize_input(size_t index, const Shape& shape) {
   RT_TRY(check_port(*impl_->graph().inputs(), "input", index));
-  if (Shape& current = impl_->frame.shapes[index]; shape != current || !shape.valid()) {
-    RT_TRY(check_input_shape(impl_->frame.file, index, shape));
-    current = shape;
-    impl_->sized = false;
-  }
-  impl_->frame.places[index] = impl_->in_arena(index);
+  const ops::Operand before = impl_->frame.operand(index);
+  RT_TRY(impl_->place_input(index, shape, impl_->in_arena(index)));
   const ops::Operand input = impl_->frame.operand(index);
-  return std::span(input.as<std::byte>(), input.bytes());
+  const std::span bytes(input.as<std::byte>(), input.bytes());
+  // The caller may leave some unwritten, and they must not show what the memory held before.
+  const size_t kept = before.data == input.data ? std::min(before.bytes(), bytes.size()) : 0;
+  std::memset(bytes.data() + kept, 0, bytes.size() - kept);
+  return bytes;
 }
 
 Status Session::set_input(size_t index, const TensorView& tensor) {
   RT_TRY(check_input(impl_->frame.file, index, tensor));
-  const Result<std::span<std::byte>> bytes = resize_input(index, tensor.shape);
-  if (!bytes.ok()) return bytes.status();
-  if (!bytes->empty()) std::memmove(bytes->data(), tensor.data, bytes->size());
+  RT_TRY(impl_->place_input(index, tensor.shape, impl_->in_arena(index)));
+  const size_t bytes = tensor.bytes();
+  if (bytes > 0) std::memmove(impl_->frame.places[index].data, tensor.data, bytes);
   return {};
 }
 
@@ -117,9 +123,8 @@ Status Session::bind_input(size_t index, const TensorView& tensor) {
   // No operator writes to an input.
   const Place place = {static_cast<std::byte*>(const_cast<void*>(tensor.data)), tensor.bytes()};
   RT_TRY(check_buffer(place, impl_->arena));
-  RT_TRY(resize_input(index, tensor.shape).status());
-  if (place.capacity > 0) impl_->frame.places[index] = place;
-  return {};
+  return impl_->place_input(index, tensor.shape,
+                            place.capacity > 0 ? place : impl_->in_arena(index));
 }
 
 Status Session::bind_output(size_t index, std::span<std::byte> buffer) {
@@ -135,8 +140,10 @@ Status Session::bind_output(size_t index, std::span<std::byte> buffer) {
       text_of(outputs.Get(index)->name()));
   const Place place =
       buffer.empty() ? impl_->in_arena(tensor) : Place{buffer.data(), buffer.size()};
-  if (std::exchange(impl_->frame.places[tensor], place).capacity > place.capacity) {
-    // Until the next run, output() must not reach past the new buffer.
+  const Place old = impl_->frame.places[tensor];
+  impl_->move(tensor, place);
+  if (old.capacity > place.capacity || (buffer.empty() && old.data != place.data)) {
+    // Until the next run, output() must reach neither past the new buffer nor into the arena.
     impl_->frame.shapes[tensor] = {0};
     impl_->sized = false;
   }
@@ -159,6 +166,7 @@ void Session::clear_cancel() { impl_->cancelled.store(false, std::memory_order_r
 TensorView Session::output(size_t index) const {
   if (index >= impl_->graph().outputs()->size()) return {.shape = {0}};
   const ops::Operand output = impl_->frame.operand(impl_->graph().outputs()->Get(index)->tensor());
+  if (!impl_->has_outputs) return {output.dtype, {0}};
   return {output.dtype, output.shape, output.data};
 }
 
@@ -185,10 +193,11 @@ Status Session::rewind(size_t position) {
                "the model has state besides its cache, which cannot go back; call reset_state()");
   }
   *count = static_cast<int64_t>(position);
+  impl_->cache_fill.before_run = std::min(impl_->cache_fill.before_run, *count);
   return {};
 }
 
-Model Session::model() const { return {impl_->model_bytes, impl_->limits}; }
+Model Session::model() const { return {impl_->model_bytes, impl_->limits, impl_->graph_index}; }
 
 std::string_view Session::isa() const { return impl_->frame.context.kernels->name; }
 

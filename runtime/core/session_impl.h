@@ -12,7 +12,7 @@ namespace rt {
 /// Lies at the start of the session's memory, with all that it points to behind it.
 class Session::Impl {
  public:
-  Impl(const Model& source, const SessionPlan& plan, ThreadPool* pool);
+  Impl(const Model& source, const SessionPlan& plan, const SessionOptions& options);
 
   const schema::Graph& graph() const { return frame.file.graph(); }
   Place in_arena(size_t index) const;
@@ -21,39 +21,64 @@ class Session::Impl {
   /// Null without a cache.
   int64_t* token_count() const;
 
-  void reset_state() const;
+  /// Turns to a graph of the file, and leaves the state as it is.
+  void start(size_t index);
+  /// Gives a tensor other bytes.
+  void move(size_t tensor, const Place& place);
+  /// Gives an input a shape, and a place whose bytes it leaves as they are.
+  Status place_input(size_t index, const Shape& shape, const Place& place);
+  void reset_state();
   Status run(Observer* observer);
 
   std::span<const std::byte> model_bytes;
   ModelOptions limits;
+  size_t graph_index = 0;
+  ops::CacheFill cache_fill;
+  /// The place of an input has no data until the input is set.
   RunFrame frame;
   Place arena;
   /// The value of each dimension where no input or Trim sets it.
   std::span<int64_t> chosen;
-  /// Whether the shapes before the first Trim follow from those of the inputs.
+  /// Whether the shapes of the first segment follow from those of the inputs.
   bool sized = false;
+  /// Whether the last run succeeded. Otherwise the outputs' places may hold anything.
+  bool has_outputs = false;
   std::atomic<bool> cancelled = false;
   /// What the session must give back, if anything.
   void* allocation = nullptr;
   ThreadPool* own_pool = nullptr;
 
  private:
+  /// Nodes that are sized together. A new segment starts at a Trim, whose count sets sizes, and
+  /// wherever a Loop may jump to.
+  struct Segment {
+    size_t first = SIZE_MAX, end = 0;
+    /// Counted only under a limit.
+    uint64_t work = 0;
+  };
+
   template <class T>
   T* part(size_t offset) {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(this) + offset);
   }
-  void clear(size_t tensor) const;
-  /// The first Trim from node `first` on, or else the number of nodes.
-  size_t next_trim(size_t first) const;
+  Status check_inputs() const;
   Status check_bound_outputs() const;
-  /// Carries shapes through the nodes from `first` up to, but without, `end`. Under a limit on
-  /// work, it adds theirs to `work`.
-  Status resize(size_t first, size_t end, uint64_t& work) const;
-  void finish_run() const;
+  /// Carries shapes through the segment from `first`, which ends at `end` at the latest.
+  Status resize(size_t first, size_t end, Segment& segment);
+  Status prepare(const Step& step, ops::Prepared& prepared) const;
+  Status run_step(size_t index, Observer* observer);
+  Status finish_run();
 
+  /// For each node, if they are kept.
+  ops::Prepared* steps_;
   std::span<int64_t> dimensions_;
-  size_t first_trim_ = next_trim(0);
-  uint64_t work_before_trim_ = 0;
+  /// The first segment. It is sized when an input changes shape, and the others in every run.
+  Segment head_;
+  /// Whether a tensor has moved since that was prepared.
+  bool moved_ = false;
+  bool check_ranges_;
+  /// The flag of Context::non_finite.
+  bool met_non_finite_ = false;
 };
 
 }  // namespace rt

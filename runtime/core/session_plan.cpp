@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/core/base/float_mode.h"
 #include "runtime/core/limits.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
@@ -51,17 +52,24 @@ class Ruler {
 
 }  // namespace
 
-uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, size_t threads) {
-  const RunFrame frame = {.file = file, .context = {.kernels = &set, .threads = threads}};
+uint64_t scratch_per_thread(std::span<const std::byte> file, const kernels::KernelSet& set,
+                            size_t threads) {
   uint64_t scratch = 0;
-  for (size_t i = 0; i < file.node_count(); ++i) {
-    scratch = std::max(scratch, Step(frame, i).scratch_bytes());
+  for (size_t graph = 0; graph < graph_count(file); ++graph) {
+    const RunFrame frame = {.file = File(file, graph),
+                            .context = {.kernels = &set, .threads = threads}};
+    for (size_t i = 0; i < frame.file.node_count(); ++i) {
+      ops::Prepared prepared;
+      Step(frame, i).prepare(prepared);
+      scratch = std::max(scratch, prepared.scratch_bytes);
+    }
   }
   return Ruler::aligned(std::min<uint64_t>(scratch, INT64_MAX));
 }
 
-Result<SessionPlan> plan_session(const File& file, const ModelOptions& limits,
+Result<SessionPlan> plan_session(std::span<const std::byte> file, const ModelOptions& limits,
                                  const SessionOptions& options, size_t object_bytes) {
+  const StandardFloatMode mode;
   const Result<const kernels::KernelSet*> kernels = choose_kernels(options.isa);
   if (!kernels.ok()) return kernels.status();
   SessionPlan plan = {.kernels = *kernels};
@@ -71,16 +79,28 @@ Result<SessionPlan> plan_session(const File& file, const ModelOptions& limits,
   plan.own_threads = options.thread_pool == nullptr && plan.threads > 1;
 
   const uint64_t scratch = scratch_per_thread(file, *plan.kernels, plan.threads);
+  uint32_t nodes = 0, tensors = 0, sizes = 0, dimensions = 0;
+  uint64_t arena = 0;
+  for (size_t i = 0; i < graph_count(file); ++i) {
+    const schema::Graph& graph = File(file, i).graph();
+    nodes = std::max(nodes, graph.nodes()->size());
+    tensors = std::max(tensors, graph.tensors()->size());
+    sizes = std::max(sizes, graph.expressions()->size());
+    dimensions = std::max(dimensions, graph.dimensions()->size());
+    arena = std::max(arena, graph.arena_bytes());
+  }
   Ruler ruler;
   ruler.take(1, object_bytes);
-  plan.shapes = ruler.take(file.tensor_count(), sizeof(Shape));
-  plan.places = ruler.take(file.tensor_count(), sizeof(Place));
-  plan.sizes = ruler.take(file.graph().expressions()->size(), sizeof(int64_t));
-  plan.dimensions = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));
-  plan.chosen = ruler.take(file.graph().dimensions()->size(), sizeof(int64_t));
+  if (kKeepsSteps) plan.steps = ruler.take(nodes, sizeof(ops::Prepared));
+  plan.shapes = ruler.take(tensors, sizeof(Shape));
+  plan.places = ruler.take(tensors, sizeof(Place));
+  plan.sizes = ruler.take(sizes, sizeof(int64_t));
+  plan.dimensions = ruler.take(dimensions, sizeof(int64_t));
+  plan.chosen = ruler.take(dimensions, sizeof(int64_t));
   plan.pool = ruler.take(1, plan.own_threads ? platform::thread_pool_bytes(plan.threads) : 0);
   plan.scratch = ruler.take(plan.threads, scratch);
-  plan.arena = ruler.take(1, file.graph().arena_bytes());
+  plan.arena = ruler.take(1, arena);
+  plan.arena_bytes = static_cast<size_t>(arena);
   plan.total_bytes = ruler.take(0, 0) + kernels::kScratchAlignment - 1;
   if (ruler.overflowed()) {
     return error(Code::OutOfMemory, "the model needs more memory than this machine can address");

@@ -7,6 +7,14 @@
 
 namespace rt {
 
+/// A microcontroller has more time than memory, and prepares each step just before it runs.
+#if defined(RT_BARE_METAL)
+inline constexpr bool kKeepsSteps = false;
+#else
+inline constexpr bool kKeepsSteps = true;
+#endif
+
+/// It has room for each graph of the file.
 struct SessionPlan {
   const kernels::KernelSet* kernels = nullptr;
   size_t threads = 1;
@@ -15,16 +23,18 @@ struct SessionPlan {
   size_t scratch_per_thread = 0;
 
   /// Offsets from the session's first aligned byte, where its own object lies.
-  size_t shapes = 0, places = 0, sizes = 0, dimensions = 0, chosen = 0, pool = 0, scratch = 0,
-         arena = 0;
+  size_t steps = 0, shapes = 0, places = 0, sizes = 0, dimensions = 0, chosen = 0, pool = 0,
+         scratch = 0, arena = 0;
+  size_t arena_bytes = 0;
   /// With room to align the start.
   size_t total_bytes = 0;
 };
 
 /// Aligned. The CPU need not be able to run the set.
-uint64_t scratch_per_thread(const File& file, const kernels::KernelSet& set, size_t threads);
+uint64_t scratch_per_thread(std::span<const std::byte> file, const kernels::KernelSet& set,
+                            size_t threads);
 
-Result<SessionPlan> plan_session(const File& file, const ModelOptions& limits,
+Result<SessionPlan> plan_session(std::span<const std::byte> file, const ModelOptions& limits,
                                  const SessionOptions& options, size_t object_bytes);
 
 }  // namespace rt

@@ -1,6 +1,9 @@
 #include "runtime/core/step.h"
 
-#include "runtime/ops/table.h"
+#include <algorithm>
+#include <bit>
+
+#include "runtime/core/ops/table.h"
 
 namespace rt {
 namespace {
@@ -112,8 +115,11 @@ bool Step::is_empty() const {
   return true;
 }
 
-uint64_t Step::scratch_bytes() const {
-  return op_.scratch == nullptr || is_empty() ? 0 : op_.scratch(*this);
+void Step::prepare(ops::Prepared& into) const {
+  into.idle = is_empty();
+  into.kernel = "";
+  into.scratch_bytes = op_.scratch == nullptr || into.idle ? 0 : op_.scratch(*this);
+  if (op_.prepare != nullptr && !into.idle) op_.prepare(*this, into);
 }
 
 uint64_t Step::multiply_adds() const {
@@ -124,7 +130,16 @@ uint64_t Step::steps() const {
   return op_.steps == nullptr || is_empty() ? 0 : op_.steps(*this).value();
 }
 
-Status Step::run() const { return is_empty() ? Status() : blame(op_.run(*this)); }
+Status Step::run(const ops::Prepared& decisions) {
+  prepared = &decisions;
+  if (!decisions.idle) return blame(op_.run(*this));
+  // An operator that does not run adds nothing to its caches.
+  ops::CacheFill* fill = frame_.cache_fill;
+  if (fill != nullptr && op_.caches != 0 && has(std::countr_zero(op_.caches))) {
+    fill->after_run = std::min(fill->after_run, fill->before_run);
+  }
+  return {};
+}
 
 Status Step::blame(const Status& status) const {
   if (status.ok()) return {};

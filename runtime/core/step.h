@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/core/file.h"
-#include "runtime/ops/operator.h"
+#include "runtime/core/ops/operator.h"
 
 namespace rt {
 
@@ -27,6 +27,7 @@ struct RunFrame {
   /// For each expression.
   int64_t* sizes = nullptr;
   kernels::Context context;
+  ops::CacheFill* cache_fill = nullptr;
 
   ops::Operand operand(size_t index) const;
   int64_t size(size_t expression) const;
@@ -44,15 +45,16 @@ class Step final : public ops::Call {
   ops::Operand output(size_t index) const override;
   int64_t size(size_t index) const override;
   const kernels::Context& context() const override { return frame_.context; }
+  ops::CacheFill* cache_fill() const override { return frame_.cache_fill; }
 
   /// Runs the shape rule, and checks that the outputs fit their places in the arena. Their shapes
   /// go into the frame, or if it has only the file's, must equal those.
   Status resize() const;
   /// These require resize(). A count that overflows is 2^63.
-  uint64_t scratch_bytes() const;
+  void prepare(ops::Prepared& into) const;
   uint64_t multiply_adds() const;
   uint64_t steps() const;
-  Status run() const;
+  Status run(const ops::Prepared& decisions);
 
   /// The same error, saying which node it is about.
   Status blame(const Status& status) const;

@@ -1,14 +1,17 @@
-// Nothing in a file is trusted until it has passed these checks. They allocate nothing, and take
-// time in proportion to the graph, not the weights.
+// Nothing in a file is trusted until it has passed these checks. They allocate nothing and, but for
+// the hash, take time in proportion to the graph, not the weights.
 #include <algorithm>
 
-#include "runtime/base/error.h"
+#include "runtime/core/base/error.h"
+#include "runtime/core/base/float_mode.h"
 #include "runtime/core/dimensions.h"
 #include "runtime/core/file.h"
+#include "runtime/core/hash.h"
 #include "runtime/core/limits.h"
+#include "runtime/core/loops.h"
+#include "runtime/core/ops/rows.h"
+#include "runtime/core/ops/table.h"
 #include "runtime/core/step.h"
-#include "runtime/ops/table.h"
-#include "schema/content_hash.h"
 
 namespace rt {
 namespace {
@@ -40,12 +43,13 @@ Status verify_header(std::span<const std::byte> bytes) {
   if (bytes.size() < sizeof(schema::Header) || header->magic != schema::kMagic) {
     return error(Code::InvalidModel, "this is not an .rtm file; make one with convert");
   }
-  if (header->format_version > schema::kFormatVersion) {
+  const uint32_t newest = ops::has_format_2() ? schema::kFormatVersion : 1;
+  if (header->format_version > newest) {
     return error(Code::Unsupported,
                  "the file has format version {}, and this librt reads up to {}; update librt",
-                 {header->format_version, schema::kFormatVersion});
+                 {header->format_version, newest});
   }
-  if (header->format_version == 0 ||
+  if (header->format_version == 0 || graph_count(bytes) - 1 >= schema::kMaxGraphs ||
       !within(header->weights_offset, header->weights_bytes, INT64_MAX) ||
       sizeof(schema::Header) + uint64_t{header->graph_bytes} > header->weights_offset) {
     return damaged("its header is malformed");
@@ -164,26 +168,60 @@ Status verify_operands(const File& file, uint64_t weights_bytes) {
   return {};
 }
 
-/// Whether an index names a tensor among the first `defined`, or a constant in the given layout.
+bool names_cache(const File& file, int64_t operand) {
+  // The states' tensors follow those of the model's inputs.
+  const auto& states = *file.graph().states();
+  const int64_t state = operand - file.graph().inputs()->size();
+  return below(state, states.size()) && is_cache(*states.Get(state));
+}
+
+/// Whether an index names a tensor among the first `defined`, or a constant in the given layout. A
+/// cache does not count, since only the operator that fills it knows which of its bytes are set.
 bool is_readable(const File& file, int64_t operand, size_t defined, schema::Layout layout) {
-  if (below(operand, defined)) return layout == schema::Layout::Dense;
+  if (below(operand, defined)) {
+    return layout == schema::Layout::Dense && !names_cache(file, operand);
+  }
   return below(operand - static_cast<int64_t>(file.tensor_count()),
                file.graph().constants()->size()) &&
          file.constant(operand).layout() == layout;
 }
 
-/// Whether an input of a node is a cache that shares no byte with the
-/// others.
+/// Whether an input of a node is a cache that shares no byte with the others.
 bool may_update(const File& file, std::span<const int32_t> inputs, size_t index) {
-  // The states' tensors follow those of the model's inputs.
-  const auto& states = *file.graph().states();
-  const int64_t state = int64_t{inputs[index]} - file.graph().inputs()->size();
-  if (!below(state, states.size()) || !is_cache(*states.Get(state))) return false;
+  if (!names_cache(file, inputs[index])) return false;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (i == index || !below(inputs[i], file.tensor_count())) continue;
     if (overlap(file.tensor(inputs[index]), file.tensor(inputs[i]))) return false;
   }
   return true;
+}
+
+/// An attribute that its operator does not read is from a writer that means something else by the
+/// node. Writers of format 1 left harmless ones behind.
+Status verify_attributes(const schema::Node& node) {
+  const auto& table = *reinterpret_cast<const flatbuffers::Table*>(node.attributes());
+  const auto end = flatbuffers::ReadScalar<flatbuffers::voffset_t>(table.GetVTable());
+  for (flatbuffers::voffset_t field = schema::Attributes::VT_AXIS; field < end; field += 2) {
+    if (table.CheckField(field) && !ops::row_of(node.op()).attributes.contains(field)) {
+      return error(Code::Unsupported, "node '{}' has an attribute that needs a newer librt",
+                   {text_of(node.name())});
+    }
+  }
+  return {};
+}
+
+/// What only files from format 2 on can get wrong.
+Status verify_format_2(const File& file, uint32_t version) {
+  const size_t given = file.graph().inputs()->size() + file.graph().states()->size();
+  for (const schema::Node* node : *file.graph().nodes()) {
+    if (version > 1) RT_TRY(verify_attributes(*node));
+    const std::span<const int32_t> inputs = elements_of(node->inputs());
+    for (size_t i = 1; node->op() == schema::Op::Assign && i < inputs.size(); i += 2) {
+      RT_REQUIRE(!below(inputs[i], given) && below(inputs[i], file.tensor_count()),
+                 "node '{}' assigns to what is no variable", text_of(node->name()));
+    }
+  }
+  return verify_loops(file);
 }
 
 Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
@@ -199,15 +237,14 @@ Status verify_node(const RunFrame& frame, size_t index, size_t& defined) {
   const std::span<const int32_t> inputs = elements_of(node.inputs());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const int32_t input = inputs[i];
+    if (input == -1) continue;
     const bool packed = i == 1 && op->weight_layout != nullptr && below(input, operands);
-    RT_REQUIRE(input == -1 || is_readable(file, input, defined,
-                                          packed ? op->weight_layout(file.dtype(input),
-                                                                     node.attributes()->bits())
-                                                 : schema::Layout::Dense),
+    const schema::Layout layout =
+        packed ? op->weight_layout(file.dtype(input), node.attributes()->bits())
+               : schema::Layout::Dense;
+    const bool updated = i < 8 && ((op->caches >> i) & 1) != 0;
+    RT_REQUIRE(updated ? may_update(file, inputs, i) : is_readable(file, input, defined, layout),
                "node {} cannot read its input {}", index, i);
-    const bool updated = input != -1 && i < 8 && ((op->caches >> i) & 1) != 0;
-    RT_REQUIRE(!updated || may_update(file, inputs, i), "input {} of node {} is no cache", i,
-               index);
   }
   for (const int32_t output : *node.outputs()) {
     RT_REQUIRE(below(output, file.tensor_count()) && static_cast<size_t>(output) == defined++,
@@ -257,46 +294,48 @@ Status verify_flow(const File& file) {
   for (size_t i = 0; i < file.node_count(); ++i) RT_TRY(verify_node(frame, i, defined));
   for (const schema::Port* output : *graph.outputs()) RT_TRY(verify_port(file, *output, defined));
   for (const schema::State* state : *graph.states()) {
-    RT_REQUIRE(is_readable(file, state->next(), defined, schema::Layout::Dense) &&
-                   file.dtype(state->next()) == file.dtype(state->current()) &&
-                   file.largest_shape(state->next()) == file.largest_shape(state->current()),
-               "a state has no next value");
+    RT_REQUIRE(
+        (is_cache(*state) || is_readable(file, state->next(), defined, schema::Layout::Dense)) &&
+            file.dtype(state->next()) == file.dtype(state->current()) &&
+            file.largest_shape(state->next()) == file.largest_shape(state->current()),
+        "a state has no next value");
   }
   RT_REQUIRE(defined == file.tensor_count(), "a tensor gets no value");
   return {};
 }
 
-Status verify_graph(std::span<const std::byte> bytes) {
+Status verify_graph(std::span<const std::byte> bytes, size_t index) {
   const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
-  RT_TRY(verify_structure(bytes.subspan(sizeof(header), header.graph_bytes)));
-  const File file(bytes);
+  RT_TRY(verify_structure(graph_bytes(bytes, index)));
+  const File file(bytes, index);
   RT_TRY(verify_sizes(file));
   RT_TRY(verify_operands(file, header.weights_bytes));
-  return verify_flow(file);
+  RT_TRY(verify_flow(file));
+  return ops::has_format_2() ? verify_format_2(file, header.format_version) : Status();
 }
 
 }  // namespace
 
-Status verify(std::span<const std::byte> bytes, const ModelOptions& options) {
+Status verify(std::span<const std::byte> bytes, const ModelOptions& options, bool on_threads) {
+  const StandardFloatMode mode;
   RT_TRY(verify_header(bytes));
   // This comes first so that damage is not taken for something that this librt lacks.
-  if (options.check_hash) RT_TRY(verify_hash(bytes));
-  if (const Status status = verify_graph(bytes); !status.ok()) {
-    return status.code() == Code::Unsupported ? status : damaged(status.message());
+  if (options.check_hash) RT_TRY(verify_hash(bytes, on_threads));
+  for (size_t graph = 0; graph < graph_count(bytes); ++graph) {
+    if (const Status status = verify_graph(bytes, graph); !status.ok()) {
+      return status.code() == Code::Unsupported ? status : damaged(status.message());
+    }
+    const RunFrame frame = {File(bytes, graph)};
+    RT_TRY(check_memory(frame.file.graph().arena_bytes(), options));
+    uint64_t work = 0;
+    if (options.max_work != 0) add_work(frame, 0, frame.file.node_count(), work);
+    RT_TRY(check_work(work, options));
   }
-  const RunFrame frame = {File(bytes)};
-  RT_TRY(check_memory(frame.file.graph().arena_bytes(), options));
-  uint64_t work = 0;
-  if (options.max_work != 0) add_work(frame, 0, frame.file.node_count(), work);
-  return check_work(work, options);
+  return {};
 }
 
-Status verify_hash(std::span<const std::byte> bytes) {
-  const auto& header = *reinterpret_cast<const schema::Header*>(bytes.data());
-  const auto end = static_cast<size_t>(header.weights_offset + header.weights_bytes);
-  const uint64_t hash = schema::finish_hash(
-      schema::content_hash(0, bytes.first(end).subspan(sizeof(header))), header);
-  return hash == header.content_hash ? Status() : damaged("its hash does not match");
+Status verify_hash(std::span<const std::byte> bytes, bool on_threads) {
+  return hash_matches(bytes, on_threads) ? Status() : damaged("its hash does not match");
 }
 
 }  // namespace rt

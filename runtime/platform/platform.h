@@ -17,6 +17,10 @@ void unmap_file(std::span<const std::byte> bytes);
 void* allocate(size_t bytes);
 void release(void* memory);
 
+/// Calls `job` at once on this thread and on new ones, as many as the system has CPUs for and lets
+/// start, but on `most` in all. Each call gets its own `thread` below `most`. Waits for them all.
+void run_on_threads(size_t most, void (*job)(void* shared, size_t thread), void* shared);
+
 size_t thread_pool_bytes(size_t threads);
 /// Makes a pool in `memory`, which has thread_pool_bytes() and is aligned to 64. The thread that
 /// calls parallel_for() counts as one of the `threads`.

@@ -1,20 +1,32 @@
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string_view.h>
 
 #include <cstring>
 
+#include "runtime/core/base/error.h"
+#include "runtime/files/download.h"
+#include "runtime/files/file.h"
 #include "runtime/python/binding.h"
 
 namespace rt::python {
 namespace {
 
-LoadedModel map_file(const nb::bytes& path, const ModelOptions& options) {
+LoadedModel map_file(const nb::bytes& path, ModelOptions options, std::string_view graph) {
+  options.graph = graph;
   const char* name = path.c_str();
-  return {.model = value_of(without_gil([&] { return Model::open(name, options); }))};
+  Result<Model> model = without_gil([&] { return Model::open(name, options); });
+  if (!model.ok()) {
+    if (const char* what = io::describe_failed_download(io::peek(name, io::kSniffedBytes))) {
+      check(error(Code::InvalidModel, "{} is {}", {name, what}));
+    }
+  }
+  return {.model = value_of(std::move(model))};
 }
 
 /// The copy is aligned, and cannot change after it has been verified.
-LoadedModel copy_bytes(const nb::ndarray<const uint8_t, nb::c_contig>& bytes,
-                       const ModelOptions& options) {
+LoadedModel copy_bytes(const nb::ndarray<const uint8_t, nb::c_contig>& bytes, ModelOptions options,
+                       std::string_view graph) {
+  options.graph = graph;
   using Line = LoadedModel::Line;
   auto storage = std::make_unique_for_overwrite<Line[]>(bytes.size() / sizeof(Line) + 1);
   const std::span copy(reinterpret_cast<std::byte*>(storage.get()), bytes.size());
@@ -28,12 +40,13 @@ nb::tuple port_row(const PortInfo& port) {
     dimensions.append(to_python(port.dimensions[axis]));
   }
   return nb::make_tuple(to_python(port.name), name_of(port.dtype), to_python(port.min_shape),
-                        to_python(port.max_shape), dimensions, port.scale, port.zero_point);
+                        to_python(port.max_shape), dimensions, port.scale, port.zero_point,
+                        port.calibrated_min, port.calibrated_max);
 }
 
 nb::tuple operator_row(const OperatorInfo& info) {
   return nb::make_tuple(to_python(info.type), to_python(info.name), to_python(info.precision),
-                        to_python(info.output_shape), info.multiply_adds);
+                        to_python(info.output_shape), info.multiply_adds, to_python(info.kernel));
 }
 
 template <class Row>
@@ -54,6 +67,11 @@ nb::list outputs(const LoadedModel& self) {
 nb::list operators(const LoadedModel& self) {
   return rows(self.model.operator_count(),
               [&](size_t i) { return operator_row(self.model.operator_info(i)); });
+}
+
+nb::list graphs(const LoadedModel& self) {
+  return rows(self.model.graph_count(),
+              [&](size_t i) { return to_python(self.model.graph_name(i)); });
 }
 
 nb::list labels(const LoadedModel& self) {
@@ -78,6 +96,8 @@ void bind_model(nb::module_& scope) {
       .def("inputs", inputs)
       .def("outputs", outputs)
       .def("operators", operators)
+      .def("graphs", graphs)
+      .def("graph_index", [](const LoadedModel& self) { return self.model.graph_index(); })
       .def("labels", labels)
       .def("metadata", metadata)
       .def("check_hash", check_hash)

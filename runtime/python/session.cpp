@@ -12,9 +12,14 @@
 namespace rt::python {
 namespace {
 
-Session create_session(const LoadedModel& loaded, size_t threads, std::string_view isa) {
-  return value_of(
-      without_gil([&] { return Session::create(loaded.model, {.threads = threads, .isa = isa}); }));
+Session create_session(const LoadedModel& loaded, size_t threads, std::string_view isa,
+                       bool check_ranges, bool check_finite) {
+  return value_of(without_gil([&] {
+    return Session::create(loaded.model, {.threads = threads,
+                                          .isa = isa,
+                                          .check_ranges = check_ranges,
+                                          .check_finite = check_finite});
+  }));
 }
 
 /// The bytes are elements of the input's own type.
@@ -52,6 +57,11 @@ nb::tuple copy_output(const Session& session, size_t index) {
   return nb::make_tuple(to_python(output.shape), nb::bytearray(output.data, output.bytes()));
 }
 
+LoadedModel select_graph(Session& session, std::string_view name) {
+  check(session.select(name));
+  return {.model = session.model()};
+}
+
 void set_dimension(Session& session, std::string_view name, int64_t value) {
   check(session.set_dimension(name, value));
 }
@@ -60,6 +70,7 @@ void set_dimension(Session& session, std::string_view name, int64_t value) {
 
 void bind_session(nb::module_& scope) {
   nb::class_<Session>(scope, "Session")
+      .def("select", select_graph, nb::keep_alive<0, 1>())
       .def("set_input", set_input)
       .def("set_image", set_frame)
       .def("set_dimension", set_dimension)

@@ -28,6 +28,7 @@ void add_profile(const std::vector<Cost>& operators, Json& json) {
   for (const Cost& cost : operators) {
     Json& entry = json["operators"].emplace_back(cost_json(cost));
     entry["name"] = cost.name;
+    entry["kernel"] = cost.kernel;
     entry["output_shape"] = json_of(cost.output_shape);
   }
   for (const Cost& cost : total_by_type(operators)) {
@@ -55,11 +56,12 @@ void print_profile(const std::vector<Cost>& operators) {
   for (const Cost& cost : operators) total_ms += cost.ms;
 
   print_heading("#");
-  std::printf("  %-22s %s\n", "output", "name");
+  std::printf("  %-17s %-22s %s\n", "kernel", "output", "name");
   for (size_t i = 0; i < operators.size(); ++i) {
     const Cost& cost = operators[i];
     print_cost(i, cost, total_ms);
-    std::printf("  %-22s %s\n", describe(cost.output_shape).c_str(), printable(cost.name).c_str());
+    std::printf("  %-17s %-22s %s\n", printable(cost.kernel).c_str(),
+                describe(cost.output_shape).c_str(), printable(cost.name).c_str());
   }
   std::printf("\n");
   print_heading("count");

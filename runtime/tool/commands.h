@@ -15,12 +15,14 @@ ModelOptions default_limits();
 
 struct Options {
   std::string model;
+  std::string graph;
   ModelOptions limits = default_limits();
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   std::string output_dir;
   size_t threads = 1;
   std::string isa;
+  bool skip_range_check = false, skip_finite_check = false;
   /// Zero means as many as fit in about a second.
   size_t runs = 0;
   bool stream = false;

@@ -5,7 +5,7 @@
 
 #include "rt/model.h"
 #include "rt/tensor.h"
-#include "runtime/io/printable.h"
+#include "runtime/files/printable.h"
 
 namespace rt::tool {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/text_file.h"
+#include "runtime/files/text_file.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
@@ -73,8 +73,7 @@ void generate(const Options& options) {
   const MemoryMeter memory;
   const Stopwatch loading;
   const Model model = open_model(options);
-  Generator generator =
-      value_of(Generator::create(model, {.threads = options.threads, .isa = options.isa}));
+  Generator generator = value_of(Generator::create(model, session_options(options)));
   const double load_ms = loading.ms();
   GenerateOptions settings = options.generation;
   if (!options.json) settings.on_text = print_piece;

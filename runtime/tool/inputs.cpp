@@ -1,6 +1,7 @@
 #include "runtime/tool/inputs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
@@ -10,9 +11,10 @@
 #include <vector>
 
 #include "rt/image.h"
-#include "runtime/image/preprocessing.h"
-#include "runtime/io/npy.h"
-#include "runtime/photo/photo.h"
+#include "runtime/files/npy.h"
+#include "runtime/files/photo/photo.h"
+#include "runtime/tasks/image/preprocessing.h"
+#include "runtime/tool/arrays.h"
 #include "runtime/tool/describe.h"
 #include "runtime/tool/load.h"
 
@@ -44,13 +46,19 @@ void fill(std::span<std::byte> bytes, Generate generate) {
   }
 }
 
-/// Floats are positive, which suits roots and logarithms. Bytes are taken for samples, and the
-/// wider integers for indices, masks or lengths, which all get the value `integer`.
-void fill_input(DType dtype, std::span<std::byte> bytes, uint8_t integer) {
+/// Floats lie in the calibrated range, or else are positive, which suits roots and logarithms.
+/// Bytes are taken for samples, and the wider integers for indices, masks or lengths, which all get
+/// the value `integer`.
+void fill_input(const PortInfo& port, std::span<std::byte> bytes, uint8_t integer) {
+  const DType dtype = port.dtype;
+  const bool calibrated = port.calibrated_min < port.calibrated_max;
+  const float low = calibrated ? port.calibrated_min : 0,
+              high = calibrated ? port.calibrated_max : 1;
   std::minstd_rand random;
   const auto byte = [&] { return static_cast<uint8_t>(random() >> 8); };
   switch (dtype) {
-    case DType::Float32: return fill(bytes, [&] { return (byte() + 1) / 256.0F; });
+    case DType::Float32:
+      return fill(bytes, [&] { return std::lerp(low, high, (byte() + 1) / 256.0F); });
     case DType::Float64: return fill(bytes, [&] { return (byte() + 1) / 256.0; });
     case DType::Float16: return fill(bytes, [&]() -> uint16_t { return 0x3800 + byte(); });
     case DType::BFloat16: return fill(bytes, [&]() -> uint16_t { return 0x3E80 + byte(); });
@@ -120,7 +128,8 @@ void read_inputs(const Model& model, std::span<const std::string> arguments, Ses
     if (io::is_photo(files[i])) {
       set_photo(model, session, i, files[i]);
     } else {
-      set_input(model, session, i, io::read_npy(files[i]).view(), "'" + files[i] + "'");
+      set_input(model, session, i, read_array_for(model.input(i), files[i]).view(),
+                "'" + files[i] + "'");
     }
   }
 }
@@ -131,7 +140,8 @@ void stream_inputs(const Model& model, std::span<const std::string> arguments, S
   if (files.empty()) refuse(model, "--stream needs an input");
   std::vector<io::Array> arrays;
   for (const std::string& file : files) {
-    const Shape& shape = arrays.emplace_back(io::read_npy(file)).shape;
+    const Shape& shape =
+        arrays.emplace_back(read_array_for(model.input(arrays.size()), file)).shape;
     if (shape.rank() == 0 || shape[0] == 0 || shape[0] != arrays[0].shape[0]) {
       refuse(model, "'" + file + "' has the shape " + describe(shape) +
                         ", but with --stream the first axis of every file counts the frames, of "
@@ -159,7 +169,7 @@ void make_up_inputs(const Model& model, Session& session) {
   for (const uint8_t integer : {1, 0}) {
     for (size_t i = 0; i < model.input_count(); ++i) {
       const PortInfo port = model.input(i);
-      fill_input(port.dtype, value_of(session.resize_input(i, port.max_shape)), integer);
+      fill_input(port, value_of(session.resize_input(i, port.max_shape)), integer);
     }
     status = session.run();
     if (status.ok()) return;

@@ -15,7 +15,7 @@ namespace rt::tool {
 /// order, to the inputs that no argument names.
 std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments);
 
-/// Sets every input from such arguments. A file is an .npy, a JPEG or a PNG.
+/// Sets every input from such arguments. A file is an .npy or a photo.
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session);
 
 /// The same for files that have an extra first axis, all of one length. Sets the inputs to each

@@ -9,6 +9,10 @@
 namespace rt::tool {
 namespace {
 
+bool is_calibrated(const PortInfo& port) {
+  return port.calibrated_min != 0 || port.calibrated_max != 0;
+}
+
 Json port_json(const PortInfo& port) {
   Json json = {{"name", port.name},
                {"dtype", name_of(port.dtype)},
@@ -23,6 +27,7 @@ Json port_json(const PortInfo& port) {
     json["scale"] = port.scale;
     json["zero_point"] = port.zero_point;
   }
+  if (is_calibrated(port)) json["calibrated_range"] = {port.calibrated_min, port.calibrated_max};
   return json;
 }
 
@@ -35,10 +40,14 @@ Json model_json(const Model& model) {
     operators.push_back({{"type", info.type},
                          {"name", info.name},
                          {"precision", info.precision},
+                         {"kernel", info.kernel},
                          {"output_shape", json_of(info.output_shape)},
                          {"multiply_adds", info.multiply_adds}});
   }
-  return {{"file_bytes", model.bytes().size()},
+  Json graphs = Json::array();
+  for (size_t i = 0; i < model.graph_count(); ++i) graphs.push_back(model.graph_name(i));
+  return {{"graphs", graphs},
+          {"file_bytes", model.bytes().size()},
           {"arena_bytes", model.arena_bytes()},
           {"arena_lower_bound_bytes", model.arena_lower_bound_bytes()},
           {"work", model.work()},
@@ -50,23 +59,30 @@ Json model_json(const Model& model) {
 void print_port(const char* role, const PortInfo& port) {
   std::printf("%-8s%s", role, describe(port).c_str());
   if (port.scale != 0) std::printf(", scale %g, zero point %d", port.scale, port.zero_point);
+  if (is_calibrated(port)) {
+    std::printf(", calibrated on %.4g to %.4g", port.calibrated_min, port.calibrated_max);
+  }
   std::printf("\n");
 }
 
 void print_model(const Model& model) {
-  std::printf("%4s  %-18s %-9s %-22s %9s  %s\n", "#", "type", "precision", "largest output", "MMAC",
-              "name");
+  std::printf("%4s  %-18s %-9s %-17s %-22s %9s  %s\n", "#", "type", "precision", "kernel",
+              "largest output", "MMAC", "name");
   double total = 0, int8 = 0, cached_attention = 0;
   for (size_t i = 0; i < model.operator_count(); ++i) {
     const OperatorInfo info = model.operator_info(i);
     const double millions = static_cast<double>(info.multiply_adds) / 1e6;
     (model.context() != 0 && info.type == "Attention" ? cached_attention : total) += millions;
     if (info.precision == "int8") int8 += millions;
-    std::printf("%4zu  %-18s %-9s %-22s %9.2f  %s\n", i, printable(info.type).c_str(),
-                printable(info.precision).c_str(), describe(info.output_shape).c_str(), millions,
-                printable(info.name).c_str());
+    std::printf("%4zu  %-18s %-9s %-17s %-22s %9.2f  %s\n", i, printable(info.type).c_str(),
+                printable(info.precision).c_str(), printable(info.kernel).c_str(),
+                describe(info.output_shape).c_str(), millions, printable(info.name).c_str());
   }
   std::printf("\n");
+  for (size_t i = 0; model.graph_count() > 1 && i < model.graph_count(); ++i) {
+    std::printf("graph   %s%s\n", printable(model.graph_name(i)).c_str(),
+                i == model.graph_index() ? " (shown here)" : "");
+  }
   for (size_t i = 0; i < model.input_count(); ++i) print_port("input", model.input(i));
   for (size_t i = 0; i < model.output_count(); ++i) print_port("output", model.output(i));
   std::printf("file    %zu bytes\n", model.bytes().size());
@@ -83,9 +99,11 @@ void print_model(const Model& model) {
 
 }  // namespace
 
-// It runs nothing, so no limit applies.
+// It runs nothing, so no limit applies, and no weight is read.
 void inspect(const Options& options) {
-  const Model model = value_of(Model::open(options.model.c_str()));
+  Options unchecked = options;
+  unchecked.limits = {.check_hash = false};
+  const Model model = open_model(unchecked);
   if (options.json) {
     print_json(model_json(model));
   } else {

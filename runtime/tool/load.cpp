@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "runtime/files/download.h"
+
 namespace rt::tool {
 
 void check(const Status& status) {
@@ -19,11 +21,21 @@ ModelOptions default_limits() {
 }
 
 Model open_model(const Options& options) {
-  return value_of(Model::open(options.model.c_str(), options.limits));
+  io::refuse_failed_download(options.model);
+  ModelOptions chosen = options.limits;
+  chosen.graph = options.graph;
+  return value_of(Model::open(options.model.c_str(), chosen));
+}
+
+SessionOptions session_options(const Options& options) {
+  return {.threads = options.threads,
+          .isa = options.isa,
+          .check_ranges = !options.skip_range_check,
+          .check_finite = !options.skip_finite_check};
 }
 
 Session create_session(const Model& model, const Options& options) {
-  return value_of(Session::create(model, {.threads = options.threads, .isa = options.isa}));
+  return value_of(Session::create(model, session_options(options)));
 }
 
 }  // namespace rt::tool

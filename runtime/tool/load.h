@@ -19,6 +19,7 @@ T value_of(Result<T> result) {
 }
 
 Model open_model(const Options& options);
+SessionOptions session_options(const Options& options);
 Session create_session(const Model& model, const Options& options);
 
 }  // namespace rt::tool

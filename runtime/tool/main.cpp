@@ -10,7 +10,7 @@
 #include <string>
 
 #include "rt/version.h"
-#include "runtime/io/printable.h"
+#include "runtime/files/printable.h"
 #include "runtime/tool/commands.h"
 
 namespace rt::tool {
@@ -27,6 +27,10 @@ CLI::App& add_command(CLI::App& app, Options& options, Command command, const ch
   parser.add_option("model", options.model, "A file made by convert")
       ->type_name("MODEL.rtm")
       ->required();
+  parser
+      .add_option("--graph,--signature", options.graph,
+                  "Of a file with several (default: the first)")
+      ->type_name("NAME");
   parser.footer("Example:\n  " + example);
   parser.callback([&options, command] { command(options); });
   return parser;
@@ -67,13 +71,25 @@ void add_compute_options(CLI::App& parser, Options& options) {
       "Refuse a run of more steps, as `rt verify` counts them; 0 for no limit (default: 10T)");
 }
 
+/// For the commands that run a model.
+void add_run_options(CLI::App& parser, Options& options) {
+  add_compute_options(parser, options);
+  parser.add_flag_callback(
+      "--skip-hash", [&options] { options.limits.check_hash = false; },
+      "Do not check the file for changed bytes");
+  parser.add_flag("--skip-finite-check", options.skip_finite_check,
+                  "Quantize NaN as 0 and infinity as the end of the range, instead of failing");
+}
+
 void add_session_options(CLI::App& parser, Options& options) {
   parser
       .add_option("-i,--input", options.inputs,
-                  "An .npy, JPEG or PNG for each input; unnamed ones go in order")
+                  "An .npy, JPEG, PNG, BMP, WebP or TIFF for each input; unnamed ones go in order")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
-  add_compute_options(parser, options);
+  add_run_options(parser, options);
+  parser.add_flag("--skip-range-check", options.skip_range_check,
+                  "Clip an input that is far outside its calibrated range, instead of failing");
 }
 
 void add_generate_options(CLI::App& parser, Options& options) {
@@ -106,7 +122,7 @@ void add_generate_options(CLI::App& parser, Options& options) {
   add_number("--top-p", sampler.top_p, 0, 1,
              "Draw from the likeliest that add up to this probability (default: 1)");
   add_number("--seed", sampler.seed, 0, 0x1p64, "The same seed gives the same text (default: 0)");
-  add_compute_options(parser, options);
+  add_run_options(parser, options);
   parser.add_flag("--json", options.json, "Print JSON, with the speeds");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "runtime/tool/arrays.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"
 
@@ -13,7 +14,7 @@ Pass::Pass(const Model& model, Session& session, std::span<const std::string> ar
   const PortInfo port = model.input(0);
   if (model.context() > 0 && model.input_count() == 1 && port.max_shape.rank() == 2 &&
       port.min_shape[1] == 1 && port.max_shape[1] >= 1) {
-    io::Array ids = io::read_npy(assign_files(model, arguments)[0]);
+    io::Array ids = read_array_for(port, assign_files(model, arguments)[0]);
     if (ids.shape.rank() == 2 && ids.shape[0] == 1 && ids.shape[1] > port.max_shape[1]) {
       prompt_ = std::move(ids);
     }

@@ -6,7 +6,7 @@
 
 #include "rt/model.h"
 #include "rt/session.h"
-#include "runtime/io/npy.h"
+#include "runtime/files/npy.h"
 
 namespace rt::tool {
 

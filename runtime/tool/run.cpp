@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/file.h"
-#include "runtime/io/npy.h"
-#include "runtime/photo/photo.h"
+#include "runtime/files/file.h"
+#include "runtime/files/npy.h"
+#include "runtime/files/photo/photo.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"

@@ -31,6 +31,7 @@ class Profiler final : public Observer {
   void after(const OperatorEvent& event) override {
     samples_[event.index].back() += stopwatch_.ms();
     events_[event.index].output = event.output;
+    events_[event.index].kernel = event.kernel;
     events_[event.index].multiply_adds += event.multiply_adds;
   }
 
@@ -39,6 +40,7 @@ class Profiler final : public Observer {
     return {.type = std::string(info.type),
             .precision = std::string(info.precision),
             .name = std::string(info.name),
+            .kernel = std::string(events_[index].kernel),
             .output_shape = events_[index].output.shape,
             .ms = median(samples_[index]),
             .multiply_adds = static_cast<double>(events_[index].multiply_adds)};

@@ -36,7 +36,7 @@ Timing time_runs(const Pass& pass, size_t runs);
 struct Cost {
   std::string type, precision;
   /// The operator's own; for a type, empty.
-  std::string name;
+  std::string name, kernel;
   Shape output_shape;
   size_t count = 1;
   double ms = 0;

@@ -1,7 +1,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "runtime/io/printable.h"
+#include "runtime/files/printable.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
@@ -9,11 +9,8 @@
 namespace rt::tool {
 
 void verify(const Options& options) {
-  ModelOptions limits = options.limits;
-  limits.check_hash = true;
-  const Model model = value_of(Model::open(options.model.c_str(), limits));
-  const size_t memory =
-      value_of(Session::memory_bytes(model, {.threads = options.threads, .isa = options.isa}));
+  const Model model = open_model(options);
+  const size_t memory = value_of(Session::memory_bytes(model, session_options(options)));
   if (options.json) {
     print_json({{"memory_bytes", memory}, {"work", model.work()}});
   } else {

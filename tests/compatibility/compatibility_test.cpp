@@ -1,4 +1,4 @@
-// Files of format version 1 must give the same bytes for good. See README.md beside this.
+// The files of each format version must give the same bytes for good. See README.md beside this.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -14,28 +14,32 @@ namespace rt::test {
 namespace {
 
 std::filesystem::path path_of(const std::string& name) {
-  return std::filesystem::path(RT_VERSION_1_FILES) / name;
+  return std::filesystem::path(RT_VERSION_1_FILES).parent_path() / name;
 }
 
 /// Each recording, with the FNV-1a hash of its model followed by its runs. Only add to this.
 std::map<std::string, uint64_t> recordings() {
   return {
-      {"classifier", 0x30cd08b3417565f8}, {"decoder", 0x83621fd18b35c7ee},
-      {"functions", 0x04eb12e914963b9f},  {"operators", 0xbc484b141873c612},
-      {"shapes", 0x3ef9bca414547a4b},
+      {"v1/classifier", 0x30cd08b3417565f8}, {"v1/decoder", 0x83621fd18b35c7ee},
+      {"v1/functions", 0x04eb12e914963b9f},  {"v1/operators", 0xbc484b141873c612},
+      {"v1/shapes", 0x3ef9bca414547a4b},     {"v2/branch", 0x3e2a2b1cd56a7132},
+      {"v2/graphs", 0x4f9773eb67d72c37},     {"v2/loop", 0x40f026e41787d92c},
   };
 }
 
 TEST_CASE("the files are as they were committed") {
   std::map<std::string, uint64_t> found;
-  for (const auto& entry : std::filesystem::directory_iterator(RT_VERSION_1_FILES)) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const char* name : {"model.rtm", "runs.npy"}) {
-      for (const std::byte byte : io::read_file(entry.path() / name)) {
-        hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  for (uint32_t version = 1; version <= schema::kFormatVersion; ++version) {
+    const std::string folder = "v" + std::to_string(version);
+    for (const auto& entry : std::filesystem::directory_iterator(path_of(folder))) {
+      uint64_t hash = 0xcbf29ce484222325;
+      for (const char* name : {"model.rtm", "runs.npy"}) {
+        for (const std::byte byte : io::read_file(entry.path() / name)) {
+          hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+        }
       }
+      found[folder + "/" + entry.path().filename().string()] = hash;
     }
-    found[entry.path().filename().string()] = hash;
   }
   CHECK_MESSAGE(found.size() == recordings().size(), "list each folder in recordings()");
   for (const auto& entry : recordings()) {
@@ -60,12 +64,14 @@ TEST_CASE("their content hashes hold, and show a changed weight") {
     CHECK(Recording(path_of(entry.first)).model().check_hash().ok());
   }
 
-  const std::vector<std::byte> file = io::read_file(path_of("classifier") / "model.rtm");
+  const std::vector<std::byte> file = io::read_file(path_of("v1/classifier") / "model.rtm");
   alignas(16) std::array<std::byte, 8192> copy = {};
   REQUIRE(file.size() <= copy.size());
   std::ranges::copy(file, copy.begin());
   copy[file.size() - 1] ^= std::byte{1};
-  const Result<Model> damaged = Model::view(std::span(copy).first(file.size()));
+  CHECK(Model::view(std::span(copy).first(file.size())).status().code() == Code::InvalidModel);
+  const Result<Model> damaged =
+      Model::view(std::span(copy).first(file.size()), {.check_hash = false});
   REQUIRE(damaged.ok());
   CHECK_FALSE(damaged->check_hash().ok());
 }
@@ -117,25 +123,41 @@ TEST_CASE("they have every operator, type, layout, function, reduction and cell"
 }
 
 TEST_CASE("ports, dimensions and the cache are described as they were") {
-  const Recording shapes(path_of("shapes"));
+  const Recording shapes(path_of("v1/shapes"));
   const PortInfo x = shapes.model().input(0);
   CHECK(x.name == "x");
   CHECK(x.min_shape == Shape{0, 1});
   CHECK(x.max_shape == Shape{4, 9});
   CHECK(x.dimensions[1] == "columns");
 
-  const Recording decoder(path_of("decoder"));
+  const Recording decoder(path_of("v1/decoder"));
   CHECK(decoder.model().context() == 48);
   Result<Session> session = Session::create(decoder.model());
   REQUIRE(session.ok());
   REQUIRE(session->set_dimension("logit_rows", 1).ok());
+  REQUIRE(session->resize_input(0, decoder.model().input(0).max_shape).ok());
   REQUIRE(session->run().ok());
   CHECK(session->position() == 24);
   CHECK(session->output(0).shape == Shape{1, 1, 8});
 }
 
+TEST_CASE("the graphs of a file keep their names, and the state that they share") {
+  // "add" adds its input to a variable that starts as 1, 2, 3. "scale" multiplies its input by
+  // that.
+  const Recording recording(path_of("v2/graphs"));
+  Result<Session> session = Session::create(recording.model());
+  REQUIRE(session.ok());
+  const float tens[] = {10, 10, 10};
+  for (const char* name : {"add", "scale"}) {
+    REQUIRE(session->select(name).ok());
+    REQUIRE(session->set_input(0, {DType::Float32, {3}, tens}).ok());
+    REQUIRE(session->run().ok());
+  }
+  CHECK(std::ranges::equal(session->output(0).as<float>(), std::array{110.0F, 120.0F, 130.0F}));
+}
+
 TEST_CASE("labels and the preprocessing of images mean what they did") {
-  const Recording recording(path_of("classifier"));
+  const Recording recording(path_of("v1/classifier"));
   const Model& model = recording.model();
   CHECK(model.label_count() == 3);
   CHECK(model.label(0) == "tea");

@@ -11,8 +11,8 @@
 #include <string>
 
 #include "converter/frontends/zip_archive.h"
-#include "converter/quantize/samples.h"
-#include "runtime/io/npy.h"
+#include "converter/samples/check_samples.h"
+#include "runtime/files/npy.h"
 
 namespace {
 
@@ -61,6 +61,7 @@ void calibrate(const fs::path& path, Cut cut, DType dtype) {
   Graph graph;
   add_inputs(path, cut, dtype, graph);
   const std::unique_ptr<Samples> samples = open_samples(path, graph, nullptr);
+  check_samples(*samples, graph);
   size_t count = 0;
   samples->for_each([&](const Sample& /*sample*/) { ++count; });
   if (count != samples->size()) std::abort();

@@ -22,7 +22,9 @@ constexpr converter::Limits kLowLimits = {.nodes = 5000,
                                           .nesting = 16,
                                           .constant_bytes = 8 << 20,
                                           .folding_steps = 4 << 20,
-                                          .per_stored_byte = 4};
+                                          .per_stored_byte = 4,
+                                          .trial_bytes = 2 << 20,
+                                          .trial_work = 1 << 16};
 constexpr size_t kLargestFile = 16 << 20;
 constexpr size_t kLargestSession = 2 << 20;
 constexpr uint64_t kMostWork = 2 << 20;
@@ -80,18 +82,22 @@ void run_if_small(const Model& model) {
   if (!memory.ok() || *memory > kLargestSession) return;
   Result<Session> session = Session::create(model);
   if (!session.ok()) fault("a converted model gets no session", session.status().message());
+  for (size_t i = 0; i < model.input_count(); ++i) {
+    const Status status = session->resize_input(i, model.input(i).max_shape).status();
+    if (!status.ok()) fault("a converted model refuses its largest input", status.message());
+  }
   // Zeros may well be no input for it, as when it divides by them.
   static_cast<void>(session->run());
 }
 
 void convert_and_run(const fs::path& path, const converter::Options& options) {
   const converter::Conversion conversion = converter::convert(path, options);
-  const converter::ModelFile file(*conversion.graph);
+  const converter::ModelFile file(conversion.graphs());
   if (file.outline().size() > kLargestFile) return;
   const std::vector<std::byte> bytes = file.bytes();
   const Result<Model> model = Model::view(bytes);
   if (!model.ok()) fault("a converted model does not load", model.status().message());
-  converter::report::summary(*model, conversion.outcome);
+  converter::report::summary(*model, conversion);
   run_if_small(*model);
 }
 
@@ -120,7 +126,7 @@ bool convert_file(const fs::path& model, converter::Options options) {
     } catch (const converter::Error& refusal) {
       if (!add_bounds(refusal.what(), options.inputs)) break;
     } catch (const std::exception& error) {
-      // runtime/io refuses with this very type. Its subclasses come from libraries.
+      // runtime/files refuses with this very type. Its subclasses come from libraries.
       if (typeid(error) != typeid(std::runtime_error)) fault(typeid(error).name(), error.what());
       break;
     }

@@ -18,7 +18,7 @@ class Mutator {
 
   void mutate() {
     switch (below(12)) {
-      case 0: parts_.header.reserved[0] = random_(); break;
+      case 0: parts_.header.reserved = random_(); break;
       case 1:
       case 2:
       case 3: rescale_sizes(); break;
@@ -209,7 +209,7 @@ class Mutator {
 
 Bytes mutate_model(std::span<const std::byte> file, unsigned seed) {
   Bytes copy(file.begin(), file.end());
-  if (seed % 8 == 0 || !Model::view(copy).ok()) return {};
+  if (seed % 8 == 0 || !Model::view(copy, {.check_hash = false}).ok()) return {};
   ModelParts parts(std::move(copy));
   Mutator mutator(parts, seed);
   do {

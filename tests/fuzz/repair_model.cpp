@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "runtime/core/dimensions.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 #include "tests/fuzz/mutate_model.h"
 
 namespace rt::test {

@@ -17,8 +17,10 @@
 namespace rt::test {
 namespace {
 
-/// A run within these is short, so a timeout shows work that the runtime did not count.
-constexpr ModelOptions kLimits = {.max_memory_bytes = 4 << 20, .max_work = 3'000'000};
+/// A run within these is short, so a timeout shows work that the runtime did not count. The hash
+/// would stop nearly every file, and anyone can forge it.
+constexpr ModelOptions kLimits = {
+    .check_hash = false, .max_memory_bytes = 4 << 20, .max_work = 3'000'000};
 
 /// Splits the work as threads would, and stays repeatable.
 class TurnTakingPool final : public ThreadPool {
@@ -131,7 +133,7 @@ void choose_inputs(const Model& model, Session& session, std::minstd_rand& rando
 void use(const Model& model) {
   describe(model);
   const auto& header = *reinterpret_cast<const schema::Header*>(model.bytes().data());
-  std::minstd_rand random(static_cast<uint32_t>(header.reserved[0]));
+  std::minstd_rand random(static_cast<uint32_t>(header.reserved));
   const kernels::KernelSet& set = kernels::kernel_sets()[random() % kernels::kernel_sets().size()];
   TurnTakingPool pool(1 + random() % 3);
   SessionOptions options = {.thread_pool = &pool, .isa = set.supported() ? set.name : ""};

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "rt/generate.h"
-#include "runtime/io/text_file.h"
-#include "runtime/text/unicode.h"
+#include "runtime/files/text_file.h"
+#include "runtime/tasks/text/unicode.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);

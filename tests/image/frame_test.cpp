@@ -1,6 +1,7 @@
 // The reference is the definition in double precision. tests/python compares with Pillow.
 #include <doctest/doctest.h>
 
+#include <cfenv>
 #include <cmath>
 #include <random>
 #include <string>
@@ -166,6 +167,19 @@ TEST_CASE("a frame or a canvas that cannot be is refused") {
   CHECK(says({bytes, 2, 2}, {bytes, 1, 1, 4}, "1 or 3 channels"));
   CHECK(rt_resize_frame(nullptr, nullptr, RT_FIT_CROP, 0, nullptr, nullptr) == RT_INVALID_ARGUMENT);
 }
+
+#if defined(__GLIBC__)
+TEST_CASE("resizing sets off no trap that the app has enabled") {
+  const std::vector<uint8_t> grey(7 * 11 * 3, 90);
+  std::vector<uint8_t> pixels(3 * 3 * 3);
+  std::feclearexcept(FE_ALL_EXCEPT);
+  feenableexcept(FE_ALL_EXCEPT);
+  const bool resized = resize_frame({grey.data(), 7, 11}, {pixels.data(), 3, 3}, Fit::Stretch).ok();
+  fedisableexcept(FE_ALL_EXCEPT);
+  CHECK(resized);
+  CHECK(pixels == std::vector<uint8_t>(pixels.size(), 90));
+}
+#endif
 
 }  // namespace
 }  // namespace rt

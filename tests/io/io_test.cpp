@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -8,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/file.h"
-#include "runtime/io/npy.h"
+#include "runtime/files/file.h"
+#include "runtime/files/npy.h"
 
 namespace rt::io {
 namespace {
@@ -135,6 +136,14 @@ TEST_CASE("an output file replaces the old one whole or not at all") {
   }
   CHECK(text_of(read_file(path)) == "old");
   CHECK(folder.entries() == 1);
+}
+
+TEST_CASE("a new output file has the permissions that the umask leaves") {
+  const Folder folder;
+  const mode_t usual = ::umask(027);
+  save(folder.path / "file", "new");
+  ::umask(usual);
+  CHECK(fs::status(folder.path / "file").permissions() == fs::perms{0640});
 }
 
 TEST_CASE("an output file keeps a link and the permissions") {

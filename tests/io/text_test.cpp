@@ -3,8 +3,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "runtime/io/download.h"
-#include "runtime/io/text_file.h"
+#include "runtime/files/download.h"
+#include "runtime/files/printable.h"
+#include "runtime/files/text_file.h"
 
 namespace rt::io {
 namespace {
@@ -27,6 +28,11 @@ TEST_CASE("other encodings, and half a character, are refused by line") {
   }
 }
 
+TEST_CASE("a name is made fit to show") {
+  CHECK(printable("é\n\x1B[0m\xFF😀\xE2\x82") == "é??[0m?😀?");
+  CHECK(printable_lines("a\nb\rc") == "a\nb?c");
+}
+
 TEST_CASE("a failed download is named") {
   const std::pair<const char*, const char*> cases[] = {
       {"version https://git-lfs.github.com/spec/v1\r\noid sha256:00", "Git LFS pointer"},
@@ -38,14 +44,14 @@ TEST_CASE("a failed download is named") {
       {"Found. Redirecting to /elsewhere", "curl -L"},
   };
   for (const auto& entry : cases) {
-    CHECK_THROWS_WITH(refuse_stand_in(entry.first, "x"), Contains(entry.second));
+    CHECK_THROWS_WITH(refuse_failed_download(entry.first, "x"), Contains(entry.second));
   }
 }
 
 TEST_CASE("other text, and weights that start like a page, are left alone") {
   for (const std::string& start : {""s, "<unk>\n"s, "<htm"s, "error\nok\n"s, "{{ bos_token }}"s,
                                    R"({"version": "1.0"})"s, "<!--\x01\0"s}) {
-    CHECK_NOTHROW(refuse_stand_in(start, "x"));
+    CHECK_NOTHROW(refuse_failed_download(start, "x"));
   }
 }
 

@@ -1,4 +1,4 @@
-// Every kernel set against a plain loop over the formula of runtime/ops/blocks.h, bit for bit.
+// Every kernel set against a plain loop over the formula of runtime/core/ops/blocks.h, bit for bit.
 #include "kernels/drivers/block_product.h"
 
 #include <doctest/doctest.h>

@@ -329,7 +329,8 @@ TEST_CASE("dynamic quantization follows ONNX in each row") {
         low = std::fmin(low, values[i]);
         high = std::fmax(high, values[i]);
       }
-      const float scale = high == low ? 1 : (high - low) / 255;
+      const float step = high == low ? 1 : (high - low) / 255;
+      const float scale = kind == 4 ? kNan : step;
       const uint8_t zero_point = quantized(-low / scale, 0);
       expected_scales.push_back(scale);
       expected_zero_points.push_back(zero_point);
@@ -356,17 +357,17 @@ TEST_CASE("dynamic quantization by the inverse takes NaN and ranges of any size"
   for (const size_t count : test_lengths()) {
     std::vector<float> values;
     std::vector<uint8_t> expected;
-    for (const float size : {1.0F, 1e-30F, 1e38F, 3.4e38F, 50.0F}) {
+    for (const float size : {1.0F, 1e-30F, 1e38F, 3.4e38F, 2.0F, 50.0F}) {
       std::vector<float> row = random.reals(count);
       for (float& value : row) value *= size;
-      if (count > 2) row[count / 2] = kNan;
+      if (size == 2) row[count / 2] = kNan;
       float low = 0;
       float high = 0;
       for (const float value : row) {
         low = std::fmin(low, value);
         high = std::fmax(high, value);
       }
-      const float scale = (high - low) / 255;
+      const float scale = size == 2 ? kNan : (high - low) / 255;
       for (const float value : row) {
         expected.push_back(quantized(value * (1 / scale), quantized(-low / scale, 0)));
       }

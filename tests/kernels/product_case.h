@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <list>
+#include <string>
 #include <vector>
 
 #include "kernels/drivers/product.h"
@@ -41,6 +42,11 @@ struct ProductCase {
   size_t depth() const { return product.taps() * product.window.channels / product.groups; }
   size_t results() const { return product.rows() * product.output.channels; }
 
+  /// The name of the route that a convolution takes with none of the optional operands.
+  std::string route(const kernels::KernelSet& set) const {
+    return kernels::choose_convolution(set, product).name;
+  }
+
   /// Gives the bytes of the result. Every array ends at a guard page, and the threads take turns.
   std::vector<uint8_t> run(const kernels::KernelSet& set, size_t threads = 1) const {
     std::list<Guarded<uint8_t>> memory;
@@ -67,8 +73,9 @@ struct ProductCase {
     uint8_t* result = over_residual ? residual : memory.emplace_back(bytes).data();
     p.output.result = result;
 
-    const auto stride = static_cast<size_t>(depthwise ? convolve_depthwise_scratch(set, p)
-                                                      : convolve_scratch(set, p));
+    const kernels::Route route =
+        (depthwise ? kernels::choose_depthwise : kernels::choose_convolution)(set, p);
+    const auto stride = static_cast<size_t>(route.scratch_bytes);
     const GuardedBytes scratch(threads * stride);
     const kernels::Context context{
         .kernels = &set,
@@ -80,7 +87,7 @@ struct ProductCase {
         .pool = &threads,
         .scratch = scratch.data(),
         .scratch_stride = stride};
-    (depthwise ? kernels::convolve_depthwise : kernels::convolve)(context, p);
+    route.run(context, p);
     return {result, result + bytes};
   }
 

@@ -1,4 +1,5 @@
-// Every kernel set against a plain loop over the formula of runtime/ops/product.h, bit for bit.
+// Every kernel set against a plain loop over the formula of runtime/core/ops/product.h, bit for
+// bit.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/drivers/winograd.h"
+#include "kernels/drivers/im2col.h"
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/vector_kernels.h"
@@ -306,7 +307,7 @@ TEST_CASE("products that a microkernel finishes to bytes follow the formula") {
     const size_t groups = trial % 5 == 0 ? 2 : 1;
     const size_t depth = trial % 30 < 4 ? random.integer(500, 1700) : random.integer(0, 70);
     const size_t rows = trial % 30 > 25 ? random.integer(60, 140) : random.integer(1, 13);
-    const size_t columns = trial % 3 == 0 ? random.integer(1, 50) : 8 * random.integer(1, 9);
+    const size_t columns = trial % 3 == 0 ? random.integer(1, 50) : 8 * random.integer(1, 19);
     ProductCase c = random_product(random, true, {.batch = rows, .channels = groups * depth},
                                    groups * columns, groups);
     impose_headroom(c, std::array{0, 4, 8, 16}[trial % 4]);
@@ -353,24 +354,116 @@ TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are
   }
 }
 
+#if defined(__x86_64__)
+/// Runs each variant of each set in Winograd's form, whatever the CPU and the costs.
+void check_winograd(const ProductCase& c) {
+  const std::vector<uint8_t> expected = expected_result(c);
+  for (KernelSet set : runnable_sets()) {
+    IntegerKernels integer = *set.integer;
+    set.integer = &integer;
+    for (const WinogradKernels* next = integer.winograd; next != nullptr; next = next->variant) {
+      INFO(std::string(set.name), " with ", c.product.window.channels, " channels and ",
+           c.product.rows(), " pixels");
+      WinogradKernels winograd = *next;
+      winograd.costs = {.direct = {1, 1, 1, 1}};
+      winograd.variant = nullptr;
+      integer.winograd = &winograd;
+      REQUIRE(c.route(set) == "winograd");
+      CHECK((c.run(set, 3) == expected));
+    }
+  }
+}
+
 TEST_CASE("Winograd's form is exact on every set that has it, even where it does not pay") {
   Random random;
   for (const size_t channels : {16, 17, 22, 48, 63, 131, 144}) {
     const Window window{2, window_axis(6, 3, 1, 1, 1, 0), window_axis(75, 3, 1, 1, 2, 1), channels};
     ProductCase c = random_product(random, true, window, 41);
     impose_headroom(c, 16);
-    const std::vector<uint8_t> expected = expected_result(c);
-    for (KernelSet set : runnable_sets()) {
-      if (set.integer->winograd == nullptr) continue;
-      INFO(std::string(set.name), " with ", channels, " channels");
-      WinogradKernels winograd = *set.integer->winograd;
-      winograd.costs = {.direct = {1, 1, 1, 1}};
-      IntegerKernels integer = *set.integer;
-      integer.winograd = &winograd;
-      set.integer = &integer;
-      REQUIRE(winograd_pays(set, c.product));
-      CHECK((c.run(set, 3) == expected));
+    check_winograd(c);
+  }
+}
+
+TEST_CASE("Winograd's form takes any number of tiles, within the scratch of a larger image") {
+  Random random;
+  for (int tiles = 1; tiles <= 70; ++tiles) {
+    const Window window{1, window_axis(3, 3), window_axis(4 * tiles, 3, 1, 1, tiles % 9, 1), 33};
+    ProductCase c = random_product(random, true, window, 17);
+    c.product.padding = static_cast<uint8_t>(random.integer(0, 255));
+    check_winograd(c);
+    Product larger = c.product;
+    larger.window.x.output += 4;
+    for (const KernelSet& set : kernel_sets()) {
+      CHECK(choose_convolution(set, c.product).scratch_bytes <=
+            choose_convolution(set, larger).scratch_bytes);
     }
+  }
+}
+
+TEST_CASE("Winograd's form is exact where the transformed inputs and weights are largest") {
+  Random random;
+  // Each image has 255 wherever one point's transform is positive, or wherever it is negative.
+  const std::array<std::array<int, 6>, 6> signs = {{{1, 0, -1, 0, 1, 0},
+                                                    {0, -1, -1, 1, 1, 0},
+                                                    {0, 1, -1, -1, 1, 0},
+                                                    {0, -1, -1, 1, 1, 0},
+                                                    {0, 1, -1, -1, 1, 0},
+                                                    {0, 1, 0, -1, 0, 1}}};
+  ProductCase c = random_product(random, true, {72, window_axis(6, 3), window_axis(6, 3), 16}, 8);
+  for (size_t i = 0; i < c.input_bytes.size(); ++i) {
+    const size_t pixel = i / 16 % 36, image = i / 16 / 36;
+    const int sign = signs[image % 6][pixel / 6] * signs[image / 6 % 6][pixel % 6];
+    c.input_bytes[i] = sign == (image < 36 ? 1 : -1) ? 255 : 0;
+  }
+  // Each column has one sign throughout, or turns it in the middle line or column of the window.
+  for (size_t i = 0; i < c.weight_bytes.size(); ++i) {
+    const size_t tap = i / 16 % 9, n = i / 16 / 9;
+    const size_t turns = (n & 1) + (tap / 3 == 1 ? n >> 1 & 1 : 0) + (tap % 3 == 1 ? n >> 2 : 0);
+    c.weight_bytes[i] = turns % 2 == 0 ? 127 : -128;
+  }
+  check_winograd(c);
+}
+
+TEST_CASE("convolutions of small images are exact without the taps on their padding") {
+  Random random;
+  int skipping = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    CAPTURE(trial);
+    const WindowAxis usual = window_axis(7, 3, 1, 1, 1, 1);
+    const Window window = trial % 6 == 0 ? Window{2, usual, usual, trial == 0 ? 400U : 128U}
+                                         : Window{1, random_axis(random), random_axis(random), 144};
+    ProductCase c = random_product(random, true, window, random.integer(1, trial % 4 * 30 + 9));
+    impose_headroom(c, std::array{0, 4, 8, 16}[trial % 4]);
+    add_random_output_stage(random, c);
+    if (trial % 5 != 4) {
+      c.product.padding = 0;
+      c.input_zeros = {};
+      c.weight_zeros = {};
+    }
+    skipping += c.route(kernel_sets().back()) == "gemm-per-tap" ? 1 : 0;
+    check_all_sets(c);
+  }
+  CHECK(skipping >= 20);
+}
+
+TEST_CASE("first layers are exact for any size of image") {
+  Random random;
+  for (int trial = 0; trial < 60; ++trial) {
+    CAPTURE(trial);
+    const size_t channels = random.integer(1, 4);
+    const auto axis = [&](int taps, int extra, int stride, int dilation) {
+      return window_axis((taps - 1) * dilation + 1 + random.integer(0, extra), taps, stride,
+                         dilation, random.integer(0, 9), random.integer(0, 9));
+    };
+    // Long strides make the input of a few pixels too large to be copied at once.
+    const int stride = trial % 4 == 0 ? random.integer(5, 40) : random.integer(1, 2);
+    const Window window{
+        1U + trial % 2, axis(random.integer(2, 8), 9 * stride, stride, random.integer(1, 2)),
+        axis(random.integer(1, 8), (trial % 3 == 0 ? 130 : 9) * stride, stride, 1), channels};
+    ProductCase c = random_product(random, true, window, 8);
+    add_random_output_stage(random, c);
+    REQUIRE(has_short_runs(c.product));
+    check_all_sets(c);
   }
 }
 
@@ -387,11 +480,12 @@ TEST_CASE("3x3 convolutions are exact for the largest sums") {
     impose_headroom(c, headroom);
     for (const KernelSet& set : kernel_sets()) {
       const bool small_enough = channels == 112 || channels == 224;
-      CHECK(winograd_pays(set, c.product) == (small_enough && set.integer->winograd != nullptr));
+      CHECK((c.route(set) == "winograd") == (small_enough && set.integer->winograd != nullptr));
     }
     check_all_sets(c);
   }
 }
+#endif
 
 TEST_CASE("depthwise convolutions follow the formula for any window and output stage") {
   Random random;
@@ -429,6 +523,31 @@ TEST_CASE("depthwise lines are exact for any width, channel count and padding") 
       c.over_residual = false;
       c.product.output.result_type = c.product.integer ? Element::UInt8 : Element::Float32;
     }
+    check_all_sets(c);
+  }
+}
+
+TEST_CASE("depthwise convolutions from bytes to bytes are exact for any panels and padding") {
+  Random random;
+  for (int trial = 0; trial < 120; ++trial) {
+    CAPTURE(trial);
+    const size_t channels = kPanel * (1 + trial % 9);
+    const int taps = trial % 2 == 0 ? 3 : 5;
+    const auto axis = [&](int stride, int dilation) {
+      const int before = random.integer(0, 5), after = random.integer(0, 5);
+      const int least = std::max((taps - 1) * dilation + 1 - before - after, 1);
+      return window_axis(least + random.integer(0, trial % 10 == 0 ? 40 : 9), taps, stride,
+                         dilation, before, after);
+    };
+    const Window window{trial % 7 == 0 ? 2U : 1U, axis(random.integer(1, 3), random.integer(1, 2)),
+                        axis(1 + trial / 2 % 2, 1), channels};
+    ProductCase c = random_product(random, true, window, channels, channels);
+    c.depthwise = true;
+    c.product.padding = static_cast<uint8_t>(random.integer(0, 255));
+    add_byte_output_stage(random, c);
+    c.weight_zeros = {};
+    c.residual_bytes = {};
+    c.over_residual = false;
     check_all_sets(c);
   }
 }
@@ -507,8 +626,8 @@ TEST_CASE("scratch stays bounded however large a product is") {
                           .output = {.channels = 8192}};
     for (const KernelSet& set : kernel_sets()) {
       const uint64_t limit = &set == kernel_sets().data() ? 1280 : 1'100'000;
-      CHECK(convolve_scratch(set, product) <= limit);
-      CHECK(convolve_depthwise_scratch(set, product) <= limit);
+      CHECK(choose_convolution(set, product).scratch_bytes <= limit);
+      CHECK(choose_depthwise(set, product).scratch_bytes <= limit);
     }
   }
 }

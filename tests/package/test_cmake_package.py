@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -205,7 +206,7 @@ def test_fetch_content(check, tmp_path):
     libraries = {path.name for path in build.rglob("lib*") if path.suffix in (".a", ".so")}
     assert libraries == {"libplugin.so", "librt_kernels.a", "librt_runtime.a"}
     cache = (build / "CMakeCache.txt").read_text().lower()
-    for library in ("dnnl", "protobuf", "fmt_dir", "rt_zip", "rt_stb", "pcre2", "doctest"):
+    for library in ("dnnl", "protobuf", "fmt_dir", "rt_zip", "turbojpeg", "pcre2", "doctest"):
         assert library not in cache
     call("cmake", "--install", build, "--prefix", tmp_path / "prefix")
     assert files_in(tmp_path / "prefix") == {"bin/app"}
@@ -216,6 +217,27 @@ SUBDIRECTORY = f"""
     add_executable(app main.cpp)
     target_link_libraries(app PRIVATE rt::rt)
 """
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the flags are those of x86")
+def test_an_app_s_instruction_set_changes_no_bit(tmp_path):
+    """Each kernel set replays the recordings of every operator."""
+    body = f"""
+        add_compile_options(-mavx2 -mavx512bw)
+        add_subdirectory("{ROOT}" librt)
+        add_executable(replay "{ROOT}/tests/programs/replay_examples.cpp"
+                              "{ROOT}/tests/recording/recording.cpp")
+        target_include_directories(replay PRIVATE "{ROOT}")
+        target_link_libraries(replay PRIVATE rt_io rt_kernels)
+    """
+    build = configure(tmp_path, "CXX", body, "-DCMAKE_CXX_FLAGS=-march=x86-64-v4")
+    call("cmake", "--build", build)
+    if "avx512bw" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("it compiles, but this CPU cannot run it")
+    recordings = list((ROOT / "tests/compatibility/v1").iterdir())
+    lines = call(build / "replay", *recordings).decode().splitlines()
+    assert [line for line in lines if not line.startswith("same ")] == []
+    assert {"scalar", "avx2", "avx512"} <= {line.split()[1] for line in lines}
 
 
 def test_without_a_build_type_only_librt_is_optimized(tmp_path):

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "rt/text.h"
-#include "runtime/io/file.h"
+#include "runtime/files/file.h"
 
 namespace {
 

@@ -11,7 +11,9 @@
 namespace {
 
 const char* verdict(const char* folder, const char* isa) try {
-  return rt::test::Recording(folder).replay({.isa = isa}).empty() ? "same" : "different";
+  return rt::test::Recording(folder).replay({.isa = isa, .check_finite = false}).empty()
+             ? "same"
+             : "different";
 } catch (const std::runtime_error& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return "refused";

@@ -18,7 +18,8 @@ rt::Status run(std::span<const std::byte> bytes, const rt::SessionOptions& optio
   if (!model.ok()) return model.status();
   rt::Result<rt::Session> session = rt::Session::create(*model, options);
   if (!session.ok()) return session.status();
-  const rt::Status status = session->run();
+  rt::Status status = session->resize_input(0, model->input(0).max_shape).status();
+  if (status.ok()) status = session->run();
   if (status.ok()) std::fwrite(session->output(0).data, 1, session->output(0).bytes(), stdout);
   return status;
 }

@@ -1,11 +1,11 @@
 // Usage: write_examples FOLDER
 // Saves each operator's examples as recordings (tests/recording), with this machine's outputs. A
-// second run has NaNs and infinities among its inputs.
+// second run has NaNs and infinities among its inputs, so replay them without `check_finite`.
 #include <cstdio>
 #include <filesystem>
 #include <string>
 
-#include "runtime/io/npy.h"
+#include "runtime/files/npy.h"
 #include "tests/converter/support/special_values.h"
 #include "tests/runtime/ops/examples.h"
 
@@ -23,7 +23,7 @@ int main(int argc, char** argv) try {
     model.commit();
 
     rt::io::OutputFile runs(folder / "runs.npy");
-    Loaded loaded(example.file);
+    Loaded loaded(example.file, {.check_finite = false});
     for (const Tensors& inputs :
          {example.inputs, with_special_values(example.inputs, Special::Mixed)}) {
       for (const Constant& input : inputs) rt::io::write_npy(runs, input.view());

@@ -9,12 +9,12 @@ from onnx_graphs import Graph, node, normal
 
 from benchmarks import chart, results, scaling, turns
 from benchmarks.accuracy import scores
-from benchmarks.results import Heading, Measurement, Result, Target
+from benchmarks.results import Heading, Measurement, Result
 from benchmarks.runtimes import OnnxRuntime
 from benchmarks.scaling import Cost
 
 HEADINGS = {
-    "net": Heading("A <net>", "{:.0%}", (Target(least=1.3, aim=2), Target(least=2, peer="Slow"))),
+    "net": Heading("A <net>", "{:.0%}"),
     "alone": Heading("Alone", "{:.0%}"),
     "skipped": Heading("Skipped", "{:.0%}"),
 }
@@ -35,11 +35,10 @@ MEASUREMENT = Measurement(
 
 def test_the_table_sets_librt_against_each_peers_best():
     assert ["|".join(row) for row in results.table(MEASUREMENT, HEADINGS)[1:]] == [
-        "A <net>|librt, ours|2.00|1.25|1.50|0.80|90%|0.500|1.0|"
-        "least 1.3 met, aim 2 missed; behind on 2 threads",
-        "|Fast, serial|3.00|1.00|1.50|0.80|80%|10.0|2.0|",
-        "|Slow, only|8.00|5.00|4.00|4.00|-|300|4.0|least 2 met",
-        "Alone|librt, ours|1.00|1.00|-|-|-|1.00|0.0|",
+        "A <net>|librt, ours|2.00|1.25|1.50|0.80|90%|0.500|1.0",
+        "|Fast, serial|3.00|1.00|1.50|0.80|80%|10.0|2.0",
+        "|Slow, only|8.00|5.00|4.00|4.00|-|300|4.0",
+        "Alone|librt, ours|1.00|1.00|-|-|-|1.00|0.0",
     ]
 
 

@@ -84,7 +84,9 @@ def assert_becomes(expected, *flags, steps=0.0):
     }
     onnx.save(Graph(nodes, {"x": expected}, constants).model(), "net.onnx")
     convert("photos", *flags)
-    [seen] = programs.run("net.rtm", {"x": expected + expected.dtype.type(128)})
+    [seen] = programs.run(
+        "net.rtm", {"x": expected + expected.dtype.type(128)}, "--skip-range-check"
+    )
     assert 0.9 <= seen.max() / step <= 1.1 + steps
 
 
@@ -92,6 +94,14 @@ def assert_becomes(expected, *flags, steps=0.0):
 def test_stretching_is_pillows(size, photos):
     picture(*size).save(photos / "a.png")
     assert_becomes(nchw(scaled(picture(*size), 32, 24)), "--resize", "stretch", steps=1)
+
+
+def test_the_summary_gives_the_preprocessing_and_the_range(photos):
+    save_model((1, 3, 16, 16))
+    Image.new("RGB", (16, 16), (0, 128, 255)).save(photos / "a.png")
+    summary = attempt("photos", "--mean", "0.5", "--std", "0.25").stdout
+    assert "calibrated on photos with --resize crop --mean 0.5,0.5,0.5 --std 0.25," in summary
+    assert "    x: from -2 to 2\n" in summary
 
 
 def test_the_comparison_sees_a_shift_by_one_pixel(photos):
@@ -118,7 +128,10 @@ def test_crop_and_letterbox_are_centred(size, flags, resized, corner, photos):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize(("name", "endian", "steps"), [("a.JPG", "<", 3), ("a.png", ">", 0)])
+@pytest.mark.parametrize(
+    ("name", "endian", "steps"),
+    [("a.JPG", "<", 1), ("a.png", ">", 0), ("a.webp", "<", 1), ("a.tif", "<", 0)],
+)
 def test_images_are_turned_upright(orientation, name, endian, steps, photos):
     exif = Image.Exif()
     exif.endian = endian
@@ -129,21 +142,58 @@ def test_images_are_turned_upright(orientation, name, endian, steps, photos):
         assert_becomes(nchw(ImageOps.exif_transpose(image)), steps=steps)
 
 
-@pytest.mark.parametrize(
-    "kind", ["L.png", "LA.png", "RGBA.png", "P.png", "1.png", "L.jpeg", "CMYK.jpeg"]
-)
+MODES = {
+    "png": "L LA RGBA P 1",
+    "jpeg": "RGB L CMYK",
+    "bmp": "RGB RGBA L P",
+    "webp": "RGB RGBA",
+    "tiff": "RGB RGBA L LA P 1 CMYK",
+}
+
+
+@pytest.mark.parametrize("kind", [f"{mode}.{end}" for end in MODES for mode in MODES[end].split()])
 def test_each_kind_of_pixel_becomes_rgb(kind, photos):
     image = picture(32, 24).convert(kind.split(".")[0])
     if image.mode.endswith("A"):
         image.putalpha(picture(32, 24, seed=1).convert("L"))
     image.save(photos / kind, progressive=True)
     with Image.open(photos / kind) as saved:
-        assert_becomes(nchw(saved.convert("RGB")), steps=3 if "jpeg" in kind else 0)
+        assert_becomes(
+            nchw(saved.convert("RGB")), steps=1 if kind.endswith(("jpeg", "webp")) else 0
+        )
 
 
-def test_sixteen_bits_are_scaled_to_eight(photos):
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("a.png", "P", {"transparency": 3}),
+        ("a.png", "RGB", {"transparency": (1, 2, 3)}),
+        ("a.webp", "RGB", {"lossless": True}),
+        ("a.tif", "RGB", {"compression": "tiff_lzw"}),
+        ("a.tif", "RGB", {"compression": "jpeg"}),
+    ],
+)
+def test_each_way_to_store_pixels_is_read(name, mode, options, photos):
+    picture(32, 24).convert(mode).save(photos / name, **options)
+    with Image.open(photos / name) as saved:
+        assert_becomes(nchw(saved.convert("RGB")), steps=1 if "jpeg" in options.values() else 0)
+
+
+def test_spare_bytes_in_a_jpeg_are_passed_over_unless_it_is_cut_off(photos):
+    picture(32, 24).save(photos / "a.jpg")
+    with Image.open(photos / "a.jpg") as saved:
+        expected = nchw(saved)
+    padded = (photos / "a.jpg").read_bytes().replace(b"\xff\xda", b"abc\xff\xda", 1)
+    (photos / "a.jpg").write_bytes(padded)
+    assert_becomes(expected, steps=1)
+    (photos / "a.jpg").write_bytes(padded[:-50])
+    assert "cut off" in attempt("photos").stderr
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_sixteen_bits_are_scaled_to_eight(name, photos):
     grey = picture(32, 24).convert("L")
-    Image.fromarray(np.asarray(grey, np.uint16) * 257).save(photos / "a.png")
+    Image.fromarray(np.asarray(grey, np.uint16) * 257).save(photos / name)
     assert_becomes(nchw(grey))
 
 
@@ -224,6 +274,27 @@ def test_an_npz_is_read_however_numpy_wrote_it(save, dtype, order):
     np.savez("plain.npz", x=SAMPLES)
     save("other.npz", x=SAMPLES.astype(dtype, order=order))
     assert convert("other.npz") == (convert("plain.npz")[0], [])
+
+
+@pytest.mark.parametrize(("shape", "count"), [((1, 96, 64), 400), ((3, 32, 64), 1201)])
+def test_an_npz_in_fortran_order_may_fill_several_blocks(shape, count):
+    save_model(shape)
+    samples = normal(count, *shape[1:])
+    np.savez("plain.npz", x=samples)
+    np.savez("other.npz", x=samples.astype(">f4", order="F"))
+    assert convert("other.npz") == convert("plain.npz")
+
+
+def test_memory_does_not_grow_with_samples_in_fortran_order():
+    save_model((1, 256, 64))
+
+    def peak(order):
+        np.savez("data.npz", x=np.asarray(samples, order=order))
+        flags = ("--quantize", "static", "--calibration", "data.npz")
+        return programs.measured_convert("net.onnx", "net.rtm", *flags).peak_bytes
+
+    samples = normal(1024, 256, 64)
+    assert peak("F") < peak("C") + samples.nbytes / 2
 
 
 @pytest.mark.parametrize(

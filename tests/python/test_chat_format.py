@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import seeds
 from huggingface_hub import hf_hub_download
+from tiny_decoder import CHATML
 from tokenizers import Tokenizer
 from tokenizers.models import BPE
 from transformers import PreTrainedTokenizerFast
@@ -13,9 +14,6 @@ from transformers import PreTrainedTokenizerFast
 from benchmarks import programs
 
 BOS = "<|begin_of_text|>"
-CHATML = r"""
-{%- for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}
-{%- endfor %}{{ '<|im_start|>assistant\n' }}"""
 LLAMA3 = r"""
 {%- for m in messages %}
   {{- '<|start_header_id|>' + m.role + '<|end_header_id|>\n\n' + m.content | trim + '<|eot_id|>' }}
@@ -35,10 +33,28 @@ LLAMA3_1 = r"""{{ bos_token }}{# The system's turn is always there. #}
 {%- if messages[0].role == 'system' %}
   {{- messages[0].content | trim }}{% set messages = messages[1:] %}
 {%- endif %}{{ "<|eot_id|>" }}"""
+CALLS = r"""{% for call in m.tool_calls %}{{ '{"use": "' + call.name + '"}' }}{% endfor %}"""
+NO_THINKING = r"""
+{%- if enable_thinking is defined and enable_thinking is false %}<think></think>{% endif %}"""
+PLAIN_TEXT = """{% for m in messages %}
+<|im_start|>{{ m['role'] }}
+{{ m['content'] }}<|im_end|>
+  {% endfor %}
+{% if add_generation_prompt %}
+<|im_start|>assistant
+{% endif %}
+"""
+PRESET = r"""{% if messages[0].role != 'system' %}{% set preset = '请简短回答。' %}
+{{- '<|im_start|>system\n' + preset + '<|im_end|>\n' }}{% endif %}"""
 TEMPLATES = {
     "chatml": CHATML,
     "qwen2.5": QWEN2_5 + CHATML,
-    "qwen3": QWEN3,
+    "tool_calls": CHATML.replace("m.content + ", "m.content }}" + CALLS + "{{ "),
+    "qwen3": QWEN3 + NO_THINKING,
+    "unused_macro": "{% macro show(tool) %}Call {{ tool | upper }}.{% endmacro %}" + CHATML,
+    "plain_text": PLAIN_TEXT,
+    "two_literals": CHATML + r"{{ '<think>\n' }}",
+    "literal_start": "{{ '" + BOS + "' }}" + LLAMA3,
     "thinking": CHATML.replace(r"assistant\n", r"assistant\n<think>\n"),
     "crlf": "<|im_start|>system\r\nBe brief.<|im_end|>\r\n".join(
         ["{% if messages[0].role != 'system' %}", "{% endif %}" + CHATML]
@@ -82,6 +98,15 @@ def test_templates(name):
         (CHATML.replace(r"+ '\n' +", "+ '<|im_sep|>' +"), "user", "neither ChatML nor"),
         ("{{ 'an open \\", "user", "neither ChatML nor"),
         ("{{ 'Reasoning mode: on' }}" + CHATML, "user", "words of its own"),
+        (PRESET + CHATML, "user", "words of its own"),
+        ("{{ '<s>' }}" + CHATML, "user", "words of its own"),
+        (CHATML.replace("{%- endfor", "{% endfor"), "user", "words of its own"),
+        (CHATML.replace(r"<|im_end|>\n", "<|im_end|>"), "user", "closes its turns"),
+        (CHATML.replace("m.content", "m.content | upper"), "user", "calls 'upper'"),
+        (CHATML.replace("m.content", "m.content.strip()"), "user", "calls 'strip'"),
+        (CHATML.replace("m.content", "m.content + eos_token"), "user", "eos_token"),
+        (PLAIN_TEXT + "{% if not quick %}<think>{% endif %}", "user", "how to open the answer"),
+        (QWEN3.replace(r".lstrip('\n')", " | trim"), "user", "calls 'split|trim'"),
         (CHATML, "tool", "the role 'tool'"),
     ],
 )

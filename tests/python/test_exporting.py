@@ -92,7 +92,8 @@ def test_eager_dynamic():
     model, x = torch.ao.quantization.quantize_dynamic(network()), images()
     expected = model(x)
     export("Dynamic", model=model, x=x)
-    assert checks.int8_share(assert_converts("model.pt2", x, expected, tolerance=0.03)) == 1
+    converted = assert_converts("model.pt2", x, expected, "--quantize", "dynamic", tolerance=0.03)
+    assert checks.int8_share(converted) == 1
 
 
 def test_jax():

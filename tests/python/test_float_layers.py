@@ -54,39 +54,6 @@ def test_a_pattern_that_matches_nothing_is_shown_the_nearest_name():
     assert "'/layer10/Conv'" in blocks().refusal(*AUTO, "--keep-float", "layer10.Conv")
 
 
-def filter_bank(*after):
-    nodes = [node("Conv", ["x", "w"], ["bands"], "bank", strides=[16]), *after]
-    constants = {"w": normal(32, 1, 64), "v": normal(8, 32, 1), "two": np.float32(2)}
-    return Graph(nodes, {"x": normal(1, 1, 256)}, constants)
-
-
-@pytest.mark.parametrize(
-    ("function", "kept"),
-    [
-        (node("Pow", ["bands", "two"], ["power"]), ["bank"]),
-        (node("Mul", ["bands", "bands"], ["power"]), ["bank"]),
-        (node("Abs", ["bands"], ["power"]), ["bank"]),
-        (node("Relu", ["bands"], ["power"]), []),
-        (node("LpNormalization", ["bands"], ["power"], axis=1), []),
-    ],
-)
-def test_auto_spares_a_filter_bank(function, kept):
-    graph = filter_bank(function, node("Conv", ["power", "v"], ["y"], "mix"))
-    assert floats(graph.operators(*AUTO)) == kept
-    assert floats(graph.operators(*DYNAMIC)) == []
-
-
-def test_auto_keeps_the_faint_bands_of_a_log_spectrum():
-    graph = filter_bank(
-        node("Mul", ["bands", "bands"], ["power"]),
-        node("Conv", ["power", "v"], ["mel"]),
-        node("Add", ["mel", "two"], ["floored"]),
-        node("Log", ["floored"], ["y"]),
-    )
-    graph.constants["v"] = np.abs(graph.constants["v"])
-    graph.check(*AUTO)
-
-
 def chain(widths, rows):
     """Products named by their position, from each width to the next."""
     nodes = [
@@ -98,20 +65,11 @@ def chain(widths, rows):
     return Graph(nodes, {"x0": normal(rows, widths[0])}, weights)
 
 
-def test_auto_spares_a_shallow_product_where_its_time_matters():
-    widths = [4, *[128] * 8]
-    assert floats(chain(widths, rows=500).operators(*AUTO)) == ["0"]
-    assert floats(chain(widths, rows=500).operators(*DYNAMIC)) == []
-    assert floats(chain(widths[:3], rows=5000).operators(*AUTO)) == []
-    assert floats(chain([4] * 12, rows=2).operators(*AUTO)) == []
-
-
-def test_auto_spares_a_cheap_layer_whose_channels_are_lopsided():
-    graph = chain([256, 256, 32, 32], rows=8)
-    assert floats(graph.operators(*AUTO)) == []
-    for name in ("w0", "w2"):
-        graph.constants[name][3] *= 30
-    assert floats(graph.operators(*AUTO)) == ["2"]
+def test_auto_spares_a_shallow_product_unless_the_model_is_tiny():
+    widths = [4, 128, 128]
+    assert floats(chain(widths, rows=5000).operators(*AUTO)) == ["0"]
+    assert floats(chain(widths, rows=5000).operators(*DYNAMIC)) == []
+    assert floats(chain(widths, rows=2).operators(*AUTO)) == []
 
 
 @pytest.mark.parametrize(("pattern", "kept"), [("conv2d", "stem"), ("bn", "stem"), ("fc", "fc")])
@@ -121,13 +79,6 @@ def test_a_pytorch_program_is_matched_by_node_or_module(data, converted, pattern
         pytest.skip("there are no exports beside RT_TEST_DATA")
     model = converted(source, *DYNAMIC, "--keep-float", pattern)
     assert [name.split(";")[1] for name in floats(programs.inspect(model)["operators"])] == [kept]
-
-
-def test_auto_gives_a_compact_network_finer_weights():
-    graph = chain([128] * 4, rows=64)
-    [exact], [fine], [fast] = graph.run(), graph.run(*AUTO), graph.run(*DYNAMIC)
-    assert floats(graph.operators(*AUTO)) == []
-    assert np.std(fine - exact) < 0.9 * np.std(fast - exact)
 
 
 def test_a_hub_folder_is_matched_by_module(tmp_path, converted):

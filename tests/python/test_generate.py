@@ -1,6 +1,7 @@
 """`rt generate`, examples/chat and the C API, beside transformers."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -148,6 +149,21 @@ def test_errors(tiny, flags, code, reason):
     result = programs.attempt("rt", "generate", tiny, *flags)
     assert (result.returncode, result.stdout) == (code, "")
     assert reason in result.stderr
+
+
+def test_a_huge_prompt_is_refused_by_its_start(tiny, tmp_path):
+    (tmp_path / "prompt.txt").write_text("wörd " * 4_000_000)
+    result = programs.attempt("rt", "generate", tiny, "--prompt-file", tmp_path / "prompt.txt")
+    assert (result.returncode, result.stdout) == (1, "")
+    read = re.search(r"in the first (\d+) of its 24000000 bytes.*larger --context", result.stderr)
+    assert read and int(read[1]) < 100_000
+
+
+def test_a_long_text_of_few_tokens_is_not_refused(smollm2):
+    model, reference = smollm2
+    prompt = "#" * 120_000
+    tokens = len(reference.tokenizer(prompt).input_ids)
+    assert generate(model, prompt, "--max-tokens", 1)["prompt_tokens"] == tokens
 
 
 def test_another_kind_of_model_is_refused(tmp_path):

@@ -18,21 +18,21 @@ from benchmarks import programs
 from tests.python.tiny_decoder import write_tiny_decoder
 
 X = normal(20, 3, 2, 2)
-STAND_INS = {
+FAILED_DOWNLOADS = {
     "Git LFS pointer": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
     "HTML page": "<!DOCTYPE html>\n<html><title>Sign in</title></html>",
     "XML page": '<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>',
     "server's error message": '{"error": "Invalid credentials"}',
 }
 CONVERT = "convert net.onnx -o new.rtm"
+PHOTOS = ("x.jpg", "x.png", "x.bmp", "x.webp", "x.tif")
 USES = {
     "net.onnx": "convert FILE -o new.rtm",
     "tokenizer.json": f"{CONVERT} --tokenizer FILE",
     "x.npz": f"{CONVERT} --calibration FILE",
     "net.rtm": "rt inspect FILE",
     "x.npy": "rt run net.rtm -i FILE -o out",
-    "x.jpg": "rt run camera.rtm -i FILE",
-    "x.png": "rt run camera.rtm -i FILE",
+    **dict.fromkeys(PHOTOS, "rt run camera.rtm -i FILE"),
 }
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16"]
 
@@ -46,7 +46,7 @@ def folder(tmp_path_factory):
     programs.convert(folder / "net.onnx", folder / "camera.rtm", "--camera-input")
     np.save(folder / "x.npy", X[:1])
     np.savez(folder / "x.npz", x=X)
-    for name in ("x.jpg", "x.png"):
+    for name in PHOTOS:
         Image.new("RGB", (400, 300), (250, 150, 50)).save(folder / name)
     (folder / "decoder").mkdir()
     programs.convert(write_tiny_decoder(folder / "decoder"), folder / "decoder.rtm")
@@ -72,9 +72,9 @@ def save_as_on_windows(file, text, encoding):
 
 
 @pytest.mark.parametrize("name", [*USES, "labels.txt"])
-def test_a_stand_in_is_named(name):
+def test_a_failed_download_is_named(name):
     file = Path(f"téléchargé {name}")
-    for kind, text in STAND_INS.items():
+    for kind, text in FAILED_DOWNLOADS.items():
         file.write_text(text)
         message = refusal(USES.get(name, f"{CONVERT} --labels FILE"), file)
         assert str(file) in message
@@ -93,7 +93,7 @@ def test_a_cut_off_file_is_named(name):
 
 
 def test_pointers_in_a_folder_of_photos_are_named(tmp_path):
-    (tmp_path / "cat.jpg").write_text(STAND_INS["Git LFS pointer"])
+    (tmp_path / "cat.jpg").write_text(FAILED_DOWNLOADS["Git LFS pointer"])
     assert "cat.jpg': it is a Git LFS pointer" in refusal(USES["x.npz"], tmp_path)
 
 
@@ -102,6 +102,26 @@ def test_a_photo_that_asks_for_gigabytes_is_refused():
     struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 20000, 20000)
     Path("huge.jpg").write_bytes(jpeg)
     assert "scale the image down" in refusal(USES["x.jpg"], "huge.jpg")
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_rt_reads_each_format_as_pillow_does(name, tmp_path):
+    programs.call("rt", "run", "camera.rtm", "-i", name, "-o", tmp_path)
+    with Image.open(name) as image:
+        expected = np.mean(image, axis=(0, 1)) / 255
+    np.testing.assert_allclose(np.load(tmp_path / "output_0.npy")[0], expected, atol=1 / 255)
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_a_damaged_photo_is_read_or_refused_in_one_line(name):
+    random = np.random.default_rng(0)
+    Image.fromarray(random.integers(0, 256, (8, 8, 3), np.uint8)).save(f"small {name}")
+    for _ in range(40):
+        content = np.fromfile(f"small {name}", np.uint8)
+        content[random.integers(len(content))] = random.integers(256)
+        content.tofile("damaged")
+        result = programs.attempt("rt", "run", "camera.rtm", "-i", "damaged")
+        assert (result.returncode, result.stderr.count("\n")) in ((0, 0), (1, 1)), result.stderr
 
 
 def npy(shape, *, fortran=False):

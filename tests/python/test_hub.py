@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from tiny_decoder import CHATML
 
 from benchmarks import models, programs
 
@@ -132,7 +133,7 @@ def test_a_pipe_gets_the_same_bytes_as_a_file(folder, tmp_path):
 
 
 def test_a_long_context_leaves_the_angles_in_float(tmp_path):
-    decoder("qwen3").save_pretrained(tmp_path)
+    decoder("qwen3", max_position_embeddings=8192).save_pretrained(tmp_path)
     outputs = [
         programs.run(
             programs.convert(tmp_path, tmp_path / "model.rtm", "--context", context),
@@ -150,14 +151,15 @@ def test_metadata(folder, tmp_path):
     def as_string(text):
         return len(text).to_bytes(4, "little") + text.encode() + b"\0"
 
-    templates = [{"name": "tools", "template": "other"}, {"name": "default", "template": "{{ a }}"}]
+    templates = [{"name": "tools", "template": "other"}, {"name": "default", "template": CHATML}]
     config = {"bos_token": {"content": "<go>"}, "eos_token": "<stop>", "chat_template": templates}
     (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    edit_json(folder / "config.json", eos_token_id=9)
     edit_json(folder / "generation_config.json", eos_token_id=[17, 2, 5])
-    for text in ("<go>", "<stop>", "{{ a }}", "2,5,17"):
+    for text in ("<go>", "<stop>", CHATML, "2,5,17"):
         assert as_string(text) in stored()
-    (folder / "chat_template.jinja").write_text("{{ b }}\n\n.", "utf-8-sig", newline="\r\n")
-    assert as_string("{{ b }}\n\n.") in stored()
+    (folder / "chat_template.jinja").write_text(CHATML + "\n", "utf-8-sig", newline="\r\n")
+    assert as_string(CHATML + "\n") in stored()
 
 
 def configure(**changes):
@@ -184,6 +186,17 @@ def shard_at(place):
         (folder / "model.safetensors.index.json").write_text(json.dumps(index))
 
     return damage
+
+
+def add_tensor(name):
+    return lambda folder: edit_weights(folder, lambda weights: weights | {name: torch.ones(48)})
+
+
+def shard_twice(folder):
+    shutil.copy(folder / "model.safetensors", folder / "a")
+    (folder / "model.safetensors").rename(folder / "b")
+    index = {"weight_map": {"lm_head.weight": "a", "model.norm.weight": "b"}}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
 
 
 def as_integers(folder):
@@ -222,6 +235,16 @@ REFUSALS = {
     "groups": (configure(num_key_value_heads=3), ["num_key_value_heads", "divisor"]),
     "other_shape": (configure(intermediate_size=80), ["gate_proj", "[72, 48]", "[80, 48]"]),
     "more_layers": (configure(num_hidden_layers=3), ["lack", "model.layers.2"]),
+    "fewer_layers": (configure(num_hidden_layers=1), ["'model.layers.1.", "5 more", "not use"]),
+    "bias": (add_tensor("model.layers.0.mlp.down_proj.bias"), ["down_proj.bias", "not use"]),
+    "second_head": (add_tensor("score.weight"), ["'score.weight'", "not use"]),
+    "shard_twice": (shard_twice, ["another shard"]),
+    "adapter": (write("adapter_config.json", "{}"), ["merge_and_unload"]),
+    "pooled": (write("modules.json", "[]"), ["modules.json"]),
+    "both_ways": (configure(is_causal=False), ["'is_causal' is false"]),
+    "own_code": (configure(auto_map={"AutoModel": "mine.Model"}), ["auto_map", "torch.export"]),
+    "by_layer": (configure(per_layer_config={"1": {"rms_norm_eps": 1}}), ["per_layer_config"]),
+    "layer_type": (configure(layer_types=["chunked_attention"] * 2), ["chunked_attention"]),
     "cut_config": (cut("config.json", 50), ["config.json", "cut off"]),
     "cut_length": (cut("model.safetensors", 5), ["model.safetensors", "cut off"]),
     "cut_header": (cut("model.safetensors", 100), ["model.safetensors", "cut off"]),
@@ -268,6 +291,47 @@ def test_mistakes_on_the_command_line(folder, tmp_path):
     assert_refused(folder / "model.safetensors", ["give the folder"], tmp_path)
     flags = ("--context", 16, "--dim", "sequence_length=1:32")
     assert_refused(folder, ["--context 32"], tmp_path, *flags)
+
+
+def test_what_cannot_change_the_result_is_let_through(tmp_path):
+    model = decoder()
+    model.save_pretrained(tmp_path)
+    add_tensor("model.layers.0.self_attn.rotary_emb.inv_freq")(tmp_path)
+    configure(is_causal=True, pruned_heads={}, trained_by="me")(tmp_path)
+    assert_same_logits(tmp_path, model, tmp_path)
+
+
+def test_a_stored_output_layer_counts_though_it_is_called_tied(folder, tmp_path):
+    configure(tie_word_embeddings=True)(folder)
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    assert not torch.equal(model.lm_head.weight, model.model.embed_tokens.weight)
+    assert_same_logits(folder, model, tmp_path)
+
+
+def test_a_stored_copy_of_a_tied_table_takes_no_room(tmp_path):
+    decoder(tie_word_embeddings=True).save_pretrained(tmp_path)
+    once = programs.convert(tmp_path, tmp_path / "model.rtm").read_bytes()
+    edit_weights(tmp_path, lambda w: w | {"lm_head.weight": w["model.embed_tokens.weight"]})
+    assert programs.convert(tmp_path, tmp_path / "model.rtm").read_bytes() == once
+
+
+@pytest.mark.parametrize(
+    ("stretch", "limit"),
+    [
+        ({"rope_type": "default"}, 256),
+        ({"rope_type": "dynamic", "factor": 4.0}, 256),
+        (LLAMA3 | {"factor": 32.0}, 256),
+        ({"rope_type": "linear", "factor": 2.0}, 512),
+        (YARN | {"original_max_position_embeddings": 256}, 1024),
+    ],
+)
+def test_the_context_stays_within_the_trained_positions(stretch, limit, folder, tmp_path):
+    configure(**rope(**stretch))(folder)
+    default = programs.convert(folder, tmp_path / "default.rtm").read_bytes()
+    assert (
+        programs.convert(folder, tmp_path / "most.rtm", "--context", limit).read_bytes() == default
+    )
+    assert_refused(folder, [f"--context {limit} "], tmp_path, "--context", limit + 1)
 
 
 def test_smollm2(tmp_path):
@@ -332,15 +396,173 @@ def states(tmp_path):
     return model(**BATCH).last_hidden_state
 
 
-def test_bert_from_pretraining(states, tmp_path):
-    def old(name):
-        return "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
-
-    edit_weights(tmp_path, lambda weights: {old(name): t for name, t in weights.items()})
-    edit_json(tmp_path / "config.json", architectures=["BertForMaskedLM"])
+def test_an_encoder_knows_only_its_positions(states, tmp_path):
     (actual,) = encode(tmp_path)
     assert_close(actual, states)
     assert_refused(tmp_path, ["256 positions"], tmp_path, "--dim", "sequence_length=1:257")
+
+
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("head", ["BertForMaskedLM", "BertForPreTraining"])
+def test_heads_of_pretraining(head, tied, tmp_path):
+    config = transformers.BertConfig(**TINY, tie_word_embeddings=tied)
+    model = randomized(getattr(transformers, head)(config))
+    model.save_pretrained(tmp_path)
+    expected = model(**BATCH)
+    for actual, wanted in zip(encode(tmp_path), expected.values(), strict=True):
+        assert_close(actual, wanted)
+    assert [port["name"] for port in programs.inspect(tmp_path / "model.rtm")["outputs"]] == [
+        *expected
+    ]
+
+
+def test_a_masked_lm_as_google_published_it(tmp_path):
+    """It has TensorFlow's names, and the second head of pre-training."""
+
+    def old(name):
+        return name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+
+    model = randomized(transformers.BertForPreTraining(transformers.BertConfig(**TINY)))
+    model.save_pretrained(tmp_path)
+    edit_weights(tmp_path, lambda weights: {old(name): t for name, t in weights.items()})
+    edit_json(tmp_path / "config.json", architectures=["BertForMaskedLM"])
+    (actual,) = encode(tmp_path)
+    assert_close(actual, model(**BATCH).prediction_logits)
+
+    add_modules(tmp_path, Pooling={"pooling_mode": "cls"})
+    assert_close(encode(tmp_path)[1], model.bert(**BATCH).last_hidden_state[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("head", "tensor"),
+    [
+        ("BertForSequenceClassification", "classifier.weight"),
+        ("BertForMaskedLM", "cls.predictions"),
+    ],
+)
+def test_a_head_that_the_config_does_not_name_is_refused(head, tensor, tmp_path):
+    getattr(transformers, head)(transformers.BertConfig(**TINY)).save_pretrained(tmp_path)
+    for architectures in (None, ["BertModel"]):
+        edit_json(tmp_path / "config.json", architectures=architectures)
+        assert_refused(tmp_path, [tensor, "does not use"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("config.json", {"is_causal": True}),
+        ("config.json", {"is_decoder": True}),
+        ("config.json", {"position_embedding_type": "relative_key"}),
+        ("sentence_bert_config.json", {"transformer_task": "fill-mask"}),
+        ("config_sentence_transformers.json", {"truncate_dim": 8}),
+        ("config_sentence_transformers.json", {"default_prompt_name": "q", "prompts": {"q": "Q:"}}),
+        ("Pooling/config.json", {"include_prompt": False}),
+        ("Normalize/config.json", {"module_input_name": "token_embeddings"}),
+    ],
+)
+@pytest.mark.usefixtures("states")
+def test_an_encoder_s_setting_is_not_dropped(file, settings, tmp_path):
+    add_modules(tmp_path, Pooling={}, Normalize={})
+    if not (tmp_path / file).exists():
+        (tmp_path / file).write_text("{}")
+    edit_json(tmp_path / file, **settings)
+    assert_refused(tmp_path, [file, f"'{next(iter(settings))}' is"], tmp_path)
+
+
+@pytest.mark.usefixtures("states")
+def test_a_sentence_model_s_length_may_be_its_tokenizer_s(tmp_path):
+    add_modules(tmp_path, Pooling={})
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"model_max_length": 10**30}))
+    encode(tmp_path)
+    edit_json(tmp_path / "tokenizer_config.json", model_max_length=10)
+    with pytest.raises(RuntimeError, match="10"):
+        encode(tmp_path)
+
+
+def test_one_flag_gives_one_pooling(states, tmp_path):
+    add_modules(tmp_path, Pooling={"pooling_mode_cls_token": True})
+    assert_close(encode(tmp_path)[1], states[:, 0])
+
+
+@pytest.mark.parametrize("width", [48, 10])
+def test_a_dense_module_with_a_residual(width, states, tmp_path):
+    dense = {"out_features": width, "use_residual": True}
+    add_modules(tmp_path, Pooling={"pooling_mode": "cls"}, Dense=dense)
+    residual = torch.nn.Identity() if width == 48 else torch.nn.Linear(48, width, bias=False)
+    layers = torch.nn.ModuleDict({"linear": torch.nn.Linear(48, width), "residual": residual})
+    save_file(layers.state_dict(), tmp_path / "Dense/model.safetensors")
+    assert_close(encode(tmp_path)[1], layers.linear(states[:, 0]).tanh() + residual(states[:, 0]))
+
+    edit_json(tmp_path / "Dense/config.json", bias=False)
+    assert_refused(tmp_path, ["'linear.bias'", "does not use"], tmp_path)
+
+
+@pytest.fixture
+def full_folder(tmp_path):
+    """It has each file that is read, with subfolders."""
+    folder = tmp_path / "model"
+    transformers.BertModel(transformers.BertConfig(**TINY)).save_pretrained(folder)
+    add_modules(folder, Pooling={}, Dense={"out_features": 4}, Normalize={})
+    save_file(
+        torch.nn.Linear(48, 4).state_dict(prefix="linear."), folder / "Dense/model.safetensors"
+    )
+    shutil.copy(models.minilm("tokenizer.json"), folder)
+    (folder / "chat_template.jinja").write_text(CHATML)
+    for name in (
+        *("tokenizer_config", "special_tokens_map", "added_tokens", "generation_config"),
+        *("sentence_bert_config", "config_sentence_transformers"),
+    ):
+        (folder / f"{name}.json").write_text("{}")
+    return folder
+
+
+def test_no_file_or_subfolder_may_link_to_outside(full_folder, tmp_path):
+    outside = tmp_path / "outside"
+    for path in sorted(full_folder.rglob("*")):
+        path.rename(outside)
+        path.symlink_to(outside)
+        name = str(path.relative_to(full_folder))
+        assert_refused(full_folder, [name, "outside the model's folder"], tmp_path)
+        path.unlink()
+        outside.rename(path)
+
+
+def test_a_snapshot_in_the_cache_is_its_blobs(full_folder, tmp_path):
+    expected = programs.convert(full_folder, tmp_path / "plain.rtm", *FLOAT).read_bytes()
+    blobs, snapshot = tmp_path / "models--a--b/blobs", tmp_path / "models--a--b/snapshots/0123"
+    blobs.mkdir(parents=True)
+    shutil.copytree(full_folder, snapshot)
+    for index, file in enumerate([path for path in snapshot.rglob("*") if path.is_file()]):
+        file.symlink_to(file.rename(blobs / str(index)))
+    (tmp_path / "link").symlink_to(snapshot)
+    for source in (snapshot, tmp_path / "link"):
+        assert programs.convert(source, tmp_path / "cached.rtm", *FLOAT).read_bytes() == expected
+
+    (snapshot / "chat_template.jinja").unlink()
+    (snapshot / "chat_template.jinja").symlink_to(full_folder / "chat_template.jinja")
+    assert_refused(snapshot, ["chat_template.jinja", "outside the model's folder"], tmp_path)
+
+
+@pytest.mark.parametrize("pooling", ["cls_token", "max_tokens"])
+def test_the_search_example_follows_the_model_s_pooling(pooling, tmp_path):
+    source = models.hub_folder("sentence-transformers/all-MiniLM-L6-v2")
+    folder = shutil.copytree(source, tmp_path / "model")
+    (folder / "1_Pooling/config.json").write_text(json.dumps({f"pooling_mode_{pooling}": True}))
+    query, *sentences = texts = ["sleeping cat", "Shares fell today.", "A kitten naps."]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    encoder = transformers.AutoModel.from_pretrained(folder)
+    wanted, *found = (
+        POOLINGS[pooling](encoder(**tokenizer(text, return_tensors="pt")).last_hidden_state[0])
+        for text in texts
+    )
+    expected = [torch.cosine_similarity(wanted, vector, 0).item() for vector in found]
+
+    (tmp_path / "sentences.txt").write_text("\n".join(sentences))
+    model = programs.convert(folder, tmp_path / "model.rtm", *FLOAT)
+    flags = ("--query", query, "--sentences", tmp_path / "sentences.txt")
+    lines = programs.call("semantic_search", model, *flags).splitlines()[-2:]
+    scores = {text: float(score) for score, text in (line.split(None, 1) for line in lines)}
+    assert scores == pytest.approx(dict(zip(sentences, expected, strict=True)), abs=1e-3)
 
 
 def test_every_pooling(states, tmp_path):

@@ -8,12 +8,12 @@ from cmake import check_includes
 @pytest.mark.parametrize(
     ("source", "header", "allowed"),
     [
-        ("runtime/ops/add.cpp", "kernels/drivers/copy.h", True),
+        ("runtime/core/ops/add.cpp", "kernels/drivers/copy.h", True),
         ("converter/frontends/onnx/ops/add.cpp", "converter/lower/window.h", True),
         ("examples/app/main.c", "rt/rt.h", True),
         ("kernels/drivers/copy.cpp", "rt/status.h", False),
         ("kernels/drivers/copy.cpp", "kernels/x86/vector.h", False),
-        ("runtime/ops/add.cpp", "runtime/core/step.h", False),
+        ("runtime/core/ops/add.cpp", "runtime/core/step.h", False),
         ("runtime/tool/run.cpp", "converter/error.h", False),
         ("runtime/core/model.cpp", "../io/file.h", False),
         ("converter/frontends/pt2/call.cpp", "converter/frontends/onnx/call.h", False),

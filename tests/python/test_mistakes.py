@@ -39,7 +39,7 @@ def folder(tmp_path_factory):
     programs.convert(folder / "net.onnx", folder / "net.rtm", "--dim", "steps=1:9")
     for name, samples in SAMPLES.items():
         np.save(folder / name, samples[:1])
-    np.save(folder / "double", SOUND[:1].astype("f8"))
+    np.save(folder / "half", SOUND[:1].astype("f2"))
     np.save(folder / "long", SOUND[None, :, 0])
     np.savez(folder / "unnamed", *SAMPLES.values())
     np.savez(folder / "narrow", **SAMPLES | {"sound": SOUND[..., :3]})
@@ -86,7 +86,7 @@ def test_rt_explains_its_usage(arguments, words):
     ("first", "words"),
     [
         ("suond=sound.npy", "no input named 'suond'\n"),
-        ("double.npy", "is float64, but the model takes float32\n"),
+        ("half.npy", "is float16, but the model takes float32\n"),
         ("memory.npy", "shape [1, 64], but the model takes [1, 1, 64] to [1, 9, 64]\n"),
         ("long.npy", "takes [1, 1, 64] to [1, 9, 64]; convert --dim sets that range\n"),
     ],

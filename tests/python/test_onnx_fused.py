@@ -137,6 +137,19 @@ def test_group_query_attention_writes_into_a_cache_that_is_not_full():
     single("GroupQueryAttention", names, inputs, {"total": int32(5)}, "y k v", **heads).check()
 
 
+@pytest.mark.parametrize("axes", [{}, {"pk": {2: "p"}, "pv": {2: "p"}}])
+def test_the_total_length_decides_whether_a_cache_grows(axes):
+    def inputs(total):
+        past = normal(1, 1, 6, 8)
+        past[:, :, total - 1 :] = 0
+        lengths = {"last": int32(total - 1), "total": int32(total)}
+        return {"qkv": normal(1, 1, 32), "pk": past, "pv": -past} | lengths
+
+    names, heads = "qkv - - pk pv last total", {"num_heads": 2, "kv_num_heads": 1}
+    graph = single("GroupQueryAttention", names, inputs(4), {}, "y k v", axes, **heads)
+    graph.check(*(PAST if axes else ()), also=[inputs(6), inputs(7)])
+
+
 MASKS = [
     int32(5, 2),
     int32(5, 4, 1, 2),

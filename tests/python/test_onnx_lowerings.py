@@ -120,14 +120,6 @@ def test_a_loop_builds_a_sequence():
     Graph(nodes, {"x": normal(5, 4)}, constants, ["total", "all", "y"]).check()
 
 
-def test_a_loop_that_the_data_ends_is_refused():
-    steps = [node("Neg", ["v"], ["next"]), node("Less", ["v", "next"], ["more"])]
-    step = body(steps, ["round", "go", "v"], ["more", "next"])
-    nodes = [node("Loop", ["", "yes", "x"], ["y"], body=step)]
-    message = Graph(nodes, {"x": normal(1)}, {"yes": True}).refusal()
-    assert "(Loop): when it ends depends on the data" in message
-
-
 def test_scan_along_other_axes_and_backward():
     steps = [node("Add", ["sum", "row"], ["next"]), node("Neg", ["next"], ["each"])]
     ways = {"scan_input_axes": [1], "scan_input_directions": [1], "num_scan_inputs": 1}

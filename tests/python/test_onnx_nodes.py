@@ -1,6 +1,7 @@
 """ONNX's own node tests, with every input but the first frozen to a constant.
 
 Each case must give the right answer, or be refused by a message that names its operator or type.
+Those in onnx_node_cases.txt must give the right answer; RT_PIN_NODE_CASES=1 adds all that now do.
 RT_NODE_CASES, a regular expression, picks some of them; with `-s` the refusals are listed.
 """
 
@@ -20,7 +21,7 @@ from onnx_graphs import run_reference
 
 from benchmarks import models, programs
 
-MIN_PASSES = 1000
+PASSING = Path(__file__).with_name("onnx_node_cases.txt")
 DOCS = Path(__file__).parents[2] / "docs"
 NAMES_THE_CAUSE = re.compile(
     r"operators that are not supported:\n  \S+|node '.*' \(\w+\): |element type \w+|is not a tensor"
@@ -135,7 +136,13 @@ def test_node_cases_pass_or_are_refused_by_name():
     counts = Counter(verdict for verdict, _ in results)
     print(dict(counts))
     assert counts["failed"] == 0
-    assert counts["passed"] >= (1 if pattern else MIN_PASSES)
+    passed = {case["name"] for case, (v, _) in zip(cases, results, strict=True) if v == "passed"}
+    pinned = set(PASSING.read_text().split())
+    if os.environ.get("RT_PIN_NODE_CASES"):
+        PASSING.write_text("".join(f"{name}\n" for name in sorted(pinned | passed)))
+    assert passed
+    lost = sorted(name for name in pinned - passed if re.search(pattern, name))
+    assert not lost, "these are now refused, or this release of onnx no longer has them"
 
 
 def test_the_page_of_operators_is_current():

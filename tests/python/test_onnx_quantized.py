@@ -219,3 +219,69 @@ def test_the_hubs_quantized_minilm_matches_onnxruntime(converted):
     assert_close(programs.run(model, inputs), run_onnxruntime(source, inputs), tolerance=0.02)
     linears = [op for op in programs.inspect(model)["operators"] if op["type"] == "Linear"]
     assert [op["precision"] for op in linears] == ["int8"] * 36
+
+
+@pytest.mark.parametrize("kind", [np.int16, np.uint16])
+@pytest.mark.parametrize(
+    ("op", "shape", "weight_shape"),
+    [("MatMul", (5, 512), (512, 256)), ("Conv", (1, 64, 6, 6), (128, 64, 3, 3))],
+)
+def test_16_bit_activations_are_kept_and_the_file_does_not_grow(
+    tmp_path, kind, op, shape, weight_shape
+):
+    nodes = [
+        node("QuantizeLinear", ["x", "sx", "zx"], ["q"]),
+        node("DequantizeLinear", ["q", "sx", "zx"], ["a"]),
+        node("DequantizeLinear", ["qw", "sw"], ["w"]),
+        node(op, ["a", "w"], ["y"]),
+    ]
+    constants = {"sx": np.float32(0.01), "zx": zero(kind, 30001), "sw": np.float32(0.02)}
+    constants["qw"] = integers(np.int8, *weight_shape)
+    # In 8 bits, the one large value would leave the others a step of about 1.
+    x = normal(*shape)
+    x.flat[0] = 300
+    graph = Graph(nodes, {"x": x}, constants)
+    graph.check("--quantize", "auto")
+    model = graph.convert(tmp_path, "--quantize", "auto")
+    assert model.stat().st_size < 1.1 * (tmp_path / "model.onnx").stat().st_size
+    assert programs.int8_share(model) == 1
+
+
+@pytest.mark.parametrize("block", [32, 128])
+def test_blocked_4_bit_weights_are_kept_and_the_file_does_not_grow(tmp_path, block):
+    nibbles = (integers(np.int8, 256, 256) >> 4).astype(
+        onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.INT4)
+    )
+    nodes = [
+        node("DequantizeLinear", ["qw", "sw"], ["w"], axis=0, block_size=block),
+        node("MatMul", ["x", "w"], ["y"]),
+    ]
+    scales = 0.1 + np.abs(normal(256 // block, 256))
+    graph = Graph(nodes, {"x": normal(5, 256)}, {"qw": nibbles, "sw": scales})
+    graph.check()
+    graph.check("--quantize", "auto", tolerance=0.02)
+    model = graph.convert(tmp_path, "--quantize", "auto")
+    assert model.stat().st_size < 1.1 * (tmp_path / "model.onnx").stat().st_size
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+@pytest.mark.parametrize(
+    ("scale", "zero_point"),
+    [(np.float32(0.01), np.int16(3)), (np.float32([0.01, 0.02]), np.int8([0, 1]))],
+    ids=["16 bits", "a scale for each channel"],
+)
+def test_no_quantizer_hides_what_is_not_finite(scale, zero_point, odd):
+    nodes = [node("QuantizeLinear", ["x", "s", "z"], ["y"])]
+    graph = Graph(nodes, {"x": np.float32([[3e38, -0.5]])}, {"s": scale, "z": zero_point})
+    assert graph.run()[0][0, 0] == np.iinfo(zero_point.dtype).max
+    graph.inputs["x"][0, 1] = odd
+    with pytest.raises(RuntimeError, match="NaN or an infinity"):
+        graph.run()
+
+
+def test_a_function_of_bytes_hides_no_nan():
+    graph = between_pairs(np.uint8, [node("Sqrt", ["a"], ["y"])], {})
+    with pytest.raises(RuntimeError, match="NaN or an infinity"):
+        graph.run()
+    graph.inputs["qa"] |= 128
+    graph.check(steps=1)

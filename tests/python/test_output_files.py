@@ -16,6 +16,7 @@ from benchmarks import programs
 
 X, WEIGHTS = normal(1, 64), normal(64, 64)
 FLOAT = ("--quantize", "none")
+INT8 = ("--quantize", "dynamic")
 
 
 def product(weights=WEIGHTS):
@@ -35,16 +36,8 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def has_unnamed_files(folder):
-    try:
-        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
-    except (AttributeError, OSError):
-        return False
-    return True
-
-
 @pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
-def test_a_kill_leaves_the_old_file_and_no_temporary(kill, folder):
+def test_a_kill_leaves_the_old_file_whole(kill, folder):
     """The report goes to a pipe that is too small for it, which holds `convert` after it has
     written the model, and before that gets its name."""
     chain = [node("Softmax", [f"x{i}"], [f"x{i + 1}"], axis=i % 2) for i in range(1000)]
@@ -58,7 +51,8 @@ def test_a_kill_leaves_the_old_file_and_no_temporary(kill, folder):
         process.send_signal(kill)
         assert process.wait() == -kill
     after = contents(folder)
-    assert after == before if has_unnamed_files(folder) else before.items() <= after.items()
+    assert before.items() <= after.items()
+    assert all(path.match(".rt-*.tmp") for path in after.keys() - before.keys())
 
 
 @pytest.mark.parametrize("failing", ["net.rtm", "net.html"])
@@ -66,7 +60,7 @@ def test_a_full_disk_leaves_both_old_files(failing, folder):
     onnx.save(product(WEIGHTS if failing == "net.rtm" else WEIGHTS[:, :1]), "net.onnx")
     before = contents(folder)
     result = subprocess.run(
-        [programs.BIN / "convert", "net.onnx", "-o", "net.rtm", "--report", "net.html"],
+        [programs.BIN / "convert", "net.onnx", "-o", "net.rtm", "--report", "net.html", *INT8],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
         capture_output=True,
         text=True,

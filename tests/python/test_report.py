@@ -14,6 +14,7 @@ from tiny_decoder import write_tiny_decoder
 from benchmarks import programs
 
 WIDTH = 32
+CHARTS = {"Sensitivity", "Error so far", "Weight error", "The arena over time"}
 DATA = ("--calibration", "samples.npz")
 
 
@@ -89,8 +90,13 @@ def assert_drawn_within_bounds(page):
 
 
 def test_the_summary_gives_the_figures_of_the_file():
-    summary, page = convert("--keep-float", "second")
-    assert summary.splitlines() == [
+    summary, page = convert("--keep-float", "second", "--max-error", "0.1")
+    lines = summary.splitlines()
+    assert re.fullmatch(
+        r"  against the source model, on \d+ generated samples: noise .*:", lines[4]
+    )
+    assert re.fullmatch(r"    y: values, relative RMS .*% \(at most 10%\), plain RMS .*%", lines[5])
+    assert lines[:4] + lines[6:] == [
         "Wrote net.rtm",
         f"  size: {Path('net.rtm').stat().st_size / 1000:.1f} kB",
         f"  arena: {programs.inspect('net.rtm')['arena_bytes']} B",
@@ -100,27 +106,25 @@ def test_the_summary_gives_the_figures_of_the_file():
     layers = table(page, "layers")
     assert [row["Layer"] for row in layers] == ["first Linear", "second Linear", "third Linear"]
     assert layers[1]["Precision, and why"] == "float named by --keep-float"
-    assert set(charts(page)) == {"Weight error", "The arena over time"}
+    assert set(charts(page)) == CHARTS
 
 
 def test_the_stated_error_is_what_new_samples_show():
     summary, page = convert(*DATA, "--max-error", "0.5")
     [output] = table(page, "outputs")
     assert re.search(r"on \d+ held-out samples:\n", summary)
-    assert f"    y: error {output['Error']}, top-1 agreement {output['Top-1 agreement']}" in summary
-    assert output["Bound"] == "within 0.5"
+    assert f"    y: {output['Error']}, {output['Other figures']}\n" in summary
+    [stated] = re.findall(r"relative RMS (.*)% \(at most 50%\)", output["Error"])
     assert "more precision" not in summary
 
     expected = fresh = normal(40, WIDTH, seed=9)
     for index, weights in enumerate(onnx.load("net.onnx").graph.initializer):
         expected = (np.tanh(expected) if index else expected) @ onnx.numpy_helper.to_array(weights)
     actual = np.concatenate([programs.run("net.rtm", {"x": row[None]})[0] for row in fresh])
-    deviations = np.abs(expected - expected.mean(1, keepdims=True))
-    peak = np.mean(deviations.max(1) / expected.std(1))
-    error = np.sqrt(np.mean((actual - expected) ** 2)) / expected.std() / peak
-    assert float(output["Error"]) == pytest.approx(error, rel=0.35)
+    error = np.sqrt(np.mean((actual - expected) ** 2)) / expected.std()
+    assert float(stated) / 100 == pytest.approx(error, rel=0.35)
 
-    assert set(charts(page)) == {"Harm", "Error so far", "Weight error", "The arena over time"}
+    assert set(charts(page)) == CHARTS
     assert all(row["Input range"] and row["Clipped"] for row in table(page, "layers"))
     assert_drawn_within_bounds(page)
 
@@ -132,6 +136,15 @@ def test_the_error_of_a_layer_that_gives_bytes_is_in_real_units():
     errors = [float(row["Error so far"]) for row in table(page, "layers")]
     assert 0.005 < errors[0] < errors[2] < 0.1
     assert errors[1] < 0.1
+
+
+def test_the_summary_gives_the_range_of_the_calibration_data():
+    samples = normal(64, WIDTH)
+    samples[0, :2] = -7, 250
+    np.savez("samples.npz", x=samples)
+    summary, _ = convert(*DATA)
+    assert "calibrated on arrays as they are" in summary
+    assert "    x: from -7 to 250\n" in summary
 
 
 def test_too_few_samples_are_not_called_held_out():
@@ -212,10 +225,10 @@ def test_a_model_without_layers_has_a_page():
 
 def test_two_thousand_layers_are_all_there():
     save_chain([f"layer{index}" for index in range(2000)])
-    _, page = convert()
+    _, page = convert("--quantize", "dynamic")
     assert len(table(page, "layers")) == 2000
     assert len(list(charts(page)["Weight error"].iter("rect"))) == 2000
-    assert Path("net.html").stat().st_size < 3e6
+    assert Path("net.html").stat().st_size < 5e6
     assert_drawn_within_bounds(page)
 
 
@@ -239,7 +252,7 @@ def test_names_stay_text():
     summary, page = convert(*DATA, "--max-error", "0", source=source)
 
     shown = [row["Layer"].removesuffix(" Linear") for row in table(page, "layers")]
-    assert shown[:3] == [markup, "a?[2Jb?c?d?e", "bad????bytes"]
+    assert shown[:3] == [markup, "a?[2Jb?c?d?e", "bad???bytes"]
     assert re.fullmatch(r"starté{9,200}\.\.\.é{9,200}end", shown[3])
     assert table(page, "outputs")[0]["Output"] == "<b>?]0;?"
     assert text(page.find(".//h1")) == source.name

@@ -37,7 +37,11 @@ def folder(tmp_path, monkeypatch):
     """The current folder, with inputs in it."""
     monkeypatch.chdir(tmp_path)
     arrays = {"l": LEFT, "r": RIGHT, "é =r": RIGHT, "wide": LEFT.T, "short": LEFT[:2]}
-    arrays |= {"double": LEFT.astype("f8"), "odd": np.asfortranarray(LEFT.astype(">f4"))}
+    arrays |= {
+        "double": LEFT.astype("f8"),
+        "bytes": LEFT.astype("u1"),
+        "odd": np.asfortranarray(LEFT.astype(">f4")),
+    }
     for name, array in arrays.items():
         np.save(f"{name}.npy", array)
     (tmp_path / "text.npy").write_text("1, 2, 3")
@@ -56,6 +60,7 @@ def run(model, inputs, *flags):
         ["right=r.npy", "left=l.npy"],
         ["r.npy", "left=l.npy"],
         ["odd.npy", "é =r.npy"],
+        ["double.npy", "r.npy"],
         ["l.npy", "right=é =r.npy"],
     ],
 )
@@ -75,7 +80,7 @@ def test_run_writes_each_output(model, inputs, folder):
         (["lfet=l.npy", "r.npy"], ["'lfet'", EXPECTED_INPUT]),
         (["left=l.npy", "left=r.npy"], ["twice", EXPECTED_INPUT]),
         (["l.npy", "r.npy", "odd.npy"], ["odd.npy", EXPECTED_INPUT]),
-        (["double.npy", "r.npy"], ["float64", EXPECTED_INPUT]),
+        (["bytes.npy", "r.npy"], ["uint8", EXPECTED_INPUT]),
         (["wide.npy", "r.npy"], ["[3, 4]", EXPECTED_INPUT]),
         (["short.npy", "r.npy"], ["[4, 3]", "[2, 3]", "other inputs"]),
         (["absent.npy", "r.npy"], ["absent.npy", "No such file"]),
@@ -164,15 +169,64 @@ def test_inspect_describes_the_model(model):
     assert EXPECTED_INPUT in programs.call("rt", "inspect", model)
 
 
-def test_verify_finds_a_changed_weight_that_loading_does_not(model, folder):
+def test_a_changed_weight_is_refused_unless_the_hash_is_skipped(model, folder):
     assert "is intact" in programs.call("rt", "verify", model)
     content = bytearray(model.read_bytes())
     content[content.index(np.float32(5).tobytes())] ^= 1
     (folder / "worn.rtm").write_bytes(content)
     programs.inspect("worn.rtm")
-    result = programs.attempt("rt", "verify", "worn.rtm")
-    assert result.returncode == 1
-    assert "hash does not match" in result.stderr
+    for result in (
+        programs.attempt("rt", "verify", "worn.rtm"),
+        programs.attempt("rt", "bench", "worn.rtm"),
+        programs.attempt("rt", "generate", "worn.rtm", "--prompt", "x"),
+        run("worn.rtm", ["l.npy", "r.npy"]),
+    ):
+        assert (result.returncode, result.stdout) == (1, "")
+        assert "hash does not match" in result.stderr
+    assert not (folder / "out").exists()
+    assert run("worn.rtm", ["l.npy", "r.npy"], "--skip-hash").returncode == 0
+
+
+def test_nan_at_a_fixed_scale_is_refused_unless_the_check_is_skipped(tmp_path):
+    x = np.array([3, np.nan, np.inf], np.float32)
+    nodes = [node("QuantizeLinear", ["x", "scale", "zero"], ["y"])]
+    model = Graph(nodes, {"x": x}, {"scale": np.float32(1), "zero": np.uint8(7)}).convert(tmp_path)
+    with pytest.raises(RuntimeError, match="cannot quantize a NaN or an infinity"):
+        programs.run(model, {"x": x})
+    assert programs.run(model, {"x": x}, "--skip-finite-check")[0].tolist() == [10, 7, 255]
+
+
+@pytest.mark.parametrize(
+    ("given", "taken", "kept", "lost"),
+    [
+        ("float64", "float32", [0.1, -np.inf, np.nan, 1e-60], [1e39]),
+        ("float64", "float16", [0.1, 65504], [70000]),
+        ("float64", "int64", [-3, 2**40], [0.5, np.nan, 1e30]),
+        ("int32", "int64", [-(2**31), 7], []),
+        ("int32", "uint32", [2**31 - 1], [-1]),
+        ("int64", "int32", [-(2**31), 7], [2**31]),
+        ("int64", "uint8", [0, 255], [256, -1]),
+        ("int64", "bool", [0, 1], [2]),
+        ("int64", "float32", [-5, 2**30], [2**24 + 1]),
+    ],
+)
+def test_numpys_default_types_are_converted_if_the_values_are_kept(
+    given, taken, kept, lost, tmp_path
+):
+    x = np.array(kept, given)
+    model = Graph([node("Identity", ["x"], ["y"])], {"x": x.astype(taken)}).convert(tmp_path)
+    # The graph leaves the type of its output open, and floats are computed in float32.
+    expected = x.astype(taken).astype("float32" if taken == "float16" else taken)
+    np.testing.assert_array_equal(programs.run(model, {"x": x})[0], expected, strict=True)
+    [frames] = programs.run(model, {"x": x[None]}, "--stream")
+    np.testing.assert_array_equal(frames[0], expected, strict=True)
+    for value in lost:
+        x[-1] = value
+        words = (
+            f"holds {given}, but input 'x' takes {taken}, which cannot hold element {x.size - 1}"
+        )
+        with pytest.raises(RuntimeError, match=words):
+            programs.run(model, {"x": x})
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from edge_values import LEFT, RIGHT, SPECIAL, TAILS, assert_agree, integer_pairs
 from jax import export, lax
 from jax._src.interpreters import mlir
 from jaxlib.mlir import ir
@@ -76,6 +77,8 @@ def control(x, rows):
     return (
         lax.scan(lambda total, row: (total * 0.5 + row, total), x[0, 0], x[1])[1],
         lax.switch(rows[0, 0], [jnp.sin, lax.erf, jnp.abs], x),
+        lax.while_loop(lambda v: jnp.abs(v).sum() > 1, lambda v: v / 2, x),
+        lax.fori_loop(0, 10_500, lambda _, v: v + 1, rows),
         jnp.arctan2(x, x[::-1]),
         lax.round(jnp.round(x * 4) / 2),
         (rows.astype(jnp.int8) * 50) >> 2,
@@ -112,6 +115,44 @@ def test_matches_jax(function, tmp_path):
         assert_same(convert_and_run(text, (X, ROWS), tmp_path)[0], expected)
 
 
+def check_edges(function, folder, *inputs):
+    """JAX flattens the dictionary that `function` gives in the order of its keys."""
+    outputs = convert_and_run(exported(function, *inputs), inputs, folder)[0]
+    assert_agree(outputs, dict(sorted(jax.jit(function)(*inputs).items())))
+
+
+def test_functions_keep_their_tails_and_signs(tmp_path):
+    names = "erf erfc expm1 log1p sinh cosh asin acos atan asinh acosh atanh tan cbrt sign round"
+    functions = {name: getattr(lax, name) for name in names.split()}
+    functions |= {
+        name: getattr(jax.nn, name) for name in ("softplus", "log_sigmoid", "elu", "mish")
+    }
+    x = np.concatenate([TAILS, SPECIAL])
+    check_edges(lambda x: {name: f(x) for name, f in functions.items()}, tmp_path, x)
+
+
+def test_pairs_of_special_floats(tmp_path):
+    functions = (jnp.arctan2, jnp.floor_divide, jnp.remainder, jnp.fmod, jnp.power, jnp.logaddexp)
+    check_edges(lambda a, b: {f.__name__: f(a, b) for f in functions}, tmp_path, LEFT, RIGHT)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32])
+def test_integers_near_their_limits(dtype, tmp_path):
+    high = dtype(np.iinfo(dtype).max - 2)
+
+    def results(a, b):
+        return {
+            "floor_divide": a // b,
+            "remainder": a % b,
+            "pad": jnp.pad(a, 1, constant_values=high),
+            "clip": jnp.clip(a, -high, high),
+            "equal": a == high + 1,
+            "max": a.max(initial=high),
+        }
+
+    check_edges(results, tmp_path, *integer_pairs(dtype))
+
+
 def norm_by_moments(x):
     mean = x.mean(-1)
     variance = jnp.maximum(0, (x * x).mean(-1) - mean * mean)
@@ -122,6 +163,7 @@ FUSIONS = {
     "layer norm": (norm_by_moments, ["LayerNorm"]),
     "log softmax": (jax.nn.log_softmax, ["Softmax"]),
     "gelu": (jax.nn.gelu, ["Unary"]),
+    "exact gelu": (lambda x: jax.nn.gelu(x, approximate=False), ["Unary"]),
     "relu6": (jax.nn.relu6, ["Unary"]),
     "mean": (lambda x: x.mean((1, 2)), ["Reduce"]),
     "bilinear": (lambda x: jax.image.resize(x, (2, 12, 16, 4), "linear"), ["Resample"] * 2),

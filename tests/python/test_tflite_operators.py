@@ -316,15 +316,40 @@ def test_a_variable_starts_from_its_initial_value(tmp_path):
     Model(main, [Node("ASSIGN_VARIABLE", handle(), normal(3), out=[])]).check(tmp_path, runs=3)
 
 
-def test_subgraphs_are_inlined(tmp_path):
+def test_a_branch_may_read_a_variable_but_not_set_it(tmp_path):
+    def handle():
+        resource = Tensor(type=TensorType.RESOURCE)
+        return Node("VAR_HANDLE", options="VarHandle", container="", shared_name="v", out=resource)
+
+    def model(*changes):
+        start = Node("CALL_ONCE", options="CallOnce", init_subgraph_index=1, out=[])
+        indices = {"then_subgraph_index": 2, "else_subgraph_index": 3}
+        branch = Node("IF", Tensor(np.array([True]), fed=True), fed(3), options="If", **indices)
+        taken, other = Tensor(shape=[3]), Tensor(shape=[3])
+        value = Node("READ_VARIABLE", handle(), out=Tensor(shape=[3]))
+        return Model(
+            [start, branch],
+            [Node("ASSIGN_VARIABLE", handle(), normal(3), out=[])],
+            ([taken], changes, [Node("ADD", taken, value, options="Add")]),
+            ([other], [], [Node("NEG", other)]),
+        )
+
+    model().check(tmp_path, runs=2)
+    with pytest.raises(RuntimeError, match="sets the variable '/v' in a branch"):
+        model(Node("ASSIGN_VARIABLE", handle(), -normal(3), out=[])).check(tmp_path)
+
+
+@pytest.mark.parametrize("by_data", [False, True])
+def test_branches_and_loops(tmp_path, by_data):
     def carried():
         return [Tensor(dtype=np.int32), Tensor(shape=[3])]
 
     tested, stepped, taken, other = carried(), carried(), Tensor(shape=[3]), Tensor(shape=[3])
     indices = {"cond_subgraph_index": 1, "body_subgraph_index": 2}
-    loop = Node("WHILE", 0, fed(3), options="While", **indices, out=carried())
+    first, truth = Tensor(np.int32(0), fed=by_data), Tensor(np.array([True]), fed=by_data)
+    loop = Node("WHILE", first, fed(3), options="While", **indices, out=carried())
     indices = {"then_subgraph_index": 3, "else_subgraph_index": 4}
-    branch = Node("IF", np.array([True]), loop.outputs[1], options="If", **indices)
+    branch = Node("IF", truth, loop.outputs[1], options="If", **indices)
     indices = {"name": "any", "decomposition_subgraph_index": 4, "composite_attributes": [0]}
     last = Node("STABLEHLO_COMPOSITE", branch, options="StableHLOComposite", **indices)
     count = Node("ADD", stepped[0], 1, options="Add", out=out(np.int32))

@@ -8,6 +8,9 @@ from tokenizers import Tokenizer, decoders, normalizers, pre_tokenizers
 from tokenizers.models import BPE
 
 WIDTH = 64
+CHATML = r"""
+{%- for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}
+{%- endfor %}{{ '<|im_start|>assistant\n' }}"""
 
 
 def write_tiny_decoder(folder):

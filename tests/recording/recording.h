@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "rt/session.h"
-#include "runtime/io/npy.h"
+#include "runtime/files/npy.h"
 
 namespace rt::test {
 

@@ -1,11 +1,11 @@
-#include "runtime/embed/kernel_needs.h"
-
 #include <doctest/doctest.h>
 
 #include <cstring>
 #include <set>
 
+#include "kernels/selection.h"
 #include "kernels/vector_kernels.h"
+#include "runtime/core/ops/rows.h"
 #include "runtime/core/session_plan.h"
 #include "runtime/core/step.h"
 #include "tests/runtime/ops/examples.h"
@@ -20,8 +20,7 @@ Names needs_of(const File& file) {
   for (size_t i = 0; i < file.node_count(); ++i) {
     const schema::Node& node = file.node(i);
     if (node.attributes()->unary() != schema::UnaryFunction::Identity) names.insert("unary");
-    name_kernels_of(node.op(),
-                    [&](std::initializer_list<std::string_view> more) { names.insert(more); });
+    ops::for_each_kernel(node.op(), [&](std::string_view name) { names.insert(name); });
   }
   return names;
 }
@@ -41,12 +40,14 @@ kernels::VectorKernels only(const Names& names, const kernels::VectorKernels& al
 }
 
 /// Without a session, which would take only a whole kernel set.
-Constant run_with(const kernels::KernelSet& set, const File& file, const Tensors& inputs) {
+Constant run_with(const kernels::KernelSet& set, std::span<const std::byte> bytes,
+                  const Tensors& inputs) {
+  const File file(bytes);
   struct alignas(kernels::kScratchAlignment) Line {
     std::byte bytes[kernels::kScratchAlignment];
   };
   std::vector<Line> arena(file.graph().arena_bytes() / sizeof(Line) + 1);
-  std::vector<Line> scratch(scratch_per_thread(file, set, 1) / sizeof(Line) + 1);
+  std::vector<Line> scratch(scratch_per_thread(bytes, set, 1) / sizeof(Line) + 1);
   std::vector<Shape> shapes;
   std::vector<Place> places;
   for (size_t i = 0; i < file.tensor_count(); ++i) {
@@ -62,7 +63,12 @@ Constant run_with(const kernels::KernelSet& set, const File& file, const Tensors
       places.data(),
       nullptr,
       {.kernels = &set, .scratch = reinterpret_cast<std::byte*>(scratch.data())}};
-  for (size_t i = 0; i < file.node_count(); ++i) converter::check(Step(frame, i).run());
+  for (size_t i = 0; i < file.node_count(); ++i) {
+    ops::Prepared prepared;
+    Step step(frame, i);
+    step.prepare(prepared);
+    converter::check(step.run(prepared));
+  }
   const ops::Operand output = frame.operand(file.graph().outputs()->Get(0)->tensor());
   return Constant(TensorView{output.dtype, output.shape, output.data});
 }
@@ -74,13 +80,14 @@ TEST_CASE("an embedded model gets all the kernels that its operators call") {
     const File file(example.file);
     const Names names = needs_of(file);
     if (names.contains(kernels::kEveryKernel) || file.graph().dimensions()->size() > 0) continue;
+    if (ops::row_of(example.op).trait == ops::kControl) continue;
     INFO(std::string(schema::EnumNameOp(example.op)));
     const Constant expected = Loaded(example.file).run(example.inputs)[0];
     for (kernels::KernelSet set : kernels::kernel_sets()) {
       if (!set.supported()) continue;
       const kernels::VectorKernels table = only(names, *set.vector);
       set.vector = &table;
-      CHECK(identical({run_with(set, file, example.inputs)}, {expected}));
+      CHECK(identical({run_with(set, example.file, example.inputs)}, {expected}));
       ++checked;
     }
   }

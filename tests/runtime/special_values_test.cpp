@@ -8,6 +8,7 @@
 #include <set>
 
 #include "converter/lower/blocks.h"
+#include "converter/lower/control.h"
 #include "converter/lower/selection.h"
 #include "tests/converter/passes/trial.h"
 #include "tests/converter/support/same_bytes.h"
@@ -44,8 +45,8 @@ struct Rules {
     expected.push_back(std::move(elements));
   }
 
-  void verify(double tolerance = 1e-6) {
-    Loaded loaded(*graph);
+  void verify(double tolerance = 1e-6, const SessionOptions& options = {}) {
+    Loaded loaded(*graph, options);
     const Tensors outputs = loaded.run(inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Numbers actual = numbers_of(outputs[i]);
@@ -127,21 +128,23 @@ TEST_CASE_FIXTURE(Rules, "quantized products") {
   const auto quantize_as = [&](Precision precision) {
     optimize(graph);
     const Ranges ranges = {{graph->inputs[0].value.id(), {1, 0}}};
-    graph = apply_plan(*graph, {{graph->nodes().at(0), {precision}}}, ranges);
+    graph = Quantizer(*graph, ranges).apply({{graph->nodes().at(0), {precision}}});
   };
-  SUBCASE("with a fixed scale take NaN as 0, and infinity as the end of the range") {
+  SUBCASE(
+      "with a fixed scale fail, or unchecked take NaN as 0 and infinity as the end of the range") {
     expect(sums, {0.5, 765.5, 262.5, 0.5, 258.5, 3.5});
     quantize_as(Precision::Static);
+    CHECK(refusal_of([&] { run_graph(*graph, inputs); }).find("NaN") != std::string::npos);
   }
-  SUBCASE("with a scale for each row take NaN as 0, and give NaN for a row with infinity") {
-    expect(sums, {0.5, 765.5, 262.5, 0.5, NAN, NAN});
+  SUBCASE("with a scale for each row give NaN for a row with NaN or infinity") {
+    expect(sums, {0.5, 765.5, NAN, NAN, NAN, NAN});
     quantize_as(Precision::Dynamic);
   }
   SUBCASE("with a scale for each block do the same") {
-    expect(sums, {0.5, 765.5, 262.5, 0.5, NAN, NAN});
+    expect(sums, {0.5, 765.5, NAN, NAN, NAN, NAN});
     quantize_as(Precision::Blocks);
   }
-  verify(1e-3);
+  verify(1e-3, {.check_finite = false});
 }
 
 Node sliding(Op op, std::vector<Value> inputs) {
@@ -202,6 +205,13 @@ TEST_CASE_FIXTURE(Rules, "every operator takes an empty input") {
   expect(graph->add({Op::Attention, {reshape(x, {1, 2, 1, 2}), image, image}}), {0, 0, 0, 0});
   const Node steps = {Op::Recurrent, {empty({0, 2, 2}), ones({1, 2, 2}), {}, x}, {.strides = {1}}};
   expect(graph->add(steps), {1, 2, 3, 4});
+  const lower::Values looped = lower::loop(
+      *graph, size_scalar(*graph, none), {}, {rows, x}, [](Value, const lower::Values& carried) {
+        return lower::Trip{{}, {carried[0], carried[1] + 1}, {carried[1]}};
+      });
+  expect(looped[0], {});
+  expect(looped[1], {1, 2, 3, 4});
+  expect(looped[2], {});
   verify(0);
 
   std::set<Op> present;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "schema/content_hash.h"
 #include "schema/graph_generated.h"
 #include "schema/header.h"
 
@@ -25,7 +26,7 @@ struct ModelParts {
     schema::GetGraph(&file[sizeof(schema::Header)])->UnPackTo(&graph);
   }
 
-  /// Its hash is stale.
+  /// It has a fresh hash, and no checksum.
   Bytes joined() const {
     flatbuffers::FlatBufferBuilder builder;
     builder.Finish(schema::Graph::Pack(builder, &graph));
@@ -36,6 +37,9 @@ struct ModelParts {
     header_of(file).weights_bytes = weights.size();
     std::memcpy(&file[sizeof(header)], builder.GetBufferPointer(), builder.GetSize());
     file.insert(file.end(), weights.begin(), weights.end());
+    header_of(file).body_hash = header_of(file).body_checksum = 0;
+    header_of(file).content_hash = schema::finish_hash(
+        schema::content_hash(0, std::span(file).subspan(sizeof(header))), header_of(file));
     return file;
   }
 

@@ -116,7 +116,8 @@ TEST_CASE("absurd numbers and lists are refused") {
 }
 
 TEST_CASE("a template may nest deeply, but its first token must be text") {
-  const std::string jinja = repeated("{% if a %}", 100'000) + "<|im_start|>{{ a }}<|im_end|>";
+  const std::string jinja =
+      repeated("{% if a %}", 100'000) + "<|im_start|>user\n{{ a }}<|im_end|>\n{{ a }}";
   CHECK(ChatFormat::from_template(jinja, "<s>").ok());
   CHECK(mentions(ChatFormat::from_template(jinja, "\xFF").status(), "not UTF-8"));
 }

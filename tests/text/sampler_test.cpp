@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <array>
+#include <cfenv>
 #include <cmath>
 #include <limits>
 
@@ -46,9 +47,22 @@ TEST_CASE("logits that are not finite still give a token") {
   CHECK(*sampler->sample(Four{-kInfinity, -kInfinity, 0, -kInfinity}) == 2);
   CHECK(*sampler->sample(Four{0, kInfinity, 0, 0}) == 1);
   CHECK(*sampler->sample(Four{kNaN, 0, kNaN, 100}) == 3);
-  CHECK(*sampler->sample(Four{kNaN, kNaN, kNaN, kNaN}) == 0);
+  CHECK(!sampler->sample(Four{kNaN, kNaN, kNaN, kNaN}).ok());
+  CHECK(!Sampler::create()->sample(Four{kNaN, kNaN, kNaN, kNaN}).ok());
   CHECK(!sampler->sample({}).ok());
 }
+
+#if defined(__GLIBC__)
+TEST_CASE("sampling sets off no trap that the app has enabled") {
+  const Four logits = {kNaN, -1000, 0.1F, -kInfinity};
+  auto sampler = Sampler::create({.temperature = 0.3F, .top_p = 0.9F});
+  std::feclearexcept(FE_ALL_EXCEPT);
+  feenableexcept(FE_ALL_EXCEPT);
+  const Result<int64_t> id = sampler->sample(logits);
+  fedisableexcept(FE_ALL_EXCEPT);
+  CHECK(*id == 2);
+}
+#endif
 
 TEST_CASE("options out of range are refused") {
   for (const float value : {-1.0F, kInfinity, kNaN}) {

@@ -8,8 +8,7 @@
 #include <set>
 
 #include "converter/error.h"
-#include "converter/frontends/hub/files.h"
-#include "converter/frontends/model_folder.h"
+#include "converter/frontends/file_start.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
@@ -52,30 +51,38 @@ std::optional<DType> float_type(std::string_view name) {
   return std::nullopt;
 }
 
-std::set<fs::path> weight_files(const fs::path& folder) {
-  if (is_listed(folder / "model.safetensors")) return {folder / "model.safetensors"};
-  const fs::path listing = folder / "model.safetensors.index.json";
-  if (const Json index = read_json(listing)) {
+std::set<fs::path> weight_files(const Folder& folder, const fs::path& subfolder) {
+  if (folder.has(subfolder / "adapter_config.json")) {
+    fail(
+        "{} holds an adapter (adapter_config.json); merge it into the weights with PEFT's "
+        "merge_and_unload(), and save the model to a new folder",
+        folder.path().string());
+  }
+  if (const fs::path whole = subfolder / "model.safetensors"; folder.has(whole)) {
+    return {folder.file(whole)};
+  }
+  if (const Json index = folder.optional_json(subfolder / "model.safetensors.index.json")) {
     std::set<std::string> names;
     for (const auto& [tensor, shard] : index["weight_map"].members()) names.insert(shard.text());
     // Many spellings may lead to one file.
     std::set<fs::path> real;
     std::set<fs::path> files;
     for (const std::string& name : names) {
-      const fs::path file = path_within(listing, name);
+      const fs::path file = folder.file(subfolder / name);
       if (real.insert(fs::canonical(file)).second) files.insert(file);
     }
     return files;
   }
-  if (is_listed(folder / "pytorch_model.bin") ||
-      is_listed(folder / "pytorch_model.bin.index.json")) {
+  const std::string place = (folder.path() / subfolder).string();
+  if (folder.has(subfolder / "pytorch_model.bin") ||
+      folder.has(subfolder / "pytorch_model.bin.index.json")) {
     fail(
         "{} has its weights as a pickle (pytorch_model.bin), which only Python can read; download "
         "model.safetensors, or load the model in transformers and call save_pretrained()",
-        folder.string());
+        place);
   }
   fail("{} has neither model.safetensors nor model.safetensors.index.json; download the weights",
-       folder.string());
+       place);
 }
 
 }  // namespace
@@ -85,12 +92,13 @@ bool is_safetensors(std::string_view start) {
   return start.size() > kLengthBytes && start.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
 }
 
-Checkpoint::Checkpoint(const fs::path& folder, Graph& graph) : folder_(folder), graph_(graph) {
-  for (const fs::path& file : weight_files(folder)) add_file(file);
+Checkpoint::Checkpoint(const Folder& folder, const fs::path& subfolder, Graph& graph)
+    : folder_(folder.path() / subfolder), graph_(graph) {
+  for (const fs::path& file : weight_files(folder, subfolder)) add_file(file);
 }
 
 void Checkpoint::add_file(const fs::path& path) {
-  const std::string start = read_file_start(path);
+  const std::string start = read_start(path);
   const auto require_size = [&, size = fs::file_size(path)](uint64_t needed) {
     if (size >= needed) return;
     fail("{} is cut off: it has {} bytes, but needs at least {}; download it again", path.string(),
@@ -124,7 +132,9 @@ void Checkpoint::add_file(const fs::path& path) {
                      .bytes = static_cast<uint64_t>(offsets[1].natural() - offsets[0].natural())};
     for (const Json& size : entry["shape"].items()) stored.shape.push_back(size.natural());
     if (stored.bytes > 0) extents.emplace_back(stored.offset, stored.offset + stored.bytes);
-    tensors_[name] = std::move(stored);
+    if (!tensors_.emplace(name, std::move(stored)).second) {
+      fail("{} holds '{}', as another shard does; download the model again", path.string(), name);
+    }
   }
   std::ranges::sort(extents);
   const auto overlap = [](const auto& first, const auto& next) {
@@ -137,12 +147,13 @@ void Checkpoint::add_file(const fs::path& path) {
   Budget::add_file(path);
 }
 
-Value Checkpoint::tensor(const std::string& name, const Shape& shape) const {
+Value Checkpoint::tensor(const std::string& name, const Shape& shape) {
   if (!has(name)) {
     fail("the weights in {} lack '{}'; check that they belong with its config.json",
          folder_.string(), name);
   }
-  const Stored& stored = tensors_.at(name);
+  Stored& stored = tensors_.at(name);
+  stored.used = true;
   const std::optional<DType> dtype = float_type(stored.dtype);
   if (!dtype) {
     fail("'{}' is stored as {}; give the model in F32, F16 or BF16, and convert will quantize it",
@@ -162,10 +173,51 @@ Value Checkpoint::tensor(const std::string& name, const Shape& shape) const {
   return graph_.constant(std::move(constant));
 }
 
-Value Checkpoint::linear(const std::string& name, Value x, int64_t outputs, bool biased) const {
+bool Checkpoint::are_equal(const Stored& a, const Stored& b) {
+  if (a.dtype != b.dtype || a.shape != b.shape || a.bytes != b.bytes) return false;
+  constexpr uint64_t kPiece = uint64_t{1} << 20;
+  for (uint64_t done = 0; done < a.bytes; done += kPiece) {
+    std::string left(std::min(kPiece, a.bytes - done), '\0');
+    std::string right = left;
+    read_at(a.file, a.offset + done, left);
+    read_at(b.file, b.offset + done, right);
+    if (left != right) return false;
+  }
+  return true;
+}
+
+std::pair<Value, Value> Checkpoint::pair(const std::string& first, const std::string& second,
+                                         const Shape& shape, bool tied) {
+  if (!tied || (has(first) && has(second) && !are_equal(tensors_.at(first), tensors_.at(second)))) {
+    return {tensor(first, shape), tensor(second, shape)};
+  }
+  if (has(second)) tensors_.at(second).used = true;
+  const Value both = tensor(has(second) && !has(first) ? second : first, shape);
+  return {both, both};
+}
+
+Value Checkpoint::linear(const std::string& name, Value x, int64_t outputs, bool biased) {
   graph_.origin = name;
   const Value weights = tensor(name + ".weight", {outputs, x.size(-1).value()});
   return converter::linear(x, weights, biased ? tensor(name + ".bias", {outputs}) : Value());
+}
+
+void Checkpoint::skip(std::string_view part) {
+  for (auto& [name, stored] : tensors_) stored.used |= name.find(part) != std::string::npos;
+}
+
+void Checkpoint::require_all_used() const {
+  std::vector<std::string_view> unused;
+  for (const auto& [name, stored] : tensors_) {
+    if (!stored.used) unused.emplace_back(name);
+  }
+  if (unused.empty()) return;
+  const size_t shown = std::min<size_t>(unused.size(), 4);
+  fail(
+      "the weights in {} hold '{}'{}, which the model in its config.json does not use; correct "
+      "config.json, or to drop them, load the model in transformers and call save_pretrained()",
+      folder_.string(), fmt::join(std::span(unused).first(shown), "', '"),
+      unused.size() > shown ? fmt::format(" and {} more", unused.size() - shown) : "");
 }
 
 }  // namespace rt::converter::hub

@@ -3,21 +3,35 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "converter/frontends/hub/folder.h"
 #include "converter/ir/graph.h"
 
 namespace rt::converter::hub {
 
-/// The tensors in a folder's safetensors files. Only their headers are read here.
+/// The tensors in the safetensors files of a folder, or of one of its subfolders. Only their
+/// headers are read here. It records which tensors the graph takes, so that none is dropped in
+/// silence.
 class Checkpoint {
  public:
-  Checkpoint(const std::filesystem::path& folder, Graph& graph);
+  Checkpoint(const Folder& folder, const std::filesystem::path& subfolder, Graph& graph);
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
   /// A deferred float32 constant. Refuses a tensor that is missing or has another shape.
-  Value tensor(const std::string& name, const Shape& shape) const;
+  Value tensor(const std::string& name, const Shape& shape);
+  /// Two tensors that config.json may declare `tied`. As in transformers, they are then one if only
+  /// one is stored or both are equal, and otherwise stay two.
+  std::pair<Value, Value> pair(const std::string& first, const std::string& second,
+                               const Shape& shape, bool tied);
   /// Applies the torch.nn.Linear called `name`, and names the nodes after it.
-  Value linear(const std::string& name, Value x, int64_t outputs, bool biased) const;
+  Value linear(const std::string& name, Value x, int64_t outputs, bool biased);
+
+  /// Excuses the tensors whose names hold `part`, which must be unable to change any output.
+  void skip(std::string_view part);
+  /// Refuses, by name, the tensors that were neither taken nor skipped.
+  void require_all_used() const;
 
  private:
   struct Stored {
@@ -26,7 +40,9 @@ class Checkpoint {
     std::vector<int64_t> shape;
     uint64_t offset = 0;
     uint64_t bytes = 0;
+    bool used = false;
   };
+  static bool are_equal(const Stored& a, const Stored& b);
   void add_file(const std::filesystem::path& path);
 
   std::filesystem::path folder_;

@@ -4,8 +4,8 @@
 
 #include "converter/error.h"
 #include "converter/frontends/hub/architectures.h"
-#include "converter/frontends/hub/checkpoint.h"
 #include "converter/frontends/hub/rope.h"
+#include "converter/frontends/hub/settings.h"
 #include "converter/frontends/inputs.h"
 #include "converter/lower/attention.h"
 #include "converter/lower/cache.h"
@@ -39,12 +39,23 @@ class Decoder {
         options_(source.options),
         variant_(variant),
         graph_(graph),
-        weights_(source.folder, graph),
+        weights_(source.weights),
         width_(config_["hidden_size"].count()),
         heads_(config_["num_attention_heads"].count()),
         key_heads_(config_["num_key_value_heads"].count(heads_)),
         head_size_(config_["head_dim"].count(variant.head_size.value_or(width_ / heads_))),
-        context_(options_.context.value_or(lower::kDefaultContext)) {
+        context_(options_.context.value_or(
+            std::min(lower::kDefaultContext, trained_positions(config_)))) {
+    require_usual(config_, {{"is_causal", "true"}, {"attention_chunk_size", "null"}});
+    if (source.folder.has("modules.json")) {
+      fail(
+          "{} pools a decoder's states (modules.json), which only BERT's can be; export it with "
+          "torch.export, or remove that file to get the logits",
+          source.folder.path().string());
+    }
+    // Older releases of transformers saved these frequencies, but all compute them from
+    // config.json.
+    weights_.skip(".rotary_emb.inv_freq");
     if (heads_ % key_heads_ != 0) {
       config_["num_key_value_heads"].refuse("a divisor of 'num_attention_heads'");
     }
@@ -65,7 +76,9 @@ class Decoder {
            at_largest(tokens), context_);
     }
 
-    const auto [embeddings, output_weights] = vocabulary_tables();
+    const auto [embeddings, output_weights] = weights_.pair(
+        "model.embed_tokens.weight", "lm_head.weight", {config_["vocab_size"].count(), width_},
+        config_["tie_word_embeddings"].flag(false));
     graph_.origin = "model.embed_tokens";
     Value x = gather(embeddings, ids, 0);
 
@@ -89,27 +102,13 @@ class Decoder {
   }
 
  private:
-  /// Of the input and of the output. A tied table is stored under either name.
-  std::pair<Value, Value> vocabulary_tables() const {
-    const std::string input = "model.embed_tokens.weight";
-    const std::string output = "lm_head.weight";
-    const Shape shape = {config_["vocab_size"].count(), width_};
-    if (!config_["tie_word_embeddings"].flag(false)) {
-      return {weights_.tensor(input, shape), weights_.tensor(output, shape)};
-    }
-    const Value table =
-        weights_.tensor(weights_.has(output) && !weights_.has(input) ? output : input, shape);
-    return {table, table};
-  }
-
   int span(int layer) const {
-    if (variant_.window == 0) return 0;
     const std::vector<Json> types = config_["layer_types"].items();
     if (types.empty()) return layer >= variant_.first_sliding_layer ? variant_.window : 0;
     if (layer >= std::ssize(types)) config_["layer_types"].refuse("as long as there are layers");
-    if (types[layer].text() == "sliding_attention") return variant_.window;
     if (types[layer].text() == "full_attention") return 0;
-    types[layer].refuse("full_attention or sliding_attention");
+    if (types[layer].text() == "sliding_attention" && variant_.window > 0) return variant_.window;
+    types[layer].refuse("full_attention, or sliding_attention in a model with a sliding window");
   }
 
   Value norm(const std::string& name, Value x) const {
@@ -151,7 +150,7 @@ class Decoder {
   const InputOptions& options_;
   Variant variant_;
   Graph& graph_;
-  Checkpoint weights_;
+  Checkpoint& weights_;
   int width_, heads_, key_heads_, head_size_, context_;
   /// Of the tokens of this run.
   Value cosines_, sines_;

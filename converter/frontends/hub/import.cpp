@@ -8,7 +8,7 @@
 #include "converter/error.h"
 #include "converter/frontends/hub/architectures.h"
 #include "converter/frontends/hub/checkpoint.h"
-#include "converter/frontends/hub/metadata.h"
+#include "converter/frontends/hub/settings.h"
 #include "converter/lower/elementwise.h"
 
 namespace rt::converter::hub {
@@ -19,20 +19,19 @@ struct Architecture {
   void (*build)(const Source& source, Graph& graph);
 };
 
-/// BERT's heads for pre-training are left out, as they are when it is loaded as an encoder.
 constexpr std::array kArchitectures = {
     Architecture{"llama", "LlamaForCausalLM", build_llama},
     Architecture{"mistral", "MistralForCausalLM", build_mistral},
     Architecture{"qwen2", "Qwen2ForCausalLM", build_qwen2},
     Architecture{"qwen3", "Qwen3ForCausalLM", build_qwen3},
     Architecture{"bert", "BertModel", build_bert},
-    Architecture{"bert", "BertForMaskedLM", build_bert},
-    Architecture{"bert", "BertForPreTraining", build_bert},
+    Architecture{"bert", "BertForMaskedLM", build_bert_for_masked_lm},
+    Architecture{"bert", "BertForPreTraining", build_bert_for_pretraining},
 };
 
-const Architecture& find_architecture(const Source& source) {
-  const std::string type = source.config["model_type"].text("");
-  const std::vector<Json> classes = source.config["architectures"].items();
+const Architecture& find_architecture(const Folder& folder, const Json& config) {
+  const std::string type = config["model_type"].text("");
+  const std::vector<Json> classes = config["architectures"].items();
   const std::string name = classes.empty() ? "" : classes.front().text();
   std::vector<std::string_view> known;
   for (const Architecture& architecture : kArchitectures) {
@@ -44,7 +43,7 @@ const Architecture& find_architecture(const Source& source) {
   fail(
       "{} holds {}model of type '{}', but a hub folder can only be one of {}; export the model "
       "with torch.export or torch.onnx.export (see docs/exporting.md), and convert that file",
-      source.folder.string(), name.empty() ? "a " : "a " + name + " ", type,
+      folder.path().string(), name.empty() ? "a " : "a " + name + " ", type,
       fmt::join(known, ", "));
 }
 
@@ -69,14 +68,23 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
   if (!std::filesystem::is_directory(path)) {
     fail("{} holds weights alone; give the folder that has it and config.json", path.string());
   }
-  const Source source = {path, read_json(path / "config.json"), options};
-  const Architecture& architecture = find_architecture(source);
-  if (source.config["quantization_config"]) {
+  const Folder folder(path);
+  const Json config = folder.json("config.json");
+  const Architecture& architecture = find_architecture(folder, config);
+  if (config["quantization_config"]) {
     fail("{} is already quantized; give the model in float, and convert will quantize it",
          path.string());
   }
-  architecture.build(source, graph);
-  graph.metadata.merge(read_metadata(source));
+  require_usual(config, {{"auto_map", "{}",
+                          "it names code of the model's own: export that with torch.export, or "
+                          "remove the key to get the architecture of transformers"},
+                         {"per_layer_config", "{}"},
+                         {"pruned_heads", "{}"},
+                         {"transformers_weights", R"("model.safetensors")",
+                          "give the weights that name, and remove the key"}});
+  Checkpoint weights(folder, "", graph);
+  architecture.build({folder, config, weights, options}, graph);
+  weights.require_all_used();
 }
 
 }  // namespace rt::converter::hub

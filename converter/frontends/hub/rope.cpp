@@ -18,6 +18,12 @@ double slowed(double frequency, double factor, double share) {
   return std::lerp(frequency, frequency / factor, std::clamp(share, 0.0, 1.0));
 }
 
+Json rope_settings(const Json& config) {
+  return config["rope_scaling"].or_else(config["rope_parameters"]);
+}
+
+Json rope_kind(const Json& settings) { return settings["rope_type"].or_else(settings["type"]); }
+
 double original_context(const Json& config, const Json& settings) {
   const std::string key = "original_max_position_embeddings";
   return config[key].or_else(settings[key]).or_else(config["max_position_embeddings"]).positive();
@@ -75,8 +81,25 @@ Ramp correction_ramp(const Yarn& yarn) {
   return ramp;
 }
 
+int trained_positions(const Json& config) {
+  // The least default of any of the architectures.
+  const int declared = config["max_position_embeddings"].count(2048);
+  const Json settings = rope_settings(config);
+  const std::string kind = rope_kind(settings).text("default");
+  if (kind != "linear" && kind != "yarn") return declared;
+  // With these kinds, a config.json often keeps the length from before the stretch.
+  const double stretched = original_context(config, settings) * settings["factor"].positive(1);
+  return static_cast<int>(std::clamp<double>(stretched, declared, std::numeric_limits<int>::max()));
+}
+
 Rope read_rope(const Json& config, int head_size, int context) {
-  const Json settings = config["rope_scaling"].or_else(config["rope_parameters"]);
+  if (const int limit = trained_positions(config); context > limit) {
+    fail(
+        "a context of {0} tokens passes the {1} positions that the model was trained on "
+        "('max_position_embeddings' in config.json); use --context {1} or less",
+        context, limit);
+  }
+  const Json settings = rope_settings(config);
   const auto setting = [&](const std::string& key) { return settings[key].or_else(config[key]); };
   if (settings["full_attention"] || settings["sliding_attention"]) {
     settings.refuse("the same for every type of layer");
@@ -91,7 +114,7 @@ Rope read_rope(const Json& config, int head_size, int context) {
   for (int i = 0; i < head_size / 2; ++i) {
     rope.frequencies.push_back(std::pow(base, -2.0 * i / head_size));
   }
-  const Json kind = settings["rope_type"].or_else(settings["type"]);
+  const Json kind = rope_kind(settings);
   const std::string name = kind.text("default");
   if (name == "linear") {
     for (double& frequency : rope.frequencies) frequency /= settings["factor"].positive();
@@ -99,12 +122,8 @@ Rope read_rope(const Json& config, int head_size, int context) {
     stretch_llama3(rope, config, settings);
   } else if (name == "yarn") {
     stretch_yarn(rope, config, settings, {.head_size = head_size, .base = base});
-  } else if (name == "dynamic") {
-    if (const int limit = config["max_position_embeddings"].count(); context > limit) {
-      fail("past {0} tokens, dynamic RoPE changes its angles with the length; use --context {0}",
-           limit);
-    }
-  } else if (name != "default") {
+  } else if (name != "default" && name != "dynamic") {
+    // Within the trained positions, dynamic RoPE is the default one.
     kind.refuse("a supported kind of RoPE: default, linear, dynamic, llama3 or yarn");
   }
   const auto is_usable = [](double x) { return std::abs(x) < kLargestFactor; };

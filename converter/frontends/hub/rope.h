@@ -15,7 +15,10 @@ struct Rope {
   double attention_factor = 1;
 };
 
-/// As config.json sets it, for positions below `context`.
+/// How many positions the model was trained on, or its RoPE is stretched to.
+int trained_positions(const Json& config);
+
+/// As config.json sets it. Refuses a `context` beyond the trained positions.
 Rope read_rope(const Json& config, int head_size, int context);
 
 /// Each is [1, context, pairs]. As matrices they would pass for embeddings, and be stored in int8.

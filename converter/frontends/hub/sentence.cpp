@@ -5,11 +5,11 @@
 
 #include "converter/error.h"
 #include "converter/frontends/hub/checkpoint.h"
-#include "converter/frontends/hub/files.h"
-#include "converter/frontends/model_folder.h"
+#include "converter/frontends/hub/settings.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/reductions.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::hub {
 namespace {
@@ -36,7 +36,7 @@ struct Pooling {
 /// In the order in which the results of several flags are joined.
 constexpr std::array kPoolings = {
     Pooling{"cls", "pooling_mode_cls_token",
-            [](Value x, Value) { return squeeze(slice(x, 1, 0, 1), 1); }},
+            [](Value x, Value) { return lower::slice_at(x, 1, 0); }},
     Pooling{"max", "pooling_mode_max_tokens",
             [](Value x, Value weights) {
               const Value seen = select(cast(weights, DType::Bool), x, scalar_like(x, -1e9));
@@ -52,12 +52,8 @@ constexpr std::array kPoolings = {
               return sum(x * cast(lower::equal(ranks(x), last), DType::Float32));
             }}};
 
-/// The config.json of a module that the file `listing` describes.
-fs::path module_config(const fs::path& listing, const Json& module) {
-  return path_within(listing, fs::path(module["path"].text()) / "config.json");
-}
-
 Value pool(const Json& config, Value states, Value mask) {
+  require_usual(config, {{"include_prompt", "true"}});
   const Value weights = unsqueeze(cast(mask, DType::Float32), 2);
   std::vector<Value> parts;
   for (const Json& mode : config["pooling_mode"].items()) {
@@ -69,42 +65,90 @@ Value pool(const Json& config, Value states, Value mask) {
   }
   if (!parts.empty()) return concat(parts, 1);
   for (const Pooling& pooling : kPoolings) {
-    if (config[std::string(pooling.flag)].flag(pooling.name == "mean")) {
+    if (config[std::string(pooling.flag)].flag(false)) {
       parts.push_back(pooling.pool(states, weights));
     }
   }
-  if (parts.empty()) config["pooling_mode"].refuse("set, since no flag chooses a pooling");
-  return concat(parts, 1);
+  return parts.empty() ? mean(states, weights) : concat(parts, 1);
 }
 
 /// From "torch.nn.modules.activation.Tanh" to "Tanh".
 std::string class_name(const std::string& path) { return path.substr(path.rfind('.') + 1); }
 
-Value dense(const fs::path& config_file, Value x) {
-  const Json config = read_json(config_file);
-  x = Checkpoint(config_file.parent_path(), x.graph())
-          .linear("linear", x, config["out_features"].count(), config["bias"].flag(true));
+/// A module after the pooling can be told to work on the tokens' states, or to give another output.
+void require_sentence_ports(const Json& config) {
+  require_usual(config, {{"module_input_name", R"("sentence_embedding")"},
+                         {"module_output_name", R"("sentence_embedding")"}});
+}
+
+Value dense(const Folder& folder, const fs::path& subfolder, Value x) {
+  const Json config = folder.json(subfolder / "config.json");
+  require_sentence_ports(config);
   const std::string function = class_name(config["activation_function"].text("Tanh"));
-  if (function == "Tanh") return unary(UnaryFunction::Tanh, x);
-  if (function != "Identity") config["activation_function"].refuse("Tanh or Identity");
-  return x;
+  if (function != "Tanh" && function != "Identity") {
+    config["activation_function"].refuse("Tanh or Identity");
+  }
+  Checkpoint weights(folder, subfolder, x.graph());
+  const int width = config["out_features"].count();
+  Value y = weights.linear("linear", x, width, config["bias"].flag(true));
+  if (function == "Tanh") y = unary(UnaryFunction::Tanh, y);
+  if (config["use_residual"].flag(false)) {
+    y = y + (x.size(-1).value() == width ? x : weights.linear("residual", x, width, false));
+  }
+  weights.require_all_used();
+  return y;
 }
 
 }  // namespace
 
-Value sentence_embedding(const fs::path& folder, Value states, Value mask) {
+SentenceModules::SentenceModules(const Folder& folder)
+    : folder_(folder), config_(folder.optional_json("sentence_bert_config.json")) {
+  for (const Json& module : folder.optional_json("modules.json").items()) {
+    if (class_name(module["type"].text()) != "Transformer" || !modules_.empty()) {
+      modules_.push_back(module);
+    }
+  }
+  if (modules_.empty()) return;
+  require_usual(config_,
+                {{"transformer_task", R"("feature-extraction")"},
+                 {"module_output_name", R"("token_embeddings")"},
+                 {"modality_config",
+                  R"({"text":{"method":"forward","method_output_name":"last_hidden_state"}})"},
+                 {"processing_kwargs", "{}"},
+                 {"query_length", "null"},
+                 {"document_length", "null"},
+                 {"query_expansion", "null"}});
+  const Json model = folder.optional_json("config_sentence_transformers.json");
+  require_usual(model, {{"truncate_dim", "null", "remove the key, and cut the vectors yourself"}});
+  if (const Json name = model["default_prompt_name"];
+      name && !model["prompts"][name.text()].text("").empty()) {
+    name.refuse("null", "remove the key, and put that prompt before each text yourself");
+  }
+}
+
+int SentenceModules::longest_text(int positions) const {
+  if (const Json given = config_["max_seq_length"]; given || !has_pooling()) {
+    return std::min(given.count(positions), positions);
+  }
+  // A tokenizer without a limit has a huge one, which is no integer to the parser.
+  const Json limit = folder_.optional_json("tokenizer_config.json")["model_max_length"];
+  return limit.number(positions) < positions ? limit.count() : positions;
+}
+
+Value SentenceModules::embed(Value states, Value mask) const {
   Value x;
-  const fs::path listing = folder / "modules.json";
-  for (const Json& module : read_json(listing).items()) {
+  for (const Json& module : modules_) {
     const std::string type = class_name(module["type"].text());
+    const fs::path subfolder = module["path"].text();
     states.graph().origin = type;
     if (type == "Pooling" && !x) {
-      x = pool(read_json(module_config(listing, module)), states, mask);
+      x = pool(folder_.json(subfolder / "config.json"), states, mask);
     } else if (type == "Dense" && x) {
-      x = dense(module_config(listing, module), x);
+      x = dense(folder_, subfolder, x);
     } else if (type == "Normalize" && x) {
+      require_sentence_ports(folder_.optional_json(subfolder / "config.json"));
       x = x / lower::maximum(lower::norm(x, 2, {1}, true), scalar_like(x, 1e-12));
-    } else if (type != "Transformer") {
+    } else {
       module["type"].refuse("Transformer, Pooling, or after those Dense or Normalize",
                             "export any other model with torch.export");
     }

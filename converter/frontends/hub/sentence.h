@@ -1,14 +1,29 @@
 // The modules that sentence-transformers puts after an encoder.
 #pragma once
 
-#include <filesystem>
+#include <vector>
 
+#include "converter/frontends/hub/folder.h"
 #include "converter/ir/graph.h"
 
 namespace rt::converter::hub {
 
-/// One vector for each sentence, from the states [B, T, C] of its tokens and their mask [B, T].
-/// Absent unless the folder's modules.json lists a pooling.
-Value sentence_embedding(const std::filesystem::path& folder, Value states, Value mask);
+/// Those that the folder's modules.json lists after the encoder, which may be none.
+class SentenceModules {
+ public:
+  explicit SentenceModules(const Folder& folder);
+
+  bool has_pooling() const { return !modules_.empty(); }
+  /// The tokens at which a text is cut, for an encoder with this many positions.
+  int longest_text(int positions) const;
+  /// One vector for each sentence, from the states [B, T, C] of its tokens and their mask [B, T].
+  Value embed(Value states, Value mask) const;
+
+ private:
+  const Folder& folder_;
+  /// sentence_bert_config.json
+  Json config_;
+  std::vector<Json> modules_;
+};
 
 }  // namespace rt::converter::hub

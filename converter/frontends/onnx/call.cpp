@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "converter/frontends/onnx/scope.h"
 #include "converter/frontends/parameters.h"
@@ -52,6 +53,7 @@ Value Call::optional_input(size_t index) const {
 }
 
 Object Call::object(size_t index) const {
+  inputs_read_ = std::max(inputs_read_, index + 1);
   return index < node_.inputs.size() ? scope_.object(node_.inputs[index]) : Object();
 }
 
@@ -72,9 +74,24 @@ ElementType Call::element_type(size_t index) const {
   return scope_.stored_type(node_.inputs[index]).value_or(element_type_of(dtype));
 }
 
+std::optional<double> Call::exact_number(size_t index) const {
+  const Value value = input(index);
+  if (value.shape().elements() != 1) return std::nullopt;
+  const Tensor* stored = scope_.stored_tensor(node_.inputs[index]);
+  double number = 0;
+  if (stored == nullptr || stored->type != ElementType::Double ||
+      stored->bytes.size() != sizeof(number)) {
+    return uniform_value(value);
+  }
+  std::memcpy(&number, stored->bytes.data(), sizeof(number));
+  return number;
+}
+
 const Attribute* Call::attribute(std::string_view name) const {
   const auto entry = node_.attributes.find(name);
-  return entry == node_.attributes.end() ? nullptr : scope_.resolve(entry->second);
+  if (entry == node_.attributes.end()) return nullptr;
+  reads_.note(name);
+  return scope_.resolve(entry->second);
 }
 
 int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) const {
@@ -150,7 +167,11 @@ Integers Call::numbers(size_t index, std::string_view name) const {
 }
 
 int64_t Call::number(size_t index, std::string_view name) const {
-  const Integers all = numbers(index, name);
+  return fixed_numbers({size(index, name)}, fmt::format("its '{}'", name)).front();
+}
+
+Size Call::size(size_t index, std::string_view name) const {
+  const std::vector<Size> all = sizes(index, name);
   if (all.size() != 1) fail("its '{}' must be one number, not {}", name, all.size());
   return all.front();
 }
@@ -163,6 +184,19 @@ Axes Call::axes(size_t index, int rank) const {
     if (std::ranges::count(normalized, normalized.back()) > 1) fail("axis {} is named twice", axis);
   }
   return normalized;
+}
+
+void Call::refuse_unread(Inert inert) const {
+  for (const auto& [name, given] : node_.attributes) {
+    Budget::spend_steps(name.size());
+    // ONNX leaves names with two underscores to tools. The other is a hint of opset 1 on memory.
+    if (name.starts_with("__") || name == "consumed_inputs") continue;
+    if (scope_.resolve(given) != nullptr) reads_.require("attribute", name, inert);
+  }
+  for (size_t i = inputs_read_; i < node_.inputs.size(); ++i) {
+    Budget::spend_steps(1);
+    if (!node_.inputs[i].empty()) reads_.require("input", node_.inputs[i], {});
+  }
 }
 
 }  // namespace rt::converter::onnx

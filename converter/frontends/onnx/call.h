@@ -10,6 +10,7 @@
 
 #include "converter/error.h"
 #include "converter/frontends/onnx/model.h"
+#include "converter/frontends/reads.h"
 #include "converter/ir/build.h"
 
 namespace rt::converter::onnx {
@@ -49,6 +50,8 @@ class Call {
   const Values& sequence(size_t index) const;
   /// The type in the file, where it stores the input in a type that a graph does not compute in.
   ElementType element_type(size_t index) const;
+  /// The number, if the input is a constant of one element. A float64 keeps all of its digits.
+  std::optional<double> exact_number(size_t index) const;
 
   // Attributes. Without a fallback, one is required.
 
@@ -76,13 +79,19 @@ class Call {
   std::vector<Size> sizes(size_t index, std::string_view name) const;
   Integers numbers(size_t index, std::string_view name) const;
   /// Exactly one.
+  Size size(size_t index, std::string_view name) const;
   int64_t number(size_t index, std::string_view name) const;
   /// From 0 to rank - 1, and none twice. Empty if the parameter "axes" is absent.
   Axes axes(size_t index, int rank) const;
 
+  /// Refuses an attribute that the lowering has not read, and an input after the last that it has.
+  void refuse_unread(Inert inert) const;
+
  private:
   const SourceNode& node_;
   Scope& scope_;
+  mutable Reads reads_;
+  mutable size_t inputs_read_ = 0;
 };
 
 }  // namespace rt::converter::onnx

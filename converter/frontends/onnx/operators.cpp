@@ -7,6 +7,9 @@ namespace {
 
 using Table = OperatorTable<Operator>;
 
+constexpr int64_t kNewestOpset = 29;
+constexpr int64_t kNewestMicrosoftOpset = 1;
+
 /// Null for an unknown domain.
 const Table* table_of(std::string_view domain) {
   static const Table standard({
@@ -70,6 +73,12 @@ std::string list_operators() {
                         table.markdown(spell));
   }
   return text;
+}
+
+void require_known_opset(const std::string& domain, int64_t version) {
+  if (table_of(domain) == nullptr) return;
+  require_known_version(domain.empty() ? "ONNX opset" : domain + " opset", version,
+                        domain.empty() ? kNewestOpset : kNewestMicrosoftOpset);
 }
 
 const Operator* find_operator(const OperatorId& id, const Opsets& opsets) {

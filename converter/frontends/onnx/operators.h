@@ -6,24 +6,32 @@
 #include <vector>
 
 #include "converter/frontends/onnx/call.h"
+#include "converter/frontends/operator_table.h"
 
 namespace rt::converter::onnx {
 
 class Operator {
  public:
   /// A lowering gives one value, or the node's first outputs.
-  Operator(std::string_view op_name, Value (*one)(const Call&), int first_opset = 1)
-      : names(op_name), since(first_opset), one_(one) {}
-  Operator(std::string_view op_name, Values (*several)(const Call&), int first_opset = 1)
-      : names(op_name), since(first_opset), several_(several) {}
-  Operator(std::string_view op_name, Objects (*objects)(const Call&), int first_opset = 1)
-      : names(op_name), since(first_opset), objects_(objects) {}
+  Operator(std::string_view op_name, Value (*one)(const Call&), int first_opset = 1,
+           Inert unread = {})
+      : names(op_name), since(first_opset), inert(unread), one_(one) {}
+  Operator(std::string_view op_name, Values (*several)(const Call&), int first_opset = 1,
+           Inert unread = {})
+      : names(op_name), since(first_opset), inert(unread), several_(several) {}
+  Operator(std::string_view op_name, Objects (*objects)(const Call&), int first_opset = 1,
+           Inert unread = {})
+      : names(op_name), since(first_opset), inert(unread), objects_(objects) {}
+  template <class Results>
+  Operator(std::string_view op_name, Results (*function)(const Call&), Inert unread)
+      : Operator(op_name, function, 1, unread) {}
 
   Objects lower(const Call& call) const;
 
   std::string_view names;
   /// Before this opset the operator meant something else, and is refused.
   int since;
+  Inert inert;
 
  private:
   Value (*one_)(const Call&) = nullptr;
@@ -36,17 +44,15 @@ using Operators = std::vector<Operator>;
 std::vector<std::string_view> operator_names(std::string_view domain);
 /// Everything that is supported, as tables in Markdown.
 std::string list_operators();
+/// Refuses a version of a known domain that is newer than the tables.
+void require_known_opset(const std::string& domain, int64_t version);
 /// Null if the operator is not supported at the version of its domain.
 const Operator* find_operator(const OperatorId& id, const Opsets& opsets);
 
-/// The lowering of an operator that is a function of its one input.
-template <Value (*kFunction)(Value)>
-Value of_one(const Call& call) {
-  return kFunction(call.input(0));
-}
-template <UnaryFunction kFunction>
-Value of_one(const Call& call) {
-  return unary(kFunction, call.input(0));
+/// The lowering of an operator that is just a function of its first inputs.
+template <auto kFunction>
+Value direct(const Call& call) {
+  return apply_to_operands<kFunction>([&](int index) { return call.input(index); });
 }
 
 Operators activation_operators();

@@ -77,7 +77,9 @@ void Scope::lower_node(const SourceNode& node) {
   if (const auto function = model_.functions.find(node.op); function != model_.functions.end()) {
     results = call_function(node, function->second);
   } else if (const Operator* op = find_operator(node.op, *frame_.opsets)) {
+    require_known_opset(node.op.domain, call.opset());
     results = op->lower(call);
+    call.refuse_unread(op->inert);
   } else {
     throw NodeError(describe_unsupported(model_));
   }
@@ -90,7 +92,9 @@ void Scope::lower_node(const SourceNode& node) {
   // A Constant is an initializer in all but name.
   if (const Attribute* stored = call.attribute("value");
       node.op.name == "Constant" && stored != nullptr && stored->tensor) {
-    bindings_[node.outputs.front()].stored_type = stored->tensor->type;
+    Binding& binding = bindings_[node.outputs.front()];
+    binding.stored_type = stored->tensor->type;
+    binding.initializer = &*stored->tensor;
   }
 }
 

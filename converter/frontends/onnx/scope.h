@@ -29,6 +29,8 @@ class Scope {
   /// Empty for the empty name, and for an input that the call of a function leaves out.
   Object object(const std::string& name);
   std::optional<ElementType> stored_type(const std::string& name);
+  /// Null unless the name is that of an initializer or of a Constant's tensor.
+  const Tensor* stored_tensor(const std::string& name) { return find(name).initializer; }
   /// A tensor is decoded once, however often its body is lowered.
   Value constant(const Tensor& tensor);
   /// Follows a reference to the call of the function, which gives null if it has no such attribute.

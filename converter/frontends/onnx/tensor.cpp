@@ -12,7 +12,7 @@
 #include "converter/frontends/model_folder.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter::onnx {
 namespace {

@@ -5,6 +5,9 @@
 
 namespace rt::converter::onnx {
 
+/// From the attributes strides, dilations and pads.
+lower::Window window_with_taps(const Call& call, const Integers& taps);
+
 /// The window over x that a node's attributes describe. The weights of a convolution give its taps;
 /// without them, kernel_shape does.
 lower::Window read_window(const Call& call, Value x, Value weights = {});

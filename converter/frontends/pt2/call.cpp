@@ -1,5 +1,6 @@
 #include "converter/frontends/pt2/call.h"
 #include "converter/frontends/parameters.h"
+#include "converter/lower/shapes.h"
 
 #include <algorithm>
 
@@ -37,6 +38,7 @@ const Traced& Call::traced(Key key) const {
 const Argument* Call::find(Key key) const {
   for (int i = 0; const auto& [name, argument] : node_.arguments) {
     if (key.position < 0 ? name == key.name : i == key.position) {
+      reads_.note(name);
       return argument.kind == Kind::None ? nullptr : &argument;
     }
     ++i;
@@ -62,6 +64,17 @@ Value Call::value_of(const Argument& argument) const {
     case Kind::Real: return scalar(graph_, argument.real);
     default: fail("an argument is neither a tensor nor a number");
   }
+}
+
+std::optional<DType> Call::traced_dtype(Key key) const {
+  const auto traced = program_.tensors.find(at(key).text);
+  return traced != program_.tensors.end() ? std::optional(traced->second.dtype) : std::nullopt;
+}
+
+Value Call::operand(Key key) const {
+  const Argument& argument = at(key);
+  return argument.kind == Kind::Real ? scalar(graph_, argument.real, dtype())
+                                     : cast(value_of(argument), dtype());
 }
 
 Values Call::tensors(Key key) const {
@@ -101,11 +114,7 @@ int Call::axis(Key key, int64_t fallback) const {
 }
 
 Axes Call::axes(Key key) const {
-  Axes all;
-  for (const int64_t given : integers(key)) {
-    all.push_back(normalize_axis(given, std::max(self().rank(), 1)));
-  }
-  return all;
+  return lower::normalize_axes(integers(key), std::max(self().rank(), 1));
 }
 
 std::vector<double> Call::reals(Key key) const {
@@ -118,13 +127,28 @@ std::vector<double> Call::reals(Key key) const {
   return all;
 }
 
-float Call::real(Key key, float fallback) const {
+double Call::number(Key key, double fallback) const {
   const std::vector<double> all = reals(key);
-  return all.empty() ? fallback : static_cast<float>(all.front());
+  return all.empty() ? fallback : all.front();
+}
+
+float Call::real(Key key, float fallback) const {
+  return static_cast<float>(number(key, fallback));
 }
 
 std::string Call::text(Key key, const std::string& fallback) const {
   return has(key) ? at(key).text : fallback;
+}
+
+void Call::refuse_unread(Inert inert) const {
+  // The trace gives the type of each result, and the importer writes to `out`. The others only
+  // place a tensor in memory.
+  constexpr Inert kOfAnyOperator = {
+      "dtype out_dtype out layout device pin_memory memory_format non_blocking"};
+  for (const auto& [name, argument] : node_.arguments) {
+    if (argument.kind == Kind::None || kOfAnyOperator.contains(name)) continue;
+    reads_.require("argument", name, inert);
+  }
 }
 
 }  // namespace rt::converter::pt2

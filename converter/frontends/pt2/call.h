@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "converter/error.h"
 #include "converter/frontends/pt2/program.h"
+#include "converter/frontends/reads.h"
 #include "converter/ir/build.h"
 
 namespace rt::converter::pt2 {
@@ -38,14 +40,19 @@ class Call {
   const Traced& traced(Key key) const;
 
   bool has(Key key) const { return find(key) != nullptr; }
+  /// The type that the trace saw of a tensor. Empty for a number.
+  std::optional<DType> traced_dtype(Key key) const;
   bool is_list(Key key) const { return has(key) && at(key).kind == Argument::Kind::List; }
 
   /// A number gives a tensor of rank 0.
   Value tensor(Key key) const { return value_of(at(key)); }
   Value self() const { return tensor(0); }
   Value optional(Key key) const { return has(key) ? tensor(key) : Value(); }
-  /// In the type of the result.
-  Value operand(Key key) const { return cast(tensor(key), dtype()); }
+  /// In the type of the result. A number gets there without passing through float32.
+  Value operand(Key key) const;
+  Value operand(Key key, double fallback) const {
+    return has(key) ? operand(key) : scalar(graph_, fallback, dtype());
+  }
   Value optional_operand(Key key) const { return has(key) ? operand(key) : Value(); }
   /// An entry that is None is absent.
   Values tensors(Key key) const;
@@ -64,10 +71,15 @@ class Call {
   int axis(Key key, int64_t fallback = 0) const;
   Axes axes(Key key) const;
   std::vector<double> reals(Key key) const;
+  /// The first of reals(), in double.
+  double number(Key key, double fallback) const;
   float real(Key key, float fallback) const;
   std::string text(Key key, const std::string& fallback = "") const;
 
   Value value_of(const Argument& argument) const;
+
+  /// Refuses an argument that is not None, and that the lowering has not read.
+  void refuse_unread(Inert inert) const;
 
  private:
   const Argument* find(Key key) const;
@@ -79,6 +91,7 @@ class Call {
   const SourceNode& node_;
   Graph& graph_;
   Lookup lookup_;
+  mutable Reads reads_;
 };
 
 }  // namespace rt::converter::pt2

@@ -49,9 +49,10 @@ Argument GraphReader::argument(const Json& json) const {
   const auto [kind, value] = chosen(json);
   if (kind == "as_string") return {.kind = Kind::Text, .text = value.text()};
   if (kind == "as_name" || kind == "name") return reference(value.text());
-  if (kind == "as_none" || kind == "as_device" || kind == "as_graph" || kind == "as_custom_obj" ||
+  if (kind == "as_none") return {};
+  if (kind == "as_device" || kind == "as_graph" || kind == "as_custom_obj" ||
       kind == "as_operator" || kind == "as_strings" || kind == "as_string_to_argument") {
-    return {};
+    return {.kind = Kind::Opaque};
   }
   if (kind == "as_complex") fail("the model uses complex numbers; export it with real ones");
   return literal(value);

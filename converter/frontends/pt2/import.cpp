@@ -172,7 +172,9 @@ class Importer {
 
   void lower(const SourceNode& node) {
     const Match match = find_operator(node);
-    const Values results = match.op->lower(call_of(node));
+    const Call call = call_of(node);
+    const Values results = match.op->lower(call);
+    call.refuse_unread(match.op->inert);
     const std::string base(viewed_by(program_, node, *match.op));
     for (size_t i = 0; i < node.results.size(); ++i) {
       const std::string& name = node.results[i];

@@ -54,7 +54,7 @@ std::string list_operators() {
 
 Files of `torch.export.save` are read from PyTorch 2.9 on, as exported or after
 `run_decompositions()`. A name stands for its overloads and its in-place form, and is in `aten`
-unless it says otherwise.
+unless it says otherwise. Schema version 8 is read, with an `aten` opset up to 10.
 
 - The range of a `torch.export.Dim` bounds its axis. `--dim INPUT:AXIS=MIN:MAX` overrides it.
 - A buffer that the model changes becomes a state, which starts at the buffer's saved value.

@@ -19,8 +19,11 @@ enum class Sharing {
 struct Operator : BasicOperator<Call, Value> {
   template <class Results>
   Operator(std::string_view spellings, Results (*function)(const Call&),
-           Sharing how = Sharing::Never)
-      : BasicOperator(spellings, function), sharing(how) {}
+           Sharing how = Sharing::Never, Inert unread = {})
+      : BasicOperator(spellings, function, unread), sharing(how) {}
+  template <class Results>
+  Operator(std::string_view spellings, Results (*function)(const Call&), Inert unread)
+      : Operator(spellings, function, Sharing::Never, unread) {}
 
   Sharing sharing;
 };
@@ -33,6 +36,12 @@ struct Match {
   const Argument* destination = nullptr;
 };
 Match find_operator(const SourceNode& node);
+
+/// The lowering of an operator that is just a function of its first inputs.
+template <auto kFunction>
+Value direct(const Call& call) {
+  return apply_to_operands<kFunction>([&](int index) { return call.operand(index); });
+}
 
 // One for each file in ops/.
 Operators activation_operators();

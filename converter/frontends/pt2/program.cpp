@@ -4,13 +4,17 @@
 
 #include "converter/error.h"
 #include "converter/frontends/pt2/graph_reader.h"
+#include "converter/frontends/reads.h"
 
 namespace rt::converter::pt2 {
 namespace {
 
 using Kind = Argument::Kind;
 
+/// The major one. A minor version only adds fields, arguments and operators.
 constexpr int kSchemaVersion = 8;
+/// PyTorch raises it when an operator changes its meaning.
+constexpr int kNewestAtenOpset = 10;
 
 /// Gives the graph's name for each dotted name of a weight.
 std::map<std::string, std::string> read_inputs(const Json& module, const GraphReader& reader,
@@ -95,6 +99,8 @@ Program read_program(const Archive& archive) {
     fail("{} has schema version {}, but only {} is read; {}", archive.path(), version,
          kSchemaVersion, kHowToExport);
   }
+  require_known_version("the aten opset", model["opset_version"]["aten"].natural(0),
+                        kNewestAtenOpset);
   Program program;
   const Json module = model["graph_module"];
   GraphReader reader(program, model["range_constraints"]);

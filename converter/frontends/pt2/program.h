@@ -13,8 +13,9 @@
 namespace rt::converter::pt2 {
 
 struct Argument {
-  /// A Name is that of a tensor, or of a number that the graph computes.
-  enum class Kind { None, Name, Integer, Real, Text, List };
+  /// A Name is that of a tensor, or of a number that the graph computes. An Opaque argument,
+  /// such as a device, has a value that no lowering needs.
+  enum class Kind { None, Name, Integer, Real, Text, List, Opaque };
   Kind kind = Kind::None;
   /// Truth values and enumerations are integers too.
   int64_t integer = 0;

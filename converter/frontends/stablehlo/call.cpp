@@ -11,7 +11,7 @@
 #include "converter/frontends/stablehlo/scanner.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter::stablehlo {
 namespace {
@@ -56,6 +56,23 @@ void check_result(const Tensor& result, const TensorType& type) {
 bool mentions(const Attribute& attribute, std::string_view word) {
   return attribute.text == word ||
          std::ranges::any_of(attribute.items, [&](const auto& a) { return mentions(a, word); });
+}
+
+void refuse_unread_items(const Attribute& attribute, const Reads& reads, Inert inert) {
+  // An operation may be as exact as it likes, and a custom call's target has chosen its lowering.
+  constexpr Inert kOfAnyOperation = {"result_accuracy call_target_name"};
+  // These only hold fields, which are read one by one.
+  constexpr Inert kGroups = {
+      "window dimension_numbers dot_dimension_numbers scatter_dimension_numbers"};
+  for (const Attribute& item : attribute.items) {
+    if (!item.key.empty()) {
+      // In MLIR, an attribute with a dialect's prefix may be discarded.
+      const bool discardable = item.key.find('.') != std::string_view::npos;
+      if (discardable || kOfAnyOperation.contains(item.key) || inert.contains(item.key)) continue;
+      reads.require("attribute", item.key, kGroups);
+    }
+    refuse_unread_items(item, reads, inert);
+  }
 }
 
 }  // namespace
@@ -125,6 +142,7 @@ Tensors Inliner::lower(const Operation& op, Tensors operands, const Scope& scope
   const Operator* known = find_operator(operator_name(op));
   if (known == nullptr) fail("this operation is not supported");
   results = known->lower(call);
+  call.refuse_unread(known->inert);
   if (results.size() != op.types.size()) {
     fail("it gives {} results, but declares {}", results.size(), op.types.size());
   }
@@ -153,7 +171,10 @@ Sizes Call::shape() const {
 
 const Attribute* Call::find(Keys keys) const {
   for (const std::string_view key : keys) {
-    if (const Attribute* found = op.attributes.find(key)) return found;
+    if (const Attribute* found = op.attributes.find(key)) {
+      reads.note(key);
+      return found;
+    }
   }
   return nullptr;
 }
@@ -223,6 +244,8 @@ const Region& Call::region(size_t index) const {
 Tensors Call::run(const Tensors& arguments, size_t index) const {
   return inliner.run(region(index), arguments, {.function = scope.function, .outer = &scope});
 }
+
+void Call::refuse_unread(Inert inert) const { refuse_unread_items(op.attributes, reads, inert); }
 
 Axes other_axes(const Axes& axes, int rank) {
   Axes others;

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <unordered_map>
 
+#include "converter/frontends/reads.h"
 #include "converter/frontends/stablehlo/module.h"
 #include "converter/ir/build.h"
 
@@ -91,10 +92,14 @@ struct Call {
   /// A region that is written for scalars may be given tensors, and then works on each element.
   Tensors run(const Tensors& arguments, size_t index = 0) const;
 
+  /// Refuses an attribute, or a field of one, that the lowering has not read.
+  void refuse_unread(Inert inert) const;
+
   Inliner& inliner;
   const Operation& op;
   const Scope& scope;
   Tensors operands;
+  mutable Reads reads;
 };
 
 /// The axes of this rank that are not among `axes`, ascending.

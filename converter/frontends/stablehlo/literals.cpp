@@ -7,7 +7,7 @@
 #include "converter/error.h"
 #include "converter/frontends/inputs.h"
 #include "converter/ir/evaluate.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::converter::stablehlo {
 namespace {

@@ -180,7 +180,7 @@ class Parser {
       in_.accept(",");
     }
     if (in_.sees(":")) signature(op);
-    if (in_.accept("attributes")) in_.attribute();
+    if (in_.accept("attributes")) op.attributes.items.push_back(in_.attribute());
     for (const std::string_view part : {"cond", "do"}) {
       in_.expect(part);
       op.regions.push_back(region(carried));

@@ -35,6 +35,7 @@ Text is read, in the short or the generic syntax; bytecode is not. `@name` is a 
   steers `if` or `case`, every branch is computed.
 - `sort` must order by its operands' values. `scatter` drops a window that is not wholly in bounds.
 - `@check.*` and `@shape_assertion` are assertions with no result, and are dropped.
+- Attributes with a dialect's prefix, such as `mhlo.sharding`, are dropped too.
 
 )" + table().markdown(as_code);
 }

@@ -11,6 +11,11 @@ namespace rt::converter::stablehlo {
 using Operator = BasicOperator<Call, Tensor>;
 using Operators = std::vector<Operator>;
 
+/// How XLA is to make a custom call, which does not change what the call computes.
+inline constexpr Inert kCallingConvention = {
+    "api_version backend_config called_computations has_side_effect operand_layouts "
+    "output_operand_aliases result_layouts"};
+
 Operators control_operators();
 Operators elementwise_operators();
 Operators indexing_operators();
@@ -29,8 +34,8 @@ std::string list_operators();
 // What one family borrows from another
 
 /// Puts `interior` copies of `fill` between the elements, and then pads or crops the ends.
-Value spread(Value x, Value fill, const std::vector<Size>& before, const std::vector<Size>& after,
-             const std::vector<Size>& interior);
+Value pad_with_interior(Value x, Value fill, const std::vector<Size>& before,
+                        const std::vector<Size>& after, const std::vector<Size>& interior);
 /// Add, Mul, Min or Max, if the region does just that to its two arguments. On Bool, "or" counts as
 /// Max and "and" as Min.
 std::optional<BinaryFunction> simple_combiner(const Region& region, DType dtype);

@@ -209,7 +209,14 @@ Attribute Scanner::named_value(std::string_view name) {
 Attribute Scanner::attribute(bool typed) {
   const Level level(*this);
   if (sees("[")) return lists();
-  if (accept("{")) return items_until("}");
+  if (accept("{")) {
+    Attribute dictionary = items_until("}");
+    // A unit attribute is a key without a value.
+    for (Attribute& item : dictionary.items) {
+      if (item.key.empty()) item.key = item.text;
+    }
+    return dictionary;
+  }
   if (accept("<")) return items_until(">");
   if (accept("@")) return {.text = word_or_string()};
   if (sees("!")) return {.text = type().element};

@@ -32,7 +32,11 @@ void lower_node(Scope& scope, const SourceNode& node) {
   try {
     Budget::spend_nodes();
     Budget::spend_steps(name.size() + node.inputs.size() + node.custom_options.size());
-    const Values results = find_operator(kind)->lower(Call(scope, node));
+    const Operator& op = *find_operator(kind);
+    require_known_version("its version", scope.context.model.operator_version(node), op.newest);
+    const Call call(scope, node);
+    const Values results = op.lower(call);
+    call.refuse_unread(op.inert);
     if (!results.empty() && results.size() != node.outputs.size()) {
       fail("it gives {} outputs, not {}", results.size(), node.outputs.size());
     }
@@ -87,6 +91,16 @@ Value real_numbers(const Tensor& tensor, Value stored) {
 
 Type declared_type(const Tensor& tensor) {
   return {computed_type(dtype_of(tensor)), shape_from({tensor.shape.begin(), tensor.shape.end()})};
+}
+
+void Call::note_fields(const flatbuffers::TypeTable& table) const {
+  for (const char* name : std::span(table.names, table.num_elems)) reads_.note(name);
+}
+
+void Call::refuse_unread(Inert inert) const {
+  for (const std::string& name : context().model.given_options(node_)) {
+    reads_.require("option", name, inert);
+  }
 }
 
 int Call::tensor_index(size_t index) const {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "converter/error.h"
+#include "converter/frontends/reads.h"
 #include "converter/frontends/tflite/model.h"
 #include "converter/frontends/tflite/variables.h"
 #include "converter/ir/build.h"
@@ -48,15 +49,21 @@ class Call {
   Graph& graph() const { return context().graph; }
   const SourceNode& node() const { return node_; }
 
-  /// The operator's table of options, or its defaults.
+  /// The operator's table of options, or its defaults. All of its fields then count as read.
   template <class Options>
   Options options() const {
     using Table = typename Options::TableType;
     const file::BuiltinOptionsUnion& given = node_.builtin_options;
-    const bool present =
-        given.type == file::BuiltinOptionsTraits<Table>::enum_value && given.value != nullptr;
-    return present ? *static_cast<const Options*>(given.value) : Options();
+    if (given.type != file::BuiltinOptionsTraits<Table>::enum_value || given.value == nullptr) {
+      return {};
+    }
+    note_fields(*Table::MiniReflectTypeTable());
+    return *static_cast<const Options*>(given.value);
   }
+  /// For an option that the lowering takes from node().
+  void note_read(std::string_view name) const { reads_.note(name); }
+  /// Refuses an option that the lowering has not read.
+  void refuse_unread(Inert inert) const;
 
   bool has(size_t index) const { return index < node_.inputs.size() && node_.inputs[index] >= 0; }
   const Tensor& tensor(size_t index) const { return *scope_.subgraph.tensors[tensor_index(index)]; }
@@ -82,11 +89,13 @@ class Call {
   void give_handle(std::string name) const { scope_.handles[output_index()] = std::move(name); }
 
  private:
+  void note_fields(const flatbuffers::TypeTable& table) const;
   int tensor_index(size_t index) const;
   int output_index() const;
 
   Scope& scope_;
   const SourceNode& node_;
+  mutable Reads reads_;
 };
 
 /// The real numbers that these stored ones stand for.

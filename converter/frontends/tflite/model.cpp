@@ -4,11 +4,12 @@
 
 #include "converter/error.h"
 #include "converter/frontends/inputs.h"
+#include "converter/frontends/tflite/options.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
-#include "runtime/io/file.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
+#include "runtime/files/file.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -48,6 +49,9 @@ uint64_t node_bytes(const file::Operator& node) {
                    bytes_of(node.custom_options());
   if (const auto* options = node.builtin_options_as_ReshapeOptions()) {
     bytes += bytes_of(options->new_shape());
+  }
+  if (const auto* options = node.builtin_options_as_FullyConnectedOptions()) {
+    bytes += bytes_of(options->quant_spec());
   }
   if (const auto* options = node.builtin_options_as_SqueezeOptions()) {
     bytes += bytes_of(options->squeeze_dims());
@@ -104,8 +108,7 @@ Constant unpack_nibbles(const Shape& shape, std::span<const std::byte> bytes) {
 }  // namespace
 
 Model::Model(const std::filesystem::path& path) : path_(path), bytes_(io::read_file(path)) {
-  // A larger file keeps its weights behind the FlatBuffer.
-  const size_t size = std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  const size_t size = flatbuffer().size();
   // The schema has no recursion, and each table takes an offset to reach.
   constexpr int kDeepest = 64;
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_.data()), size, kDeepest,
@@ -133,13 +136,43 @@ Model::Model(const std::filesystem::path& path) : path_(path), bytes_(io::read_f
     }
   }
   if (root.operator_codes() != nullptr) {
-    for (const auto* code : *root.operator_codes()) operator_names_.push_back(name_of_code(*code));
+    for (const auto* code : *root.operator_codes()) {
+      operator_names_.push_back(name_of_code(*code));
+      operator_versions_.push_back(code->version());
+    }
   }
   subgraphs_.resize(root.subgraphs()->size());
   for (uint32_t i = 0; i < subgraphs_.size(); ++i) {
-    root.subgraphs()->Get(i)->UnPackTo(&subgraphs_[i]);
+    const file::SubGraph& packed = *root.subgraphs()->Get(i);
+    packed.UnPackTo(&subgraphs_[i]);
     check_indices(subgraphs_[i]);
+    for (uint32_t k = 0; k < subgraphs_[i].operators.size(); ++k) {
+      packed_nodes_[subgraphs_[i].operators[k].get()] = packed.operators()->Get(k);
+    }
   }
+}
+
+std::span<const std::byte> Model::flatbuffer() const {
+  // A larger file keeps its weights behind the FlatBuffer.
+  return std::span(bytes_).first(std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+}
+
+std::vector<std::string> Model::given_options(const SourceNode& node) const {
+  return tflite::given_options(*packed_nodes_.at(&node), flatbuffer());
+}
+
+std::vector<std::pair<std::string, size_t>> Model::signatures() const {
+  std::vector<std::pair<std::string, size_t>> all;
+  const auto* listed = file::GetModel(bytes_.data())->signature_defs();
+  if (listed == nullptr) return all;
+  for (const file::SignatureDef* signature : *listed) {
+    require_whole(signature->subgraph_index() < subgraphs_.size(), "a signature has no graph");
+    // Any number of signatures may share one long name.
+    Budget::keep_memory(sizeof(std::string) + bytes_of(signature->signature_key()));
+    all.emplace_back(flatbuffers::GetString(signature->signature_key()),
+                     signature->subgraph_index());
+  }
+  return all;
 }
 
 void Model::require_whole(bool holds, std::string_view fault) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "converter/frontends/tflite/tflite_generated.h"
@@ -28,13 +29,21 @@ class Model {
   const std::string& operator_name(const SourceNode& node) const {
     return operator_names_[node.opcode_index];
   }
+  int operator_version(const SourceNode& node) const {
+    return operator_versions_[node.opcode_index];
+  }
+  /// The names of the builtin options that the file sets.
+  std::vector<std::string> given_options(const SourceNode& node) const;
   std::span<const std::byte> custom_options(const SourceNode& node) const;
+  /// The name and the subgraph of each entry point.
+  std::vector<std::pair<std::string, size_t>> signatures() const;
 
   bool is_constant(const Tensor& tensor) const;
   /// The elements of a constant as they are stored, but with floats as float32 and 4 bits as 8.
   Constant elements(const Tensor& tensor) const;
 
  private:
+  std::span<const std::byte> flatbuffer() const;
   void require_whole(bool holds, std::string_view fault) const;
   std::span<const std::byte> bytes_at(uint64_t offset, uint64_t size) const;
   void check_indices(const Subgraph& subgraph) const;
@@ -43,7 +52,10 @@ class Model {
   std::vector<std::byte> bytes_;
   std::vector<std::span<const std::byte>> buffers_;
   std::vector<std::string> operator_names_;
+  std::vector<int> operator_versions_;
   std::vector<Subgraph> subgraphs_;
+  /// Unpacking drops the options that the schema lacks, so they are looked for in the file.
+  std::unordered_map<const SourceNode*, const file::Operator*> packed_nodes_;
 };
 
 /// Refuses a type that a graph cannot hold.

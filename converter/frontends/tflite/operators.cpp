@@ -30,8 +30,10 @@ std::string list_operators() {
   return R"(
 ## TFLite
 
-The first subgraph is the model, and its inputs and outputs go by the names of their tensors.
+The first subgraph is the model, and its inputs and outputs go by the names of their tensors. The
+summary names the file's other signatures, which are not converted.
 
+- An operator is refused if its version is newer than the converter knows.
 - Tensors may be float, int8, uint8 or int16, and weights also float16 or int4, with a scale for
   each tensor or channel. Products of int16 are computed in float.
 - Sparse weights, weights quantized in blocks, strings and TensorFlow (`Flex`) operators are refused.

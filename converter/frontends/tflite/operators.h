@@ -11,7 +11,16 @@
 namespace rt::converter::tflite {
 
 /// A float result is quantized if its tensor is. Any other is taken as it is stored.
-using Operator = BasicOperator<Call, Value>;
+struct Operator : BasicOperator<Call, Value> {
+  template <class Results>
+  Operator(std::string_view spellings, Results (*function)(const Call&), int newest_version = 1,
+           Inert unread = {})
+      : BasicOperator(spellings, function, unread), newest(newest_version) {}
+
+  /// The last version of the operator that is known. LiteRT counts one up for each new type or
+  /// option.
+  int newest;
+};
 using Operators = std::vector<Operator>;
 
 Operators arithmetic_operators();

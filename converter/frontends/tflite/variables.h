@@ -1,4 +1,5 @@
-// What a model keeps from one run to the next. Each variable that is read becomes a state.
+// What a model keeps from one run to the next. Each variable that is read becomes a state, and so
+// does one that is only written if another signature may read it.
 #pragma once
 
 #include <map>
@@ -19,18 +20,17 @@ class Variables {
   /// Takes all that has been written so far as the initial values.
   void keep_as_initial();
   /// Call it once, at the end.
-  void declare_states();
+  void declare_states(bool shared);
 
  private:
   struct Variable {
-    Value initial, state, latest;
+    /// `is_set` is a state too, which tells whether the initial value has been stored in `state`.
+    Value initial, state, is_set, latest;
   };
-  Value has_run();
+  void add_states(Variable& variable, const Type& type);
 
   Graph& graph_;
   std::map<std::string, Variable> variables_;
-  /// A state that is 0 in the first run, and then 1.
-  Value runs_;
 };
 
 }  // namespace rt::converter::tflite

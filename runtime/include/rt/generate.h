@@ -34,7 +34,8 @@ class Sampler {
  public:
   static Result<Sampler> create(const SamplerOptions& options = {});
 
-  /// An index into `logits`. A NaN is chosen only if no logit is above minus infinity.
+  /// An index into `logits`. A NaN is chosen only if no logit is above minus infinity, and it is
+  /// an error if all are NaN.
   Result<int64_t> sample(std::span<const float> logits);
 
  private:

@@ -94,12 +94,17 @@ typedef struct rt_model_storage {
 /* How far to trust a file. A model that is over a limit is refused with RT_OVER_LIMIT: when it is
  * opened if that shows already, and else by the session. A limit of 0 is none. */
 typedef struct rt_model_options {
-  /* If not 0, does rt_model_check_hash() too. */
+  /* If not 0, opening does rt_model_check_hash() whatever `skip_hash` says. */
   int check_hash;
   /* On the memory of each session. */
   uint64_t max_memory_bytes;
   /* On each run, counted as in rt_model_work(). */
   uint64_t max_work;
+  /* If not 0, opening leaves out rt_model_check_hash(). It then reads no weight, and a damaged one
+   * gives wrong results in silence. */
+  int skip_hash;
+  /* The graph that the model describes, and that its sessions start with; null for the first. */
+  const char* graph;
 } rt_model_options;
 
 typedef struct rt_port_info {
@@ -112,6 +117,8 @@ typedef struct rt_port_info {
   /* A stored q stands for (q - zero_point) * scale. The scale is 0 if the port is not quantized. */
   float scale;
   int zero_point;
+  /* Of a float input, the least and greatest value that calibration saw; both 0 without any. */
+  float calibrated_min, calibrated_max;
 } rt_port_info;
 
 typedef struct rt_operator_info {
@@ -120,9 +127,12 @@ typedef struct rt_operator_info {
   /* When every dimension is at its maximum. */
   rt_shape output_shape;
   uint64_t multiply_adds;
+  /* Such as "winograd": what this CPU runs at those shapes. Empty where there is no choice. */
+  const char* kernel;
 } rt_operator_info;
 
-/* Maps the file. No weight is read or copied. `options` may be null, here and below. */
+/* Maps the file, and copies no weight. To check the hash of a large file it may start up to three
+ * threads, which have ended when it returns. `options` may be null, here and below. */
 rt_code rt_model_open(const char* path, const rt_model_options* options, rt_model** model,
                       rt_error* error);
 /* Uses bytes that the caller keeps alive and unchanged, aligned to 16, or to 64 for speed. The
@@ -133,8 +143,12 @@ void rt_model_close(rt_model* model);
 
 /* The whole file. `size` may be null. */
 const void* rt_model_bytes(const rt_model* model, size_t* size);
-/* Reads the whole file, to find damage that loading cannot see, such as a changed weight. */
+/* Reads the whole file, and fails if any byte has changed since it was written. */
 rt_code rt_model_check_hash(const rt_model* model, rt_error* error);
+
+/* A file may hold several graphs over the same weights. An index past the count gives "". */
+size_t rt_model_graph_count(const rt_model* model);
+const char* rt_model_graph_name(const rt_model* model, size_t index);
 
 size_t rt_model_input_count(const rt_model* model);
 size_t rt_model_output_count(const rt_model* model);
@@ -169,8 +183,13 @@ size_t rt_model_label(const rt_model* model, size_t index, char* buffer, size_t 
 /* Sessions */
 
 /* The memory and threads for running one model. Once it is made, none of its calls allocates. One
- * thread at a time may use it, but for rt_session_cancel(). */
+ * thread at a time may use it, but for rt_session_cancel(). A child of fork() may use and destroy
+ * it, and then computes on the calling thread alone. */
 typedef struct rt_session rt_session;
+
+/* The most stack that a call declared here takes in an optimized build, on the calling thread and
+ * on each thread of a pool. */
+#define RT_STACK_BYTES 32768
 
 typedef void (*rt_task)(const void* argument, size_t index, size_t thread);
 
@@ -194,6 +213,12 @@ typedef struct rt_session_options {
    * lies there too. Without it the session allocates. */
   void* memory;
   size_t memory_bytes;
+  /* If not 0, an input that lies far outside the range that calibration saw is clipped, and does
+   * not fail the run. */
+  int skip_range_check;
+  /* If not 0, a NaN or an infinity that is quantized with a fixed scale does not fail the run. NaN
+   * then counts as 0, and infinity as the end of the range. */
+  int skip_finite_check;
 } rt_session_options;
 
 /* Watches a run. Either function may be null. Of the calls that change the session, they may make
@@ -211,13 +236,19 @@ rt_code rt_session_create(const rt_model* model, const rt_session_options* optio
                           rt_session** session, rt_error* error);
 void rt_session_destroy(rt_session* session);
 
-/* Copies a tensor in. An input keeps its shape and contents from run to run; it starts as zeros of
- * its largest shape. A call that fails changes nothing. */
+/* Goes on with another graph of the file, to which all indices then refer. The state stays, and is
+ * how graphs share values. Inputs must be set again, nothing stays bound, and the last outputs are
+ * lost. Selecting the present graph changes nothing. */
+rt_code rt_session_select(rt_session* session, const char* graph, rt_error* error);
+
+/* Copies a tensor in. An input keeps its shape and contents from run to run, and must be set
+ * before the first. A call that fails changes nothing. */
 rt_code rt_session_set_input(rt_session* session, size_t index, const rt_tensor* tensor,
                              rt_error* error);
 rt_code rt_session_set_named_input(rt_session* session, const char* name, const rt_tensor* tensor,
                                    rt_error* error);
-/* Sets an input's shape, and gives its memory for the caller to fill in place. */
+/* Sets an input's shape, and gives its memory for the caller to fill in place. The bytes that it
+ * did not hold before are zeros. */
 rt_code rt_session_resize_input(rt_session* session, size_t index, const rt_shape* shape,
                                 void** data, rt_error* error);
 /* Reads an input straight from the caller's memory, until it is next set, resized or bound. The
@@ -245,7 +276,8 @@ void rt_session_cancel(rt_session* session);
 void rt_session_clear_cancel(rt_session* session);
 
 /* Valid from a successful run until the next one starts, an input changes or the output is bound.
- * An index past the count gives an empty tensor. */
+ * An index past the count gives an empty tensor, and so does any index unless the last run
+ * succeeded. */
 rt_tensor rt_session_output(const rt_session* session, size_t index);
 rt_code rt_session_named_output(const rt_session* session, const char* name, rt_tensor* tensor,
                                 rt_error* error);

@@ -35,6 +35,12 @@ struct SessionOptions {
   /// At least Session::memory_bytes(), at any alignment, and kept alive by the caller. Without it
   /// the session allocates that much, once.
   std::span<std::byte> memory;
+  /// Whether a run fails for an input that lies far outside the range that calibration saw. Without
+  /// this, such values are clipped.
+  bool check_ranges = true;
+  /// Whether a run fails when a NaN or an infinity is quantized with a fixed scale. Without this,
+  /// NaN counts as 0 there, and infinity as the end of the range.
+  bool check_finite = true;
 };
 
 /// What an Observer is told about an operator that has just run.
@@ -45,9 +51,11 @@ struct OperatorEvent {
   TensorView output;
   /// At the shapes of this run.
   uint64_t multiply_adds = 0;
+  /// As in OperatorInfo, for this session and these shapes.
+  std::string_view kernel;
 };
 
-/// Watches a run, for profiling or debugging.
+/// Watches a run, for profiling or debugging. An operator in a loop is shown in each trip.
 class Observer {
  public:
   virtual void before(size_t /*index*/) {}
@@ -58,9 +66,14 @@ class Observer {
 };
 
 /// The memory and threads for running one model. Once it is made, none of its calls allocates.
-/// One thread at a time may use it, but for cancel().
+/// One thread at a time may use it, but for cancel(). A child of fork() may use and destroy it, and
+/// then computes on the calling thread alone.
 class Session {
  public:
+  /// The most stack that a call of a Model or a Session takes in an optimized build, on the calling
+  /// thread and on each thread of a pool.
+  static constexpr size_t kStackBytes = 32 * 1024;
+
   /// All that a session needs: the arena, scratch for each thread, and bookkeeping.
   static Result<size_t> memory_bytes(const Model& model, const SessionOptions& options = {});
   static Result<Session> create(const Model& model, const SessionOptions& options = {});
@@ -69,11 +82,17 @@ class Session {
   Session& operator=(Session&& other) noexcept;
   ~Session();
 
-  /// Copies a tensor in. An input keeps its shape and contents from run to run; it starts as zeros
-  /// of its largest shape. A call that fails changes nothing.
+  /// Goes on with another graph of the file, to which all indices and model() then refer. The state
+  /// stays, and is how graphs share values. Inputs must be set again, nothing stays bound, and the
+  /// last outputs are lost. Selecting the present graph changes nothing.
+  Status select(std::string_view graph);
+
+  /// Copies a tensor in. An input keeps its shape and contents from run to run, and must be set
+  /// before the first. A call that fails changes nothing.
   Status set_input(size_t index, const TensorView& tensor);
   Status set_input(std::string_view name, const TensorView& tensor);
-  /// Sets an input's shape, and gives its bytes for the caller to fill in place.
+  /// Sets an input's shape, and gives its bytes for the caller to fill in place. Those that it
+  /// did not hold before are zeros.
   Result<std::span<std::byte>> resize_input(size_t index, const Shape& shape);
 
   /// Reads an input straight from the caller's memory, until it is next set, resized or bound. The
@@ -97,7 +116,7 @@ class Session {
   void clear_cancel();
 
   /// Valid from a successful run until the next one starts or an input changes. An index past the
-  /// count gives an empty tensor.
+  /// count gives an empty tensor, and so does any index unless the last run succeeded.
   TensorView output(size_t index) const;
   Result<TensorView> find_output(std::string_view name) const;
 

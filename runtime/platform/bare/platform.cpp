@@ -1,7 +1,7 @@
 // No files, heap or threads: the app brings the model's bytes and the session's memory.
 #include "runtime/platform/platform.h"
 
-#include "runtime/base/error.h"
+#include "runtime/core/base/error.h"
 
 namespace rt::platform {
 
@@ -15,6 +15,8 @@ void unmap_file(std::span<const std::byte> /*bytes*/) {}
 void* allocate(size_t /*bytes*/) { return nullptr; }
 
 void release(void* /*memory*/) {}
+
+void run_on_threads(size_t /*most*/, void (*job)(void*, size_t), void* shared) { job(shared, 0); }
 
 size_t thread_pool_bytes(size_t /*threads*/) { return 0; }
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/base/error.h"
+#include "runtime/core/base/error.h"
 #include "runtime/platform/platform.h"
 
 namespace rt::platform {

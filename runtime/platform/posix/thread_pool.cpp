@@ -2,8 +2,12 @@
 // the operator before, and then takes from the far end of the others' shares. The caller waits only
 // for tasks that have begun, never for a thread to wake. Threads spin for a moment after their last
 // task, which bridges the gap between operators, and then sleep.
+//
+// A child of fork() has none of the threads. There the caller finds every share untouched, and so
+// does all the tasks itself.
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -11,7 +15,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/base/error.h"
+#include "runtime/core/base/error.h"
 #include "runtime/platform/platform.h"
 
 namespace rt::platform {
@@ -87,6 +91,7 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
   }
 
   void stop() {
+    if (getpid() != process_) return;
     stopping_ = true;
     announce();
     for (size_t i = 1; i < started_; ++i) pthread_join(workers_[i].thread, nullptr);
@@ -145,6 +150,8 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
   std::span<Worker> workers_;
   /// Worker 0 is the caller.
   size_t started_ = 1;
+  /// Where the threads live.
+  pid_t process_ = getpid();
   Task task_ = nullptr;
   const void* argument_ = nullptr;
   size_t first_ = 0;

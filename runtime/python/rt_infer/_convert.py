@@ -1,5 +1,6 @@
 """convert(), which runs the program rt-convert."""
 
+import json
 import os
 import re
 import subprocess
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from . import _programs
 from ._calibration import write_samples
-from ._errors import ArgumentError, ConversionError, ConversionWarning
+from ._errors import ConversionError, ConversionWarning
 from ._export import model_file
 from ._model import Model, Port
 from ._values import AnyPath, to_array
@@ -56,10 +57,7 @@ def _fixed_value(value: object, file: Path) -> object:
 def _labels_file(labels: AnyPath | Iterable[str] | None, file: Path) -> AnyPath | None:
     if labels is None or isinstance(labels, str | os.PathLike):
         return labels
-    names = [str(label) for label in labels]
-    if any("\n" in name for name in names):
-        raise ArgumentError("a label cannot hold a line break")
-    file.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+    file.write_text(json.dumps([str(label) for label in labels]), encoding="utf-8")
     return file
 
 
@@ -114,9 +112,13 @@ def convert(
     quantize: Literal["auto", "none", "dynamic", "static"] = "auto",
     calibration: AnyPath | Iterable[Any] | None = None,
     max_error: float | None = None,
+    output_kind: Mapping[str, Literal["scores", "features", "values"]] | None = None,
     keep_float: str | Iterable[str] = (),
     weight_bits: Literal[4, 8] | None = None,
+    target: str | None = None,
     mask_value: float | None = None,
+    signature: str | None = None,
+    max_trips: int | None = None,
     dim: Mapping[str, int | tuple[int, int]] | None = None,
     shape: Mapping[str, Sequence[int]] | None = None,
     fix: Mapping[str, ArrayLike | AnyPath] | None = None,
@@ -129,6 +131,8 @@ def convert(
     camera_input: bool = False,
     labels: AnyPath | Iterable[str] | None = None,
     tokenizer: AnyPath | None = None,
+    no_tokenizer: bool = False,
+    no_chat_template: bool = False,
     report: AnyPath | None = None,
     verbose: bool = False,
 ) -> Model:
@@ -160,6 +164,8 @@ def convert(
             *_pair_flags("--fix", fixed),
             *_pair_flags("--state", state),
             *_flag("--context", context),
+            *_flag("--signature", signature),
+            *_flag("--max-trips", max_trips),
         ]
 
         def read_layouts() -> list[Sequence[Port]]:
@@ -177,20 +183,24 @@ def convert(
             *_flag("--quantize", quantize),
             *_flag("--calibration", calibration),
             *_flag("--max-error", max_error),
+            *_pair_flags("--output-kind", output_kind),
             *(word for glob in globs for word in _flag("--keep-float", glob)),
             *_flag("--weight-bits", weight_bits),
+            *_flag("--target", target),
             *_flag("--mask-value", mask_value),
             *_flag("--resize", resize),
             *_flag("--mean", mean),
             *_flag("--std", std),
             *_flag("--bgr", bool(bgr)),
             *_flag("--camera-input", bool(camera_input)),
-            *_flag("--labels", _labels_file(labels, scratch / "labels.txt")),
+            *_flag("--labels", _labels_file(labels, scratch / "labels.json")),
             *_flag("--tokenizer", tokenizer),
+            *_flag("--no-tokenizer", bool(no_tokenizer)),
+            *_flag("--no-chat-template", bool(no_chat_template)),
             *_flag("--report", report),
         ]
         # A file stays mapped after its name is gone.
-        target = scratch / "model.rtm" if output is None else output
-        for message in _run(source, target, flags, verbose=verbose):
+        written = scratch / "model.rtm" if output is None else output
+        for message in _run(source, written, flags, verbose=verbose):
             warnings.warn(message, ConversionWarning, stacklevel=2)
-        return Model(target)
+        return Model(written)

@@ -29,6 +29,8 @@ class Port:
     # A stored q stands for (q - zero_point) * scale. The scale is 0 if the port is not quantized.
     scale: float
     zero_point: int
+    # Of a float input, the least and greatest value that calibration saw.
+    calibrated_range: tuple[float, float] | None = None
 
     def __str__(self) -> str:
         axes = (
@@ -51,6 +53,8 @@ class Operator:
     precision: str
     output_shape: tuple[int, ...]
     multiply_adds: int
+    # Such as "winograd": what this CPU runs at those shapes. Empty where there is no choice.
+    kernel: str = ""
 
 
 def list_ports(ports: Iterable[Port]) -> str:
@@ -60,8 +64,17 @@ def list_ports(ports: Iterable[Port]) -> str:
 
 def _ports(rows: "list[_native._PortRow]") -> tuple[Port, ...]:
     return tuple(
-        Port(name, dtype_named(dtype), least, most, tuple(n or None for n in names), scale, zero)
-        for name, dtype, least, most, names, scale, zero in rows
+        Port(
+            name,
+            dtype_named(dtype),
+            least,
+            most,
+            tuple(n or None for n in names),
+            scale,
+            zero,
+            (low, high) if low or high else None,
+        )
+        for name, dtype, least, most, names, scale, zero, low, high in rows
     )
 
 
@@ -72,12 +85,15 @@ class Model:
         self,
         source: ModelSource,
         *,
-        check_hash: bool = False,
+        graph: str = "",
+        check_hash: bool = True,
         max_memory_bytes: int = 0,
         max_work: int = 0,
     ) -> None:
         """Maps the file at a path, or copies the bytes of one.
 
+        `graph` names the one to describe and to run, if the file has several.
+        Without `check_hash` no weight is read, and a damaged one gives wrong results in silence.
         The limits hold for each session and each run, and 0 is none. Passing one raises LimitError.
         """
         options = _native.ModelOptions(
@@ -86,10 +102,20 @@ class Model:
             to_count("max_work", max_work),
         )
         if isinstance(source, bytes | bytearray | memoryview):
-            self._native = _native.copy_bytes(np.frombuffer(source, np.uint8), options)
+            self._native = _native.copy_bytes(np.frombuffer(source, np.uint8), options, graph)
         else:
             Path(source).stat()  # Raises the OSError that callers expect of a wrong path.
-            self._native = _native.map_file(os.fsencode(source), options)
+            self._native = _native.map_file(os.fsencode(source), options, graph)
+
+    @cached_property
+    def graphs(self) -> tuple[str, ...]:
+        """The names of the file's graphs, such as the signatures of a TFLite model."""
+        return tuple(self._native.graphs())
+
+    @property
+    def graph(self) -> str:
+        """The one that this describes."""
+        return self.graphs[self._native.graph_index()]
 
     @cached_property
     def inputs(self) -> tuple[Port, ...]:
@@ -129,7 +155,7 @@ class Model:
         return self._native.work()
 
     def check_hash(self) -> None:
-        """Reads the whole file, and raises Error for damage that loading cannot see."""
+        """Reads the whole file, and raises Error if any byte has changed."""
         self._native.check_hash()
 
     def __repr__(self) -> str:

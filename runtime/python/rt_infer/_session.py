@@ -85,14 +85,27 @@ class Session:
     """
 
     def __init__(
-        self, model: Model | ModelSource, *, threads: int = 1, isa: str | None = None
+        self,
+        model: Model | ModelSource,
+        *,
+        threads: int = 1,
+        isa: str | None = None,
+        check_ranges: bool = True,
+        check_finite: bool = True,
     ) -> None:
-        """`isa` names a kernel set, such as "scalar". Neither option changes any result."""
+        """`isa` names a kernel set, such as "scalar". Neither it nor `threads` changes any result.
+
+        With `check_ranges`, a run fails for an input far outside the range that calibration saw.
+        With `check_finite`, it fails when a NaN or an infinity is quantized with a fixed scale.
+        """
         self._model = to_model(model)
         self._native = _native.create_session(
-            self._model._native, to_count("threads", threads), isa or ""
+            self._model._native,
+            to_count("threads", threads),
+            isa or "",
+            bool(check_ranges),
+            bool(check_finite),
         )
-        self._output_names = tuple(port.name for port in self._model.outputs)
         self._lock = threading.Lock()
 
     @property
@@ -107,6 +120,13 @@ class Session:
     def isa(self) -> str:
         return self._native.isa()
 
+    def select(self, graph: str) -> None:
+        """Goes on with another graph of the file, which `model` then describes. The state stays."""
+        with self._lock:
+            model = Model.__new__(Model)
+            model._native = self._native.select(graph)
+            self._model = model
+
     def run(self, /, *inputs: Input | Mapping[str, Input], **named: Input) -> Outputs:
         """Takes every input, by position, by keyword or in one mapping, and gives new arrays.
 
@@ -115,20 +135,20 @@ class Session:
         with self._lock:
             placement = self._set_inputs(inputs, named)
             self._native.run()
-            arrays = []
-            for index, port in enumerate(self._model.outputs):
+            ports, arrays = self._model.outputs, []
+            for index, port in enumerate(ports):
                 shape, data = self._native.copy_output(index)
                 arrays.append(np.ndarray(shape, port.dtype, data))
         outputs = Outputs(arrays)
-        outputs.names, outputs.placement = self._output_names, placement
+        outputs.names, outputs.placement = tuple(port.name for port in ports), placement
         return outputs
 
     def profile(
         self, /, *inputs: Input | Mapping[str, Input], **named: Input
     ) -> list[tuple[Operator, float]]:
         """Runs once, as run() does, and gives each operator with its time in seconds."""
-        operators = self._model.operators
         with self._lock:
+            operators = self._model.operators
             self._set_inputs(inputs, named)
             return list(zip(operators, self._native.run_timed(len(operators)), strict=True))
 

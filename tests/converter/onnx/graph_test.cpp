@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(Folder, "a malformed node is refused by name") {
 TEST_CASE_FIXTURE(Folder, "If becomes the branch that its condition picks") {
   CHECK(elements_of(*import(choosing("Relu"), {.fixed = {{"c", "true"}}})) == Floats{1, -2});
   CHECK(elements_of(*import(choosing("Relu"), {.fixed = {{"c", "false"}}})) == Floats{0, 2});
-  CHECK_MENTIONS(refusal(choosing("Relu")), "--fix");
+  CHECK(refusal(choosing("Relu")).empty());
 }
 
 TEST_CASE_FIXTURE(Folder, "an unsupported operator counts only in the branch that is picked") {

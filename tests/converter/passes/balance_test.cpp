@@ -79,7 +79,7 @@ TEST_CASE("channels keep their scale where a factor could not be taken out again
   }
   SUBCASE("a sum with an input") { y = y + x; }
   SUBCASE("a bound other than zero") { y = clamp(y, 0, 6); }
-  SUBCASE("a curve") { y = unary(UnaryFunction::Tanh, y); }
+  SUBCASE("an activation function") { y = unary(UnaryFunction::Tanh, y); }
   SUBCASE("a square") { y = y * y; }
   SUBCASE("a norm") { y = layer_norm(y, -1, {}, {}, 1e-5F); }
   SUBCASE("a part of the channels") { y = slice(y, 1, 3, 8); }

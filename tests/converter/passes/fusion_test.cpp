@@ -24,7 +24,7 @@ TEST_CASE_FIXTURE(Trial, "GELU is found however it is spelled") {
   CHECK(graph->nodes()[0]->attributes.unary == expected);
 }
 
-TEST_CASE_FIXTURE(Trial, "a curve that only resembles GELU is left alone") {
+TEST_CASE_FIXTURE(Trial, "a function that only resembles GELU is left alone") {
   const Value x = input({5, 37});
   output(x * (unary(UnaryFunction::Erf, x / 1.42) + 1) * 0.5);
   CHECK(error_of(optimize) == 0);

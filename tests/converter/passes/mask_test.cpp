@@ -1,6 +1,5 @@
 #include "converter/passes/passes.h"
 #include "converter/quantize/calibrate.h"
-#include "converter/quantize/masks.h"
 #include "tests/converter/passes/trial.h"
 
 namespace rt::test {
@@ -14,10 +13,6 @@ Value hide(Value x, float fill, bool by_adding) {
   return by_adding ? x + select(shown, scalar(graph, 0), hidden) : select(shown, x, hidden);
 }
 
-void bound_all(std::unique_ptr<Graph>& graph, float limit) {
-  bound_masks(graph, limit, [](const Node& /*product*/) { return true; });
-}
-
 TEST_CASE("masked scores get no range, and stay float through softmax") {
   for (const float fill : {-1e4F, -1e9F, -3.4e38F, -INFINITY}) {
     for (const bool by_adding : {false, true}) {
@@ -29,26 +24,32 @@ TEST_CASE("masked scores get no range, and stay float through softmax") {
   }
 }
 
-TEST_CASE_FIXTURE(Trial, "a mask that enters a product becomes finite, and the range covers it") {
+TEST_CASE_FIXTURE(Trial, "an infinite mask becomes finite where it enters a quantized product") {
   const Constant identity_rows({2, 8}, std::vector<float>{1, 0, 0, 0, 0, 0, 0, 0,  //
                                                           0, 0, 0, 0, 0, 0, 0, 1});
   output(linear(hide(input({1, 8}), -INFINITY, false), graph->constant(identity_rows), {}));
-  bound_all(graph, 100);
-  CHECK(numbers_of(run_graph(*graph, inputs)[0]) ==
-        std::vector<double>{inputs[0].as<float>()[0], -100});
-
+  // Data beyond the bound passes unchanged.
+  inputs[0].as<float>()[0] = 155;
   const Ranges ranges = calibrate(*graph, OneSample(inputs), Options().progress);
-  const Quantization range = ranges.at(graph->nodes().back()->inputs[0].id());
-  CHECK(-range.zero_point() * range.scale() == doctest::Approx(-100).epsilon(0.005));
-  CHECK_FALSE(ranges.contains(graph->nodes().front()->outputs[0].id()));
+  CHECK_FALSE(ranges.contains(graph->nodes().back()->inputs[0].id()));
+
+  graph = Quantizer(*graph, ranges, {}, 100).apply(make_plan(*graph, ranges, {}));
+  const std::vector<double> results = numbers_of(run_graph(*graph, inputs)[0]);
+  CHECK(results[0] == doctest::Approx(155).epsilon(0.005));
+  CHECK(results[1] == doctest::Approx(-100).epsilon(0.005));
 }
 
-TEST_CASE_FIXTURE(Trial, "a large scale or offset is no mask") {
-  Value x = input({5, 20});
-  SUBCASE("a scale") { x = x * -32768; }
-  SUBCASE("an offset") { x = x + -101325; }
-  output(linear(x, weights({8, 20}), {}));
-  CHECK(error_of([](std::unique_ptr<Graph>& bounded) { bound_all(bounded, 255); }) == 0);
+TEST_CASE("a large finite constant that reaches no softmax is data") {
+  for (const bool calibrated : {false, true}) {
+    for (const float number : {-1e4F, -32768.0F, 1e9F}) {
+      Trial trial;
+      const Value x = trial.input({5, 8}) * (number / 4);
+      trial.output(linear(x, trial.weights({8, 8}), {}));
+      trial.output(linear(hide(x, number, false), trial.weights({8, 8}), {}));
+      trial.output(linear(hide(x, number, true), trial.weights({8, 8}), {}));
+      CHECK(trial.error_of_quantizing(calibrated) < 0.02);
+    }
+  }
 }
 
 }  // namespace

@@ -1,17 +1,20 @@
-#include "converter/quantize/output_error.h"
+#include "converter/measure/output_error.h"
 
 #include <doctest/doctest.h>
 
 #include <cmath>
 
-#include "converter/quantize/hold_out.h"
+#include "converter/samples/hold_out.h"
 
 namespace rt::converter {
 namespace {
 
+Difference compare(const Constant& expected, const Constant& actual, OutputKind kind) {
+  return ExpectedOutput({expected}, kind).compare(0, actual.view());
+}
+
 double error_of(const Constant& expected, const Constant& actual) {
-  const OutputPair pair = {&expected, &actual};
-  return output_error({&pair, 1});
+  return compare(expected, actual, OutputKind::Values).error;
 }
 
 TEST_CASE("the error is relative to the deviation, whatever the mean") {
@@ -21,7 +24,7 @@ TEST_CASE("the error is relative to the deviation, whatever the mean") {
     expected.push_back(i % 2 == 0 ? 48 : 52);
     actual.push_back(expected.back() + 0.5F);
   }
-  CHECK(error_of({{32}, expected}, {{32}, actual}) == doctest::Approx(0.25));
+  CHECK(error_of({{32}, expected}, {{32}, actual}) == doctest::Approx(0.25 * 0.25));
   CHECK(error_of({{32}, expected}, {{32}, expected}) == 0);
   CHECK(error_of({{32}, expected}, {{2, 16}, expected}) == kWorstError);
   actual[3] = NAN;
@@ -41,19 +44,33 @@ TEST_CASE("boxes do not drown scores, and classes that never come up do not coun
     return Constant({1, 1000, 6}, values);
   };
   // The score's squared error is (0.3 / 0.9)² / 0.99, and there are five channels that count.
-  // A probability counts double.
   CHECK(error_of(detections(0.9F, 1e-4F), detections(0.6F, 1e-4F)) ==
-        doctest::Approx(2 * std::sqrt(1 / 9.0 / 0.99 / 5)));
-  CHECK(error_of(detections(0.9F, 1e-4F), detections(0.9F, 5e-4F)) < 1e-4);
+        doctest::Approx(1 / 9.0 / 0.99 / 5));
+  CHECK(error_of(detections(0.9F, 1e-4F), detections(0.9F, 5e-4F)) < 1e-8);
 }
 
-TEST_CASE("agreement counts rows, and compares a single probability with a half") {
-  const Constant rows({2, 2}, std::vector<float>{1, 2, 4, 3});
-  const Constant other_rows({2, 2}, std::vector<float>{1, 5, 3, 4});
-  const Constant low({1, 1}, std::vector{0.4F});
-  const Constant high({1, 1}, std::vector{0.6F});
-  const std::vector<OutputPair> pairs = {{&rows, &other_rows}, {&low, &high}, {&high, &high}};
-  CHECK(top_agreement(pairs) == 0.5);
+TEST_CASE("scores are compared by the KL divergence of their softmaxes, and by the best class") {
+  // The probabilities are (1/4, 3/4) against (1/2, 1/2), and then the same whatever is added.
+  const Constant expected({2, 2}, std::vector<float>{0, std::log(3.0F), 4, 3});
+  const Constant actual({2, 2}, std::vector<float>{1e-6F, 0, 14, 13});
+  const Difference difference = compare(expected, actual, OutputKind::Scores);
+  CHECK(difference.error == doctest::Approx((0.25 * std::log(0.5) + 0.75 * std::log(1.5)) / 2));
+  CHECK(difference.agreement == 0.5);
+}
+
+TEST_CASE("a sure row does not hide the error of its scores") {
+  const Constant expected({1, 2}, std::vector<float>{30, 0});
+  const Constant actual({1, 2}, std::vector<float>{28, 0});
+  // Had the two been tied, (1/2, 1/2) would have become the softmax of (-2, 0).
+  const double p = 1 / (1 + std::exp(2.0));
+  const double if_tied = 0.5 * std::log(0.5 / p) + 0.5 * std::log(0.5 / (1 - p));
+  CHECK(compare(expected, actual, OutputKind::Scores).error == doctest::Approx(if_tied / 4));
+}
+
+TEST_CASE("features are compared by the cosine of each row, so a short row counts in full") {
+  const Constant expected({2, 2}, std::vector<float>{300, 400, 1, 0});
+  const Constant actual({2, 2}, std::vector<float>{600, 800, 3, 4});
+  CHECK(compare(expected, actual, OutputKind::Features).error == doctest::Approx((1 - 0.6) / 2));
 }
 
 class Numbers final : public Samples {

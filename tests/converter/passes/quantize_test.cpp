@@ -50,7 +50,7 @@ TEST_CASE("weights fitted to their inputs halve the error, and keep their headro
         if (fitted) {
           moments = measure_inputs(*graph, {plan.begin()->first}, sample, Options().progress);
         }
-        graph = apply_plan(*graph, plan, ranges, moments);
+        graph = Quantizer(*graph, ranges, std::move(moments)).apply(plan);
       });
       const Constant& integers = *trial.graph->nodes()[1]->inputs[1].constant();
       const int64_t depth = integers.shape().back();
@@ -88,16 +88,17 @@ TEST_CASE("the factors of a matrix multiply back to it") {
 }
 
 TEST_CASE("a range has the least squared error, with clipping counted 16 times") {
-  constexpr int kRepeats = 200;
+  constexpr int kRepeats = 800;
   Random random;
   const std::vector<float> values = random.reals(100000, 0, 1);
   Histogram histogram;
   for (int i = 0; i < kRepeats; ++i) histogram.add(values);
-  histogram.add(std::array{20.0F});
+  // Samples that all reach equally far show no tail beyond them.
+  for (int i = 0; i < 4; ++i) histogram.add(std::array{20.0F});
   const auto squared_error = [&](double step) {
     double sum = 0;
     for (const float x : values) sum += std::pow(x - step * std::round(x / step), 2);
-    return kRepeats * sum + 16 * std::pow(20 - 255 * step, 2);
+    return kRepeats * sum + 4 * 16 * std::pow(20 - 255 * step, 2);
   };
   double least = INFINITY;
   for (int top = 1; top <= 20; ++top) least = std::min(least, squared_error(top / 255.0));
@@ -106,6 +107,16 @@ TEST_CASE("a range has the least squared error, with clipping counted 16 times")
   CHECK(best.zero_point() == 0);
   CHECK(squared_error(best.scale()) < 1.02 * least);
   CHECK(least < 0.5 * squared_error(20 / 255.0));
+}
+
+TEST_CASE("a range from few samples reaches past them if their tail is long") {
+  const auto top_of = [](const std::vector<float>& values) {
+    Histogram histogram;
+    for (const float x : values) histogram.add(std::array{x});
+    return 255 * histogram.best_quantization().scale();
+  };
+  CHECK(top_of({1, 2, 4, 8}) > 16);
+  CHECK(top_of({1, 6, 6, 6, 6}) == doctest::Approx(6));
 }
 
 TEST_CASE_FIXTURE(Trial, "a calibrated network stays in bytes from edge to edge") {
@@ -141,7 +152,7 @@ TEST_CASE_FIXTURE(Trial,
   optimize(graph);
   CHECK(error_of([](std::unique_ptr<Graph>& changed) {
           const QuantizeOptions options = {.mode = QuantizeMode::Dynamic, .weight_bits = 4};
-          changed = apply_plan(*changed, make_plan(*changed, {}, options), {});
+          changed = Quantizer(*changed, {}).apply(make_plan(*changed, {}, options));
         }) < 0.02);
   CHECK(operators().find("DynamicQuantize Linear") != std::string::npos);
 }

@@ -9,7 +9,7 @@
 #include "converter/ir/build.h"
 #include "converter/lower/window.h"
 #include "converter/passes/passes.h"
-#include "converter/quantize/plan.h"
+#include "converter/quantize/apply_plan.h"
 #include "tests/converter/support/run_graph.h"
 
 namespace rt::test {
@@ -66,7 +66,7 @@ struct Trial {
       optimize(changed);
       const Ranges ranges =
           calibrated ? calibrate(*changed, OneSample(inputs), Options().progress) : Ranges();
-      changed = apply_plan(*changed, make_plan(*changed, ranges, {}), ranges);
+      changed = Quantizer(*changed, ranges).apply(make_plan(*changed, ranges, {}));
     });
   }
 

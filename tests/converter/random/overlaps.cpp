@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/core/file.h"
-#include "runtime/ops/table.h"
+#include "runtime/core/ops/table.h"
 
 namespace rt::test {
 namespace {

@@ -12,7 +12,7 @@
 #include "converter/writer/states.h"
 #include "converter/writer/writer.h"
 #include "runtime/core/file.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 #include "tests/converter/passes/trial.h"
 #include "tests/converter/random/overlaps.h"
 #include "tests/converter/random/patterns.h"
@@ -77,7 +77,8 @@ void even_out(std::unique_ptr<Graph>& graph, const Tensors& sample) {
 
 void quantize_statically(std::unique_ptr<Graph>& graph, const Tensors& sample) {
   const Ranges ranges = calibrate(*graph, OneSample(sample), Options().progress);
-  graph = apply_plan(*graph, make_plan(*graph, ranges, {.mode = QuantizeMode::Static}), ranges);
+  graph =
+      Quantizer(*graph, ranges).apply(make_plan(*graph, ranges, {.mode = QuantizeMode::Static}));
 }
 
 /// Puts one random graph through all stages. Whatever is wrong throws.
@@ -98,13 +99,15 @@ class Examination {
     const QuantizeOptions dynamic = {.mode = QuantizeMode::Dynamic,
                                      .weight_bits = draft_.one_of({8, 8, 8, 4})};
     const Noise coarse = dynamic.weight_bits == 8 ? kByteNoise : kNibbleNoise;
-    stage("quantizing dynamically", *optimized, coarse,
-          [&](auto& graph) { graph = apply_plan(*graph, make_plan(*graph, {}, dynamic), {}); });
+    stage("quantizing dynamically", *optimized, coarse, [&](auto& graph) {
+      graph = Quantizer(*graph, {}).apply(make_plan(*graph, {}, dynamic));
+    });
     // Fixed ranges clip what calibration has not seen.
     judged_runs_ = 1;
     stage("quantizing statically", *evened, kByteNoise,
           [&](auto& graph) { quantize_statically(graph, runs_[0]); });
-    if (draft_.chance(75)) return;
+    // A quantizer of the model's own refuses such values.
+    if (draft_.chance(75) || draft_.arrives_quantized) return;
 
     // Such a model is of no use, but must be a valid one.
     judged_runs_ = 0;

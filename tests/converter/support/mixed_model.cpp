@@ -2,7 +2,7 @@
 
 #include "converter/ir/build.h"
 #include "converter/writer/writer.h"
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 
 namespace rt::test {
 namespace {

@@ -28,6 +28,13 @@ Tensors run_session(const Model& model, Session& session, const Tensors& inputs)
   return outputs;
 }
 
+void set_zeros(Session& session) {
+  const Model model = session.model();
+  for (size_t i = 0; i < model.input_count(); ++i) {
+    std::ranges::fill(unwrap(session.resize_input(i, model.input(i).max_shape)), std::byte{0});
+  }
+}
+
 Tensors run_graph(const converter::Graph& graph, const Tensors& inputs,
                   const SessionOptions& options) {
   return Loaded(graph, options).run(inputs);

@@ -31,6 +31,9 @@ struct Loaded {
 /// Sets the inputs in order, runs, and copies the outputs.
 Tensors run_session(const Model& model, Session& session, const Tensors& inputs);
 
+/// Sets every input to zeros of its largest shape.
+void set_zeros(Session& session);
+
 /// Writes the graph as it is, with no pass, and runs it once.
 Tensors run_graph(const converter::Graph& graph, const Tensors& inputs,
                   const SessionOptions& options = {});

@@ -22,17 +22,28 @@ struct PretendedThreads final : ThreadPool {
   bool used = false;
 };
 
+/// The outputs of each run. If one is refused they are those without the checks, and that run has
+/// the message as one more output.
 std::vector<Tensors> outputs_of(const Model& model, const std::vector<Tensors>& runs,
                                 const char* isa, PretendedThreads& pool) {
-  SessionOptions options = {.thread_pool = &pool, .isa = isa};
-  // As floats, these are 0 for one thread and NaN for two.
-  const auto junk = static_cast<std::byte>(1 - pool.count);
-  std::vector memory(unwrap(Session::memory_bytes(model, options)), junk);
-  options.memory = memory;
-  Session session = unwrap(Session::create(model, options));
   std::vector<Tensors> outputs;
-  outputs.reserve(runs.size());
-  for (const Tensors& inputs : runs) outputs.push_back(run_session(model, session, inputs));
+  const auto run_all = [&](bool checked) {
+    SessionOptions options = {
+        .thread_pool = &pool, .isa = isa, .check_ranges = checked, .check_finite = checked};
+    // As floats, these are 0 for one thread and NaN for two.
+    const auto junk = static_cast<std::byte>(1 - pool.count);
+    std::vector memory(unwrap(Session::memory_bytes(model, options)), junk);
+    options.memory = memory;
+    Session session = unwrap(Session::create(model, options));
+    outputs.clear();
+    for (const Tensors& inputs : runs) outputs.push_back(run_session(model, session, inputs));
+  };
+  const std::string refusal = refusal_of([&] { run_all(true); });
+  if (refusal.empty()) return outputs;
+  const size_t refused = outputs.size();
+  run_all(false);
+  outputs[refused].emplace_back(DType::UInt8, Shape{std::ssize(refusal)},
+                                std::as_bytes(std::span(refusal)));
   return outputs;
 }
 

@@ -6,12 +6,14 @@
 namespace rt::test {
 namespace {
 
-constexpr float kHuge = 3e38F;
+constexpr float kNearLargest = 3e38F;
 
 float replacement(float x, bool chosen, Special special, Random& random) {
   // The second NaN is negative, signals, and has a payload.
-  const std::array mixed = {
-      NAN, std::bit_cast<float>(0xff801234), INFINITY, -INFINITY, kHuge, -kHuge, 0.0F, -0.0F};
+  const std::array mixed = {NAN,          std::bit_cast<float>(0xff801234),
+                            INFINITY,     -INFINITY,
+                            kNearLargest, -kNearLargest,
+                            0.0F,         -0.0F};
   switch (special) {
     case Special::Zeros: return 0;
     case Special::NegativeZeros: return -0.0F;
@@ -19,7 +21,7 @@ float replacement(float x, bool chosen, Special special, Random& random) {
     case Special::AllNan: return NAN;
     case Special::AllInfinite: return INFINITY;
     case Special::AllNegativeInfinite: return -INFINITY;
-    case Special::Huge: return std::copysign(kHuge, x);
+    case Special::Huge: return std::copysign(kNearLargest, x);
     case Special::OneNan: return chosen ? NAN : x;
     case Special::OneInfinite: return chosen ? std::copysign(INFINITY, x) : x;
     case Special::Mixed: return random.integer(0, 3) == 0 ? mixed[random.integer(0, 7)] : x;

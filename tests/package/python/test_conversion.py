@@ -121,7 +121,7 @@ def test_options_reach_the_converter(rt, save, tmp_path, capsys):
         assert_close(rt.Session(model).run(X[:5]), [X[:5] @ WEIGHTS + bias])
     assert "<html" in (tmp_path / "r.html").read_text()
     assert capsys.readouterr().out == ""
-    labels = tuple(f"Bär {index}" for index in range(16))
+    labels = tuple(f"{index} Bär, braun" for index in range(16))
     assert rt.convert(source, labels=labels, verbose=True).labels == labels
     assert "arena" in capsys.readouterr().out
 

@@ -12,6 +12,7 @@ import onnx
 import pytest
 
 from tests.python.onnx_graphs import Graph, assert_close, node, normal
+from tests.python.tflite_graphs import Model, Node, Tensor, table
 
 A, B = normal(2, 3), normal(2, 3, seed=1)
 
@@ -126,6 +127,30 @@ def test_wrong_files_and_options(rt, file):
         rt.Session(file).run(A, B[:1])
 
 
+def test_a_changed_weight_is_refused_by_default(rt, slow):
+    data = bytearray(slow.read_bytes())
+    data[-1000] ^= 1
+    for load in (rt.Model, rt.Session):
+        with pytest.raises(rt.Error, match="hash does not match"):
+            load(data)
+    assert rt.Model(data, check_hash=False).inputs == rt.Model(slow).inputs
+
+
+def test_inputs_are_checked_unless_the_session_opts_out(rt, save):
+    graph = Graph([node("MatMul", ["x", "w"], ["y"])], {"x": normal(8, 64)}, {"w": normal(64, 64)})
+    samples = normal(32, 8, 64)
+    model = rt.convert(save(graph), quantize="static", calibration=list(samples))
+    low, high = model.inputs[0].calibrated_range
+    assert samples.min() <= low < -2 and 2 < high <= samples.max()
+    for x, words, keyword in [
+        (samples[0] * 100, "calibration saw", "check_ranges"),
+        (samples[0] * np.float32("nan"), "NaN", "check_finite"),
+    ]:
+        with pytest.raises(rt.ArgumentError, match=words):
+            rt.Session(model).run(x)
+        assert np.isfinite(rt.Session(model, **{keyword: False}).run(x)[0]).all()
+
+
 def test_nothing_dangles(rt, file):
     data = bytearray(b"\0" + file.read_bytes())
     sessions = [rt.Session(rt.Model(file)), rt.Session(rt.Model(memoryview(data)[1:]))]
@@ -220,3 +245,17 @@ def test_state_lasts_until_it_is_reset(rt, save):
     assert np.array_equal(session.run(B)["y"], -(A + B))
     session.reset_state()
     assert np.array_equal(session.run(B)["y"], -B)
+
+
+def test_a_graph_is_chosen_by_name(rt, tmp_path):
+    source = Model(*([Node(op, Tensor(A, fed=True))] for op in ("ABS", "NEG")))
+    source.table.signatureDefs = [
+        table("SignatureDef", signature_key=key, subgraph_index=index)
+        for index, key in enumerate(["size", "opposite"])
+    ]
+    assert rt.convert(source.write(tmp_path), tmp_path / "m.rtm").graphs == ("size", "opposite")
+    session = rt.Session(rt.Model(tmp_path / "m.rtm", graph="opposite"))
+    np.testing.assert_array_equal(session.run(A)[0], -A)
+    session.select("size")
+    assert session.model.graph == "size"
+    np.testing.assert_array_equal(session.run(A)[0], np.abs(A))

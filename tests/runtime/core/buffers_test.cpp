@@ -72,6 +72,7 @@ TEST_CASE("buffers that a run would overwrite are refused, and two may trade pla
   graph.outputs = {{"next", x * 2 + x}, {"less", x - 1}};
   Loaded loaded(graph);
   Session& session = loaded.session;
+  set_zeros(session);
   check(session.run());
   CHECK(says(session.bind_input(0, session.output(0)), "own memory"));
   CHECK(says(session.bind_output(0, unwrap(session.resize_input(0, {4}))), "own memory"));
@@ -129,6 +130,7 @@ TEST_CASE("the timer adds to the elements that it was given, and to no others") 
   Loaded loaded(mixed_model({8, 8}, {8, 8}));
   std::vector<double> seconds = {100, 100, 100};
   OperatorTimer timer({seconds.data(), 2});
+  set_zeros(loaded.session);
   check(loaded.session.run(&timer));
   CHECK(seconds[0] + seconds[1] > 200);
   CHECK(seconds[2] == 100);

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "converter/ir/build.h"
@@ -137,11 +138,50 @@ TEST_CASE("C: mistakes are named") {
   CHECK(rt_session_create(c.model, &options, &session, nullptr) == RT_UNSUPPORTED);
 }
 
+TEST_CASE("C: zeroed options check the hash, and a field opts out") {
+  std::vector<std::byte> file = counter();
+  file.back() ^= std::byte{1};
+  const auto open = [&](const rt_model_options& options) {
+    rt_model* model = nullptr;
+    const rt_code code =
+        rt_model_view(file.data(), file.size(), &options, nullptr, &model, nullptr);
+    rt_model_close(model);
+    return code;
+  };
+  CHECK(open({}) == RT_INVALID_MODEL);
+  CHECK(open({.check_hash = 1}) == RT_INVALID_MODEL);
+  CHECK(open({.skip_hash = 1}) == RT_OK);
+  CHECK(open({.check_hash = 1, .skip_hash = 1}) == RT_INVALID_MODEL);
+}
+
+TEST_CASE("C: zeroed options check the inputs, and a field opts out of each check") {
+  Graph graph;
+  graph.outputs = {{"y", quantize(graph.add_input("x", {DType::Float32, {1}}), {1, 0})}};
+  graph.inputs[0].calibrated_range = {-1, 2};
+  const auto run = [&](const rt_session_options& options, float value) {
+    Handles c(write_model(graph), &options);
+    CHECK(rt_model_input(c.model, 0).calibrated_min == -1);
+    CHECK(rt_model_input(c.model, 0).calibrated_max == 2);
+    CHECK(rt_session_run(c.session, nullptr) == RT_INVALID_ARGUMENT);
+    const rt_tensor x = {RT_FLOAT32, {1, {1}}, &value};
+    REQUIRE(rt_session_set_input(c.session, 0, &x, nullptr) == RT_OK);
+    return rt_session_run(c.session, nullptr);
+  };
+  CHECK(run({}, 1) == RT_OK);
+  CHECK(run({.skip_finite_check = 1}, 200) == RT_INVALID_ARGUMENT);
+  CHECK(run({.skip_range_check = 1}, 200) == RT_OK);
+  CHECK(run({.skip_range_check = 1}, NAN) == RT_INVALID_ARGUMENT);
+  CHECK(run({.skip_finite_check = 1}, NAN) == RT_OK);
+}
+
 TEST_CASE("C: an observer may cancel a run") {
   Handles c(counter());
   const auto cancel = [](void* session, size_t, const rt_tensor*, uint64_t) {
     rt_session_cancel(static_cast<rt_session*>(session));
   };
+  const rt_shape shape = rt_model_input(c.model, 0).max_shape;
+  void* zeros = nullptr;
+  REQUIRE(rt_session_resize_input(c.session, 0, &shape, &zeros, nullptr) == RT_OK);
   const rt_observer observer = {.after = cancel, .user = c.session};
   CHECK(rt_session_run_observed(c.session, &observer, &c.error) == RT_CANCELLED);
   CHECK(c.run() == std::vector<float>(8));
@@ -174,7 +214,9 @@ TEST_CASE("C: the caller's memory and threads give the same result") {
 
   const Tensors inputs = mixed_inputs(16, 8);
   const rt_tensor image = {RT_FLOAT32, {4, {1, 16, 16, 32}}, inputs[0].view().data};
+  const rt_tensor ids = {RT_INT32, {2, {1, 8}}, inputs[1].view().data};
   for (rt_session* each : {session, usual.session}) {
+    REQUIRE(rt_session_set_input(each, 1, &ids, nullptr) == RT_OK);
     REQUIRE(rt_session_set_input(each, 0, &image, nullptr) == RT_OK);
   }
   REQUIRE(rt_session_run(session, nullptr) == RT_OK);

@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "kernels/kernel_set.h"
+#include "runtime/core/ops/attention.h"
 #include "tests/converter/support/run_graph.h"
+#include "tests/support/edit_model.h"
 
 namespace rt::test {
 namespace {
@@ -102,6 +104,52 @@ TEST_CASE_FIXTURE(Prompt, "what has been rewound or reset leaves no trace") {
 
   loaded.session.reset_state();
   CHECK(feed(loaded, 0, 1) == whole);
+}
+
+TEST_CASE("a file can read a cache only through attention") {
+  using G = schema::GraphT;
+  // Tensor 0 is the input, 1 the count of tokens, and 2 the cache of keys.
+  const auto refusal = [](void (*edit)(G&)) {
+    return std::string(Model::view(edited(decoder(0), edit)).status().message());
+  };
+  CHECK(refusal([](G&) {}) == "");
+  CHECK(refusal([](G& g) { g.nodes.back()->inputs[0] = 2; }).find("cannot read its input 0") !=
+        std::string::npos);
+  CHECK(refusal([](G& g) {
+          schema::PortT& output = *g.outputs[0];
+          output.tensor = 2;
+          output.min_shape = g.tensors[2]->shape;
+          output.shape.clear();
+          for (const int32_t size : output.min_shape) {
+            output.shape.push_back(static_cast<int32_t>(g.expressions.size()));
+            g.expressions.emplace_back(size, 0, 0, schema::SizeOp::Number);
+          }
+        }).find("'y' is malformed") != std::string::npos);
+}
+
+TEST_CASE("attention reads no part of a cache that it has not written, whatever the count says") {
+  Graph graph;
+  const Value x = graph.add_input("x", {DType::Float32, {1, 2, 1, 4}});
+  const Value count = graph.add_input("count", {DType::Int64, {}});
+  Node node = {Op::Attention, {x, x, x, {}, count}, {.causal = true}};
+  for (const Type& type :
+       {ops::key_cache_type(x.shape(), 32), ops::value_cache_type(x.shape(), 32)}) {
+    node.inputs.push_back(graph.placeholder(type));
+    graph.states.push_back({node.inputs.back(), node.inputs.back()});
+  }
+  graph.outputs = {{"y", graph.add(node)}};
+  Loaded loaded(graph);
+  const auto run = [&](int64_t at) {
+    return refusal_of([&] {
+      loaded.run({Constant(DType::Float32, {1, 2, 1, 4}), Constant({}, std::vector{at})});
+    });
+  };
+  CHECK(run(1).find("would read 1 tokens from a cache that holds 0") != std::string::npos);
+  CHECK(run(0) == "");
+  CHECK(run(3).find("would read 3 tokens from a cache that holds 2") != std::string::npos);
+  CHECK(run(2) == "");
+  loaded.session.reset_state();
+  CHECK(run(2).find("holds 0") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Prompt, "a full cache is an error that changes nothing") {

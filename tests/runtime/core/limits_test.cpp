@@ -23,7 +23,9 @@ TEST_CASE("work counts multiply-adds and elements") {
   CHECK(unwrap(Model::view(file)).work() == work);
 
   const Model model = unwrap(Model::view(file, {.max_work = work}));
-  CHECK(unwrap(Session::create(model)).run().ok());
+  Session session = unwrap(Session::create(model));
+  set_zeros(session);
+  CHECK(session.run().ok());
   const Status status = Model::view(file, {.max_work = work - 1}).status();
   CHECK(status.code() == Code::OverLimit);
   CHECK(std::string_view(status.message()).starts_with(fmt::format("the model needs {} ", work)));

@@ -107,6 +107,7 @@ TEST_CASE("a wrong input is refused by name, and changes nothing") {
 TEST_CASE("inputs that disagree about a dimension do not run, until they agree") {
   Loaded loaded(adder());
   Session& session = loaded.session;
+  set_zeros(session);
   CHECK(first_output(session) == std::vector<double>(8));
   check(session.set_input("a", row(1, 2).view()));
   for (int attempt = 0; attempt < 2; ++attempt) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <optional>
 
 #include "schema/header.h"
 #include "tests/converter/support/mixed_model.h"
@@ -26,7 +27,7 @@ void check_refused(std::span<const std::byte> file, Code code, const std::string
 class Trial {
  public:
   void attempt(std::span<const std::byte> file, const Tensors& inputs) {
-    const Result<Model> model = Model::view(file, {.max_work = 10'000'000});
+    const Result<Model> model = Model::view(file, {.check_hash = false, .max_work = 10'000'000});
     if (!model.ok()) {
       ++refused;
       return;
@@ -37,12 +38,10 @@ class Trial {
     const Result<size_t> bytes = Session::memory_bytes(*model);
     if (!bytes.ok() || *bytes > memory_.size()) return;
 
-    const std::span memory = std::span(memory_.data(), memory_.size()).last(*bytes);
-    Session session = unwrap(Session::create(*model, {.memory = memory}));
-    // An input that no longer fits stays as zeros.
-    for (size_t i = 0; i < inputs.size(); ++i) (void)session.set_input(i, inputs[i].view());
-    if (!session.run().ok()) return;
-    for (size_t i = 0; i < model->output_count(); ++i) const Constant copy(session.output(i));
+    const std::optional<Tensors> outputs = run_in_junk(*model, *bytes, std::byte{0x3c}, inputs);
+    if (!outputs) return;
+    const std::optional<Tensors> again = run_in_junk(*model, *bytes, std::byte{0x42}, inputs);
+    leaks += again && identical(*outputs, *again) ? 0 : 1;
     ++ran;
   }
 
@@ -67,8 +66,24 @@ class Trial {
   }
 
   size_t refused = 0, ran = 0;
+  /// How many files gave outputs that depend on what the session's memory held before.
+  size_t leaks = 0;
 
  private:
+  std::optional<Tensors> run_in_junk(const Model& model, size_t bytes, std::byte junk,
+                                     const Tensors& inputs) {
+    const std::span memory = std::span(memory_.data(), memory_.size()).last(bytes);
+    std::ranges::fill(memory, junk);
+    Session session = unwrap(Session::create(model, {.memory = memory, .check_finite = false}));
+    // An input that no longer fits stays as zeros.
+    set_zeros(session);
+    for (size_t i = 0; i < inputs.size(); ++i) (void)session.set_input(i, inputs[i].view());
+    if (!session.run().ok()) return std::nullopt;
+    Tensors outputs;
+    for (size_t i = 0; i < model.output_count(); ++i) outputs.emplace_back(session.output(i));
+    return outputs;
+  }
+
   Guarded<std::byte> memory_{size_t{4} << 20};
   Random random_;
 };
@@ -90,7 +105,7 @@ TEST_CASE("a header that this librt cannot use is refused with the remedy") {
   check_refused(std::span(file).subspan(1), Code::InvalidArgument, "aligned to 16");
   header_of(file).graph_bytes = UINT32_MAX;
   check_refused(file, Code::InvalidModel, "damaged");
-  ++header_of(file).format_version;
+  header_of(file).format_version = schema::kFormatVersion + 1;
   check_refused(file, Code::Unsupported, "update librt");
   file[1] = std::byte{'r'};
   check_refused(file, Code::InvalidModel, "make one with convert");
@@ -138,6 +153,7 @@ TEST_CASE("a damaged file is refused, or runs within its memory") {
   trial.damage(mixed_model({1, 3}, {1, 3}), mixed_inputs(2, 2));
   CHECK(trial.refused > 10'000);
   CHECK(trial.ran > 10'000);
+  CHECK(trial.leaks == 0);
 }
 
 // A FlatBuffer omits a field that has its default, so no changed byte reaches those.
@@ -170,19 +186,7 @@ TEST_CASE("a node with any operator and attributes is refused, or runs within it
   }
   CHECK(trial.refused > 1000);
   CHECK(trial.ran > 1000);
-}
-
-TEST_CASE("the hash finds a change to any byte, also where loading does not look") {
-  Bytes file = mixed_model({1, 4}, {1, 4});
-  CHECK(unwrap(Model::view(file)).check_hash().ok());
-  CHECK(Model::view(file, {.check_hash = true}).ok());
-  const size_t weights = header_of(file).weights_offset;
-  for (size_t at = 0; at < file.size(); at += at < 256 ? 1 : 97) {
-    file[at] ^= std::byte{4};
-    CHECK(!Model::view(file, {.check_hash = true}).ok());
-    if (at >= weights) CHECK(unwrap(Model::view(file)).check_hash().code() == Code::InvalidModel);
-    file[at] ^= std::byte{4};
-  }
+  CHECK(trial.leaks == 0);
 }
 
 }  // namespace

@@ -61,8 +61,8 @@ const std::vector<Example>& all_examples() {
       Author author(op, all);
       examples_of_op(author);
     };
-#define RT_OPERATOR(name) write(Op::name, write_examples<Op::name>);
-#include "runtime/ops/list.h"
+#define RT_OPERATOR(name, ...) write(Op::name, write_examples<Op::name>);
+#include "runtime/core/ops/list.h"
 #undef RT_OPERATOR
     return all;
   }();

@@ -79,10 +79,10 @@ inline double real_of(double byte, converter::Quantization quantization) {
 // An operator that has no definition of this does not link.
 template <Op>
 void write_examples(Author& a);
-#define RT_OPERATOR(name) \
-  template <>             \
+#define RT_OPERATOR(name, ...) \
+  template <>                  \
   void write_examples<Op::name>(Author & a);
-#include "runtime/ops/list.h"
+#include "runtime/core/ops/list.h"
 #undef RT_OPERATOR
 
 const std::vector<Example>& all_examples();

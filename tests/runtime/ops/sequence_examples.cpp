@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "converter/lower/resampling.h"
-#include "runtime/ops/recurrent.h"
+#include "runtime/core/ops/recurrent.h"
 #include "tests/runtime/ops/examples.h"
 
 namespace rt::test {

@@ -1,8 +1,8 @@
-// Pools and products. The references follow the formula in runtime/ops/product.h.
+// Pools and products. The references follow the formula in runtime/core/ops/product.h.
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/ops/product.h"
+#include "runtime/core/ops/product.h"
 #include "tests/runtime/ops/examples.h"
 
 namespace rt::test {

@@ -94,8 +94,12 @@ class Chain {
     graph_.arena_bytes += bytes;
   }
   std::unique_ptr<schema::PortT> port(const char* name) const {
-    return std::make_unique<schema::PortT>(
-        schema::PortT{.name = name, .tensor = last(), .shape = {1, 2, 2, 3}, .min_shape = shape_});
+    auto port = std::make_unique<schema::PortT>();
+    port->name = name;
+    port->tensor = last();
+    port->shape = {1, 2, 2, 3};
+    port->min_shape = shape_;
+    return port;
   }
 
   std::vector<int> shape_ = {2, kSide, kSide, kChannels};
@@ -198,6 +202,19 @@ bool comes_to_rest() {
   return false;
 }
 
+TEST_CASE("a job on brief threads runs here too, and each call has its own number") {
+  for (const size_t most : {1, 2, 4}) {
+    std::array<int, 8> calls = {};
+    platform::run_on_threads(
+        most, [](void* shared, size_t thread) { ++static_cast<int*>(shared)[thread]; },
+        calls.data());
+    const auto count = static_cast<size_t>(std::ranges::count(calls, 1));
+    CHECK((count >= 1 && count <= most));
+    CHECK(std::ranges::count(calls, 0) + count == calls.size());
+    CHECK(std::ranges::count(std::span(calls).subspan(most), 0) + most == calls.size());
+  }
+}
+
 TEST_CASE("sessions that share a model") {
   const std::vector<std::byte> file = chain_model();
   // On 32-bit CPUs a vector of bytes is aligned to only 8.
@@ -206,7 +223,8 @@ TEST_CASE("sessions that share a model") {
   };
   std::vector<Block> blocks(file.size() / sizeof(Block) + 1);
   std::memcpy(blocks.data(), file.data(), file.size());
-  const Result<Model> model = Model::view(std::as_bytes(std::span(blocks)).first(file.size()));
+  const Result<Model> model =
+      Model::view(std::as_bytes(std::span(blocks)).first(file.size()), {.check_hash = false});
   REQUIRE(std::string(model.status().message()) == "");
 
   SUBCASE("run at the same time, each on its own threads") {

@@ -6,6 +6,7 @@
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/quantization.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -41,10 +42,11 @@ Values attend(const Call& call, const Operands& in) {
   const Value key = lower::extend_cache(in.past_key, in.key);
   const Value value = lower::extend_cache(in.past_value, in.value);
   const Size keys = key.size(2);
-  Value mask = lower::add_masks(padding_mask(call, in.padding, in.query.size(0), keys), in.bias);
+  Value mask = lower::add_optional(padding_mask(call, in.padding, in.query.size(0), keys), in.bias);
   if (call.flag("unidirectional")) {
     const Value first = size_scalar(call.graph(), keys - in.key.size(1));
-    mask = lower::add_masks(mask, lower::band_mask(lower::kCausal, first, in.query.size(1), keys));
+    mask =
+        lower::add_optional(mask, lower::band_mask(lower::kCausal, first, in.query.size(1), keys));
   }
   const Value y = lower::attention({.query = in.query,
                                     .key = lower::swap_heads(key),
@@ -76,8 +78,8 @@ Values project_and_attend(const Call& call, Value x, Value weights, Value past, 
   in.key = parts[1];
   in.value = parts[2];
   if (past) {
-    in.past_key = squeeze(slice(past, 0, 0, 1), 0);
-    in.past_value = squeeze(slice(past, 0, 1, 1), 0);
+    in.past_key = lower::slice_at(past, 0, 0);
+    in.past_value = lower::slice_at(past, 0, 1);
   }
   const Values results = attend(call, in);
   if (call.output_count() == 1 || widths[1] != widths[2]) return {results[0]};
@@ -107,7 +109,7 @@ Values multi_head_attention(const Call& call) {
     const Value x = call.input(i);
     if (x.rank() != 5) heads.push_back(read_heads(call, x, "num_heads"));
     for (int part = 0; x.rank() == 5 && heads.size() < 3; ++part) {
-      heads.push_back(squeeze(slice(x, 3, part, 1), 3));
+      heads.push_back(lower::slice_at(x, 3, part));
     }
   }
   if (const Value bias = call.optional_input(3)) {
@@ -162,11 +164,11 @@ Values quantized_embed_layer_norm(const Call& call) {
 
 Operators microsoft_attention_operators() {
   return {
-      {"Attention", attention},
-      {"EmbedLayerNormalization", embed_layer_norm},
-      {"MultiHeadAttention", multi_head_attention},
-      {"QAttention", quantized_attention},
-      {"QEmbedLayerNormalization", quantized_embed_layer_norm},
+      {"Attention", attention, Inert{"mask_filter_value rotary_embedding_dim"}},
+      {"EmbedLayerNormalization", embed_layer_norm, Inert{"mask_index_type"}},
+      {"MultiHeadAttention", multi_head_attention, Inert{"mask_filter_value num_heads"}},
+      {"QAttention", quantized_attention, Inert{"mask_filter_value"}},
+      {"QEmbedLayerNormalization", quantized_embed_layer_norm, Inert{"mask_index_type"}},
   };
 }
 

@@ -174,8 +174,8 @@ Value gather_blocks(const Call& call) {
 
 Operators microsoft_block_operators() {
   return {
-      {"GatherBlockQuantized", gather_blocks},
-      {"MatMulNBits", matmul_nbits},
+      {"GatherBlockQuantized", gather_blocks, Inert{"bits"}},
+      {"MatMulNBits", matmul_nbits, Inert{"accuracy_level"}},
   };
 }
 

@@ -9,6 +9,7 @@
 #include "converter/lower/cache.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
+#include "converter/lower/selection.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -74,13 +75,24 @@ Values new_heads(const Call& call, Value positions) {
   return heads;
 }
 
-/// The cache holds the larger of the past and the total length. Where the total is data, it is
-/// taken to be the past and the new tokens together.
+/// The cache holds the larger of the past and the total length. Where the total is data, this is
+/// the most that it can need: the past and the new tokens together.
 Size cache_length(const Call& call, Size tokens) {
   const Value past = call.optional_input(kPastKey);
   const Size before = past ? past.size(2) : 0;
   const auto& total = call.input(kTotalLength).contents();
   return total && total->size() == 1 ? max(total->front(), before) : before + tokens;
+}
+
+/// Gives the cache its true length where the data decides that. A past that has room for the new
+/// tokens is a buffer, and keeps its length.
+Value present(const Call& call, Value cache) {
+  const Value total = call.input(kTotalLength);
+  const Value past = call.optional_input(kPastKey);
+  if (total.contents() || !past) return cache;
+  const Value length =
+      lower::maximum(cast(total, DType::Int64), size_scalar(call.graph(), past.size(2)));
+  return move_axis(lower::trim(move_axis(cache, 2, 0), length), 0, 2);
 }
 
 /// A cache [B, G, length, D]: for each batch entry, the first `filled` [B, 1] rows of `past`, then
@@ -141,13 +153,13 @@ Values group_query_attention(const Call& call) {
   lower::Band band = call.flag("causal", true) ? lower::kCausal : lower::Band();
   // The window counts the token itself.
   if (const int64_t size = call.integer("local_window_size", -1); size > 0) band.before = size - 1;
-  const Value mask = lower::add_masks(lower::length_mask(lengths, keys),
-                                      lower::band_mask(band, filled, tokens, keys));
+  const Value mask = lower::add_optional(lower::length_mask(lengths, keys),
+                                         lower::band_mask(band, filled, tokens, keys));
   lower::Attention job = {
       .query = heads[kQuery],
       .key = lower::swap_heads(key),
       .value = lower::swap_heads(value),
-      .mask = lower::add_masks(mask, fit_mask(call.optional_input(kBias), keys)),
+      .mask = lower::add_optional(mask, fit_mask(call.optional_input(kBias), keys)),
       .scale = read_scale(call),
       .softcap = call.real("softcap", 0),
       .zero_masked_rows = true};
@@ -156,15 +168,17 @@ Values group_query_attention(const Call& call) {
   } else if (call.integer("smooth_softmax", 0) == 1) {
     job = lower::with_sinks(job, scalar(graph, 0));
   }
-  return {lower::merge_heads(lower::attention(job)), key, value};
+  return {lower::merge_heads(lower::attention(job)), present(call, key), present(call, value)};
 }
 
 }  // namespace
 
 Operators microsoft_decoder_operators() {
   return {
-      {"GroupQueryAttention", group_query_attention},
-      {"RotaryEmbedding", rotary_embedding},
+      {"GroupQueryAttention", group_query_attention,
+       Inert{"rotary_interleaved smooth_softmax qk_output qk_norm_epsilon q_norm_epsilon "
+             "k_norm_epsilon kv_cache_bit_width k_quant_type v_quant_type"}},
+      {"RotaryEmbedding", rotary_embedding, Inert{"num_heads scale"}},
   };
 }
 

@@ -34,11 +34,9 @@ Value activate(const Call& call, Value x, const std::vector<float>& parameters) 
 }
 
 Value fused_conv(const Call& call) {
-  const Value y = as_standard(call, "Conv");
-  const Value residual = call.optional_input(3);
+  const Value y = lower::add_optional(as_standard(call, "Conv"), call.optional_input(3));
   const Attribute* parameters = call.attribute("activation_params");
-  return activate(call, residual ? y + residual : y,
-                  parameters != nullptr ? parameters->floats : std::vector<float>());
+  return activate(call, y, parameters != nullptr ? parameters->floats : std::vector<float>());
 }
 
 Value fused_gemm(const Call& call) {
@@ -60,20 +58,14 @@ Value fused_matmul(const Call& call) {
 
 template <UnaryFunction kFunction>
 Value after_bias(const Call& call) {
-  const Value bias = call.optional_input(1);
-  return unary(kFunction, bias ? call.input(0) + bias : call.input(0));
-}
-
-Value quick_gelu(const Call& call) {
-  return lower::swish(call.input(0), call.real("alpha", 1.702F));
+  return unary(kFunction, lower::add_optional(call.input(0), call.optional_input(1)));
 }
 
 /// The form that is not centered is RMS norm, and has no input for a shift.
 template <bool kCentered>
 Values skip_norm(const Call& call) {
-  Value sum = call.input(0);
-  if (const Value bias = call.optional_input(kCentered ? 4 : 3)) sum = sum + bias;
-  sum = sum + call.input(1);
+  const Value bias = call.optional_input(kCentered ? 4 : 3);
+  const Value sum = lower::add_optional(call.input(0), bias) + call.input(1);
   const Value shift = kCentered ? call.optional_input(3) : Value();
   const float epsilon = call.real("epsilon", 1e-12F);
   return {layer_norm(sum, -1, call.input(2), shift, epsilon, kCentered), {}, {}, sum};
@@ -88,10 +80,12 @@ Operators microsoft_fused_operators() {
       {"FusedConv", fused_conv},
       {"FusedGemm", fused_gemm},
       {"FusedMatMul", fused_matmul},
-      {"Gelu", of_one<UnaryFunction::Gelu>},
-      {"QuickGelu", quick_gelu},
+      {"Gelu", direct<UnaryFunction::Gelu>},
+      {"QuickGelu",
+       [](const Call& c) { return lower::swish(c.input(0), c.real("alpha", 1.702F)); }},
       {"SimplifiedLayerNormalization",
-       [](const Call& call) { return as_standard(call, "RMSNormalization"); }},
+       +[](const Call& call) { return as_standard(call, "RMSNormalization"); },
+       Inert{"stash_type"}},
       {"SkipLayerNormalization", skip_norm<true>},
       {"SkipSimplifiedLayerNormalization", skip_norm<false>},
   };

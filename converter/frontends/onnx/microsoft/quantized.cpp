@@ -35,7 +35,7 @@ Value sigmoid(const Call& call) {
   return result_of_one(call, unary(UnaryFunction::Sigmoid, real_input(call, 0)));
 }
 
-Value normalized_exponentials(const Call& call) {
+Value qlinear_softmax(const Call& call) {
   const Value x = real_input(call, 0);
   const bool flattens = call.integer("opset") < 13;
   const int axis = normalize_axis(call.integer("axis", flattens ? 1 : -1), x.rank());
@@ -101,12 +101,10 @@ Value gemm(const Call& call) {
   return call.optional_input(7) ? quantized_result(call, y, 7, call.input(0).dtype()) : y;
 }
 
-Value with_bias(Value y, Value bias) { return bias ? y + bias : y; }
-
 Value dynamic_matmul(const Call& call) {
   const Values a = lower::quantize_dynamically(call.input(0));
   const Value y = matmul(lower::dequantize_linear(a[0], a[1], a[2]), real_input(call, 1, -1));
-  return with_bias(y, call.optional_input(4));
+  return lower::add_optional(y, call.optional_input(4));
 }
 
 Value matmul_to_float(const Call& call) {
@@ -114,17 +112,17 @@ Value matmul_to_float(const Call& call) {
     return lower::dequantize_linear(call.input(index), call.input(2 + index),
                                     call.optional_input(4 + index), axis);
   };
-  return with_bias(matmul(operand(0, -2), operand(1, -1)), call.optional_input(6));
+  return lower::add_optional(matmul(operand(0, -2), operand(1, -1)), call.optional_input(6));
 }
 
 }  // namespace
 
 Operators microsoft_quantized_operators() {
   return {
-      {"DequantizeLinear", dequantize_linear},
+      {"DequantizeLinear", dequantize_linear, Inert{"axis block_size output_dtype"}},
       {"DynamicQuantizeMatMul", dynamic_matmul},
       {"MatMulIntegerToFloat", matmul_to_float},
-      {"NhwcMaxPool", max_pool},
+      {"NhwcMaxPool", max_pool, Inert{"storage_order"}},
       {"QGemm", gemm},
       {"QLinearAdd", arithmetic<BinaryFunction::Add>},
       {"QLinearAveragePool", average_pool},
@@ -134,9 +132,9 @@ Operators microsoft_quantized_operators() {
       {"QLinearLeakyRelu", leaky_relu},
       {"QLinearMul", arithmetic<BinaryFunction::Mul>},
       {"QLinearSigmoid", sigmoid},
-      {"QLinearSoftmax", normalized_exponentials},
+      {"QLinearSoftmax", qlinear_softmax},
       {"QLinearWhere", where},
-      {"QuantizeLinear", quantize_linear},
+      {"QuantizeLinear", quantize_linear, Inert{"saturate precision"}},
   };
 }
 

@@ -20,8 +20,6 @@ Value clip(const Call& call) {
   return lower::clip(x, bound(1, "min"), bound(2, "max"));
 }
 
-Value elu(const Call& call) { return lower::elu(call.input(0), call.real("alpha", 1)); }
-
 Value gelu(const Call& call) {
   const bool exact = call.choice("approximate", {"none", "tanh"}) == 0;
   return unary(exact ? UnaryFunction::Gelu : UnaryFunction::GeluTanh, call.input(0));
@@ -29,14 +27,6 @@ Value gelu(const Call& call) {
 
 Value hard_sigmoid(const Call& call) {
   return lower::hard_sigmoid(call.input(0), call.real("alpha", 0.2F), call.real("beta", 0.5F));
-}
-
-Value leaky_relu(const Call& call) {
-  return lower::leaky_relu(call.input(0), call.real("alpha", 0.01F));
-}
-
-Value prelu(const Call& call) {
-  return binary(BinaryFunction::Prelu, call.input(0), call.input(1));
 }
 
 Value selu(const Call& call) {
@@ -49,13 +39,6 @@ Value shrink(const Call& call) {
 }
 
 Value swish(const Call& call) { return lower::swish(call.input(0), call.real("alpha", 1)); }
-
-Value swiglu(const Call& call) { return swish(call) * call.input(1); }
-Value geglu(const Call& call) { return gelu(call) * call.input(1); }
-
-Value thresholded_relu(const Call& call) {
-  return lower::threshold(call.input(0), call.real("alpha", 1), 0);
-}
 
 Value plain_softmax(Value x, int axis) { return softmax(x, axis); }
 Value log_softmax(Value x, int axis) { return softmax(x, axis, true); }
@@ -81,27 +64,29 @@ Operators activation_operators() {
   return {
       {"Celu", celu},
       {"Clip", clip},
-      {"Elu", elu},
-      {"GeGLU", geglu},
+      {"Elu", [](const Call& c) { return lower::elu(c.input(0), c.real("alpha", 1)); }},
+      {"GeGLU", [](const Call& c) { return gelu(c) * c.input(1); }},
       {"Gelu", gelu},
       {"HardSigmoid", hard_sigmoid},
-      {"HardSwish", of_one<UnaryFunction::HardSwish>},
+      {"HardSwish", direct<UnaryFunction::HardSwish>},
       {"Hardmax", over_axis<hardmax>},
-      {"LeakyRelu", leaky_relu},
+      {"LeakyRelu",
+       [](const Call& c) { return lower::leaky_relu(c.input(0), c.real("alpha", 0.01F)); }},
       {"LogSoftmax", over_axis<log_softmax>},
-      {"Mish", of_one<lower::mish>},
-      {"PRelu", prelu, 7},
-      {"Relu", of_one<lower::relu>},
+      {"Mish", direct<lower::mish>},
+      {"PRelu", direct<BinaryFunction::Prelu>, 7},
+      {"Relu", direct<lower::relu>},
       {"Selu", selu},
       {"Shrink", shrink},
-      {"Sigmoid", of_one<UnaryFunction::Sigmoid>},
+      {"Sigmoid", direct<UnaryFunction::Sigmoid>},
       {"Softmax", over_axis<plain_softmax>},
-      {"Softplus", of_one<lower::softplus>},
-      {"Softsign", of_one<lower::softsign>},
-      {"SwiGLU", swiglu},
+      {"Softplus", direct<lower::softplus>},
+      {"Softsign", direct<lower::softsign>},
+      {"SwiGLU", [](const Call& c) { return swish(c) * c.input(1); }},
       {"Swish", swish},
-      {"Tanh", of_one<UnaryFunction::Tanh>},
-      {"ThresholdedRelu", thresholded_relu},
+      {"Tanh", direct<UnaryFunction::Tanh>},
+      {"ThresholdedRelu",
+       [](const Call& c) { return lower::threshold(c.input(0), c.real("alpha", 1), 0); }},
   };
 }
 

@@ -10,16 +10,6 @@ namespace {
 constexpr int kNumpyBroadcasting = 7;
 
 template <BinaryFunction kFunction>
-Value of_two(const Call& call) {
-  return binary(kFunction, call.input(0), call.input(1));
-}
-
-template <BinaryFunction kFunction>
-Value swapped(const Call& call) {
-  return binary(kFunction, call.input(1), call.input(0));
-}
-
-template <BinaryFunction kFunction>
 Value of_all(const Call& call) {
   Value result;
   for (const Value x : call.inputs()) result = result ? binary(kFunction, result, x) : x;
@@ -31,14 +21,16 @@ Value mean(const Call& call) {
 }
 
 Value mod(const Call& call) {
-  return call.flag("fmod") ? of_two<BinaryFunction::Rem>(call)
-                           : lower::floor_mod(call.input(0), call.input(1));
+  if (call.flag("fmod")) return direct<BinaryFunction::Rem>(call);
+  const Value rest = lower::floor_mod(call.input(0), call.input(1));
+  // Here even a zero has the sign of the divisor.
+  return is_float(rest.dtype()) ? lower::with_sign_of(lower::abs(rest), call.input(1)) : rest;
 }
 
 Value bit_shift(const Call& call) {
   return call.choice("direction", {"LEFT", "RIGHT"}) == 0
-             ? of_two<BinaryFunction::ShiftLeft>(call)
-             : of_two<BinaryFunction::ShiftRight>(call);
+             ? direct<BinaryFunction::ShiftLeft>(call)
+             : direct<BinaryFunction::ShiftRight>(call);
 }
 
 Value is_inf(const Call& call) {
@@ -55,64 +47,61 @@ Value erf(const Call& call) {
   return cast(unary(UnaryFunction::Erf, cast(x, DType::Float32)), x.dtype());
 }
 
-Value power(const Call& call) { return lower::power(call.input(0), call.input(1)); }
-Value where(const Call& call) { return select(call.input(0), call.input(1), call.input(2)); }
-
 }  // namespace
 
 Operators arithmetic_operators() {
   return {
-      {"Abs", of_one<UnaryFunction::Abs>},
-      {"Acos", of_one<lower::acos>},
-      {"Acosh", of_one<lower::acosh>},
-      {"Add", of_two<BinaryFunction::Add>, kNumpyBroadcasting},
-      {"And", of_two<BinaryFunction::And>, kNumpyBroadcasting},
-      {"Asin", of_one<lower::asin>},
-      {"Asinh", of_one<lower::asinh>},
-      {"Atan", of_one<lower::atan>},
-      {"Atanh", of_one<lower::atanh>},
+      {"Abs", direct<UnaryFunction::Abs>},
+      {"Acos", direct<lower::acos>},
+      {"Acosh", direct<lower::acosh>},
+      {"Add", direct<BinaryFunction::Add>, kNumpyBroadcasting},
+      {"And", direct<BinaryFunction::And>, kNumpyBroadcasting},
+      {"Asin", direct<lower::asin>},
+      {"Asinh", direct<lower::asinh>},
+      {"Atan", direct<lower::atan>},
+      {"Atanh", direct<lower::atanh>},
       {"BitShift", bit_shift},
-      {"BitwiseAnd", of_two<BinaryFunction::And>},
-      {"BitwiseNot", of_one<lower::bitwise_not>},
-      {"BitwiseOr", of_two<BinaryFunction::Or>},
-      {"BitwiseXor", of_two<BinaryFunction::Xor>},
-      {"Ceil", of_one<UnaryFunction::Ceil>},
-      {"Cos", of_one<UnaryFunction::Cos>},
-      {"Cosh", of_one<lower::cosh>},
-      {"Div", of_two<BinaryFunction::Div>, kNumpyBroadcasting},
-      {"Equal", of_two<BinaryFunction::Equal>, kNumpyBroadcasting},
+      {"BitwiseAnd", direct<BinaryFunction::And>},
+      {"BitwiseNot", direct<lower::bitwise_not>},
+      {"BitwiseOr", direct<BinaryFunction::Or>},
+      {"BitwiseXor", direct<BinaryFunction::Xor>},
+      {"Ceil", direct<UnaryFunction::Ceil>},
+      {"Cos", direct<UnaryFunction::Cos>},
+      {"Cosh", direct<lower::cosh>},
+      {"Div", direct<BinaryFunction::Div>, kNumpyBroadcasting},
+      {"Equal", direct<BinaryFunction::Equal>, kNumpyBroadcasting},
       {"Erf", erf},
-      {"Exp", of_one<UnaryFunction::Exp>},
-      {"Expm1", of_one<lower::expm1>},
-      {"Floor", of_one<UnaryFunction::Floor>},
-      {"Greater", swapped<BinaryFunction::Less>, kNumpyBroadcasting},
-      {"GreaterOrEqual", swapped<BinaryFunction::LessEqual>},
+      {"Exp", direct<UnaryFunction::Exp>},
+      {"Expm1", direct<lower::expm1>},
+      {"Floor", direct<UnaryFunction::Floor>},
+      {"Greater", direct<lower::greater>, kNumpyBroadcasting},
+      {"GreaterOrEqual", direct<lower::greater_equal>},
       {"IsInf", is_inf},
-      {"IsNaN", of_one<lower::is_nan>},
-      {"Less", of_two<BinaryFunction::Less>, kNumpyBroadcasting},
-      {"LessOrEqual", of_two<BinaryFunction::LessEqual>},
-      {"Log", of_one<UnaryFunction::Log>},
-      {"Log1p", of_one<lower::log1p>},
+      {"IsNaN", direct<lower::is_nan>},
+      {"Less", direct<BinaryFunction::Less>, kNumpyBroadcasting},
+      {"LessOrEqual", direct<BinaryFunction::LessEqual>},
+      {"Log", direct<UnaryFunction::Log>},
+      {"Log1p", direct<lower::log1p>},
       {"Max", of_all<BinaryFunction::Max>},
       {"Mean", mean},
       {"Min", of_all<BinaryFunction::Min>},
       {"Mod", mod},
-      {"Mul", of_two<BinaryFunction::Mul>, kNumpyBroadcasting},
-      {"Neg", of_one<UnaryFunction::Neg>},
-      {"Not", of_one<lower::logical_not>},
-      {"Or", of_two<BinaryFunction::Or>, kNumpyBroadcasting},
-      {"Pow", power, kNumpyBroadcasting},
+      {"Mul", direct<BinaryFunction::Mul>, kNumpyBroadcasting},
+      {"Neg", direct<UnaryFunction::Neg>},
+      {"Not", direct<lower::logical_not>},
+      {"Or", direct<BinaryFunction::Or>, kNumpyBroadcasting},
+      {"Pow", direct<lower::power>, kNumpyBroadcasting},
       {"Reciprocal", [](const Call& call) { return 1 / call.input(0); }},
-      {"Round", of_one<UnaryFunction::Round>},
-      {"Sign", of_one<UnaryFunction::Sign>},
-      {"Sin", of_one<UnaryFunction::Sin>},
-      {"Sinh", of_one<lower::sinh>},
-      {"Sqrt", of_one<UnaryFunction::Sqrt>},
-      {"Sub", of_two<BinaryFunction::Sub>, kNumpyBroadcasting},
+      {"Round", direct<UnaryFunction::Round>},
+      {"Sign", direct<UnaryFunction::Sign>},
+      {"Sin", direct<UnaryFunction::Sin>},
+      {"Sinh", direct<lower::sinh>},
+      {"Sqrt", direct<UnaryFunction::Sqrt>},
+      {"Sub", direct<BinaryFunction::Sub>, kNumpyBroadcasting},
       {"Sum", of_all<BinaryFunction::Add>},
-      {"Tan", of_one<lower::tan>},
-      {"Where", where},
-      {"Xor", of_two<BinaryFunction::Xor>, kNumpyBroadcasting},
+      {"Tan", direct<lower::tan>},
+      {"Where", direct<select>},
+      {"Xor", direct<BinaryFunction::Xor>, kNumpyBroadcasting},
   };
 }
 

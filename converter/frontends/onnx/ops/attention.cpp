@@ -2,6 +2,7 @@
 
 #include "converter/frontends/onnx/heads.h"
 #include "converter/frontends/onnx/operators.h"
+#include "converter/lower/elementwise.h"
 
 namespace rt::converter::onnx {
 namespace {
@@ -40,14 +41,14 @@ Values attention(const Call& call) {
   const Value past = call.optional_input(4);
   Value first = size_scalar(call.graph(), past ? past.size(2) : 0);
   if (const Value lengths = call.optional_input(6)) {
-    mask = lower::add_masks(mask, lower::length_mask(lengths, keys));
+    mask = lower::add_optional(mask, lower::length_mask(lengths, keys));
     first = lengths - size_scalar(call.graph(), queries, lengths.dtype());
   }
   const lower::Attention job = {
       .query = query,
       .key = lower::swap_heads(key),
       .value = lower::swap_heads(value),
-      .mask = lower::add_masks(mask, lower::band_mask(read_band(call), first, queries, keys)),
+      .mask = lower::add_optional(mask, lower::band_mask(read_band(call), first, queries, keys)),
       .scale = read_scale(call),
       .softcap = call.real("softcap", 0),
       .zero_masked_rows = true};
@@ -66,8 +67,9 @@ Value rotary_embedding(const Call& call) {
 
 Operators attention_operators() {
   return {
-      {"Attention", attention, 23},
-      {"RotaryEmbedding", rotary_embedding, 23},
+      {"Attention", attention, 23,
+       Inert{"q_num_heads kv_num_heads qk_matmul_output_mode softmax_precision"}},
+      {"RotaryEmbedding", rotary_embedding, 23, Inert{"num_heads"}},
   };
 }
 

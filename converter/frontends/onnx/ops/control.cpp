@@ -1,29 +1,43 @@
-// A graph has no control flow: a branch is picked at conversion, and a loop is unrolled.
+// Sequences and optionals exist only at conversion, so they pass only through a branch that is
+// picked there, or a loop that is unrolled.
 #include <algorithm>
 
 #include "converter/frontends/onnx/operators.h"
+#include "converter/lower/control.h"
 #include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
 
-/// Every round adds its own nodes to the file.
-constexpr int64_t kMaxRounds = 4096;
-
-void check_rounds(int64_t count) {
-  if (count > kMaxRounds) {
-    fail(
-        "it runs more than {} times, which is too long to unroll; export one step, and carry its "
-        "values with --state INPUT=OUTPUT",
-        kMaxRounds);
+Values tensors_of(std::span<const Object> objects) {
+  Values tensors;
+  for (const Object& object : objects) {
+    if (!object.tensor) {
+      fail(
+          "it passes on a sequence or an optional, so its course must be known at conversion; use "
+          "--fix INPUT=VALUE or --dim NAME=N");
+    }
+    tensors.push_back(object.tensor);
   }
+  return tensors;
+}
+
+Objects objects_of(const Values& tensors) {
+  Objects objects;
+  for (const Value x : tensors) objects.push_back({x});
+  return objects;
+}
+
+Objects objects_from(const Call& call, size_t first, size_t end) {
+  Objects objects;
+  for (size_t i = first; i < end; ++i) objects.push_back(call.object(i));
+  return objects;
 }
 
 /// The values that go from one round to the next, and those that every round adds to.
 class Rounds {
  public:
-  Rounds(const Call& call, size_t first_carried, size_t end_carried) {
-    for (size_t i = first_carried; i < end_carried; ++i) carried_.push_back(call.object(i));
+  Rounds(const Call& call, Objects carried) : carried_(std::move(carried)) {
     if (call.output_count() < carried_.size()) fail("it has fewer outputs than it carries values");
     collected_.resize(call.output_count() - carried_.size());
   }
@@ -48,46 +62,60 @@ class Rounds {
 };
 
 Objects branch(const Call& call) {
-  return call.inline_body(call.number(0, "condition") != 0 ? "then_branch" : "else_branch");
-}
-
-bool goes_on(const Object& condition) {
-  const std::optional<double> truth = uniform_value(tensor_of(condition));
-  if (!truth) {
-    fail(
-        "when it ends depends on the data or on a free dimension, but must be known at "
-        "conversion; use --fix INPUT=VALUE or --dim NAME=N");
+  const Value condition = call.input(0);
+  if (const std::optional<double> known = uniform_value(condition)) {
+    return call.inline_body(*known != 0 ? "then_branch" : "else_branch");
   }
-  return *truth != 0;
+  return objects_of(lower::branch(
+      condition, [&] { return tensors_of(call.inline_body("then_branch")); },
+      [&] { return tensors_of(call.inline_body("else_branch")); }));
 }
 
-Objects loop(const Call& call) {
-  Graph& graph = call.graph();
-  const int64_t limit = call.optional_input(0) ? call.number(0, "trip count") : INT64_MAX;
-  const bool conditional = static_cast<bool>(call.optional_input(1));
-  Object condition = conditional ? call.object(1) : Object{scalar(graph, 1, DType::Bool)};
-  Rounds rounds(call, 2, call.input_count());
-  const auto run = [&](int64_t round) {
-    Objects arguments = {{size_scalar(graph, round)}, condition};
-    arguments.insert(arguments.end(), rounds.carried().begin(), rounds.carried().end());
-    const Objects outputs = call.inline_body("body", arguments);
-    if (outputs.empty()) fail("its body gives no condition");
-    condition = outputs.front();
-    rounds.take(std::span(outputs).subspan(1));
-  };
+/// Lowers one trip of a Loop, which starts only if its condition holds. Gives the next condition.
+Value run_trip(const Call& call, Value index, Rounds& rounds) {
+  const Object yes = {scalar(call.graph(), 1, DType::Bool)};
+  Objects arguments = {{index}, yes};
+  arguments.insert(arguments.end(), rounds.carried().begin(), rounds.carried().end());
+  const Objects outputs = call.inline_body("body", arguments);
+  if (outputs.empty()) fail("its body gives no condition");
+  rounds.take(std::span(outputs).subspan(1));
+  return tensor_of(call.optional_input(1) ? outputs.front() : yes);
+}
 
+/// Gives nothing unless the number of trips is known, and small.
+std::optional<Objects> unroll(const Call& call, Rounds rounds) {
+  const auto known = [](Value x, double otherwise) { return x ? uniform_value(x) : otherwise; };
+  const std::optional<double> limit = known(call.optional_input(0), INFINITY);
+  std::optional<double> goes_on = known(call.optional_input(1), 1);
   int64_t count = 0;
-  for (; count < limit && (!conditional || goes_on(condition)); ++count) {
-    check_rounds(count + 1);
-    run(count);
+  for (; limit && goes_on && *goes_on != 0 && static_cast<double>(count) < *limit; ++count) {
+    if (count == lower::kMostUnrolled) return std::nullopt;
+    goes_on = uniform_value(run_trip(call, size_scalar(call.graph(), count), rounds));
   }
+  if (!limit || (!goes_on && static_cast<double>(count) < *limit)) return std::nullopt;
   Objects results = rounds.carried();
   // Only the body knows the shapes of outputs that stay empty.
-  if (count == 0 && !rounds.collected().empty()) run(0);
+  if (count == 0 && !rounds.collected().empty()) {
+    run_trip(call, size_scalar(call.graph(), 0), rounds);
+  }
   for (const Values& parts : rounds.collected()) {
     results.push_back({slice(lower::stack(parts, 0), 0, 0, count)});
   }
   return results;
+}
+
+Objects loop(const Call& call) {
+  const Rounds first(call, objects_from(call, 2, call.input_count()));
+  if (std::optional<Objects> unrolled = unroll(call, first)) return *unrolled;
+  const auto body = [&](Value index, const Values& carried) {
+    Rounds rounds(call, objects_of(carried));
+    lower::Trip trip = {.goes_on = run_trip(call, index, rounds)};
+    trip.carried = tensors_of(rounds.carried());
+    for (const Values& parts : rounds.collected()) trip.collected.push_back(parts.front());
+    return trip;
+  };
+  return objects_of(lower::loop(call.graph(), call.optional_input(0), call.optional_input(1),
+                                tensors_of(first.carried()), body));
 }
 
 Objects scan(const Call& call) {
@@ -96,7 +124,7 @@ Objects scan(const Call& call) {
     fail("it cannot scan {} of its {} inputs", scanned, call.input_count());
   }
   const size_t first = call.input_count() - scanned;
-  Rounds rounds(call, 0, first);
+  Rounds rounds(call, objects_from(call, 0, first));
   const auto setting = [&](std::string_view name, size_t index) {
     const Integers list = call.integers(name, Integers());
     if (!list.empty() && index >= list.size()) fail("its '{}' is too short", name);
@@ -104,11 +132,10 @@ Objects scan(const Call& call) {
   };
 
   const Size length = call.input(first).size(setting("scan_input_axes", 0));
-  if (!length.known() || length == 0) {
-    fail("it scans {} steps, but needs a fixed number above 0; use --dim NAME=N",
-         to_string(length));
+  if (!length.known() || length == 0 || length.value() > lower::kMostUnrolled) {
+    fail("it scans {} steps, but needs a fixed number from 1 to {}; use --dim NAME=N",
+         to_string(length), lower::kMostUnrolled);
   }
-  check_rounds(length.value());
   for (int64_t round = 0; round < length.value(); ++round) {
     Objects arguments = rounds.carried();
     for (int64_t i = 0; i < scanned; ++i) {
@@ -132,11 +159,11 @@ Objects scan(const Call& call) {
 
 Objects map_sequence(const Call& call) {
   const size_t length = call.sequence(0).size();
-  Rounds rounds(call, 0, 0);
+  const Objects inputs = objects_from(call, 0, call.input_count());
+  Rounds rounds(call, {});
   for (size_t round = 0; round < length; ++round) {
     Objects arguments;
-    for (size_t i = 0; i < call.input_count(); ++i) {
-      const Object given = call.object(i);
+    for (const Object& given : inputs) {
       if (given.sequence && given.sequence->size() != length) {
         fail("its sequences differ in length");
       }
@@ -152,7 +179,10 @@ Objects map_sequence(const Call& call) {
 }  // namespace
 
 Operators control_operators() {
-  return {{"If", branch}, {"Loop", loop}, {"Scan", scan, 9}, {"SequenceMap", map_sequence}};
+  return {{"If", branch, Inert{"then_branch else_branch"}},
+          {"Loop", loop, Inert{"body"}},
+          {"Scan", scan, 9, Inert{"scan_output_axes scan_output_directions"}},
+          {"SequenceMap", map_sequence, Inert{"body"}}};
 }
 
 }  // namespace rt::converter::onnx

@@ -1,6 +1,7 @@
 #include "converter/lower/indexing.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/lower/elementwise.h"
+#include "converter/lower/ranges.h"
 #include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
@@ -42,14 +43,6 @@ Value eye_like(const Call& call) {
   return cast(ones, call.attribute("dtype") != nullptr ? call.dtype("dtype") : x.dtype());
 }
 
-Value gather_slices(const Call& call) {
-  return gather(call.input(0), call.input(1), call.integer("axis", 0));
-}
-
-Value gather_elements(const Call& call) {
-  return lower::gather_elements(call.input(0), call.input(1), call.integer("axis", 0));
-}
-
 Value gather_nd(const Call& call) {
   const Value x = call.input(0);
   return lower::gather_nd(x, call.input(1),
@@ -57,10 +50,8 @@ Value gather_nd(const Call& call) {
 }
 
 Value one_hot(const Call& call) {
-  const std::vector<Size> depth = call.sizes(1, "depth");
-  if (depth.size() != 1) fail("its 'depth' must be one number, not {}", depth.size());
   const Value values = reshape(call.input(2), {2});
-  return select(lower::one_hot(call.input(0), depth[0], call.integer("axis", -1)),
+  return select(lower::one_hot(call.input(0), call.size(1, "depth"), call.integer("axis", -1)),
                 slice(values, 0, 1, 1), slice(values, 0, 0, 1));
 }
 
@@ -85,7 +76,16 @@ Value pad_axes(const Call& call) {
                             given ? value : scalar_like(x, call.real("value", 0)));
 }
 
-Value range(const Call& call) { return lower::arange(call.input(0), call.input(1), call.input(2)); }
+Value range(const Call& call) {
+  const std::optional<double> start = call.exact_number(0);
+  const std::optional<double> end = call.exact_number(1);
+  const std::optional<double> step = call.exact_number(2);
+  if (!is_float(call.input(0).dtype()) || !start || !end || !step) {
+    return lower::arange(call.input(0), call.input(1), call.input(2));
+  }
+  return lower::progression(call.graph(), *start, *step, lower::step_count(*start, *end, *step),
+                            DType::Float32);
+}
 
 Value slice_axes(const Call& call) {
   Value x = call.input(0);
@@ -110,6 +110,9 @@ Values split(const Call& call) {
   const Value x = call.input(0);
   const int64_t axis = call.integer("axis", 0);
   const auto count = static_cast<int64_t>(call.output_count());
+  if (const int64_t stated = call.integer("num_outputs", count); stated != count) {
+    fail("its 'num_outputs' is {}, but it has {} outputs", stated, count);
+  }
   std::vector<Size> sizes = call.has(1, "split") ? call.sizes(1, "split") : std::vector<Size>();
   if (sizes.empty()) {
     const Size whole = x.size(axis);
@@ -131,12 +134,16 @@ Value trilu(const Call& call) {
 Operators indexing_operators() {
   return {
       {"EyeLike", eye_like},
-      {"Gather", gather_slices},
-      {"GatherElements", gather_elements},
+      {"Gather",
+       [](const Call& c) { return gather(c.input(0), c.input(1), c.integer("axis", 0)); }},
+      {"GatherElements",
+       [](const Call& c) {
+         return lower::gather_elements(c.input(0), c.input(1), c.integer("axis", 0));
+       }},
       {"GatherND", gather_nd},
       {"OneHot", one_hot},
       {"Pad", pad_axes, 2},
-      {"Range", range},
+      {"Range", range, Inert{"stash_type"}},
       {"Slice", slice_axes},
       {"Split", split},
       {"Trilu", trilu},

@@ -14,7 +14,8 @@ Values batch_norm(const Call& call) {
   const auto with = [&](Value mean, Value variance) {
     return lower::batch_norm(x, call.input(1), call.input(2), mean, variance, epsilon(call));
   };
-  if (!call.flag("training_mode")) return {with(call.input(3), call.input(4))};
+  const bool trains = call.flag("training_mode") || !call.flag("is_test", true);
+  if (!trains) return {with(call.input(3), call.input(4))};
 
   Axes axes = lower::axes_between(2, x.rank());
   axes.push_back(0);
@@ -49,7 +50,7 @@ Values layer_normalization(const Call& call) {
   if (call.output_count() == 1) return {y};
   const Axes axes = lower::axes_between(axis, x.rank());
   return {y, reduce(Reduction::Mean, x, axes, true),
-          1 / lower::sqrt(lower::variance(x, axes) + epsilon(call))};
+          lower::rsqrt(lower::variance(x, axes) + epsilon(call))};
 }
 
 Value rms_norm(const Call& call) {
@@ -85,16 +86,16 @@ Value mean_variance_norm(const Call& call) {
 
 Operators normalization_operators() {
   return {
-      {"BatchNormalization", batch_norm},
-      {"GroupNormalization", group_norm},
+      {"BatchNormalization", batch_norm, Inert{"momentum spatial"}},
+      {"GroupNormalization", group_norm, Inert{"stash_type"}},
       {"InstanceNormalization", instance_norm},
       {"LRN", local_response_norm},
-      {"LayerNormalization", layer_normalization},
+      {"LayerNormalization", layer_normalization, Inert{"stash_type"}},
       {"LpNormalization", lp_norm},
       {"MeanVarianceNormalization", mean_variance_norm, 9},
-      {"RMSNormalization", rms_norm},
+      {"RMSNormalization", rms_norm, Inert{"stash_type"}},
       // Not in the standard, but ONNX Runtime keeps it in this domain.
-      {"SimplifiedLayerNormalization", rms_norm},
+      {"SimplifiedLayerNormalization", rms_norm, Inert{"stash_type"}},
   };
 }
 

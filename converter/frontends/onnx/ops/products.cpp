@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "converter/frontends/onnx/operators.h"
 #include "converter/lower/einsum.h"
 
@@ -5,10 +7,12 @@ namespace rt::converter::onnx {
 namespace {
 
 Value scaled(Value x, float factor) {
-  return factor == 1 ? x : cast(cast(x, DType::Float32) * factor, x.dtype());
+  if (is_float(x.dtype())) return x * factor;
+  // A whole factor keeps integers exact that a float cannot hold.
+  if (factor == std::floor(factor))
+    return x * cast(scalar(x.graph(), factor, DType::Int64), x.dtype());
+  return cast(cast(x, DType::Float32) * factor, x.dtype());
 }
-
-Value einsum(const Call& call) { return lower::einsum(call.text("equation"), call.inputs()); }
 
 Value gemm(const Call& call) {
   Value a = call.input(0);
@@ -28,9 +32,9 @@ Value gemm(const Call& call) {
 
 Operators product_operators() {
   return {
-      {"Einsum", einsum},
-      {"Gemm", gemm},
-      {"MatMul", [](const Call& call) { return matmul(call.input(0), call.input(1)); }},
+      {"Einsum", [](const Call& c) { return lower::einsum(c.text("equation"), c.inputs()); }},
+      {"Gemm", gemm, Inert{"broadcast"}},
+      {"MatMul", direct<matmul>},
   };
 }
 

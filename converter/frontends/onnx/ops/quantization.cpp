@@ -41,13 +41,13 @@ Value qlinear_matmul(const Call& call) {
 Operators quantization_operators() {
   return {
       {"ConvInteger", conv_integer},
-      {"DequantizeLinear", dequantize_linear},
+      {"DequantizeLinear", dequantize_linear, Inert{"axis block_size output_dtype"}},
       {"DynamicQuantizeLinear",
        [](const Call& call) { return lower::quantize_dynamically(call.input(0)); }},
       {"MatMulInteger", matmul_integer},
       {"QLinearConv", [](const Call& call) { return quantized_conv(call, real_input(call, 0)); }},
       {"QLinearMatMul", qlinear_matmul},
-      {"QuantizeLinear", quantize_linear},
+      {"QuantizeLinear", quantize_linear, Inert{"saturate precision"}},
   };
 }
 

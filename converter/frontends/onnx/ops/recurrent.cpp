@@ -18,6 +18,9 @@ using Names = std::vector<std::string>;
 enum Input : size_t { kX, kW, kR, kB, kLengths, kHidden, kMemory, kPeepholes };
 enum Direction : size_t { Forward, Reverse, Both };
 
+/// The weights tell the size, and no supported activation function has a parameter.
+constexpr Inert kInert = {"hidden_size activation_alpha activation_beta"};
+
 /// The functions that one direction lists, in lower case. Empty if it keeps the defaults.
 Names functions_of(const Call& call, size_t direction, size_t count) {
   const Attribute* listed = call.attribute("activations");
@@ -81,7 +84,7 @@ Values layers(const Call& call, const Factors& factors, Cell (*cell_of)(const Ca
       if (all && !may_equal(all.size(axis), count)) {
         fail("an input of shape {} does not fit {} direction(s)", to_string(all.shape()), count);
       }
-      return all ? squeeze(slice(all, axis, i, 1), axis) : all;
+      return all ? lower::slice_at(all, axis, i) : all;
     };
     lower::RecurrentLayer layer = {.cell = cell_of(call, i),
                                    .backward = direction == Reverse || i == 1,
@@ -143,12 +146,14 @@ Values quantized_lstm(const Call& call) {
 
 Operators recurrent_operators() {
   return {
-      {"GRU", recurrent<gru_cell>, 7},
-      {"LSTM", recurrent<lstm_cell>, 7},
-      {"RNN", recurrent<plain_cell>, 7},
+      {"GRU", recurrent<gru_cell>, 7, kInert},
+      {"LSTM", recurrent<lstm_cell>, 7, kInert},
+      {"RNN", recurrent<plain_cell>, 7, kInert},
   };
 }
 
-Operators microsoft_recurrent_operators() { return {{"DynamicQuantizeLSTM", quantized_lstm}}; }
+Operators microsoft_recurrent_operators() {
+  return {{"DynamicQuantizeLSTM", quantized_lstm, kInert}};
+}
 
 }  // namespace rt::converter::onnx

@@ -9,7 +9,7 @@ namespace {
 Axes reduced_axes(const Call& call) {
   const int rank = call.input(0).rank();
   const Axes axes = call.axes(1, rank);
-  return axes.empty() && !call.flag("noop_with_empty_axes") ? lower::axes_between(0, rank) : axes;
+  return !call.flag("noop_with_empty_axes") && axes.empty() ? lower::axes_between(0, rank) : axes;
 }
 
 bool keeps_axes(const Call& call) { return call.flag("keepdims", true); }

@@ -95,6 +95,8 @@ Value resize(const Call& call) {
                       {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                        "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
       .divide = true,
+      // ONNX Runtime's, which keeps a tie that dividing in float32 has moved.
+      .tie_tolerance = 1e-6F,
       .antialias = call.flag("antialias"),
       .exclude_outside = call.flag("exclude_outside"),
       .cubic_coefficient = call.real("cubic_coeff_a", -0.75F),
@@ -153,7 +155,7 @@ Value conv_transpose(const Call& call) {
 Operators resampling_operators() {
   return {
       {"ConvTranspose", conv_transpose},
-      {"Resize", resize, 10},
+      {"Resize", resize, 10, Inert{"keep_aspect_ratio_policy"}},
       {"Upsample", upsample, 7},
   };
 }

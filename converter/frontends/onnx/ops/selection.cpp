@@ -1,22 +1,16 @@
 #include "converter/lower/selection.h"
 #include "converter/frontends/onnx/operators.h"
+#include "converter/frontends/onnx/window.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/scatter.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
 
-Size one_size(const Call& call, size_t index, std::string_view name) {
-  const std::vector<Size> sizes = call.sizes(index, name);
-  if (sizes.size() != 1) fail("its '{}' must be one number, not {}", name, sizes.size());
-  return sizes.front();
-}
-
-Value flattened(Value x) { return reshape(x, {x.shape().elements()}); }
-
 /// Input 0, which is flattened unless the node names an axis.
 Value input_with_axis(const Call& call) {
-  return call.attribute("axis") != nullptr ? call.input(0) : flattened(call.input(0));
+  return call.attribute("axis") != nullptr ? call.input(0) : lower::flatten(call.input(0));
 }
 
 /// Applies the node's reduction through `scatter(x, updates, combine)`.
@@ -37,7 +31,7 @@ Value scatter_reducing(const Call& call, const Scatter& scatter) {
   const Value count =
       scatter(expand(one, x.shape()), expand(one, updates.shape()), BinaryFunction::Add);
   if (is_float(wide)) return sum / count;
-  return cast((sum - lower::floor_mod(sum, count)) / count, x.dtype());
+  return cast(lower::floor_divide(sum, count), x.dtype());
 }
 
 Value compress(const Call& call) {
@@ -46,16 +40,12 @@ Value compress(const Call& call) {
 
 Value max_unpool(const Call& call) {
   const Value x = call.input(0);
-  const Integers taps = call.integers("kernel_shape");
-  const size_t count = taps.size();
-  const Integers strides = call.integers("strides", Integers(count, 1));
-  const Integers pads = call.integers("pads", Integers(2 * count, 0));
-  if (x.shape().rank() != count + 2 || strides.size() != count || pads.size() != 2 * count) {
-    fail("its kernel_shape, strides and pads do not fit {}", to_string(x.shape()));
-  }
+  const lower::Window window = window_with_taps(call, call.integers("kernel_shape"));
+  lower::check_window(x, window);
   Sizes shape = x.shape();
-  for (size_t i = 0; i < count; ++i) {
-    shape[2 + i] = (shape[2 + i] - 1) * strides[i] + taps[i] - pads[i] - pads[count + i];
+  for (size_t i = 2; const lower::WindowAxis& axis : window) {
+    shape[i] = (shape[i] - 1) * axis.stride + axis.reach() - axis.before - axis.after;
+    ++i;
   }
   if (call.has(2, "output_shape")) shape = shape_from(call.sizes(2, "output_shape"));
   const Value zeros = expand(scalar_like(x, 0), {shape.elements()});
@@ -67,7 +57,7 @@ Value non_max_suppression(const Call& call) {
   const Value overlap = call.optional_input(3);
   return lower::non_max_suppression(
       call.flag("center_point_box") ? lower::corners_of(boxes) : boxes, call.input(1),
-      call.optional_input(2) ? one_size(call, 2, "max_output_boxes_per_class") : 0,
+      call.optional_input(2) ? call.size(2, "max_output_boxes_per_class") : 0,
       overlap ? overlap : scalar(call.graph(), 0), call.optional_input(4));
 }
 
@@ -92,7 +82,7 @@ Value tensor_scatter(const Call& call) {
 }
 
 Values top_k(const Call& call) {
-  const auto [values, indices] = lower::top_k(call.input(0), one_size(call, 1, "k"),
+  const auto [values, indices] = lower::top_k(call.input(0), call.size(1, "k"),
                                               call.integer("axis", -1), call.flag("largest", true));
   return {values, indices};
 }
@@ -110,12 +100,12 @@ Operators selection_operators() {
       {"Compress", compress},
       {"MaxUnpool", max_unpool},
       {"NonMaxSuppression", non_max_suppression},
-      {"NonZero", of_one<lower::nonzero>},
+      {"NonZero", direct<lower::nonzero>},
       {"Scatter", scatter_elements},
       {"ScatterElements", scatter_elements},
       {"ScatterND", scatter_nd},
       {"TensorScatter", tensor_scatter},
-      {"TopK", top_k},
+      {"TopK", top_k, Inert{"sorted"}},
       {"Unique", unique},
   };
 }

@@ -36,8 +36,6 @@ Objects erase(const Call& call) {
   return holding(std::move(values));
 }
 
-Value length(const Call& call) { return size_scalar(call.graph(), std::ssize(call.sequence(0))); }
-
 Value join(const Call& call) {
   const int64_t axis = call.integer("axis");
   return call.flag("new_axis") ? lower::stack(call.sequence(0), axis)
@@ -81,16 +79,17 @@ Objects get_element(const Call& call) {
 Operators sequence_operators() {
   return {
       {"ConcatFromSequence", join},
-      {"Optional", [](const Call& call) { return Objects{call.object(0)}; }},
+      {"Optional", +[](const Call& call) { return Objects{call.object(0)}; }, Inert{"type"}},
       {"OptionalGetElement", get_element},
       {"OptionalHasElement", has_element},
       {"SequenceAt", at},
       {"SequenceConstruct", [](const Call& call) { return holding(call.inputs()); }},
-      {"SequenceEmpty", [](const Call& /*call*/) { return holding({}); }},
+      {"SequenceEmpty", +[](const Call& /*call*/) { return holding({}); }, Inert{"dtype"}},
       {"SequenceErase", erase},
       {"SequenceInsert", insert},
-      {"SequenceLength", length},
-      {"SplitToSequence", split},
+      {"SequenceLength",
+       [](const Call& c) { return size_scalar(c.graph(), std::ssize(c.sequence(0))); }},
+      {"SplitToSequence", split, Inert{"keepdims"}},
   };
 }
 

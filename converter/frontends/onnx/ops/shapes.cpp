@@ -51,10 +51,6 @@ Value shape_of(const Call& call) {
   return size_vector(call.graph(), {start, std::max(start, place(call.integer("end", rank)))});
 }
 
-Value element_count(const Call& call) {
-  return size_scalar(call.graph(), call.input(0).shape().elements());
-}
-
 Value squeeze_axes(const Call& call) {
   Value x = call.input(0);
   Axes axes = call.axes(1, x.rank());
@@ -77,25 +73,26 @@ Value tile(const Call& call) { return lower::tile(call.input(0), call.sizes(1, "
 
 Value permute(const Call& call) {
   const Value x = call.input(0);
-  Axes axes;
-  for (const int64_t axis : call.integers("perm", Integers())) {
-    axes.push_back(normalize_axis(axis, x.rank()));
-  }
-  if (axes.empty()) {
-    axes = lower::axes_between(0, x.rank());
-    std::ranges::reverse(axes);
-  }
-  return transpose(x, axes);
+  const Axes axes = lower::normalize_axes(call.integers("perm", Integers()), x.rank());
+  return axes.empty() ? lower::reverse_axes(x) : transpose(x, axes);
 }
 
 }  // namespace
 
 Operators shape_operators() {
   return {
-      {"Concat", concatenate, 4}, {"DepthToSpace", depth_to_space}, {"Expand", broadcast},
-      {"Flatten", flatten},       {"Reshape", reshape_to},          {"Shape", shape_of},
-      {"Size", element_count},    {"SpaceToDepth", space_to_depth}, {"Squeeze", squeeze_axes},
-      {"Tile", tile, 6},          {"Transpose", permute},           {"Unsqueeze", unsqueeze_axes},
+      {"Concat", concatenate, 4},
+      {"DepthToSpace", depth_to_space},
+      {"Expand", broadcast},
+      {"Flatten", flatten},
+      {"Reshape", reshape_to, Inert{"allowzero"}},
+      {"Shape", shape_of},
+      {"Size", [](const Call& c) { return size_scalar(c.graph(), c.input(0).shape().elements()); }},
+      {"SpaceToDepth", space_to_depth},
+      {"Squeeze", squeeze_axes},
+      {"Tile", tile, 6},
+      {"Transpose", permute},
+      {"Unsqueeze", unsqueeze_axes},
   };
 }
 

@@ -25,6 +25,9 @@ Value constant_of_shape(const Call& call) {
                 shape_from(call.sizes(0, "shape")));
 }
 
+/// These tell how to round to float8, which is refused.
+constexpr Inert kFloat8Rounding = {"saturate round_mode"};
+
 Value cast_to(const Call& call) { return cast(call.input(0), call.dtype("to")); }
 
 Value cast_like(const Call& call) {
@@ -33,8 +36,9 @@ Value cast_like(const Call& call) {
 
 Values dropout(const Call& call) {
   const Value x = call.input(0);
-  if (call.optional_input(2) && call.number(2, "training_mode") != 0 &&
-      uniform_value(call.optional_input(1)) != 0) {
+  const bool trains =
+      call.optional_input(2) ? call.number(2, "training_mode") != 0 : !call.flag("is_test", true);
+  if (trains && uniform_value(call.optional_input(1)) != 0) {
     fail("it is in training mode; export the model for inference");
   }
   if (call.output_count() == 1) return {x};
@@ -51,9 +55,12 @@ Objects identity(const Call& call) {
 
 Operators value_operators() {
   return {
-      {"Cast", cast_to, 6},   {"CastLike", cast_like},
-      {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
-      {"Dropout", dropout},   {"Identity", identity},
+      {"Cast", cast_to, 6, kFloat8Rounding},
+      {"CastLike", cast_like, kFloat8Rounding},
+      {"Constant", constant},
+      {"ConstantOfShape", constant_of_shape},
+      {"Dropout", dropout, Inert{"ratio seed"}},
+      {"Identity", identity},
   };
 }
 

@@ -74,21 +74,8 @@ Values max_pool(const Call& call) {
 }
 
 Value col2im(const Call& call) {
-  const std::vector<Size> image = call.sizes(1, "image_shape");
-  const Integers block = call.numbers(2, "block_shape");
-  const size_t count = image.size();
-  const Integers strides = call.integers("strides", Integers(count, 1));
-  const Integers dilations = call.integers("dilations", Integers(count, 1));
-  const Integers pads = call.integers("pads", Integers(2 * count, 0));
-  if (block.size() != count || strides.size() != count || dilations.size() != count ||
-      pads.size() != 2 * count) {
-    fail("its block, strides, dilations and pads do not fit an image of {} axes", count);
-  }
-  lower::Window window;
-  for (size_t i = 0; i < count; ++i) {
-    window.push_back({block[i], strides[i], dilations[i], pads[i], pads[count + i]});
-  }
-  return lower::overlap_add(call.input(0), image, window);
+  return lower::overlap_add(call.input(0), call.sizes(1, "image_shape"),
+                            window_with_taps(call, call.numbers(2, "block_shape")));
 }
 
 Values causal_conv(const Call& call) {
@@ -145,7 +132,7 @@ Operators window_operators() {
       {"GlobalLpPool", lp_pool<sum_everywhere>, 2},
       {"GlobalMaxPool", global_pool<Reduction::Max>},
       {"LpPool", lp_pool<sum_windows>, 2},
-      {"MaxPool", max_pool},
+      {"MaxPool", max_pool, Inert{"storage_order"}},
   };
 }
 

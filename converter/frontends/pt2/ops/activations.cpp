@@ -6,11 +6,6 @@
 namespace rt::converter::pt2 {
 namespace {
 
-template <UnaryFunction kFunction>
-Value basic(const Call& call) {
-  return unary(kFunction, call.operand(0));
-}
-
 Value gelu(const Call& call) {
   const bool tanh = call.text("approximate") == "tanh";
   return unary(tanh ? UnaryFunction::GeluTanh : UnaryFunction::Gelu, call.self());
@@ -28,6 +23,10 @@ Value softplus(const Call& call) {
                 lower::softplus(x) / beta);
 }
 
+Value log_sigmoid(const Call& call) {
+  return unary(UnaryFunction::Neg, lower::softplus(unary(UnaryFunction::Neg, call.self())));
+}
+
 Value prelu(const Call& call) {
   const Value x = call.self();
   Value slope = call.tensor(1);
@@ -43,7 +42,7 @@ Value glu(const Call& call) {
 }
 
 template <bool kLogarithm>
-Value normalized(const Call& call) {
+Value softmax_along(const Call& call) {
   const Value x = call.operand(0);
   return reshape(softmax(with_rank(x, 1), call.axis("dim"), kLogarithm), x.shape());
 }
@@ -53,7 +52,7 @@ Value safe_softmax(const Call& call) {
   const Value x = call.operand(0);
   const Value peak = reduce(Reduction::Max, x, {call.axis("dim")}, true);
   return select(lower::equal(peak, scalar_like(x, -INFINITY)), scalar_like(x, 0),
-                normalized<false>(call));
+                softmax_along<false>(call));
 }
 
 Value dropout(const Call& call) {
@@ -71,32 +70,38 @@ Operators activation_operators() {
       {"relu", +[](C c) { return lower::relu(c.self()); }},
       {"relu6", +[](C c) { return clamp(c.self(), 0, 6); }},
       {"hardtanh",
-       +[](C c) { return clamp(c.self(), c.real("min_val", -1), c.real("max_val", 1)); }},
+       +[](C c) {
+         return lower::clip(c.self(), c.operand("min_val", -1), c.operand("max_val", 1));
+       }},
       {"leaky_relu",
        +[](C c) { return lower::leaky_relu(c.self(), c.real("negative_slope", 0.01F)); }},
       {"prelu _prelu_kernel", prelu},
-      {"threshold", +[](C c) { return lower::threshold(c.self(), c.real(1, 0), c.real(2, 0)); }},
-      {"sigmoid", basic<UnaryFunction::Sigmoid>},
-      {"tanh", basic<UnaryFunction::Tanh>},
-      {"silu", basic<UnaryFunction::Silu>},
-      {"hardswish", basic<UnaryFunction::HardSwish>},
+      {"threshold",
+       +[](C c) {
+         return select(lower::less_equal(c.self(), c.operand(1)), c.operand(2), c.self());
+       }},
+      {"sigmoid", direct<UnaryFunction::Sigmoid>},
+      {"tanh", direct<UnaryFunction::Tanh>},
+      {"silu", direct<UnaryFunction::Silu>},
+      {"hardswish", direct<UnaryFunction::HardSwish>},
       {"hardsigmoid", +[](C c) { return lower::hard_sigmoid(c.self(), 1.0F / 6, 0.5F); }},
       {"gelu", gelu},
       {"elu", elu},
       {"selu", +[](C c) { return lower::elu(c.self(), 1.6732632F) * 1.050701F; }},
       {"celu", +[](C c) { return lower::elu(c.self(), c.real("alpha", 1), c.real("alpha", 1)); }},
       {"softplus", softplus},
-      {"log_sigmoid", +[](C c) { return 0 - lower::softplus(0 - c.self()); }},
+      {"log_sigmoid", log_sigmoid},
       {"mish", +[](C c) { return lower::mish(c.self()); }},
       {"hardshrink", +[](C c) { return lower::shrink(c.self(), c.real("lambd", 0.5F), 0); }},
       {"softshrink",
        +[](C c) { return lower::shrink(c.self(), c.real("lambd", 0.5F), c.real("lambd", 0.5F)); }},
       {"glu", glu},
-      {"softmax _softmax", normalized<false>},
-      {"log_softmax _log_softmax", normalized<true>},
+      {"softmax _softmax", softmax_along<false>, Inert{"half_to_float"}},
+      {"log_softmax _log_softmax", softmax_along<true>, Inert{"half_to_float"}},
       {"_safe_softmax", safe_softmax},
-      {"dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout, Sharing::Always},
-      {"native_dropout", dropout},
+      {"dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout, Sharing::Always,
+       Inert{"p"}},
+      {"native_dropout", dropout, Inert{"p"}},
   };
 }
 

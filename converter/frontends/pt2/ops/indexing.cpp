@@ -21,7 +21,7 @@ struct Subscript {
     for (const Value index : given) {
       if (index && (index.dtype() == DType::Bool || index.dtype() == DType::UInt8)) {
         const Value coordinates = lower::nonzero(index);
-        for (int i = 0; i < index.rank(); ++i) add(axis++, squeeze(slice(coordinates, 0, i, 1), 0));
+        for (int i = 0; i < index.rank(); ++i) add(axis++, lower::slice_at(coordinates, 0, i));
       } else if (index) {
         add(axis++, index);
       } else {
@@ -138,21 +138,20 @@ Value one_hot(const Call& call) {
 Operators indexing_operators() {
   using C = const Call&;
   return {
-      {"embedding", +[](C c) { return gather(c.self(), c.tensor(1), 0); }},
+      {"embedding", +[](C c) { return gather(c.self(), c.tensor(1), 0); },
+       Inert{"padding_idx scale_grad_by_freq sparse"}},
       {"index _unsafe_index", +[](C c) { return read_at(c.self(), c.tensors(1)); }},
       {"index_select", +[](C c) { return read_at(c.self(), along_dim(c)); }},
       {"gather",
-       +[](C c) { return lower::gather_elements(c.self(), c.tensor("index"), c.axis("dim")); }},
+       +[](C c) { return lower::gather_elements(c.self(), c.tensor("index"), c.axis("dim")); },
+       Inert{"sparse_grad"}},
       {"index_put _unsafe_index_put", index_put},
       {"index_copy index_fill",
        +[](C c) { return write_at(c.self(), along_dim(c), c.operand(3), {}); }},
       {"index_add", index_add},
       {"scatter scatter_reduce", scatter_by_name},
       {"scatter_add", +[](C c) { return scatter(c, BinaryFunction::Add); }},
-      {"nonzero",
-       +[](C c) {
-         return transpose(lower::nonzero(c.self()), {1, 0});
-       }},
+      {"nonzero", +[](C c) { return lower::reverse_axes(lower::nonzero(c.self())); }},
       {"masked_select", masked_select},
       {"triu", triangle<true>},
       {"tril", triangle<false>},

@@ -10,19 +10,17 @@ namespace rt::converter::pt2 {
 namespace {
 
 /// beta·self + alpha·(a @ b). With a beta of 0, not even a NaN in self counts.
-Value add_product(const Call& call) {
+Value addmm(const Call& call) {
   Value product = matmul(call.tensor(1), call.tensor(2));
-  if (call.real("alpha", 1) != 1) product = product * call.operand("alpha");
-  const float beta = call.real("beta", 1);
-  if (beta == 0) return product;
-  return product + (beta == 1 ? call.self() : call.self() * beta);
+  if (call.number("alpha", 1) != 1) product = product * call.operand("alpha");
+  if (call.number("beta", 1) == 0) return product;
+  return product + call.self() * call.operand("beta", 1);
 }
 
 Value linear_layer(const Call& call) {
   const Value weights = call.tensor(1);
   if (weights.rank() == 2) return linear(call.self(), weights, call.optional("bias"));
-  const Value y = matmul(call.self(), weights);
-  return call.has("bias") ? y + call.tensor("bias") : y;
+  return lower::add_optional(matmul(call.self(), weights), call.optional("bias"));
 }
 
 float epsilon(const Call& call) { return call.real("eps", 1e-5F); }
@@ -55,8 +53,10 @@ Value instance_norm(const Call& call) {
 }
 
 template <bool kCentered>
-Value trailing_norm(const Call& call) {
-  const float fallback = kCentered ? 1e-5F : std::numeric_limits<float>::epsilon();
+Value layer_or_rms_norm(const Call& call) {
+  // An RMS norm takes the epsilon of the type in which PyTorch adds up.
+  const float least = call.traced_dtype(0) == DType::Float64 ? 0x1p-52F : 0x1p-23F;
+  const float fallback = kCentered ? 1e-5F : least;
   return layer_norm(call.self(), -std::ssize(call.sizes("normalized_shape")),
                     call.optional("weight"), call.optional("bias"), call.real("eps", fallback),
                     kCentered);
@@ -92,8 +92,8 @@ Value attention(const Call& call) {
   }
   if (call.flag("is_causal")) {
     job.mask =
-        lower::add_masks(job.mask, lower::band_mask(lower::kCausal, size_scalar(call.graph(), 0),
-                                                    job.query.size(1), job.key.size(1)));
+        lower::add_optional(job.mask, lower::band_mask(lower::kCausal, size_scalar(call.graph(), 0),
+                                                       job.query.size(1), job.key.size(1)));
   }
   const Value y = lower::swap_heads(lower::attention(job));
   Sizes shape = batch;
@@ -145,7 +145,7 @@ Values recurrent_stack(const Call& call) {
     Values sequences;
     for (int direction = 0; direction < directions; ++direction, ++index) {
       Values states = call.tensors("hx");
-      for (Value& state : states) state = squeeze(slice(state, 0, index, 1), 0);
+      for (Value& state : states) state = lower::slice_at(state, 0, index);
       const auto first = weights.begin() + index * each;
       lower::RecurrentLayer layer = recurrent_layer(kCell, {first, first + each}, states);
       layer.backward = direction == 1;
@@ -177,22 +177,25 @@ Operators layer_operators() {
   return {
       {"linear", linear_layer},
       {"matmul mm bmm mv dot", +[](C c) { return matmul(c.tensor(0), c.tensor(1)); }},
-      {"addmm addmv baddbmm", add_product},
+      {"addmm addmv baddbmm", addmm, Inert{"self"}},
       {"outer", +[](C c) { return unsqueeze(c.operand(0), 1) * c.operand(1); }},
-      {"einsum", +[](C c) { return lower::einsum(c.text(0), c.tensors(1)); }},
+      {"einsum", +[](C c) { return lower::einsum(c.text(0), c.tensors(1)); }, Inert{"path"}},
       {"batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training "
        "_native_batch_norm_legit_functional _batch_norm_no_update",
-       batch_norm},
-      {"instance_norm", instance_norm},
-      {"group_norm", +[](C c) { return grouped_norm(c, c.size("num_groups")); }},
-      {"native_group_norm", +[](C c) { return grouped_norm(c, c.size("group")); }},
-      {"layer_norm native_layer_norm", trailing_norm<true>},
-      {"rms_norm _fused_rms_norm", trailing_norm<false>},
-      {"scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention},
-      {"lstm", recurrent_stack<Lstm>},
-      {"gru", recurrent_stack<GruResetAfter>},
-      {"rnn_tanh", recurrent_stack<Tanh>},
-      {"rnn_relu", recurrent_stack<Relu>},
+       batch_norm, Inert{"momentum cudnn_enabled"}},
+      {"instance_norm", instance_norm, Inert{"running_mean running_var momentum cudnn_enabled"}},
+      {"group_norm", +[](C c) { return grouped_norm(c, c.size("num_groups")); },
+       Inert{"cudnn_enabled"}},
+      {"native_group_norm", +[](C c) { return grouped_norm(c, c.size("group")); },
+       Inert{"N C HxW"}},
+      {"layer_norm native_layer_norm", layer_or_rms_norm<true>, Inert{"cudnn_enable"}},
+      {"rms_norm _fused_rms_norm", layer_or_rms_norm<false>},
+      {"scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention,
+       Inert{"enable_gqa"}},
+      {"lstm", recurrent_stack<Lstm>, Inert{"dropout"}},
+      {"gru", recurrent_stack<GruResetAfter>, Inert{"dropout"}},
+      {"rnn_tanh", recurrent_stack<Tanh>, Inert{"dropout"}},
+      {"rnn_relu", recurrent_stack<Relu>, Inert{"dropout"}},
       {"lstm_cell", recurrent_step<Lstm>},
       {"gru_cell", recurrent_step<GruResetAfter>},
       {"rnn_tanh_cell", recurrent_step<Tanh>},

@@ -72,7 +72,7 @@ Operators number_operators() {
       {"torch._sym_sqrt torch.sym_sqrt", +[](C c) { return lower::sqrt(as_real(c, 0)); }},
       {"_assert_tensor_metadata _assert_scalar _assert_async sym_constrain_range "
        "sym_constrain_range_for_size",
-       +[](C) { return Values(); }},
+       +[](C) { return Values(); }, Inert{"*"}},
   };
 }
 

@@ -27,8 +27,8 @@ Value to_real(const Call& call) {
 
 /// The scale and zero point that span 0 and all of the input.
 template <bool kSymmetric>
-Values choose_parameters(const Call& call) {
-  const Value x = reshape(call.self(), {call.self().shape().elements()});
+Values choose_qparams(const Call& call) {
+  const Value x = lower::flatten(call.self());
   const auto first = static_cast<float>(call.integer(1));
   const auto last = static_cast<float>(call.integer(2));
   const Value low = clamp(reduce(Reduction::Min, x, {0}, true), -INFINITY, 0);
@@ -49,9 +49,9 @@ Operators quantized_operators() {
       {"quantized_decomposed.quantize_per_tensor quantized_decomposed.quantize_per_channel",
        quantize_to_range},
       {"quantized_decomposed.dequantize_per_tensor quantized_decomposed.dequantize_per_channel",
-       to_real},
-      {"quantized_decomposed.choose_qparams", choose_parameters<false>},
-      {"quantized_decomposed.choose_qparams_symmetric", choose_parameters<true>},
+       to_real, Inert{"quant_min quant_max"}},
+      {"quantized_decomposed.choose_qparams", choose_qparams<false>},
+      {"quantized_decomposed.choose_qparams_symmetric", choose_qparams<true>},
   };
 }
 

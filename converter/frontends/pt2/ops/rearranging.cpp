@@ -28,10 +28,8 @@ Value repeat(const Call& call) {
   return lower::tile(x, repeats);
 }
 
-Value flattened(Value x) { return reshape(x, {x.shape().elements()}); }
-
 Value repeat_interleave(const Call& call) {
-  const Value x = call.has("dim") ? call.tensor("self") : flattened(call.tensor("self"));
+  const Value x = call.has("dim") ? call.tensor("self") : lower::flatten(call.tensor("self"));
   const int axis = normalize_axis(call.integer("dim", 0), x.rank());
   const Size repeats = call.size("repeats");
   std::vector<Size> shape(x.shape().begin(), x.shape().end());
@@ -45,7 +43,7 @@ Value roll(const Call& call) {
   const Axes axes = call.axes("dims");
   const std::vector<Size> shifts = call.sizes("shifts");
   if (shifts.size() != std::max<size_t>(axes.size(), 1)) fail("it needs one shift for each axis");
-  Value x = axes.empty() ? flattened(call.self()) : call.self();
+  Value x = axes.empty() ? lower::flatten(call.self()) : call.self();
   for (size_t i = 0; i < shifts.size(); ++i) {
     const int axis = axes.empty() ? 0 : axes[i];
     const Size tail = shifts[i] % x.size(axis);
@@ -53,12 +51,6 @@ Value roll(const Call& call) {
     if (tail != 0) x = concat({slice(x, axis, head, tail), slice(x, axis, 0, head)}, axis);
   }
   return reshape(x, call.self().shape());
-}
-
-Value flip(const Call& call) {
-  Value x = call.self();
-  for (const int axis : call.axes("dims")) x = lower::flip(x, axis);
-  return x;
 }
 
 /// The counts come in pairs, from the last axis backward.
@@ -71,7 +63,12 @@ Value padded(const Call& call, lower::PadMode mode) {
   for (size_t i = 0; i < counts.size(); ++i) {
     (i % 2 == 0 ? before : after)[before.size() - 1 - i / 2] = counts[i];
   }
-  return lower::pad_or_crop(x, before, after, mode, call.optional_operand("value"));
+  const Value value = call.optional_operand("value");
+  if (mode != lower::PadMode::Reflect && mode != lower::PadMode::Edge) {
+    return lower::pad_or_crop(x, before, after, mode, value);
+  }
+  // These two modes read the elements that a negative count at the other end removes.
+  return lower::pad_then_crop(x, before, after, mode);
 }
 
 Value pad_by_mode(const Call& call) {
@@ -110,7 +107,7 @@ Values meshgrid(const Call& call) {
   const int rank = static_cast<int>(parts.size());
   const bool swap = call.text("indexing") == "xy" && rank > 1;
   for (int i = 0; i < rank; ++i) {
-    parts[i] = lower::along_axis(flattened(parts[i]), swap && i < 2 ? 1 - i : i, rank);
+    parts[i] = lower::along_axis(lower::flatten(parts[i]), swap && i < 2 ? 1 - i : i, rank);
   }
   return broadcast_together(parts);
 }
@@ -120,12 +117,12 @@ Values meshgrid(const Call& call) {
 Operators rearranging_operators() {
   using C = const Call&;
   return {
-      {"cat concat concatenate", cat},
+      {"cat concat concatenate", cat, Inert{"dim"}},
       {"stack", +[](C c) { return lower::stack(operands(c), c.integer("dim", 0)); }},
       {"repeat tile", repeat},
-      {"repeat_interleave", repeat_interleave},
+      {"repeat_interleave", repeat_interleave, Inert{"output_size"}},
       {"roll", roll},
-      {"flip", flip},
+      {"flip", +[](C c) { return lower::flip_axes(c.self(), c.axes("dims")); }},
       {"pad constant_pad_nd", pad_by_mode},
       {"reflection_pad1d reflection_pad2d reflection_pad3d",
        +[](C c) { return padded(c, lower::PadMode::Reflect); }},

@@ -10,11 +10,9 @@ namespace {
 /// No axes, or an empty list, means all of them.
 Axes reduced_axes(const Call& call) {
   const int rank = call.self().rank();
-  Axes axes;
-  for (const int64_t axis : call.integers("dim")) {
-    if (rank > 0) axes.push_back(normalize_axis(axis, rank));
-  }
-  return axes.empty() ? lower::axes_between(0, rank) : axes;
+  const Integers axes = call.integers("dim");
+  return axes.empty() || rank == 0 ? lower::axes_between(0, rank)
+                                   : lower::normalize_axes(axes, rank);
 }
 
 Value reduced(const Call& call, Reduction reduction, Value x) {
@@ -38,7 +36,7 @@ Value position(const Call& call) {
   const Value x = call.self();
   if (call.has("dim") && x.rank() > 0) return reduced(call, kReduction, x);
   const Value numbers = x.dtype() == DType::Bool ? cast(x, DType::Int32) : x;
-  const Value found = reduce(kReduction, reshape(numbers, {x.shape().elements()}), {0}, false);
+  const Value found = reduce(kReduction, lower::flatten(numbers), {0}, false);
   return call.flag("keepdim") ? with_rank(found, x.rank()) : found;
 }
 
@@ -102,7 +100,8 @@ Value cosine_similarity(const Call& call) {
 Value weight_norm(const Call& call) {
   const Value v = call.self();
   Axes axes = lower::axes_between(0, v.rank());
-  std::erase(axes, call.integer("dim", 0));
+  // Here -1 means that no axis is kept.
+  if (call.integer("dim", 0) != -1) std::erase(axes, call.axis("dim"));
   return v * (call.tensor(1) / lower::norm(v, 2, axes, true));
 }
 
@@ -148,7 +147,8 @@ Operators reduction_operators() {
       {"min", extreme<Min, ArgMin, BinaryFunction::Min>},
       {"argmax", position<ArgMax>},
       {"argmin", position<ArgMin>},
-      {"any count_nonzero", +[](C c) { return count_of(c, true); }},
+      {"count_nonzero", +[](C c) { return count_of(c, true); }},
+      {"any", +[](C c) { return cast(count_of(c, true), DType::Bool); }},
       {"all", +[](C c) { return lower::logical_not(cast(count_of(c, false), DType::Bool)); }},
       {"var var_mean", variance_and_mean},
       {"std std_mean", deviation_and_mean},
@@ -162,8 +162,8 @@ Operators reduction_operators() {
       {"cumprod", running<Product>},
       {"logcumsumexp", +[](C c) { return lower::running_log_sum_exp(c.self(), c.axis("dim")); }},
       {"diff", diff},
-      {"topk sort", ranked},
-      {"argsort", +[](C c) { return ranked(c)[1]; }},
+      {"topk sort", ranked, Inert{"sorted stable"}},
+      {"argsort", +[](C c) { return ranked(c)[1]; }, Inert{"stable"}},
   };
 }
 

@@ -54,12 +54,6 @@ Value swapped(Value x, int64_t a, int64_t b) {
   return transpose(x, axes);
 }
 
-Value reversed_axes(const Call& call) {
-  Axes axes = lower::axes_between(0, call.self().rank());
-  std::ranges::reverse(axes);
-  return transpose(call.self(), axes);
-}
-
 Value moved(const Call& call) {
   const Axes from = call.axes(1);
   const Axes to = call.axes(2);
@@ -94,7 +88,7 @@ Size from_start(Size index, Size size) { return choose(is_less(index, 0), index 
 Value selected(const Call& call, Value x) {
   const int axis = call.axis("dim");
   if (!call.tensor("index").contents()) return gather(x, call.tensor("index"), axis);
-  return squeeze(slice(x, axis, from_start(call.size("index"), x.size(axis)), 1), axis);
+  return lower::slice_at(x, axis, from_start(call.size("index"), x.size(axis)));
 }
 
 template <Value (*kView)(const Call&, Value)>
@@ -192,8 +186,7 @@ Value as_strided(const Call& call) {
   for (int i = 0; i < rank; ++i) {
     places = places + lower::positions(call.graph(), sizes[i], i, rank) * strides[i];
   }
-  const Value memory = transpose(call.self(), order);
-  return gather(reshape(memory, {memory.shape().elements()}), places, 0);
+  return gather(lower::flatten(transpose(call.self(), order)), places, 0);
 }
 
 }  // namespace
@@ -215,9 +208,9 @@ Operators shape_operators() {
       {"transpose swapaxes swapdims",
        +[](C c) { return swapped(c.self(), c.integer(1), c.integer(2)); }, Always},
       {"t mT", +[](C c) { return swapped(c.self(), -2, -1); }, Always},
-      {"numpy_T", reversed_axes, Always},
+      {"numpy_T", +[](C c) { return lower::reverse_axes(c.self()); }, Always},
       {"movedim moveaxis", moved, Always},
-      {"expand broadcast_to", expanded, Always},
+      {"expand broadcast_to", expanded, Always, Inert{"implicit"}},
       {"expand_as", +[](C c) { return expand(c.self(), c.tensor(1).shape()); }, Always},
       {"slice", +[](C c) { return sliced(c, c.self()); }, Always},
       {"select", +[](C c) { return selected(c, c.self()); }, Always},

@@ -98,11 +98,14 @@ std::vector<lower::ResizedAxis> resized_axes(const Call& call) {
   for (int i = 0; i < count; ++i) {
     lower::ResizedAxis axis = {.axis = i + 2};
     const Size old = x.size(i + 2);
+    const double factor = factors.empty()
+                              ? call.number(count == 1 ? "scales" : kNames.at(3 - count + i), 0)
+                              : factors[i];
+    // PyTorch inverts a factor in double, and only then rounds it.
+    if (factor > 0) axis.step = scalar(call.graph(), 1 / factor);
     if (factors.empty()) {
       axis.size = sizes[i];
-      axis.scale = call.optional(count == 1 ? "scales" : kNames.at(3 - count + i));
     } else {
-      axis.scale = scalar(call.graph(), factors[i]);
       axis.size = lower::scaled_size(old, static_cast<float>(factors[i]));
       // PyTorch multiplies in double.
       if (old.known()) {
@@ -116,9 +119,23 @@ std::vector<lower::ResizedAxis> resized_axes(const Call& call) {
   return axes;
 }
 
-template <lower::Coordinates kCoordinates>
 Value nearest(const Call& call) {
-  return lower::resize(call.self(), resized_axes(call), {.coordinates = kCoordinates});
+  const Value x = call.self();
+  std::vector<lower::ResizedAxis> axes = resized_axes(call);
+  // PyTorch has a kernel for small images, which ignores the factor of an axis that keeps or
+  // doubles its size.
+  constexpr int64_t kSmall = 128;
+  if (axes.size() == 2 && range_of(axes[0].size + axes[1].size).max <= kSmall) {
+    for (lower::ResizedAxis& axis : axes) {
+      if (axis.size == x.size(axis.axis) || axis.size == 2 * x.size(axis.axis)) axis.step = {};
+    }
+  }
+  return lower::resize(x, axes, {.coordinates = lower::Coordinates::Asymmetric});
+}
+
+Value nearest_exact(const Call& call) {
+  return lower::resize(call.self(), resized_axes(call),
+                       {.coordinates = lower::Coordinates::Centers});
 }
 
 template <Interpolation kInterpolation, bool kAntialias = false>
@@ -126,18 +143,24 @@ Value interpolate(const Call& call) {
   const bool corners = call.flag("align_corners");
   std::vector<lower::ResizedAxis> axes = resized_axes(call);
   for (lower::ResizedAxis& axis : axes) {
-    // PyTorch copies a linear axis that keeps its size, whatever the factor.
+    const Size from = call.self().size(axis.axis);
+    // PyTorch copies a linear or antialiased axis that keeps its size, whatever the factor.
     const bool copied =
-        kInterpolation == Interpolation::Linear && axis.size == call.self().size(axis.axis);
-    if (corners || copied) axis.scale = {};
+        (kInterpolation == Interpolation::Linear || kAntialias) && axis.size == from;
+    if (corners || copied) axis.step = {};
+    if (corners && kAntialias && !copied) {
+      // This filter keeps half-pixel centres, and takes only its step from the corners.
+      const auto real = [&](Size n) { return size_scalar(call.graph(), n, DType::Float32); };
+      axis.step = real((from - 1) * is_less(1, axis.size)) / real(max(axis.size - 1, 1));
+    }
   }
-  return lower::resize(
-      call.self(), axes,
-      {.interpolation = kInterpolation,
-       .coordinates = corners ? lower::Coordinates::AlignCorners : lower::Coordinates::HalfPixel,
-       .antialias = kAntialias,
-       .exclude_outside = kAntialias,
-       .cubic_coefficient = kAntialias ? -0.5F : -0.75F});
+  return lower::resize(call.self(), axes,
+                       {.interpolation = kInterpolation,
+                        .coordinates = corners && !kAntialias ? lower::Coordinates::AlignCorners
+                                                              : lower::Coordinates::HalfPixel,
+                        .antialias = kAntialias,
+                        .exclude_outside = kAntialias,
+                        .cubic_coefficient = kAntialias ? -0.5F : -0.75F});
 }
 
 Value grid_sample(const Call& call) {
@@ -158,7 +181,7 @@ Value affine_grid(const Call& call) {
                             call.flag("align_corners"));
 }
 
-Value image_to_columns(const Call& call) {
+Value im2col(const Call& call) {
   const lower::Window window = window_of(call, call.per_axis("kernel_size", 2, 1), false);
   return batched(call.self(), 2, [&](Value x) {
     lower::check_window(x, window);
@@ -174,7 +197,7 @@ Value image_to_columns(const Call& call) {
   });
 }
 
-Value columns_to_image(const Call& call) {
+Value col2im(const Call& call) {
   const lower::Window window = window_of(call, call.per_axis("kernel_size", 2, 1), false);
   return batched(call.self(), 1,
                  [&](Value x) { return lower::overlap_add(x, call.sizes("output_size"), window); });
@@ -186,24 +209,24 @@ Operators window_operators() {
   using C = const Call&;
   return {
       {"conv1d conv2d conv3d convolution _convolution",
-       +[](C c) { return convolve(c, c.flag("transposed")); }},
+       +[](C c) { return convolve(c, c.flag("transposed")); },
+       Inert{"output_padding benchmark deterministic cudnn_enabled allow_tf32"}},
       {"conv_transpose1d conv_transpose2d conv_transpose3d",
        +[](C c) { return convolve(c, true); }},
       {"max_pool1d max_pool1d_with_indices", max_pool<1>},
       {"max_pool2d max_pool2d_with_indices", max_pool<2>},
       {"max_pool3d max_pool3d_with_indices", max_pool<3>},
       {"avg_pool1d", average_pool<1>},
-      {"avg_pool2d", average_pool<2>},
-      {"avg_pool3d", average_pool<3>},
+      {"avg_pool2d", average_pool<2>, Inert{"count_include_pad"}},
+      {"avg_pool3d", average_pool<3>, Inert{"count_include_pad"}},
       {"adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d "
        "_adaptive_avg_pool3d",
        adaptive_pool<Reduction::Mean>},
       {"adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d",
        adaptive_pool<Reduction::Max>},
-      {"upsample_nearest1d upsample_nearest2d upsample_nearest3d",
-       nearest<lower::Coordinates::Asymmetric>},
+      {"upsample_nearest1d upsample_nearest2d upsample_nearest3d", nearest},
       {"_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d",
-       nearest<lower::Coordinates::Centers>},
+       nearest_exact},
       {"upsample_linear1d upsample_bilinear2d upsample_trilinear3d",
        interpolate<Interpolation::Linear>},
       {"upsample_bicubic2d", interpolate<Interpolation::Cubic>},
@@ -211,8 +234,8 @@ Operators window_operators() {
       {"_upsample_bicubic2d_aa", interpolate<Interpolation::Cubic, true>},
       {"grid_sampler grid_sampler_2d grid_sampler_3d", grid_sample},
       {"affine_grid_generator", affine_grid},
-      {"im2col", image_to_columns},
-      {"col2im", columns_to_image},
+      {"im2col", im2col},
+      {"col2im", col2im},
   };
 }
 

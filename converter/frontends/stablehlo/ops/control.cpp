@@ -1,3 +1,4 @@
+#include "converter/lower/control.h"
 #include "converter/error.h"
 #include "converter/frontends/stablehlo/operators.h"
 #include "converter/lower/elementwise.h"
@@ -17,36 +18,43 @@ Tensors composite(const Call& call) {
   return call.inliner.run_function(call.attribute({"decomposition"}).text, call.operands);
 }
 
-Tensors loop(const Call& call) {
-  for (Tensors carried = call.operands;; carried = call.run(carried, 1)) {
-    const Tensors condition = call.run(carried, 0);
-    const auto goes_on = condition.size() == 1 ? uniform_value(condition[0].narrow) : std::nullopt;
-    if (!goes_on) {
-      fail(
-          "the number of rounds must be known at conversion; give the input that sets it a value "
-          "with --fix or --dim, or run the loop in the app");
-    }
-    if (*goes_on == 0) return carried;
-  }
+lower::Values whole(const Tensors& tensors) {
+  lower::Values values;
+  for (const Tensor& tensor : tensors) values.push_back(tensor.whole());
+  return values;
 }
 
-/// An index that is out of range takes the last branch.
+Tensors loop(const Call& call) {
+  const auto run = [&](const lower::Values& carried, size_t region) {
+    return whole(call.run({carried.begin(), carried.end()}, region));
+  };
+  const auto condition = [&](const lower::Values& carried) {
+    const lower::Values results = run(carried, 0);
+    if (results.size() != 1) fail("its condition has {} results", results.size());
+    return results[0];
+  };
+  const lower::Values results = lower::while_loop(
+      whole(call.operands), condition, [&](const lower::Values& values) { return run(values, 1); });
+  return {results.begin(), results.end()};
+}
+
+/// Chooses among the regions from `first` up to `last`, which an index out of their range takes.
+/// Halving them keeps the branches shallow.
+lower::Values choose(const Call& call, Value index, size_t first, size_t last) {
+  if (first == last) return whole(call.run({}, first));
+  const size_t middle = (first + last) / 2;
+  const Value low =
+      binary(BinaryFunction::And, lower::less_equal(scalar_like(index, 0), index),
+             lower::less_equal(index, scalar_like(index, static_cast<double>(middle))));
+  return lower::branch(
+      low, [&] { return choose(call, index, first, middle); },
+      [&] { return choose(call, index, middle + 1, last); });
+}
+
 Tensors branch(const Call& call, Value index) {
   const size_t last = std::max<size_t>(call.op.regions.size(), 1) - 1;
-  if (const std::optional<double> known = uniform_value(index)) {
-    const bool listed = *known >= 0 && *known < static_cast<double>(last);
-    return call.run({}, listed ? static_cast<size_t>(*known) : last);
-  }
-  Tensors results = call.run({}, last);
-  for (size_t i = 0; i < last; ++i) {
-    const Tensors taken = call.run({}, i);
-    if (taken.size() != results.size()) fail("its branches give different numbers of results");
-    const Value chosen = lower::equal(index, scalar_like(index, static_cast<double>(i)));
-    for (size_t k = 0; k < taken.size(); ++k) {
-      results[k] = select(chosen, taken[k].whole(), results[k].whole());
-    }
-  }
-  return results;
+  const lower::Values results = choose(call, cast(index, DType::Int64), 0, last);
+  return {results.begin(), results.end()};
 }
 
 }  // namespace
@@ -60,17 +68,17 @@ const Operator* composite_operator(const Operation& op) {
 
 Operators control_operators() {
   return {
-      {"call", call_function},
-      {"composite", composite},
+      {"call", call_function, Inert{"no_inline arg_attrs res_attrs"}},
+      {"composite", composite, Inert{"name version decomposition composite_attributes"}},
       {"while", loop},
       {"case", [](const Call& c) { return branch(c, c.input(0)); }},
       {"if", [](const Call& c) { return branch(c, lower::logical_not(c.input(0))); }},
       {"optimization_barrier", identity},
-      {"@mark_tensor", identity},
-      {"@Sharding", identity},
-      {"sdy.sharding_constraint", identity},
-      {"@check.*", assertion},
-      {"@shape_assertion", assertion},
+      {"@mark_tensor", identity, kCallingConvention},
+      {"@Sharding", identity, kCallingConvention},
+      {"sdy.sharding_constraint", identity, Inert{"*"}},
+      {"@check.*", assertion, Inert{"*"}},
+      {"@shape_assertion", assertion, Inert{"*"}},
   };
 }
 

@@ -1,7 +1,6 @@
 #include "converter/lower/elementwise.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "converter/error.h"
 #include "converter/frontends/stablehlo/literals.h"
@@ -24,19 +23,9 @@ Tensor widened(const Call& call, Value result) {
   return {result, shape};
 }
 
-template <Value (*function)(Value)>
-Tensor of_one(const Call& call) {
-  return widened(call, function(operand(call, 0)));
-}
-
-template <Value (*function)(Value, Value)>
-Tensor of_two(const Call& call) {
-  return widened(call, function(operand(call, 0), operand(call, 1)));
-}
-
-template <UnaryFunction function>
-Tensor plain(const Call& call) {
-  return widened(call, unary(function, operand(call, 0)));
+template <auto kFunction>
+Tensor direct(const Call& call) {
+  return widened(call, apply_to_operands<kFunction>([&](int i) { return operand(call, i); }));
 }
 
 template <BinaryFunction function, BinaryFunction on_bool = function>
@@ -62,35 +51,21 @@ Value minimum(Value a, Value b) {
   return is_bound(b) ? lower::clip(a, {}, b) : lower::minimum(a, b);
 }
 
-Value rsqrt(Value x) { return 1 / lower::sqrt(x); }
-Value square(Value x) { return x * x; }
-Value is_finite(Value x) { return less(lower::abs(x), scalar_like(x, INFINITY)); }
+Value clamp_between(Value min, Value x, Value max) { return minimum(maximum(x, min), max); }
 
 Value cube_root(Value x) {
-  return unary(UnaryFunction::Sign, x) * lower::power(lower::abs(x), scalar_like(x, 1.0 / 3));
+  return lower::with_sign_of(lower::power(lower::abs(x), scalar_like(x, 1.0 / 3)), x);
 }
 
-Value invert(Value x) {
-  return x.dtype() == DType::Bool ? lower::logical_not(x) : lower::bitwise_not(x);
+/// A zero keeps its sign.
+Value sign(Value x) {
+  const Value y = unary(UnaryFunction::Sign, x);
+  return is_float(x.dtype()) ? lower::with_sign_of(lower::abs(y), x) : y;
 }
 
 Value round_away(Value x) {
   const Value tie = equal(x - unary(UnaryFunction::Floor, x), scalar_like(x, 0.5));
   return select(tie, x + unary(UnaryFunction::Sign, x) * 0.5, unary(UnaryFunction::Round, x));
-}
-
-/// True for -0 too.
-Value has_sign(Value x) { return less(x + 1 / x, zero(x)); }
-
-Value atan2(Value y, Value x) {
-  const Value rise = lower::abs(y);
-  const Value run = lower::abs(x);
-  // Two zeros or two infinities have no quotient.
-  const Value slope =
-      select(equal(rise, run), cast(less(zero(x), run), DType::Float32), rise / run);
-  const Value acute = lower::atan(slope);
-  const Value angle = select(has_sign(x), std::numbers::pi - acute, acute);
-  return select(has_sign(y), angle * -1, angle);
 }
 
 /// Shifts in zeros. A count that is negative or not below the width leaves nothing else.
@@ -119,17 +94,20 @@ Value totally_less(Value a, Value b) {
 }
 
 Value compare(const Call& call, Value a, Value b) {
+  // The short syntax gives these two as bare words, so that is how both syntaxes are searched.
+  call.find({"comparison_direction"});
+  call.find({"compare_type"});
   const bool total = call.has_word("TOTALORDER") && is_float(a.dtype());
   if (call.has_word("GT") || call.has_word("GE")) std::swap(a, b);
   if (call.has_word("LT") || call.has_word("GT")) return total ? totally_less(a, b) : less(a, b);
   if (call.has_word("LE") || call.has_word("GE")) {
-    return total ? invert(totally_less(b, a)) : lower::less_equal(a, b);
+    return total ? lower::logical_not(totally_less(b, a)) : lower::less_equal(a, b);
   }
   const Value same =
-      total ? invert(binary(Or, totally_less(a, b), totally_less(b, a))) : equal(a, b);
+      total ? lower::logical_not(binary(Or, totally_less(a, b), totally_less(b, a))) : equal(a, b);
   if (call.has_word("EQ")) return same;
   if (!call.has_word("NE")) fail("its direction must be one of EQ, NE, LT, LE, GT and GE");
-  return invert(same);
+  return lower::logical_not(same);
 }
 
 Tensor bitcast(const Call& call) {
@@ -156,47 +134,45 @@ Tensor reduce_precision(const Call& call) {
   return widened(call, cast(cast(operand(call, 0), narrow), DType::Float32));
 }
 
-Value erfc(Value x) { return 1 - unary(UnaryFunction::Erf, x); }
-
 }  // namespace
 
 Operators elementwise_operators() {
   using F = UnaryFunction;
   return {
-      {"abs", plain<F::Abs>},
-      {"ceil", plain<F::Ceil>},
-      {"cosine", plain<F::Cos>},
-      {"exponential", plain<F::Exp>},
-      {"floor", plain<F::Floor>},
-      {"log", plain<F::Log>},
-      {"logistic", plain<F::Sigmoid>},
-      {"negate", plain<F::Neg>},
-      {"round_nearest_even", plain<F::Round>},
-      {"sign", plain<F::Sign>},
-      {"sine", plain<F::Sin>},
-      {"sqrt", plain<F::Sqrt>},
-      {"tanh", plain<F::Tanh>},
-      {"chlo.erf", plain<F::Erf>},
-      {"@mhlo.erf", plain<F::Erf>},
-      {"cbrt", of_one<cube_root>},
-      {"exponential_minus_one", of_one<lower::expm1>},
-      {"is_finite", of_one<is_finite>},
-      {"log_plus_one", of_one<lower::log1p>},
-      {"not", of_one<invert>},
-      {"round_nearest_afz", of_one<round_away>},
-      {"rsqrt", of_one<rsqrt>},
-      {"tan", of_one<lower::tan>},
-      {"chlo.acos", of_one<lower::acos>},
-      {"chlo.acosh", of_one<lower::acosh>},
-      {"chlo.asin", of_one<lower::asin>},
-      {"chlo.asinh", of_one<lower::asinh>},
-      {"chlo.atan", of_one<lower::atan>},
-      {"chlo.atanh", of_one<lower::atanh>},
-      {"chlo.cosh", of_one<lower::cosh>},
-      {"chlo.erfc", of_one<erfc>},
-      {"chlo.sinh", of_one<lower::sinh>},
-      {"chlo.square", of_one<square>},
-      {"chlo.tan", of_one<lower::tan>},
+      {"abs", direct<F::Abs>},
+      {"ceil", direct<F::Ceil>},
+      {"cosine", direct<F::Cos>},
+      {"exponential", direct<F::Exp>},
+      {"floor", direct<F::Floor>},
+      {"log", direct<F::Log>},
+      {"logistic", direct<F::Sigmoid>},
+      {"negate", direct<F::Neg>},
+      {"round_nearest_even", direct<F::Round>},
+      {"sign", direct<sign>},
+      {"sine", direct<F::Sin>},
+      {"sqrt", direct<F::Sqrt>},
+      {"tanh", direct<F::Tanh>},
+      {"chlo.erf", direct<F::Erf>},
+      {"@mhlo.erf", direct<F::Erf>, kCallingConvention},
+      {"cbrt", direct<cube_root>},
+      {"exponential_minus_one", direct<lower::expm1>},
+      {"is_finite", direct<lower::is_finite>},
+      {"log_plus_one", direct<lower::log1p>},
+      {"not", direct<lower::bitwise_not>},
+      {"round_nearest_afz", direct<round_away>},
+      {"rsqrt", direct<lower::rsqrt>},
+      {"tan", direct<lower::tan>},
+      {"chlo.acos", direct<lower::acos>},
+      {"chlo.acosh", direct<lower::acosh>},
+      {"chlo.asin", direct<lower::asin>},
+      {"chlo.asinh", direct<lower::asinh>},
+      {"chlo.atan", direct<lower::atan>},
+      {"chlo.atanh", direct<lower::atanh>},
+      {"chlo.cosh", direct<lower::cosh>},
+      {"chlo.erfc", direct<lower::erfc>},
+      {"chlo.sinh", direct<lower::sinh>},
+      {"chlo.square", direct<lower::square>},
+      {"chlo.tan", direct<lower::tan>},
       {"add", plain<Add, Or>},
       {"and", plain<And>},
       {"divide", plain<Div>},
@@ -206,25 +182,19 @@ Operators elementwise_operators() {
       {"remainder", plain<Rem>},
       {"subtract", plain<Sub>},
       {"xor", plain<Xor>},
-      {"atan2", of_two<atan2>},
-      {"maximum", of_two<maximum>},
-      {"minimum", of_two<minimum>},
-      {"shift_left", of_two<shift<ShiftLeft>>},
-      {"shift_right_arithmetic", of_two<shift_in_sign>},
-      {"shift_right_logical", of_two<shift<ShiftRight>>},
+      {"atan2", direct<lower::atan2>},
+      {"maximum", direct<maximum>},
+      {"minimum", direct<minimum>},
+      {"shift_left", direct<shift<ShiftLeft>>},
+      {"shift_right_arithmetic", direct<shift_in_sign>},
+      {"shift_right_logical", direct<shift<ShiftRight>>},
       {"bitcast_convert", bitcast},
       {"reduce_precision", reduce_precision},
       {"convert", [](const Call& c) { return widened(c, cast(operand(c, 0), c.dtype())); }},
       {"compare",
        [](const Call& c) { return widened(c, compare(c, operand(c, 0), operand(c, 1))); }},
-      {"select",
-       [](const Call& c) {
-         return widened(c, select(operand(c, 0), operand(c, 1), operand(c, 2)));
-       }},
-      {"clamp",
-       [](const Call& c) {
-         return widened(c, minimum(maximum(operand(c, 1), operand(c, 0)), operand(c, 2)));
-       }},
+      {"select", direct<select>},
+      {"clamp", direct<clamp_between>},
   };
 }
 

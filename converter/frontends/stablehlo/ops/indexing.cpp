@@ -46,7 +46,7 @@ Starts read_starts(const Call& call, Value indices, int rank, Call::Keys map, Ca
     fail("its dimension numbers do not fit the indices");
   }
   for (int i = 0; i < std::ssize(indexed); ++i) {
-    starts.along[indexed[i]] = squeeze(slice(indices, -1, i, 1), -1);
+    starts.along[indexed[i]] = lower::slice_at(indices, -1, i);
   }
   for (size_t i = 0; i < partners.size(); ++i) {
     const int axis = partners[i] - (partners[i] > vector_axis ? 1 : 0);
@@ -89,8 +89,7 @@ Value gather_windows(Value x, const Axes& moved, const Axes& windowed, const Sta
   int next = static_cast<int>(starts.batch.rank());
   Value rows;
   for (const int axis : moved) {
-    Value own = starts.along[axis];
-    while (own.rank() < rank) own = unsqueeze(own, -1);
+    Value own = lower::along_axis(starts.along[axis], 0, rank);
     if (has(windowed, axis)) own = own + lower::positions(x.graph(), window[axis], next++, rank);
     rows = rows ? rows * number(x, x.size(axis)) + own : own;
   }
@@ -162,8 +161,7 @@ Value write_windows(Value x, const std::vector<Value>& starts, Value updates, Wr
     rows = select(inside, rows, number(x, length));
   }
   rows = expand(rows, Sizes(updates.shape().begin(), updates.shape().begin() + depth + 1));
-  table =
-      write(table, reshape(rows, {rows.shape().elements()}), lower::flatten_at(updates, depth + 1));
+  table = write(table, lower::flatten(rows), lower::flatten_at(updates, depth + 1));
   return reshape(slice(table, 0, 0, length), x.shape());
 }
 
@@ -241,9 +239,11 @@ Operators indexing_operators() {
        [](const Call& c) {
          const Integers window = c.integers({"slice_sizes"});
          return gather_slices(c, {window.begin(), window.end()});
-       }},
-      {"dynamic_gather", [](const Call& c) { return gather_slices(c, c.sizes(2)); }},
-      {"scatter", scatter},
+       },
+       Inert{"indices_are_sorted"}},
+      {"dynamic_gather", [](const Call& c) { return gather_slices(c, c.sizes(2)); },
+       Inert{"indices_are_sorted"}},
+      {"scatter", scatter, Inert{"indices_are_sorted unique_indices"}},
       {"dynamic_slice", dynamic_slice},
       {"dynamic_update_slice", dynamic_update_slice},
   };

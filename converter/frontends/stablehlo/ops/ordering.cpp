@@ -90,7 +90,8 @@ Tensors sort(const Call& call) {
 }
 
 Tensors top_k(const Call& call) {
-  const auto [values, indices] = lower::top_k(call.input(0), call.integer({"k"}), -1, true);
+  const auto [values, indices] =
+      lower::top_k(call.input(0), call.integer({"k"}), -1, call.integer({"largest"}, 1) != 0);
   return {values, cast(indices, call.dtype(1))};
 }
 
@@ -116,7 +117,9 @@ std::optional<Reduction> index_combiner(const Call& call) {
 }
 
 Operators ordering_operators() {
-  return {{"sort", sort}, {"chlo.top_k", top_k}, {"@mhlo.topk", top_k}};
+  return {{"sort", sort, Inert{"is_stable"}},
+          {"chlo.top_k", top_k, Inert{"is_stable"}},
+          {"@mhlo.topk", top_k, kCallingConvention}};
 }
 
 }  // namespace rt::converter::stablehlo

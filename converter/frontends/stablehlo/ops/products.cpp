@@ -10,6 +10,9 @@
 namespace rt::converter::stablehlo {
 namespace {
 
+/// These allow a product to be less exact than float32.
+constexpr Inert kPrecision = {"precision precision_config algorithm"};
+
 /// In the type in which the products are added up, which for Bool must be able to count.
 Value factor(const Call& call, size_t index) {
   return cast(call.input(index), call.dtype() == DType::Bool ? DType::Int32 : call.dtype());
@@ -89,8 +92,8 @@ Axes canonical_order(const Attribute& layout, std::string_view first, std::strin
 }
 
 /// A convolution whose input has zeros between its elements is a transposed one, which skips them.
-Value convolve_spread(Value x, Value weights, const lower::Window& window, const Integers& gaps,
-                      int64_t groups) {
+Value convolve_dilated_input(Value x, Value weights, const lower::Window& window,
+                             const Integers& gaps, int64_t groups) {
   lower::Window transposed = window;
   for (int i = 0; i < std::ssize(window); ++i) {
     weights = lower::flip(weights, i + 2);
@@ -117,7 +120,7 @@ Value convolve(Value x, Value weights, lower::Window window, const Integers& gap
   }
   lower::check_window(x, window);
   if (std::ranges::any_of(gaps, [](int64_t gap) { return gap != 1; })) {
-    return convolve_spread(x, weights, window, gaps, groups);
+    return convolve_dilated_input(x, weights, window, gaps, groups);
   }
   std::vector<Size> before(2);
   std::vector<Size> after(2);
@@ -178,10 +181,10 @@ Tensor convolution(const Call& call) {
 }  // namespace
 
 Operators product_operators() {
-  return {{"dot", dot},
-          {"dot_general", dot_general},
-          {"convolution", convolution},
-          {"dynamic_conv", convolution}};
+  return {{"dot", dot, kPrecision},
+          {"dot_general", dot_general, kPrecision},
+          {"convolution", convolution, kPrecision},
+          {"dynamic_conv", convolution, kPrecision}};
 }
 
 }  // namespace rt::converter::stablehlo

@@ -220,7 +220,7 @@ Tensors reduce_window(const Call& call) {
     if (const Value y = as_pool(x, window, reduction_of(*function))) return {y};
   }
   for (size_t i = 0; i < in.data.size(); ++i) {
-    in.data[i] = spread(in.data[i].whole(), in.initial[i].narrow, before, after, gaps);
+    in.data[i] = pad_with_interior(in.data[i].whole(), in.initial[i].narrow, before, after, gaps);
   }
   return fold_windows(call, in, window);
 }

@@ -24,8 +24,8 @@ Tensor count_along(const Call& call, const Sizes& shape) {
 
 Tensor broadcast_to(const Call& call, const Sizes& shape) {
   const Tensor& x = call.tensor(0);
-  if (shape.rank() == 0) return x;
   const Axes places = call.axes({"dims", "broadcast_dimensions"}, static_cast<int>(shape.rank()));
+  if (shape.rank() == 0) return x;
   if (places.size() != x.shape.rank()) fail("it must place each axis of {}", to_string(x.shape));
   std::vector<Size> narrow(shape.rank(), 1);
   for (int i = 0; i < std::ssize(places); ++i) {
@@ -52,9 +52,8 @@ Tensor permute(const Call& call) {
 }
 
 Tensor reverse(const Call& call) {
-  Value x = call.input(0);
-  for (const int axis : call.axes({"dims", "dimensions"}, x.rank())) x = lower::flip(x, axis);
-  return x;
+  const Value x = call.input(0);
+  return lower::flip_axes(x, call.axes({"dims", "dimensions"}, x.rank()));
 }
 
 Tensor concatenate(const Call& call) {
@@ -104,9 +103,10 @@ Tensor static_slice(const Call& call) {
 }
 
 Tensor static_pad(const Call& call) {
-  return spread(call.input(0), call.input(1), per_axis(call, {"low", "edge_padding_low"}, 0),
-                per_axis(call, {"high", "edge_padding_high"}, 0),
-                per_axis(call, {"interior", "interior_padding"}, 0));
+  return pad_with_interior(call.input(0), call.input(1),
+                           per_axis(call, {"low", "edge_padding_low"}, 0),
+                           per_axis(call, {"high", "edge_padding_high"}, 0),
+                           per_axis(call, {"interior", "interior_padding"}, 0));
 }
 
 Tensor dimension_size(const Call& call) {
@@ -117,21 +117,13 @@ Tensor dimension_size(const Call& call) {
 
 }  // namespace
 
-Value spread(Value x, Value fill, const std::vector<Size>& before, const std::vector<Size>& after,
-             const std::vector<Size>& interior) {
+Value pad_with_interior(Value x, Value fill, const std::vector<Size>& before,
+                        const std::vector<Size>& after, const std::vector<Size>& interior) {
   const auto rank = static_cast<size_t>(x.rank());
   if (before.size() != rank || after.size() != rank || interior.size() != rank) {
     fail("it needs padding for each axis of {}", to_string(x.shape()));
   }
-  std::vector<Size> ahead(rank);
-  std::vector<Size> behind(rank);
-  std::vector<Size> cut_ahead(rank);
-  std::vector<Size> cut_behind(rank);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    ahead[axis] = max(before[axis], 0);
-    behind[axis] = max(after[axis], 0);
-    cut_ahead[axis] = min(before[axis], 0);
-    cut_behind[axis] = min(after[axis], 0);
     const Size gap = interior[axis];
     if (gap == 0 || x.size(axis) == 0) continue;
     Sizes shape = x.shape();
@@ -139,9 +131,7 @@ Value spread(Value x, Value fill, const std::vector<Size>& before, const std::ve
     shape[axis] = shape[axis] * (gap + 1);
     x = slice(reshape(pad(rows, {0, 0, 0}, {0, gap, 0}, fill), shape), axis, 0, shape[axis] - gap);
   }
-  // Cropping comes last, since it may reach into the padding of the other end.
-  return lower::pad_or_crop(pad(x, ahead, behind, fill), cut_ahead, cut_behind,
-                            lower::PadMode::Constant, fill);
+  return lower::pad_then_crop(x, before, after, lower::PadMode::Constant, fill);
 }
 
 Operators shape_operators() {
@@ -151,7 +141,8 @@ Operators shape_operators() {
       {"dynamic_iota", [](const Call& c) { return count_along(c, shape_from(c.sizes(0))); }},
       {"broadcast_in_dim", [](const Call& c) { return broadcast_to(c, c.shape()); }},
       {"dynamic_broadcast_in_dim",
-       [](const Call& c) { return broadcast_to(c, shape_from(c.sizes(1))); }},
+       [](const Call& c) { return broadcast_to(c, shape_from(c.sizes(1))); },
+       Inert{"known_expanding_dimensions known_nonexpanding_dimensions"}},
       {"reshape", [](const Call& c) { return reshape_to(c, c.shape()); }},
       {"dynamic_reshape", [](const Call& c) { return reshape_to(c, shape_from(c.sizes(1))); }},
       {"transpose", permute},
@@ -163,7 +154,7 @@ Operators shape_operators() {
       {"pad", static_pad},
       {"dynamic_pad",
        [](const Call& c) -> Tensor {
-         return spread(c.input(0), c.input(1), c.sizes(2), c.sizes(3), c.sizes(4));
+         return pad_with_interior(c.input(0), c.input(1), c.sizes(2), c.sizes(3), c.sizes(4));
        }},
       {"get_dimension_size", dimension_size},
   };

@@ -1,6 +1,8 @@
 #include "converter/frontends/tflite/operators.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/normalization.h"
+#include "converter/lower/reductions.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -8,47 +10,36 @@ namespace {
 using Binary = BinaryFunction;
 using Unary = UnaryFunction;
 
-template <Unary kFunction>
-Value of_one(const Call& call) {
-  return unary(kFunction, call.input(0));
-}
-
-template <Binary kFunction>
-Value of_two(const Call& call) {
-  return binary(kFunction, call.input(0), call.input(1));
-}
-
-template <Binary kFunction>
-Value swapped(const Call& call) {
-  return binary(kFunction, call.input(1), call.input(0));
+/// The lowering of an operator that is just a function of its first inputs.
+template <auto kFunction>
+Value direct(const Call& call) {
+  return apply_to_operands<kFunction>([&](int index) { return call.input(index); });
 }
 
 template <Binary kFunction, class Options>
 Value activated(const Call& call) {
-  return activate(of_two<kFunction>(call), call.options<Options>().fused_activation_function);
+  return activate(direct<kFunction>(call), call.options<Options>().fused_activation_function);
 }
-
-Value square(Value x) { return x * x; }
 
 Value add_all(const Call& call) {
   Value sum;
-  for (const Value term : call.inputs()) sum = sum ? sum + term : term;
+  for (const Value term : call.inputs()) sum = lower::add_optional(sum, term);
   return sum;
 }
 
 Value floor_div(const Call& call) {
   const Value a = call.input(0);
   const Value b = call.input(1);
-  if (is_float(a.dtype())) return unary(Unary::Floor, a / b);
-  return (a - lower::floor_mod(a, b)) / b;
+  const Value whole = lower::floor_divide(a, b);
+  if (!is_float(a.dtype())) return whole;
+  // LiteRT takes the floor of a quotient in double. Only with an infinity does that differ from
+  // Python.
+  return select(lower::is_infinite(lower::maximum(lower::abs(a), lower::abs(b))), a / b, whole);
 }
-
-Value select_where(const Call& call) { return select(call.input(0), call.input(1), call.input(2)); }
 
 /// Here a vector of conditions runs along the first axis.
 Value select_rows(const Call& call) {
-  Value condition = call.input(0);
-  while (condition.rank() < call.input(1).rank()) condition = unsqueeze(condition, -1);
+  const Value condition = lower::along_axis(call.input(0), 0, call.input(1).rank());
   return select(condition, call.input(1), call.input(2));
 }
 
@@ -68,9 +59,9 @@ Value leaky_relu(const Call& call) {
 Value l2_normalization(const Call& call) {
   constexpr float kLeastNorm = 1e-6F;
   const Value x = call.input(0);
-  const Value norm =
-      lower::sqrt(reduce(Reduction::Sum, x * x, {normalize_axis(-1, x.rank())}, true));
-  return x / clamp(norm, kLeastNorm, INFINITY);
+  const Value norm = lower::norm(x, 2, {normalize_axis(-1, x.rank())}, true);
+  return activate(x / clamp(norm, kLeastNorm, INFINITY),
+                  call.options<file::L2NormOptionsT>().fused_activation_function);
 }
 
 Value local_response_normalization(const Call& call) {
@@ -102,62 +93,63 @@ Value activate(Value x, file::ActivationFunctionType function) {
 
 Operators arithmetic_operators() {
   return {
-      {"ABS", +[](const Call& c) { return lower::abs(c.input(0)); }},
-      {"ADD", activated<Binary::Add, file::AddOptionsT>},
+      {"ABS", direct<lower::abs>, 5},
+      {"ADD", activated<Binary::Add, file::AddOptionsT>, 6},
       {"ADD_N", add_all},
-      {"BITWISE_XOR", of_two<Binary::Xor>},
-      {"CEIL", of_one<Unary::Ceil>},
-      {"COS", of_one<Unary::Cos>},
-      {"DIV", activated<Binary::Div, file::DivOptionsT>},
-      {"EQUAL", of_two<Binary::Equal>},
-      {"EXP", of_one<Unary::Exp>},
-      {"FLOOR", of_one<Unary::Floor>},
-      {"FLOOR_DIV", floor_div},
-      {"FLOOR_MOD", +[](const Call& c) { return lower::floor_mod(c.input(0), c.input(1)); }},
-      {"GREATER", swapped<Binary::Less>},
-      {"GREATER_EQUAL", swapped<Binary::LessEqual>},
-      {"LESS", of_two<Binary::Less>},
-      {"LESS_EQUAL", of_two<Binary::LessEqual>},
-      {"LOG", of_one<Unary::Log>},
-      {"LOGICAL_AND", of_two<Binary::And>},
-      {"LOGICAL_NOT", +[](const Call& c) { return lower::logical_not(c.input(0)); }},
-      {"LOGICAL_OR", of_two<Binary::Or>},
-      {"MAXIMUM", +[](const Call& c) { return lower::maximum(c.input(0), c.input(1)); }},
-      {"MINIMUM", +[](const Call& c) { return lower::minimum(c.input(0), c.input(1)); }},
-      {"MUL", activated<Binary::Mul, file::MulOptionsT>},
-      {"NEG", of_one<Unary::Neg>},
-      {"NOT_EQUAL", +[](const Call& c) { return lower::logical_not(of_two<Binary::Equal>(c)); }},
-      {"POW", +[](const Call& c) { return lower::power(c.input(0), c.input(1)); }},
-      {"ROUND", of_one<Unary::Round>},
-      {"RSQRT", +[](const Call& c) { return 1 / lower::sqrt(c.input(0)); }},
-      {"SELECT", select_rows},
-      {"SELECT_V2", select_where},
-      {"SIGN", of_one<Unary::Sign>},
-      {"SIN", of_one<Unary::Sin>},
-      {"SQRT", of_one<Unary::Sqrt>},
-      {"SQUARE", +[](const Call& c) { return square(c.input(0)); }},
-      {"SQUARED_DIFFERENCE", +[](const Call& c) { return square(c.input(0) - c.input(1)); }},
-      {"SUB", activated<Binary::Sub, file::SubOptionsT>},
+      {"BITWISE_XOR", direct<Binary::Xor>},
+      {"CEIL", direct<Unary::Ceil>},
+      {"COS", direct<Unary::Cos>, 2},
+      {"DIV", activated<Binary::Div, file::DivOptionsT>, 2},
+      {"EQUAL", direct<Binary::Equal>, 5},
+      {"EXP", direct<Unary::Exp>, 2},
+      {"FLOOR", direct<Unary::Floor>},
+      {"FLOOR_DIV", floor_div, 3},
+      {"FLOOR_MOD", direct<lower::floor_mod>, 2},
+      {"GREATER", direct<lower::greater>, 3},
+      {"GREATER_EQUAL", direct<lower::greater_equal>, 3},
+      {"LESS", direct<Binary::Less>, 3},
+      {"LESS_EQUAL", direct<Binary::LessEqual>, 2},
+      {"LOG", direct<Unary::Log>, 2},
+      {"LOGICAL_AND", direct<Binary::And>},
+      {"LOGICAL_NOT", direct<lower::logical_not>},
+      {"LOGICAL_OR", direct<Binary::Or>},
+      {"MAXIMUM", direct<lower::maximum>, 4},
+      {"MINIMUM", direct<lower::minimum>, 4},
+      {"MUL", activated<Binary::Mul, file::MulOptionsT>, 8},
+      {"NEG", direct<Unary::Neg>},
+      {"NOT_EQUAL", +[](const Call& c) { return lower::logical_not(direct<Binary::Equal>(c)); }, 4},
+      {"POW", direct<lower::power>},
+      {"ROUND", direct<Unary::Round>},
+      {"RSQRT", direct<lower::rsqrt>, 3},
+      {"SELECT", select_rows, 4},
+      {"SELECT_V2", direct<select>, 2},
+      {"SIGN", direct<Unary::Sign>, 2},
+      {"SIN", direct<Unary::Sin>, 2},
+      {"SQRT", direct<Unary::Sqrt>, 2},
+      {"SQUARE", direct<lower::square>},
+      {"SQUARED_DIFFERENCE", +[](const Call& c) { return lower::square(c.input(0) - c.input(1)); },
+       2},
+      {"SUB", activated<Binary::Sub, file::SubOptionsT>, 5},
   };
 }
 
 Operators activation_operators() {
   return {
       {"ELU", +[](const Call& c) { return lower::elu(c.input(0), 1); }},
-      {"GELU", gelu},
-      {"HARD_SWISH", of_one<Unary::HardSwish>},
-      {"L2_NORMALIZATION", l2_normalization},
-      {"LEAKY_RELU", leaky_relu},
+      {"GELU", gelu, 3},
+      {"HARD_SWISH", direct<Unary::HardSwish>},
+      {"L2_NORMALIZATION", l2_normalization, 2},
+      {"LEAKY_RELU", leaky_relu, 2},
       {"LOCAL_RESPONSE_NORMALIZATION", local_response_normalization},
-      {"LOGISTIC", of_one<Unary::Sigmoid>},
-      {"LOG_SOFTMAX", +[](const Call& c) { return softmax(c.input(0), -1, true); }},
-      {"PRELU", of_two<Binary::Prelu>},
-      {"RELU", +[](const Call& c) { return lower::relu(c.input(0)); }},
-      {"RELU6", +[](const Call& c) { return clamp(c.input(0), 0, 6); }},
+      {"LOGISTIC", direct<Unary::Sigmoid>, 3},
+      {"LOG_SOFTMAX", +[](const Call& c) { return softmax(c.input(0), -1, true); }, 2},
+      {"PRELU", direct<Binary::Prelu>},
+      {"RELU", direct<lower::relu>, 3},
+      {"RELU6", +[](const Call& c) { return clamp(c.input(0), 0, 6); }, 3},
       {"RELU_0_TO_1", +[](const Call& c) { return clamp(c.input(0), 0, 1); }},
       {"RELU_N1_TO_1", +[](const Call& c) { return clamp(c.input(0), -1, 1); }},
-      {"SOFTMAX", softmax_with_beta},
-      {"TANH", of_one<Unary::Tanh>},
+      {"SOFTMAX", softmax_with_beta, 4},
+      {"TANH", direct<Unary::Tanh>, 3},
   };
 }
 

@@ -1,47 +1,39 @@
+#include "converter/lower/control.h"
 #include "converter/frontends/tflite/operators.h"
 #include "converter/limits.h"
 
 namespace rt::converter::tflite {
 namespace {
 
-constexpr int kMaxIterations = 4096;
-
-bool decide(Value condition) {
-  const std::optional<double> known = uniform_value(condition);
-  if (!known) {
-    fail(
-        "its condition must be known at conversion; give the inputs that it depends on a value "
-        "with --fix, or their dimensions one with --dim NAME=N");
-  }
-  return *known != 0;
-}
-
 Values branch(const Call& call) {
   const auto options = call.options<file::IfOptionsT>();
-  const int taken =
-      decide(call.stored(0)) ? options.then_subgraph_index : options.else_subgraph_index;
+  const Value condition = call.stored(0);
   const Values inputs = call.stored_inputs();
-  return lower_subgraph(call.context(), taken, {inputs.begin() + 1, inputs.end()});
+  const auto side = [&](int subgraph) {
+    return [&, subgraph] {
+      return lower_subgraph(call.context(), subgraph, {inputs.begin() + 1, inputs.end()});
+    };
+  };
+  return lower::branch(condition, side(options.then_subgraph_index),
+                       side(options.else_subgraph_index));
 }
 
 Values loop(const Call& call) {
   const auto options = call.options<file::WhileOptionsT>();
-  Values carried = call.stored_inputs();
-  for (int i = 0; i <= kMaxIterations; ++i) {
-    const Values condition = lower_subgraph(call.context(), options.cond_subgraph_index, carried);
-    if (condition.size() != 1) fail("its condition has {} outputs", condition.size());
-    if (!decide(condition[0])) return carried;
-    carried = lower_subgraph(call.context(), options.body_subgraph_index, carried);
-  }
-  fail(
-      "it runs more than {} times, which is too many to unroll; export one step, and carry its "
-      "values with --state INPUT=OUTPUT",
-      kMaxIterations);
+  const auto condition = [&](const Values& carried) {
+    const Values results = lower_subgraph(call.context(), options.cond_subgraph_index, carried);
+    if (results.size() != 1) fail("its condition has {} outputs", results.size());
+    return results[0];
+  };
+  return lower::while_loop(call.stored_inputs(), condition, [&](const Values& carried) {
+    return lower_subgraph(call.context(), options.body_subgraph_index, carried);
+  });
 }
 
 Values composite(const Call& call) {
   const auto* options = call.node().builtin_options_2.AsStableHLOCompositeOptions();
   if (options == nullptr) fail("its options are missing");
+  call.note_read("decomposition_subgraph_index");
   return lower_subgraph(call.context(), options->decomposition_subgraph_index,
                         call.stored_inputs());
 }
@@ -77,7 +69,8 @@ Operators control_operators() {
       {"CALL_ONCE", initialize},
       {"IF", branch},
       {"READ_VARIABLE", read_variable},
-      {"STABLEHLO_COMPOSITE", composite},
+      {"STABLEHLO_COMPOSITE", composite, 1,
+       Inert{"name version composite_attributes composite_attributes_format"}},
       {"VAR_HANDLE", name_variable},
       {"WHILE", loop},
   };

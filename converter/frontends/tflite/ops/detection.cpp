@@ -8,6 +8,7 @@
 #include "converter/frontends/tflite/operators.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/selection.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -36,9 +37,24 @@ class Settings {
     return find(key).IsNull() ? fallback : integer(key);
   }
 
+  void refuse_unread() const {
+    // Each of these serves only one of the two kinds of suppression.
+    constexpr Inert kInert = {"detections_per_class max_classes_per_detection"};
+    const flexbuffers::TypedVector keys = all().Keys();
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const std::string_view key = keys[i].AsKey();
+      // TensorFlow's own notes on a node, such as _output_types, begin with an underscore.
+      if (!key.starts_with('_')) reads_.require("option", key, kInert);
+    }
+  }
+
  private:
+  flexbuffers::Map all() const {
+    return flexbuffers::GetRoot(bytes_.data(), bytes_.size() - 1).AsMap();
+  }
   flexbuffers::Reference find(const char* key) const {
-    return flexbuffers::GetRoot(bytes_.data(), bytes_.size() - 1).AsMap()[key];
+    reads_.note(key);
+    return all()[key];
   }
   flexbuffers::Reference required(const char* key) const {
     if (find(key).IsNull()) fail("its option '{}' is missing", key);
@@ -47,6 +63,7 @@ class Settings {
 
   /// A copy, for its alignment, and then a zero: the verifier passes a key that has no end.
   std::vector<uint8_t> bytes_;
+  mutable Reads reads_;
 };
 
 /// From offsets and anchors [N, 4], as y, x, height and width, to corners.
@@ -71,10 +88,10 @@ Found suppress(Value boxes, Value scores, int most, const Settings& settings) {
   const Value kept = lower::non_max_suppression(
       unsqueeze(boxes, 0), unsqueeze(scores, 0), most,
       scalar_like(scores, settings.real("nms_iou_threshold")), scalar_like(scores, threshold));
-  const Value classes = squeeze(slice(kept, 1, 1, 1), 1);
-  const Value indices = squeeze(slice(kept, 1, 2, 1), 1);
+  const Value classes = lower::slice_at(kept, 1, 1);
+  const Value indices = lower::slice_at(kept, 1, 2);
   const Value places = classes * size_scalar(boxes.graph(), scores.size(1)) + indices;
-  return {indices, classes, gather(reshape(scores, {scores.shape().elements()}), places, 0)};
+  return {indices, classes, gather(lower::flatten(scores), places, 0)};
 }
 
 /// For scores [N, C]. Each class is suppressed by itself.
@@ -108,6 +125,7 @@ Values detection_postprocess(const Call& call) {
   const Found found = settings.integer("use_regular_nms", 0) != 0
                           ? best_of_each_class(boxes, scores, most, settings)
                           : best_of_each_box(boxes, scores, most, settings);
+  settings.refuse_unread();
   const auto filled = [&](Value x) {
     Sizes shape = x.shape();
     shape[0] = most;

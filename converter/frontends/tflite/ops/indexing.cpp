@@ -43,11 +43,12 @@ Value strided_slice(const Call& call) {
       x = unsqueeze(x, axis++);
     } else if (in(options.shrink_axis_mask)) {
       const Size start = in(options.begin_mask) ? 0 : starts[i];
-      x = squeeze(slice(x, axis, start + is_less(start, 0) * x.size(axis), 1), axis);
+      x = lower::slice_at(x, axis, start + is_less(start, 0) * x.size(axis));
     } else {
       const bool forward = steps[i] > 0;
       const Size start = in(options.begin_mask) ? Size(forward ? 0 : -1) : starts[i];
-      Size end = options.offset ? starts[i] + ends[i] : ends[i];
+      Size end = ends[i];
+      if (options.offset) end = end + lower::slice_position(start, x.size(axis), steps[i]);
       if (in(options.end_mask)) end = forward ? x.size(axis) : -1 - x.size(axis);
       x = lower::slice_between(x, axis++, start, end, steps[i]);
     }
@@ -91,9 +92,8 @@ Value mirror_pad(const Call& call) {
 }
 
 Value reverse(const Call& call) {
-  Value x = call.input(0);
-  for (const int64_t axis : call.numbers(1)) x = lower::flip(x, axis);
-  return x;
+  const Value x = call.input(0);
+  return lower::flip_axes(x, lower::normalize_axes(call.numbers(1), x.rank()));
 }
 
 Value gather_along(const Call& call) {
@@ -150,21 +150,18 @@ Value scatter_into_zeros(const Call& call) {
 
 Operators indexing_operators() {
   return {
-      {"EMBEDDING_LOOKUP", embedding_lookup},
-      {"GATHER", gather_along},
-      {"GATHER_ND", +[](const Call& c) { return lower::gather_nd(c.input(0), c.stored(1), 0); }},
-      {"MIRROR_PAD", mirror_pad},
+      {"EMBEDDING_LOOKUP", embedding_lookup, 6},
+      {"GATHER", gather_along, 8},
+      {"GATHER_ND", +[](const Call& c) { return lower::gather_nd(c.input(0), c.stored(1), 0); }, 6},
+      {"MIRROR_PAD", mirror_pad, 3},
       {"ONE_HOT", one_hot},
-      {"PAD", pad_with_constant},
-      {"PADV2", pad_with_constant},
-      {"REVERSE_V2", reverse},
+      {"PAD", pad_with_constant, 6},
+      {"PADV2", pad_with_constant, 6},
+      {"REVERSE_V2", reverse, 4},
       {"SCATTER_ND", scatter_into_zeros},
-      {"SLICE", slice_box},
-      {"STRIDED_SLICE", strided_slice},
-      {"WHERE",
-       +[](const Call& c) {
-         return transpose(lower::nonzero(c.input(0)), {1, 0});
-       }},
+      {"SLICE", slice_box, 8},
+      {"STRIDED_SLICE", strided_slice, 8},
+      {"WHERE", +[](const Call& c) { return lower::reverse_axes(lower::nonzero(c.input(0))); }, 2},
   };
 }
 

@@ -87,6 +87,9 @@ Value transpose_conv(const Call& call) {
 Value fully_connected(const Call& call) {
   const auto options = call.options<file::FullyConnectedOptionsT>();
   if (options.weights_format != 0) fail("its weights are shuffled; export them in plain order");
+  if (!options.quant_spec.empty()) {
+    fail("its option 'quant_spec' is not supported; export it with plain int8 or float weights");
+  }
   auto [x, weights, bias] = read_product(call, 0, 1, 2);
   if (!options.keep_num_dims) x = lower::reshape_inferring(x, {-1, weights.size(1)});
   if (is_dynamic_range(call, 0, 1)) x = lower::round_dynamically(x, x.rank() - 1);
@@ -175,24 +178,24 @@ Product read_product(const Call& call, size_t x, size_t weights, size_t bias) {
 
 Operators product_operators() {
   return {
-      {"BATCH_MATMUL", batch_matmul},
-      {"CONV_2D", conv_2d},
+      {"BATCH_MATMUL", batch_matmul, 5},
+      {"CONV_2D", conv_2d, 8},
       {"CONV_3D", conv_3d},
-      {"DEPTHWISE_CONV_2D", depthwise_conv_2d},
-      {"FULLY_CONNECTED", fully_connected},
-      {"TRANSPOSE_CONV", transpose_conv},
+      {"DEPTHWISE_CONV_2D", depthwise_conv_2d, 7},
+      {"FULLY_CONNECTED", fully_connected, 17},
+      {"TRANSPOSE_CONV", transpose_conv, 5},
   };
 }
 
 Operators image_operators() {
   using lower::Interpolation;
   return {
-      {"AVERAGE_POOL_2D", plain_pool<Reduction::Mean>},
+      {"AVERAGE_POOL_2D", plain_pool<Reduction::Mean>, 3},
       {"L2_POOL_2D", l2_pool},
-      {"MAX_POOL_2D", plain_pool<Reduction::Max>},
-      {"RESIZE_BILINEAR", resize<file::ResizeBilinearOptionsT, Interpolation::Linear>},
+      {"MAX_POOL_2D", plain_pool<Reduction::Max>, 3},
+      {"RESIZE_BILINEAR", resize<file::ResizeBilinearOptionsT, Interpolation::Linear>, 4},
       {"RESIZE_NEAREST_NEIGHBOR",
-       resize<file::ResizeNearestNeighborOptionsT, Interpolation::Nearest>},
+       resize<file::ResizeNearestNeighborOptionsT, Interpolation::Nearest>, 4},
   };
 }
 

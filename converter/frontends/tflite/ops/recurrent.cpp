@@ -60,7 +60,7 @@ lower::RecurrentResults unroll(const Call& call, Value x, const lower::Recurrent
   Values sequence;
   for (int64_t step = 0; step < x.size(0).value(); ++step) {
     const Value sums =
-        squeeze(slice(projected, 0, step, 1), 0) + multiply(hidden, layer.state_weights, {});
+        lower::slice_at(projected, 0, step) + multiply(hidden, layer.state_weights, {});
     const auto from_end = [&](int n) { return slice(sums, 1, sums.size(1) - width * n, width); };
     const Value forget = gate(from_end(2), 1);
     const Value admit = is_coupled(call) ? 1 - forget : gate(from_end(4), 0);
@@ -80,6 +80,9 @@ lower::RecurrentResults unroll(const Call& call, Value x, const lower::Recurrent
 Value sequence_lstm(const Call& call) {
   const auto options = call.options<Options>();
   if (call.has(kNormGains + kForgetGate)) fail("an LSTM with layer norm is not supported");
+  if (options.diagonal_recurrent_tensors) {
+    fail("its option 'diagonal_recurrent_tensors' is not supported; export it with whole matrices");
+  }
   Value x = options.time_major ? call.input(0) : move_axis(call.input(0), 0, 1);
   if (is_dynamic_range(call, 0, kInputWeights + kCellGate)) x = lower::round_dynamically(x, 2);
 
@@ -112,6 +115,6 @@ Value sequence_lstm(const Call& call) {
 
 }  // namespace
 
-Operators recurrent_operators() { return {{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequence_lstm}}; }
+Operators recurrent_operators() { return {{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequence_lstm, 4}}; }
 
 }  // namespace rt::converter::tflite

@@ -40,17 +40,17 @@ Values top_k(const Call& call) {
 
 Operators reduction_operators() {
   return {
-      {"ARG_MAX", index_of<Reduction::ArgMax>},
-      {"ARG_MIN", index_of<Reduction::ArgMin>},
+      {"ARG_MAX", index_of<Reduction::ArgMax>, 3, Inert{"output_type"}},
+      {"ARG_MIN", index_of<Reduction::ArgMin>, 3, Inert{"output_type"}},
       {"CUMSUM", running_sum},
-      {"MEAN", reduce_axes<Reduction::Mean>},
+      {"MEAN", reduce_axes<Reduction::Mean>, 3},
       {"REDUCE_ALL", reduce_axes<Reduction::Min>},
       {"REDUCE_ANY", reduce_axes<Reduction::Max>},
-      {"REDUCE_MAX", reduce_axes<Reduction::Max>},
-      {"REDUCE_MIN", reduce_axes<Reduction::Min>},
-      {"REDUCE_PROD", reduce_axes<Reduction::Product>},
-      {"SUM", reduce_axes<Reduction::Sum>},
-      {"TOPK_V2", top_k},
+      {"REDUCE_MAX", reduce_axes<Reduction::Max>, 3},
+      {"REDUCE_MIN", reduce_axes<Reduction::Min>, 3},
+      {"REDUCE_PROD", reduce_axes<Reduction::Product>, 2},
+      {"SUM", reduce_axes<Reduction::Sum>, 2},
+      {"TOPK_V2", top_k, 3},
   };
 }
 

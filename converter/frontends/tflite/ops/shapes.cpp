@@ -5,6 +5,7 @@
 #include "converter/frontends/tflite/operators.h"
 #include "converter/lower/fourier.h"
 #include "converter/lower/indexing.h"
+#include "converter/lower/ranges.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -16,7 +17,7 @@ template <Shaper kShaper>
 Value reshaped(const Call& call) {
   const bool complex = call.tensor(0).type == file::TensorType::COMPLEX64;
   const Value x = complex ? call.stored(0) : call.input(0);
-  std::vector<Size> shape = kShaper(call, (complex ? squeeze(slice(x, -1, 0, 1), -1) : x).shape());
+  std::vector<Size> shape = kShaper(call, (complex ? lower::slice_at(x, -1, 0) : x).shape());
   if (complex) shape.emplace_back(2);
   return lower::reshape_inferring(x, shape);
 }
@@ -50,9 +51,7 @@ std::vector<Size> with_one(const Call& call, const Sizes& shape) {
 
 Value permute(const Call& call) {
   const Value x = call.input(0);
-  Axes axes;
-  for (const int64_t axis : call.numbers(1)) axes.push_back(normalize_axis(axis, x.rank()));
-  return transpose(x, axes);
+  return transpose(x, lower::normalize_axes(call.numbers(1), x.rank()));
 }
 
 Value concatenate(const Call& call) {
@@ -95,6 +94,20 @@ Value shape_of(const Call& call) {
 Value broadcast_shapes(const Call& call) {
   const Sizes shape = lower::broadcast_shape(shape_from(call.sizes(0)), shape_from(call.sizes(1)));
   return size_vector(call.graph(), {shape.begin(), shape.end()});
+}
+
+/// LiteRT adds the step again and again, so that its roundings add up.
+Value range(const Call& call) {
+  const Value exact = lower::arange(call.input(0), call.input(1), call.input(2));
+  const std::optional<double> start = uniform_value(call.input(0));
+  const std::optional<double> step = uniform_value(call.input(2));
+  if (!is_float(exact.dtype()) || !exact.size(0).known() || !start || !step) return exact;
+  Constant numbers(DType::Float32, {exact.size(0).value()});
+  for (auto next = static_cast<float>(*start); float& number : numbers.as<float>()) {
+    number = next;
+    next += static_cast<float>(*step);
+  }
+  return call.graph().constant(std::move(numbers));
 }
 
 Value zeros_like(const Call& call) {
@@ -177,7 +190,7 @@ Value real_fourier(const Call& call) {
 
 template <int kPart>
 Value complex_part(const Call& call) {
-  return squeeze(slice(call.stored(0), -1, kPart, 1), -1);
+  return lower::slice_at(call.stored(0), -1, kPart);
 }
 
 Value magnitude(const Call& call) {
@@ -190,29 +203,31 @@ Value magnitude(const Call& call) {
 
 Operators shape_operators() {
   return {
-      {"BATCH_TO_SPACE_ND", batch_to_space},
+      {"BATCH_TO_SPACE_ND", batch_to_space, 4},
       {"BROADCAST_ARGS", broadcast_shapes},
-      {"BROADCAST_TO", +[](const Call& c) { return expand(c.input(0), shape_from(c.sizes(1))); }},
-      {"CAST", convert_type},
-      {"CONCATENATION", concatenate},
-      {"DEPTH_TO_SPACE", depth_to_space},
-      {"DEQUANTIZE", requantize},
+      {"BROADCAST_TO", +[](const Call& c) { return expand(c.input(0), shape_from(c.sizes(1))); },
+       5},
+      {"CAST", convert_type, 10, Inert{"in_data_type out_data_type"}},
+      {"CONCATENATION", concatenate, 7},
+      {"DEPTH_TO_SPACE", depth_to_space, 2},
+      {"DEQUANTIZE", requantize, 10},
       {"EXPAND_DIMS", reshaped<with_one>},
-      {"FILL", +[](const Call& c) { return expand(c.input(1), shape_from(c.sizes(0))); }},
-      {"PACK", pack},
-      {"QUANTIZE", requantize},
-      {"RANGE", +[](const Call& c) { return lower::arange(c.input(0), c.input(1), c.input(2)); }},
+      {"FILL", +[](const Call& c) { return expand(c.input(1), shape_from(c.sizes(0))); }, 5},
+      {"PACK", pack, 5},
+      {"QUANTIZE", requantize, 6},
+      {"RANGE", range, 2},
       {"RANK", +[](const Call& c) { return size_scalar(c.graph(), c.input(0).rank()); }},
-      {"RESHAPE", reshaped<new_shape>},
-      {"SHAPE", shape_of},
-      {"SPACE_TO_BATCH_ND", space_to_batch},
-      {"SPACE_TO_DEPTH", space_to_depth},
-      {"SPLIT", +[](const Call& c) { return split_evenly(c, c.input(1), c.number(0)); }},
-      {"SPLIT_V", split_by_sizes},
-      {"SQUEEZE", reshaped<without_ones>},
-      {"TILE", +[](const Call& c) { return lower::tile(c.input(0), c.sizes(1)); }},
-      {"TRANSPOSE", permute},
-      {"UNPACK", unpack},
+      {"RESHAPE", reshaped<new_shape>, 1, Inert{"new_shape"}},
+      {"SHAPE", shape_of, 1, Inert{"out_type"}},
+      {"SPACE_TO_BATCH_ND", space_to_batch, 4},
+      {"SPACE_TO_DEPTH", space_to_depth, 2},
+      {"SPLIT", +[](const Call& c) { return split_evenly(c, c.input(1), c.number(0)); }, 5,
+       Inert{"num_splits"}},
+      {"SPLIT_V", split_by_sizes, 3, Inert{"num_splits"}},
+      {"SQUEEZE", reshaped<without_ones>, 2},
+      {"TILE", +[](const Call& c) { return lower::tile(c.input(0), c.sizes(1)); }, 3},
+      {"TRANSPOSE", permute, 9},
+      {"UNPACK", unpack, 6},
       {"ZEROS_LIKE", zeros_like},
   };
 }

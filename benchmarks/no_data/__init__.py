@@ -1,0 +1,1 @@
+"""How close conversions with no flags and no data stay to their source models."""

@@ -1,0 +1,125 @@
+#include "converter/samples/samples.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "converter/error.h"
+#include "converter/images/image_input.h"
+#include "converter/samples/npz_samples.h"
+#include "converter/warning.h"
+#include "runtime/files/download.h"
+#include "runtime/files/npy.h"
+#include "runtime/files/photo/photo.h"
+
+namespace rt::converter {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_npz(const fs::path& file) {
+  return std::ranges::equal(file.extension().string(), std::string_view(".npz"),
+                            [](unsigned char a, char b) { return std::tolower(a) == b; });
+}
+
+class ImageSamples final : public Samples {
+ public:
+  /// Leaves out the files that cannot be decoded, which may be all.
+  ImageSamples(const std::vector<fs::path>& files, ImageInput input) : input_(std::move(input)) {
+    for (const fs::path& file : files) {
+      try {
+        io::read_photo(file);
+        files_.push_back(file);
+      } catch (const std::runtime_error& error) {
+        warn("skipped '{}': {}", file.string(), error.what());
+      }
+    }
+  }
+
+  size_t size() const override { return files_.size(); }
+  void for_each(const std::function<void(const Sample&)>& visit) const override {
+    for (const fs::path& file : files_) {
+      const Sample sample = {input_.tensor(io::read_photo(file).frame())};
+      visit(sample);
+    }
+  }
+  std::string preprocessing() const override { return input_.flags(); }
+
+ private:
+  ImageInput input_;
+  std::vector<fs::path> files_;
+};
+
+/// Everything under a folder but its subfolders and what is hidden, sorted.
+std::vector<fs::path> list_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (!fs::is_directory(entry->symlink_status())) {
+      files.push_back(entry->path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+/// A data set may have a file of labels beside each sample, so only the first few are named.
+void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::path>& used,
+                    std::string_view kind) {
+  constexpr size_t kMostNamed = 20;
+  size_t count = 0;
+  for (const fs::path& file : files) {
+    if (std::ranges::binary_search(used, file)) continue;
+    if (++count > kMostNamed) continue;
+    const char* what = io::describe_failed_download(io::peek(file, io::kSniffedBytes));
+    warn("skipped '{}': it is {}", file.string(),
+         what ? what : fmt::format("no readable {}", kind));
+  }
+  if (count > kMostNamed) warn("skipped {} more such files", count - kMostNamed);
+}
+
+/// The samples are the images or the .npz files, whichever there are more of.
+std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
+                                     const ImageInput* image) {
+  const std::vector<fs::path> files = list_files(folder);
+  std::vector<fs::path> arrays;
+  std::vector<fs::path> images;
+  for (const fs::path& file : files) {
+    if (std::error_code unreadable; !fs::is_regular_file(file, unreadable)) continue;
+    if (is_npz(file)) {
+      arrays.push_back(file);
+    } else if (io::is_photo(file)) {
+      images.push_back(file);
+    }
+  }
+  if (!arrays.empty() && arrays.size() >= images.size()) {
+    warn_of_strays(files, arrays, ".npz file");
+    return open_npz_samples(std::move(arrays), graph, true, image);
+  }
+  warn_of_strays(files, images, "image");
+  if (!images.empty()) {
+    if (graph.inputs.size() != 1) {
+      fail("images can feed one input, but the model has {}; --fix the others, or use an .npz",
+           graph.inputs.size());
+    }
+    auto samples = std::make_unique<ImageSamples>(images, image ? *image : ImageInput(graph, {}));
+    if (samples->size() > 0) return samples;
+  }
+  fail("'{}' holds no readable image or .npz file; put one there for each sample", folder.string());
+}
+
+}  // namespace
+
+std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph,
+                                      const ImageInput* image) {
+  if (path.extension() == ".npy") {
+    fail("--calibration takes an .npz or a folder, not '{}'; use numpy.savez(file, INPUT=samples)",
+         path.string());
+  }
+  return fs::is_directory(path) ? open_folder(path, graph, image)
+                                : open_npz_samples(std::vector{path}, graph, false, image);
+}
+
+}  // namespace rt::converter

@@ -1,0 +1,30 @@
+// Estimates, not measurements. The integer GEMM's figures are the multiply-adds per cycle that
+// `make bench-arm` simulates, times the GHz of a Raspberry Pi 3, 4 and 5. The others are rough,
+// from the loops' instructions and those boards' memory bandwidth.
+#pragma once
+
+#include "kernels/costs.h"
+
+namespace rt::kernels {
+
+inline constexpr Costs kCortexA53Costs{.float_gemm = 1 / (2.5 * 1.2),
+                                       .integer_gemm = 1 / (3.8 * 1.2),
+                                       .float_depthwise = 0.5,
+                                       .integer_depthwise = 0.6,
+                                       .weight_byte = 0.5,
+                                       .elementwise = 10,
+                                       .slowdown = {1.06, 1.06, 1.06, 1}};
+inline constexpr Costs kCortexA72Costs{.float_gemm = 1 / (4 * 1.5),
+                                       .integer_gemm = 1 / (8 * 1.5),
+                                       .float_depthwise = 0.17,
+                                       .integer_depthwise = 0.2,
+                                       .weight_byte = 0.25,
+                                       .elementwise = 4};
+inline constexpr Costs kCortexA76Costs{.float_gemm = 1 / (8 * 2.4),
+                                       .integer_gemm = 1 / (26.2 * 2.4),
+                                       .float_depthwise = 0.07,
+                                       .integer_depthwise = 0.11,
+                                       .weight_byte = 0.1,
+                                       .elementwise = 2};
+
+}  // namespace rt::kernels

@@ -1,0 +1,33 @@
+// The operators in this build, and the checks that apply to all of them.
+#pragma once
+
+#include "runtime/core/ops/operator.h"
+
+namespace rt::ops {
+
+/// Null if this build lacks the operator.
+const Operator* find_operator(schema::Op op);
+
+/// Whether this build has the functions that a product can apply to its result.
+bool has_unary_functions();
+
+/// Whether this build has the kernel for a file's checksum. Without it, the slower hash serves.
+bool has_checksum();
+
+/// Whether this build can compare an input with its calibrated range.
+bool has_range_check();
+
+/// Whether this build can run loops, and files of several graphs.
+bool has_format_2();
+
+/// Whether a Cast only renames the type. A build may have those alone, as "BitCast": the others
+/// need double arithmetic, which a microcontroller does in software.
+bool keeps_bits(DType from, DType to);
+
+/// Checks a shape against kMaxRank, kMaxSize and kMaxElements.
+Status check_limits(const Sizes& shape);
+
+/// Runs an operator's shape rule between the checks that operator.h promises.
+Status infer(const Operator& op, Signature& node);
+
+}  // namespace rt::ops

@@ -1,0 +1,12 @@
+rt_sources(sources .)
+add_library(rt_io STATIC ${sources})
+rt_target(rt_io)
+target_compile_definitions(rt_io PUBLIC _FILE_OFFSET_BITS=64)
+target_link_libraries(rt_io PUBLIC rt::rt)
+# An app that adds librt as a subdirectory builds no tool, and need not have this library.
+if(RT_BUILD_TOOL OR RT_BUILD_CONVERTER OR RT_BUILD_TESTS)
+  rt_find_headers(rt_utf8_headers utf8cpp/utf8.h)
+  target_link_libraries(rt_io PRIVATE rt_utf8_headers)
+else()
+  set_source_files_properties(printable.cpp text_file.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()

@@ -1,5 +1,0 @@
-rt_sources(sources .)
-add_library(rt_io STATIC ${sources})
-rt_target(rt_io)
-target_compile_definitions(rt_io PUBLIC _FILE_OFFSET_BITS=64)
-target_link_libraries(rt_io PUBLIC rt::rt)

@@ -1,0 +1,51 @@
+// What the two halves of rt/rt_text.h share.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <exception>
+#include <new>
+
+#include "rt/rt_text.h"
+#include "rt/text.h"
+#include "runtime/core/c/bridge.h"
+#include "runtime/tasks/text/heap.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): the name is that of rt/rt_text.h
+struct rt_tokenizer {
+  rt::Tokenizer tokenizer;
+};
+
+namespace rt::c {
+
+/// Reports the Status that `body` gives. No exception of the standard library gets through to C.
+template <class Body>
+rt_code attempt(rt_error* error, Body body) {
+  try {
+    return report(body(), error);
+  } catch (const std::bad_alloc&) {
+    return report(text::out_of_memory(), error);
+  } catch (const std::exception& failure) {
+    return report({Code::System, failure.what()}, error);
+  }
+}
+
+/// Puts a result's value behind a new handle.
+template <class Handle, class T>
+Status hand_over(Result<T> result, Handle** handle) {
+  if (result.ok()) *handle = new Handle{std::move(*result)};
+  return result.status();
+}
+
+/// Gives a copy of a result's elements, and a zero, for rt_text_free() to release.
+template <class Elements, class T>
+Status copy_out(const Result<Elements>& result, T** copy, size_t* count) {
+  RT_TRY(result.status());
+  *copy = static_cast<T*>(std::calloc(result->size() + 1, sizeof(T)));
+  if (*copy == nullptr) throw std::bad_alloc();
+  std::ranges::copy(*result, *copy);
+  if (count != nullptr) *count = result->size();
+  return {};
+}
+
+}  // namespace rt::c

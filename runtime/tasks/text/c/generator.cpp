@@ -1,0 +1,208 @@
+#include <memory>
+
+#include "rt/generate.h"
+#include "runtime/tasks/text/c/bridge.h"
+
+// NOLINTBEGIN(readability-identifier-naming): the names are those of rt/rt_text.h
+struct rt_generator {
+  /// On the heap, since the generator's session points to it.
+  std::unique_ptr<rt::c::PoolOfCaller> pool;
+  rt_tokenizer tokenizer;
+  rt::Generator generator;
+  rt::Generation last;
+};
+
+struct rt_chat_format {
+  rt::ChatFormat format;
+};
+
+struct rt_sampler {
+  rt::Sampler sampler;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+using namespace rt;
+using namespace rt::c;
+
+static_assert(RT_STOP_CANCELLED == static_cast<int>(StopReason::Cancelled));
+
+SamplerOptions sampler_options(const rt_sampler_options* options) {
+  if (options == nullptr) return {};
+  return {.temperature = options->temperature,
+          .top_k = options->top_k,
+          .top_p = options->top_p == 0 ? 1 : options->top_p,
+          .seed = options->seed};
+}
+
+GenerateOptions generate_options(const rt_generate_options* options) {
+  if (options == nullptr) return {};
+  GenerateOptions result = {.ignore_end = options->ignore_end,
+                            .sampler = sampler_options(&options->sampler)};
+  if (options->max_tokens != 0) result.max_tokens = options->max_tokens;
+  if (options->on_text != nullptr) {
+    result.on_text = [options](std::string_view piece) {
+      return options->on_text(options->user, std::string(piece).c_str(), piece.size());
+    };
+  }
+  return result;
+}
+
+Result<std::vector<ChatMessage>> conversation(std::span<const rt_chat_message> messages) {
+  std::vector<ChatMessage> result;
+  for (const auto& [role, content] : messages) {
+    RT_REQUIRE(role != nullptr && content != nullptr, "the role or content of message {} is null",
+               result.size());
+    result.push_back({role, content});
+  }
+  return result;
+}
+
+/// Keeps a generation in the handle, and points `result` at it.
+Status lend(Result<Generation> generation, rt_generator& generator, rt_generation* result) {
+  RT_TRY(generation.status());
+  const Generation& last = generator.last = std::move(*generation);
+  if (result == nullptr) return {};
+  *result = {.text = last.text.c_str(),
+             .text_length = last.text.size(),
+             .tokens = last.tokens.data(),
+             .token_count = last.tokens.size(),
+             .stop_reason = static_cast<rt_stop_reason>(last.stop_reason),
+             .prompt_tokens = last.prompt_tokens,
+             .cached_tokens = last.cached_tokens,
+             .prompt_seconds = last.prompt_seconds,
+             .generation_seconds = last.generation_seconds};
+  return {};
+}
+
+}  // namespace
+
+rt_code rt_generator_create(const rt_model* model, const rt_session_options* options,
+                            rt_generator** generator, rt_error* error) {
+  RT_NOT_NULL(generator);
+  *generator = nullptr;
+  RT_NOT_NULL(model);
+  return attempt(error, [&]() -> Status {
+    const rt_session_options given = options ? *options : rt_session_options{};
+    auto pool = std::make_unique<PoolOfCaller>(given.thread_pool);
+    const Result<SessionOptions> inner = from_c(given, *pool);
+    RT_TRY(inner.status());
+    Result<Generator> made = Generator::create(model->model, *inner);
+    RT_TRY(made.status());
+    *generator = new rt_generator{std::move(pool), {made->tokenizer()}, std::move(*made)};
+    return {};
+  });
+}
+
+void rt_generator_destroy(rt_generator* generator) { delete generator; }
+
+rt_code rt_generator_complete(rt_generator* generator, const char* text, size_t length,
+                              const rt_generate_options* options, rt_generation* result,
+                              rt_error* error) {
+  RT_NOT_NULL(generator);
+  if (length > 0) RT_NOT_NULL(text);
+  return attempt(error, [&] {
+    const std::string_view prompt(text, length);
+    return lend(generator->generator.complete(prompt, generate_options(options)), *generator,
+                result);
+  });
+}
+
+rt_code rt_generator_complete_ids(rt_generator* generator, const int64_t* ids, size_t count,
+                                  const rt_generate_options* options, rt_generation* result,
+                                  rt_error* error) {
+  RT_NOT_NULL(generator);
+  if (count > 0) RT_NOT_NULL(ids);
+  return attempt(error, [&] {
+    const std::span prompt(ids, count);
+    return lend(generator->generator.complete(prompt, generate_options(options)), *generator,
+                result);
+  });
+}
+
+rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messages, size_t count,
+                          const rt_generate_options* options, rt_generation* result,
+                          rt_error* error) {
+  RT_NOT_NULL(generator);
+  if (count > 0) RT_NOT_NULL(messages);
+  return attempt(error, [&]() -> Status {
+    const auto turns = conversation({messages, count});
+    RT_TRY(turns.status());
+    return lend(generator->generator.chat(*turns, generate_options(options)), *generator, result);
+  });
+}
+
+void rt_generator_cancel(rt_generator* generator) {
+  if (generator != nullptr) generator->generator.cancel();
+}
+
+void rt_generator_clear_cancel(rt_generator* generator) {
+  if (generator != nullptr) generator->generator.clear_cancel();
+}
+
+const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator) {
+  return generator != nullptr ? &generator->tokenizer : nullptr;
+}
+
+size_t rt_generator_position(const rt_generator* generator) {
+  return generator != nullptr ? generator->generator.session().position() : 0;
+}
+
+const char* rt_generator_isa(const rt_generator* generator) {
+  return generator != nullptr ? to_c(generator->generator.session().isa()) : "";
+}
+
+size_t rt_generator_threads(const rt_generator* generator) {
+  return generator != nullptr ? generator->generator.session().threads() : 0;
+}
+
+rt_code rt_chat_format_create(const char* jinja, size_t length, const char* bos_token,
+                              rt_chat_format** format, rt_error* error) {
+  RT_NOT_NULL(format);
+  *format = nullptr;
+  RT_NOT_NULL(jinja);
+  return attempt(error, [&] {
+    return hand_over(ChatFormat::from_template({jinja, length}, bos_token ? bos_token : ""),
+                     format);
+  });
+}
+
+void rt_chat_format_destroy(rt_chat_format* format) { delete format; }
+
+rt_code rt_chat_format_prompt(const rt_chat_format* format, const rt_chat_message* messages,
+                              size_t count, char** text, size_t* length, rt_error* error) {
+  RT_NOT_NULL(text);
+  *text = nullptr;
+  RT_NOT_NULL(format);
+  if (count > 0) RT_NOT_NULL(messages);
+  return attempt(error, [&]() -> Status {
+    const auto turns = conversation({messages, count});
+    RT_TRY(turns.status());
+    return copy_out(format->format.prompt(*turns), text, length);
+  });
+}
+
+const char* rt_chat_format_end_of_turn(const rt_chat_format* format) {
+  return format != nullptr ? to_c(format->format.end_of_turn()) : "";
+}
+
+rt_code rt_sampler_create(const rt_sampler_options* options, rt_sampler** sampler,
+                          rt_error* error) {
+  RT_NOT_NULL(sampler);
+  *sampler = nullptr;
+  return attempt(error,
+                 [&] { return hand_over(Sampler::create(sampler_options(options)), sampler); });
+}
+
+void rt_sampler_destroy(rt_sampler* sampler) { delete sampler; }
+
+rt_code rt_sampler_sample(rt_sampler* sampler, const float* logits, size_t count, int64_t* id,
+                          rt_error* error) {
+  RT_NOT_NULL(sampler);
+  RT_NOT_NULL(logits);
+  RT_NOT_NULL(id);
+  const Result<int64_t> chosen = sampler->sampler.sample({logits, count});
+  if (chosen.ok()) *id = *chosen;
+  return report(chosen.status(), error);
+}
