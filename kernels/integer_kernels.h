@@ -25,6 +25,8 @@ struct IntegerGemm {
   size_t rows, panels, depth;
   /// Whether to add to what `sums` holds.
   bool accumulate;
+  /// Whether the sums are to be those of the inputs less the kernel's `input_shift`.
+  bool shifted;
 };
 
 struct IntegerGemmKernel {
@@ -40,6 +42,9 @@ struct IntegerGemmKernel {
   /// as room for a tile. The SumTile has any multiple of `fused_step` columns.
   void (*multiply_fused)(const IntegerGemm&, const OutputStage&, const SumTile&) = nullptr;
   size_t fused_step = 0;
+  /// A kernel that multiplies only signed values subtracts this from the inputs. It saves the work
+  /// of correcting for that if the caller asks for `shifted` sums.
+  int32_t input_shift = 0;
 };
 
 /// Where the transformed inputs of a block of tiles lie. The tiles are cut into strips, and the

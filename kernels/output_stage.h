@@ -64,6 +64,9 @@ struct SumTile {
   size_t first_column, columns;
   /// The sum of each row's inputs, or null if the weights' zero points need no term.
   const int32_t* input_sums;
+  /// What the kernel has subtracted from every input. It is zero unless the stage has
+  /// `input_zeros`, from which the stage then subtracts as much.
+  int32_t input_shift;
 };
 
 }  // namespace rt::kernels

@@ -67,7 +67,7 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
   for (size_t row = 0; row < own.rows;
        ++row, from += own.stride, beside += channels, to += target.stride) {
     const Floats input_scale = steps.input_scales ? input_scales[group] : 1;
-    const Ints input_zero = steps.input_zeros ? input_zeros[group] : 0;
+    const Ints input_zero = steps.input_zeros ? input_zeros[group] - own.input_shift : 0;
     if (--rows_left == 0) {
       rows_left = rows_per_scale;
       ++group;
@@ -195,12 +195,11 @@ bool can_requantize(const OutputStage& stage, float depth) {
   const Floats residual = stage.residual != nullptr ? abs(stage.residual_scale) * 255.0F : 0.0F;
   Floats largest = 0.0F;
   for_each_vector(stage.channels, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    const auto size = [&](const int32_t* array) RT_INLINE_LAMBDA {
-      return abs(to_float(load_or<int32_t>(array, i, lanes, 0)));
-    };
-    const Floats sum = fma(size(stage.weight_zeros) + 128.0F, 255 * depth, size(stage.offsets));
-    const Floats value = fma(sum, abs(load_or(stage.scales, i, lanes, 1.0F)),
-                             abs(load_or(stage.bias, i, lanes, 0.0F)) + residual);
+    const Magnitudes bounds(depth, load_or<int32_t>(stage.offsets, i, lanes, 0),
+                            load_or<int32_t>(stage.weight_zeros, i, lanes, 0),
+                            load_or(stage.scales, i, lanes, 1.0F),
+                            load_or(stage.bias, i, lanes, 0.0F));
+    const Floats value = bounds.value + residual;
     // Of floats without a sign, the greater has the greater bits, and a NaN the greatest.
     largest = from_bits(max(bits_of(largest), bits_of(abs(value * inverse))));
   });

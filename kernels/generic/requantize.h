@@ -10,16 +10,44 @@
 
 namespace rt::kernels::RT_ISA {
 
+#if defined(__ARM_NEON) && !defined(RT_SCALAR_SET)
+#define RT_NEON_SHORTCUTS
+/// NEON's conversions between integers and floats take two to four times as long as an addition, and
+/// its fused multiply-add overwrites the addend. So there it pays to test for work that can be left out.
+inline constexpr bool kTakesShortcuts = true;
+#else
+inline constexpr bool kTakesShortcuts = false;
+#endif
+
+/// Within 2^22 of this, the floats are the integers and so are their bits, less kMagicBits. Adding it
+/// therefore rounds a value to the nearest even integer, and subtracting it converts one to a float.
+inline constexpr float kMagic = 0x1.8p23F;
+inline constexpr int32_t kMagicBits = 0x4B400000;
+
+/// Bounds on the magnitudes of some channels' sums of at most `depth` products, and of their real
+/// values without a residual.
+struct Magnitudes {
+  RT_INLINE Magnitudes(float depth, Ints offsets, Ints weight_zeros, Floats scales, Floats bias)
+      : sum(fma(abs(to_float(weight_zeros)) + 128.0F, 255 * depth, abs(to_float(offsets)))),
+        value(fma(sum, abs(scales), abs(bias))) {}
+
+  Floats sum, value;
+};
+
 /// The part that is the same for all channels: from real values to uint8.
 class Requantizer {
  public:
   RT_INLINE explicit Requantizer(const OutputStage& stage)
-      : inverse_(1 / stage.result_scale),
+      : inverse_(inverse_of(stage)),
         zero_(static_cast<int16_t>(stage.result_zero)),
         low_(bound(stage.min)),
         high_(bound(stage.max)),
         only_clamps_(stage.only_clamps()),
-        hard_swish_(!kSmallBuild && stage.unary == Unary::HardSwish) {}
+        hard_swish_(!kSmallBuild && stage.unary == Unary::HardSwish),
+        has_zero_(stage.result_zero != 0),
+        has_bounds_(stage.min * inverse_of(stage) > 0.25F - static_cast<float>(stage.result_zero) ||
+                    stage.max * inverse_of(stage) <
+                        254.75F - static_cast<float>(stage.result_zero)) {}
 
   /// Applies the activation function and the result's scale. A caller may leave this out if the
   /// stage only_clamps().
@@ -32,14 +60,57 @@ class Requantizer {
     RT_UNROLL for (Floats& value : values) value = value * inverse_;
   }
 
-  /// Rounds, adds the zero point and clamps. The lanes are in the order of pack().
-  RT_INLINE Bytes quantize(const Floats (&values)[kPacked]) const {
+  /// Rounds kPacked vectors, adds the zero point and clamps. The lanes are in the order of pack().
+  RT_INLINE Bytes quantize(const Floats* values) const {
     Ints whole[kPacked];
-    RT_UNROLL for (size_t i = 0; i < kPacked; ++i) whole[i] = round_to_int(values[i]);
+    RT_UNROLL for (size_t i = 0; i < kPacked; ++i) whole[i] = round_roughly(values[i]);
     return min(max(pack(whole, zero_), low_), high_);
   }
 
+  /// Does the same for many vectors. `small` tells that every value fits an int16.
+  template <size_t kCount>
+  RT_INLINE void quantize_all(const Floats (&values)[kCount * kPacked], [[maybe_unused]] bool small,
+                              Bytes (&bytes)[kCount]) const {
+#if defined(RT_NEON_SHORTCUTS)
+    // One operation at a time, so that an in-order core need not wait for a result.
+    Ints whole[kCount * kPacked];
+    Shorts shorts[2 * kCount];
+    if (small) {
+      RT_UNROLL for (size_t i = 0; i < kCount * kPacked; ++i) whole[i] = bits_of(values[i] + kMagic);
+      RT_UNROLL for (size_t i = 0; i < 2 * kCount; ++i) {
+        shorts[i] = truncate(whole[2 * i], whole[2 * i + 1]);
+      }
+    } else {
+      RT_UNROLL for (size_t i = 0; i < kCount * kPacked; ++i) whole[i] = round_roughly(values[i]);
+      RT_UNROLL for (size_t i = 0; i < 2 * kCount; ++i) {
+        shorts[i] = narrow(whole[2 * i], whole[2 * i + 1]);
+      }
+    }
+    if (has_zero_) {
+      RT_UNROLL for (Shorts& each : shorts) each = add_saturating(each, zero_);
+    }
+    RT_UNROLL for (size_t i = 0; i < kCount; ++i) bytes[i] = narrow(shorts[2 * i], shorts[2 * i + 1]);
+    if (has_bounds_) {
+      RT_UNROLL for (Bytes& each : bytes) each = max(each, low_);
+      RT_UNROLL for (Bytes& each : bytes) each = min(each, high_);
+    }
+#else
+    RT_UNROLL for (size_t i = 0; i < kCount; ++i) bytes[i] = quantize(values + i * kPacked);
+#endif
+  }
+
  private:
+  RT_INLINE static float inverse_of(const OutputStage& stage) { return 1 / stage.result_scale; }
+
+  /// Exact up to 2^22, and beyond that only as far from zero. ARMv7 cannot round in a conversion.
+  RT_INLINE static Ints round_roughly(Floats value) {
+#if defined(RT_NEON_SHORTCUTS) && defined(__arm__)
+    return subtract_saturating(bits_of(value + kMagic), kMagicBits);
+#else
+    return round_to_int(value);
+#endif
+  }
+
   RT_INLINE Bytes bound(float value) const {
     Ints whole[kPacked];
     RT_UNROLL for (Ints& each : whole) each =
@@ -51,6 +122,8 @@ class Requantizer {
   Shorts zero_;
   Bytes low_, high_;
   bool only_clamps_, hard_swish_;
+  /// Whether there is a zero point to add, and whether the clamp does more than saturate.
+  [[maybe_unused]] bool has_zero_, has_bounds_;
 };
 
 /// Writes `kVectors` vectors of a tile's columns, from the first row down. With `kPartial`, the
@@ -69,7 +142,8 @@ class Epilogue {
         result_(static_cast<uint8_t*>(stage.result)),
         stride_(stage.channels),
         at_(tile.first_row * stage.channels + tile.first_column + column),
-        columns_(smaller(tile.columns - column, kWidth)) {
+        columns_(smaller(tile.columns - column, kWidth)),
+        has_bias_(stage.bias != nullptr) {
     const size_t first = tile.first_column + column;
     RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
       const auto terms = [&]<class T>(const T* array, T neutral) RT_INLINE_LAMBDA {
@@ -80,6 +154,32 @@ class Epilogue {
       scales_[i] = terms(stage.scales, 1.0F);
       bias_[i] = terms(stage.bias, 0.0F);
     }
+  }
+
+  /// Looks for the shortcuts that sums of at most `depth` products allow, for a stage that
+  /// only_clamps(). It may change `offsets`.
+  RT_INLINE void bound_sums(size_t depth) {
+    if constexpr (kTakesShortcuts) {
+      const Floats residual = residual_ != nullptr ? abs(residual_scale_) * 255.0F : 0.0F;
+      Floats sum = 0.0F;
+      Floats value = 0.0F;
+      RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        const Magnitudes each(static_cast<float>(depth), offsets[i], weight_zeros_[i], scales_[i],
+                              bias_[i]);
+        sum = max(sum, each.sum);
+        value = max(value, each.value);
+      }
+      // Both limits leave a margin for the rounding of the bounds.
+      small_sums_ = !any(sum > 0x1.FFp21F);
+      small_values_ = !any(value + residual > 0x1.FFp14F);
+      RT_UNROLL for (Ints& each : offsets) each = each + (small_sums_ ? kMagicBits : 0);
+    }
+  }
+
+  /// Moves on by some rows, or back, without writing them.
+  RT_INLINE void skip(ptrdiff_t rows) {
+    at_ += static_cast<size_t>(rows) * stride_;
+    if (input_sums_ != nullptr) input_sums_ += rows;
   }
 
   /// Writes the next rows, from sums that started at `offsets`. Unless `kGeneral`, the stage
@@ -102,8 +202,17 @@ class Epilogue {
       input_sums_ += kRows;
     }
     Floats values[kCount];
-    RT_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      values[i] = fma(to_float(whole[i]), scales_[i % kVectors], bias_[i % kVectors]);
+    if (kTakesShortcuts && small_sums_) {
+      RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = from_bits(whole[i]) + -kMagic;
+    } else {
+      RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = to_float(whole[i]);
+    }
+    if (kTakesShortcuts && !has_bias_) {
+      RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = values[i] * scales_[i % kVectors];
+    } else {
+      RT_UNROLL for (size_t i = 0; i < kCount; ++i) {
+        values[i] = fma(values[i], scales_[i % kVectors], bias_[i % kVectors]);
+      }
     }
     if (residual_ != nullptr) {
       RT_UNROLL for (size_t i = 0; i < kCount; ++i) {
@@ -114,17 +223,14 @@ class Epilogue {
     if constexpr (kGeneral) requantizer_.activate(values);
 
     // One vector of uint8 holds as many rows as fit.
+    constexpr size_t kPacks = divide_up(kCount, kPacked);
+    Floats padded[kPacks * kPacked];
+    RT_UNROLL for (size_t i = 0; i < kPacks * kPacked; ++i) padded[i] = values[smaller(i, kCount - 1)];
+    Bytes bytes[kPacks];
+    requantizer_.quantize_all(padded, small_values_, bytes);
     uint8_t* to = result_ + first;
-    RT_UNROLL for (size_t done = 0; done < kCount; done += kPacked) {
-      Floats parts[kPacked];
-      RT_UNROLL for (size_t i = 0; i < kPacked; ++i) parts[i] =
-          values[smaller(done + i, kCount - 1)];
-      const Bytes rows = requantizer_.quantize(parts);
-      const size_t count = smaller(kPacked, kCount - done) / kVectors;
-      RT_UNROLL for (size_t i = 0; i < count; ++i) {
-        store_slice<kWidth>(to, rows, i, columns);
-        to += stride;
-      }
+    RT_UNROLL for (size_t row = 0; row < kRows; ++row, to += stride) {
+      store_slice<kWidth>(to, bytes[row * kVectors / kPacked], row % (kPacked / kVectors), columns);
     }
   }
 
@@ -161,6 +267,7 @@ class Epilogue {
   const uint8_t* residual_;
   uint8_t* result_;
   size_t stride_, at_, columns_;
+  bool has_bias_, small_sums_ = false, small_values_ = false;
 };
 
 }  // namespace rt::kernels::RT_ISA

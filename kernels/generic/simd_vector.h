@@ -76,6 +76,8 @@ RT_INLINE Ints operator-(Ints a, Ints b) { return Batch<int32_t>(vsubq_s32(a.raw
 RT_INLINE Ints operator*(Ints a, Ints b) { return Batch<int32_t>(vmulq_s32(a.raw, b.raw)); }
 RT_INLINE Bytes min(Bytes a, Bytes b) { return {vminq_u8(a.raw, b.raw)}; }
 RT_INLINE Bytes max(Bytes a, Bytes b) { return {vmaxq_u8(a.raw, b.raw)}; }
+RT_INLINE Ints operator&(Ints a, Ints b) { return Batch<int32_t>(vandq_s32(a.raw, b.raw)); }
+RT_INLINE bool any(Mask mask) { return vmaxvq_u32(mask.raw) != 0; }
 #else
 RT_INLINE Mask operator<(Floats a, Floats b) { return {a.raw < b.raw}; }
 RT_INLINE Floats select(Mask mask, Floats yes, Floats no) {
@@ -88,13 +90,14 @@ RT_INLINE Ints operator-(Ints a, Ints b) { return a.raw - b.raw; }
 RT_INLINE Ints operator*(Ints a, Ints b) { return a.raw * b.raw; }
 RT_INLINE Bytes min(Bytes a, Bytes b) { return {xs::min(a.raw, b.raw)}; }
 RT_INLINE Bytes max(Bytes a, Bytes b) { return {xs::max(a.raw, b.raw)}; }
+RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
+RT_INLINE bool any(Mask mask) { return xs::any(mask.raw); }
 #endif
 
 RT_INLINE Mask operator==(Floats a, Floats b) { return {a.raw == b.raw}; }
 RT_INLINE Mask operator<=(Floats a, Floats b) { return {a.raw <= b.raw}; }
 RT_INLINE Mask operator&(Mask a, Mask b) { return {a.raw & b.raw}; }
 RT_INLINE Mask operator|(Mask a, Mask b) { return {a.raw | b.raw}; }
-RT_INLINE bool any(Mask mask) { return xs::any(mask.raw); }
 
 RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
 #if defined(__AVX512BW__)
@@ -152,7 +155,6 @@ RT_INLINE Floats max(Floats a, Floats b) { return select(b < a, a, b); }
 RT_INLINE Floats keep(Mask mask, Floats x) { return select(mask, x, 0.0F); }
 #endif
 
-RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
 RT_INLINE Ints operator|(Ints a, Ints b) { return a.raw | b.raw; }
 RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
 #if defined(__ARM_NEON)
@@ -217,6 +219,13 @@ RT_INLINE Ints load(const int8_t* from) {
 }
 RT_INLINE Shorts narrow(Ints a, Ints b) {
   return vcombine_s16(vqmovn_s32(a.raw), vqmovn_s32(b.raw));
+}
+/// The low 16 bits of each lane.
+RT_INLINE Shorts truncate(Ints a, Ints b) {
+  return vuzpq_s16(vreinterpretq_s16_s32(a.raw), vreinterpretq_s16_s32(b.raw)).val[0];
+}
+RT_INLINE Ints subtract_saturating(Ints a, Ints b) {
+  return Batch<int32_t>(vqsubq_s32(a.raw, b.raw));
 }
 RT_INLINE Shorts add_saturating(Shorts a, Shorts b) { return vqaddq_s16(a, b); }
 RT_INLINE Bytes narrow(Shorts a, Shorts b) { return {vcombine_u8(vqmovun_s16(a), vqmovun_s16(b))}; }
