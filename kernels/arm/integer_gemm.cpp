@@ -1,138 +1,129 @@
 // Cuts a tile into the strips of strips.h. It takes one panel at a time, whose weights stay in the
 // L1 cache for all rows.
+//
+// An odd row is a strip of its own, and comes first. Then come the highest strips, and at the end
+// one of four or two rows.
 #include "kernels/arm/strips.h"
 #include "kernels/generic/requantize.h"
 
 namespace rt::kernels::RT_ISA {
 namespace {
 
-constexpr size_t kMaxDepth = 1024;
-/// How many bytes ahead the first strip of a panel prefetches.
+/// How many bytes ahead a panel's first strip prefetches, if it has only one row.
 constexpr size_t kLead = 1024;
 
-/// The rows of a panel that are still to do.
+/// The rows of a panel, or of its first half, that are still to do.
+template <size_t kVectors>
 struct Panel {
+  RT_INLINE Panel(const IntegerGemm& gemm, size_t index, size_t strips)
+      : inputs(gemm.inputs),
+        input_stride(gemm.input_stride),
+        rows(gemm.rows),
+        weights(gemm.weights + index * gemm.panel_stride),
+        weight_bytes(round_up(gemm.depth, kStep) * kPanel),
+        next(reinterpret_cast<uintptr_t>(weights) + gemm.panel_stride),
+        next_stride(divide_up(2 * kBlock, strips)),
+        sums(gemm.sums + index * kPanel),
+        sum_stride(gemm.panels * kPanel),
+        accumulate(gemm.accumulate) {}
+
+  /// Takes the sums of the next rows.
+  template <size_t kRows>
+  RT_INLINE void write(const int32x4_t (&totals)[kRows][kVectors]) {
+    if (epilogue != nullptr) return epilogue->write(totals);
+    // Copies, which no store can change.
+    int32_t* to = sums;
+    const size_t stride = sum_stride;
+    sums += kRows * stride;
+    const auto store_all = [&](bool adds) RT_INLINE_LAMBDA {
+      RT_UNROLL for (size_t row = 0; row < kRows; ++row, to += stride) {
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+          const int32x4_t total = totals[row][i];
+          vst1q_s32(to + i * kLanes, adds ? add(total, vld1q_s32(to + i * kLanes)) : total);
+        }
+      }
+    };
+    accumulate ? store_all(true) : store_all(false);
+  }
+
   const uint8_t* inputs;
   size_t input_stride, rows;
   const int8_t* weights;
   size_t weight_bytes;
+  /// All the strips together prefetch the next panel's weights, by this many bytes for each step.
+  uintptr_t next;
+  size_t next_stride;
   int32_t* sums;
   size_t sum_stride;
   bool accumulate;
   /// If this is not null, the sums go here and not to memory.
-  Epilogue<kPanelVectors>* epilogue;
-  /// The next panel's weights. The strips take turns at the four cache lines of each 16 k.
-  uintptr_t next;
+  Epilogue<kVectors>* epilogue = nullptr;
   /// To be added to the sums: the epilogue's offsets, less what the flipped inputs have added.
-  int32x4_t offsets[kPanelVectors];
+  int32x4_t offsets[kVectors] = {};
 };
 
-RT_INLINE Panel panel_of(const IntegerGemm& gemm, size_t index, int32_t* sums) {
-  const int8_t* weights = gemm.weights + index * gemm.panel_stride;
-  return {.inputs = gemm.inputs,
-          .input_stride = gemm.input_stride,
-          .rows = gemm.rows,
-          .weights = weights,
-          .weight_bytes = round_up(gemm.depth, kDepthStep) * kPanel,
-          .sums = sums,
-          .sum_stride = gemm.panels * kPanel,
-          .accumulate = gemm.accumulate,
-          .next = reinterpret_cast<uintptr_t>(weights) + gemm.panel_stride};
-}
-
-/// Does the next `kRows` rows, and with `kZeroRow` first finds what the flips add. benchmarks/arm
-/// looks for the inner loops by this function's name and template arguments.
-template <class Kernel, size_t kRows, bool kZeroRow = false>
-[[gnu::noinline]] void run_strip(Panel& panel) {
-  const uintptr_t prefetch = kZeroRow || (kRows == 1 && Kernel::kFlips == 0)
-                                 ? reinterpret_cast<uintptr_t>(panel.weights) + kLead
-                                 : panel.next + panel.rows / Kernel::kMaxRows % 4 * kCacheLine;
-  typename Strip<kRows, kZeroRow>::Sums sums = {};
-  Kernel::sum(Strip<kRows, kZeroRow>{panel.inputs, panel.input_stride, panel.weights,
-                                     panel.weights + panel.weight_bytes, prefetch},
-              sums);
+/// Does the odd row if `kRows` is 1, and with `kZeroRow` also finds what the flips add. A single
+/// row so reads the weights only once.
+template <class Kernel, size_t kRows, bool kZeroRow, size_t kVectors>
+[[gnu::noinline]] void run_first_strip(Panel<kVectors>& panel) {
+  static constexpr int32x4_t kZeros[Kernel::kParts * kVectors] = {};
+  Strip<kRows, kVectors, kZeroRow> strip{
+      panel.inputs, panel.weights, panel.weights + panel.weight_bytes,
+      reinterpret_cast<uintptr_t>(panel.weights) + kLead, kCacheLine};
+  typename decltype(strip)::Sums sums;
+  Kernel::sum(strip, kZeros, sums);
   if constexpr (kZeroRow) {
-    RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
+    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
       panel.offsets[i] = subtract(panel.offsets[i], sums[kRows][i]);
     }
   }
   if constexpr (kRows != 0) {
-    const Panel own = panel;
-    Ints totals[kRows][kPanelVectors];
-    RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
-      RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-        totals[row][i] = Ints(add(sums[row][i], own.offsets[i]));
-      }
-    }
-    if (own.epilogue != nullptr) {
-      own.epilogue->write(totals);
-    } else {
-      RT_UNROLL for (size_t i = 0; i < kRows * kPanelVectors; ++i) {
-        int32_t* to = own.sums + i / kPanelVectors * own.sum_stride + i % kPanelVectors * kLanes;
-        const int32x4_t total = totals[i / kPanelVectors][i % kPanelVectors].raw;
-        vst1q_s32(to, own.accumulate ? add(total, vld1q_s32(to)) : total);
-      }
-      panel.sums += kRows * own.sum_stride;
-    }
-    panel.inputs += kRows * own.input_stride;
-    panel.rows -= kRows;
+    int32x4_t totals[1][kVectors];
+    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) totals[0][i] =
+        add(sums[0][i], panel.offsets[i]);
+    panel.write(totals);
+    panel.inputs += panel.input_stride;
+    --panel.rows;
   }
 }
 
-/// What whole strips leave over goes in pairs of rows.
-template <class Kernel>
-RT_INLINE void run_rows(Panel& panel) {
-  while (panel.rows >= Kernel::kMaxRows) run_strip<Kernel, Kernel::kMaxRows>(panel);
-  if constexpr (Kernel::kMaxRows > 2) {
-    while (panel.rows >= 2) run_strip<Kernel, 2>(panel);
+/// Does as many strips of `kRows` as there are, and then the lower ones.
+template <class Kernel, size_t kRows, size_t kVectors>
+[[gnu::noinline]] void run_strips(Panel<kVectors>& panel, const int32x4_t* start) {
+  const uint8_t* inputs = panel.inputs;
+  const int8_t* weights = panel.weights;
+  const size_t input_bytes = kRows * panel.input_stride;
+  Strip<kRows, kVectors, false> strip{.end = weights + panel.weight_bytes,
+                                      .prefetch = panel.next,
+                                      .prefetch_stride = panel.next_stride};
+  size_t rows = panel.rows;
+  for (; rows >= kRows; rows -= kRows, inputs += input_bytes) {
+    strip.inputs = inputs;
+    strip.weights = weights;
+    typename decltype(strip)::Sums sums;
+    Kernel::sum(strip, start, sums);
+    panel.write(sums);
+  }
+  if constexpr (kRows > 2) {
+    if (rows == 0) return;
+    panel.inputs = inputs;
+    panel.rows = rows;
+    panel.next = strip.prefetch;
+    run_strips<Kernel, kRows - 2>(panel, start);
   }
 }
 
-template <auto kRunPanel>
-void multiply(const IntegerGemm& gemm) {
-  for (size_t index = 0; index < gemm.panels; ++index) {
-    Panel panel = panel_of(gemm, index, gemm.sums + index * kPanel);
-    kRunPanel(panel);
+template <class Kernel, size_t kVectors>
+RT_INLINE void run_other_strips(Panel<kVectors>& panel) {
+  if (panel.rows == 0) return;
+  int32x4_t start[Kernel::kParts * kVectors];
+  RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+    Kernel::spread(panel.offsets[i], start + i * Kernel::kParts);
   }
-}
-
-template <auto kRunPanel>
-void multiply_fused(const IntegerGemm& gemm, const OutputStage& stage, const SumTile& tile) {
-  const Requantizer requantizer(stage);
-  for (size_t column = 0; column < tile.columns; column += kPanel) {
-    Epilogue<kPanelVectors> epilogue(requantizer, stage, tile, column);
-    Panel panel = panel_of(gemm, column / kPanel, nullptr);
-    panel.epilogue = &epilogue;
-    RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) panel.offsets[i] = epilogue.offsets[i].raw;
-    kRunPanel(panel);
-  }
-}
-
-template <auto kRunPanel>
-constexpr IntegerGemmKernel gemm_of(size_t rows, size_t row_step,
-                                    decltype(IntegerGemmKernel::pack) pack) {
-  return {.tile = {.rows = rows, .row_step = row_step, .columns = 128, .depth = kMaxDepth},
-          .multiply = multiply<kRunPanel>,
-          .pack = pack,
-          .packed_size = 1,
-          .multiply_fused = multiply_fused<kRunPanel>,
-          .fused_step = kPanel};
+  run_strips<Kernel, Kernel::kMaxRows>(panel, start);
 }
 
 #if defined(RT_I8MM)
-/// An odd row at the end stays as it is.
-void zip_inputs(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, uint8_t* packed) {
-  for (; rows >= 2; rows -= 2, inputs += 2 * stride) {
-    for (size_t k = 0; k < depth; k += kDepthStep, packed += 2 * kDepthStep) {
-      const uint64x2_t upper = vreinterpretq_u64_u8(vld1q_u8(inputs + k));
-      const uint64x2_t lower = vreinterpretq_u64_u8(vld1q_u8(inputs + stride + k));
-      vst1q_u8(packed, vreinterpretq_u8_u64(vzip1q_u64(upper, lower)));
-      vst1q_u8(packed + kDepthStep, vreinterpretq_u8_u64(vzip2q_u64(upper, lower)));
-    }
-  }
-  if (rows != 0) __builtin_memcpy(packed, inputs, depth);
-}
-
 void zip_weights(const int8_t* weights, size_t bytes, int8_t* to) {
   for (const int8_t* end = weights + bytes; weights != end; weights += 2 * kBlock) {
     RT_UNROLL for (size_t i = 0; i < kBlock; i += 16) {
@@ -146,48 +137,117 @@ void zip_weights(const int8_t* weights, size_t bytes, int8_t* to) {
 }
 
 /// Zips the panel once for all pairs of rows. A single row takes the weights as they are.
-void run_panel(Panel& panel) {
+template <class Kernel, size_t kVectors>
+void run_panel(Panel<kVectors>& panel, bool /*shifted*/) {
+  if (panel.rows % 2 != 0) run_first_strip<Dots, 1, false>(panel);
+  if (panel.rows == 0) return;
   alignas(kCacheLine) int8_t zipped[kMaxDepth * kPanel];
-  if (panel.rows >= 2) {
-    const int8_t* weights = panel.weights;
-    zip_weights(weights, panel.weight_bytes, zipped);
-    panel.weights = zipped;
-    run_rows<Matrices>(panel);
-    panel.weights = weights;
+  zip_weights(panel.weights, panel.weight_bytes, zipped);
+  const int8_t* weights = panel.weights;
+  panel.weights = zipped;
+  run_other_strips<Kernel>(panel);
+  panel.weights = weights;
+}
+#else
+template <class Kernel, size_t kVectors>
+RT_INLINE void run_panel(Panel<kVectors>& panel, bool shifted) {
+  // Where all strips have one row, none has room for the row of zeros.
+  constexpr size_t kOddRows = Kernel::kMaxRows > 1 ? 1 : 0;
+  const bool odd = panel.rows % 2 != 0;
+  if (!shifted) {
+    odd ? run_first_strip<Kernel, kOddRows, true>(panel) : run_first_strip<Kernel, 0, true>(panel);
+  } else if (odd) {
+    run_first_strip<Kernel, 1, false>(panel);
   }
-  if (panel.rows != 0) run_strip<Dots, 1>(panel);
+  run_other_strips<Kernel>(panel);
+}
+#endif
+
+template <class Kernel>
+void multiply(const IntegerGemm& gemm) {
+  if (gemm.depth == 0) {
+    if (!gemm.accumulate) __builtin_memset(gemm.sums, 0, gemm.rows * gemm.panels * kPanel * 4);
+    return;
+  }
+  const size_t strips = divide_up(gemm.rows, Kernel::kMaxRows);
+  for (size_t index = 0; index < gemm.panels; ++index) {
+    Panel<kPanelVectors> panel(gemm, index, strips);
+    run_panel<Kernel>(panel, gemm.shifted);
+  }
 }
 
-constexpr IntegerGemmKernel kGemm = gemm_of<run_panel>(96, Matrices::kMaxRows, zip_inputs);
-#else
+/// Takes the columns from `column` on, as many vectors at a time as they fill.
+template <class Kernel, size_t kVectors>
+RT_INLINE void fuse_columns(const IntegerGemm& gemm, const Requantizer& requantizer,
+                            const OutputStage& stage, const SumTile& tile, size_t column) {
+  const size_t strips = divide_up(gemm.rows, Kernel::kMaxRows);
+  for (; column + kVectors * kLanes <= tile.columns; column += kVectors * kLanes) {
+    Epilogue<kVectors> epilogue(requantizer, stage, tile, column);
+    // For fewer rows, the search for shortcuts takes longer than they save.
+    if (gemm.rows >= 16) epilogue.bound_sums(gemm.depth);
+    Panel<kVectors> panel(gemm, column / kPanel, strips);
+    panel.epilogue = &epilogue;
+    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) panel.offsets[i] = epilogue.offsets[i].raw;
+    run_panel<Kernel>(panel, false);
+  }
+  if constexpr (kVectors == kPanelVectors) {
+    fuse_columns<Kernel, kVectors / 2>(gemm, requantizer, stage, tile, column);
+  }
+}
+
 template <class Kernel>
-void flip_inputs(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, uint8_t* packed) {
-  const uint8x16_t flips = vreinterpretq_u8_u64(vdupq_n_u64(Kernel::kFlips));
-  for (size_t row = 0; row < rows; ++row, inputs += stride) {
-    for (size_t k = 0; k < depth; k += kDepthStep, packed += kDepthStep) {
-      vst1q_u8(packed, veorq_u8(vld1q_u8(inputs + k), flips));
+void multiply_fused(const IntegerGemm& gemm, const OutputStage& stage, const SumTile& tile) {
+  fuse_columns<Kernel, kPanelVectors>(gemm, Requantizer(stage), stage, tile, 0);
+}
+
+/// Packs as many strips of `kRows` as there are, and then the lower ones.
+template <uint64_t kFlips, size_t kRows>
+RT_INLINE void pack_strips(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
+                           uint8_t* packed) {
+  for (; rows >= kRows; rows -= kRows, inputs += kRows * stride) {
+    for (size_t k = 0; k < depth; k += 2 * kStep, packed += 2 * kStep * kRows) {
+      uint64x2_t x[kRows];
+      RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
+        x[row] = vreinterpretq_u64_u8(vld1q_u8(inputs + row * stride + k));
+      }
+      RT_UNROLL for (uint64x2_t& each : x) each ^= kFlips;
+      uint64x2_t zipped[kRows];
+      RT_UNROLL for (size_t i = 0; i < kRows; ++i) {
+        zipped[i] =
+            kRows == 1 ? x[0] : zip_halves(x[2 * i % kRows], x[(2 * i + 1) % kRows], 2 * i / kRows);
+      }
+      RT_UNROLL for (size_t i = 0; i < kRows; ++i) {
+        vst1q_u8(packed + i * 2 * kStep, vreinterpretq_u8_u64(zipped[i]));
+      }
     }
   }
-}
-
-/// An odd row shares its strip with the row of zeros, so a single row reads the weights only once.
-template <class Kernel>
-void run_panel(Panel& panel) {
-  constexpr size_t kOddRows = Kernel::kMaxRows > 1 ? 1 : 0;
-  (panel.rows % 2 != 0 ? run_strip<Kernel, kOddRows, true> : run_strip<Kernel, 0, true>)(panel);
-  run_rows<Kernel>(panel);
+  if constexpr (kRows > 2) pack_strips<kFlips, kRows - 2>(inputs, stride, rows, depth, packed);
 }
 
 template <class Kernel>
-constexpr IntegerGemmKernel kGemm = gemm_of<run_panel<Kernel>>(64, Kernel::kMaxRows,
-                                                               flip_inputs<Kernel>);
-#endif
+void pack(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, uint8_t* packed) {
+  const size_t odd = rows % 2;
+  pack_strips<Kernel::kFlips, 1>(inputs, stride, odd, depth, packed);
+  if (rows == odd) return;
+  pack_strips<Kernel::kFlips, Kernel::kMaxRows>(inputs + odd * stride, stride, rows - odd, depth,
+                                                packed + odd * depth);
+}
+
+template <class Kernel>
+constexpr IntegerGemmKernel kGemm{
+    .tile = {.rows = 102, .row_step = Kernel::kMaxRows, .columns = 256, .depth = kMaxDepth},
+    .multiply = multiply<Kernel>,
+    .pack = pack<Kernel>,
+    .packed_size = 1,
+    .multiply_fused = multiply_fused<Kernel>,
+    .fused_step = kPanel / 2,
+    .input_shift = Kernel::kFlips == 0x80808080'80808080 ? 128 : 0};
 
 }  // namespace
 
 extern const IntegerKernels kInteger {
 #if defined(RT_I8MM)
-  .gemm = {kGemm, kGemm, kGemm, kGemm},
+  .gemm = {kGemm<Matrices>, kGemm<Matrices>, kGemm<Matrices>, kGemm<Matrices>},
 #elif defined(RT_DOTPROD)
   .gemm = {kGemm<Dots>, kGemm<Dots>, kGemm<Dots>, kGemm<Dots>},
 #else

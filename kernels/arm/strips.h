@@ -1,9 +1,9 @@
 // The inner loops of the ARM integer GEMM. Each kernel sums the products of a few rows and one
-// panel in registers.
+// panel, or half of one, in registers.
 //
-// Before I8MM, no instruction multiplies uint8 by int8. So the inputs are packed with
-// some bits flipped, which makes them signed and leaves every sum of a column off by the same
-// amount: what the kernel gives for a row of zeros.
+// Before I8MM, no instruction multiplies uint8 by int8. So the inputs are packed with some bits
+// flipped, which makes them signed and leaves every sum of a column off by the same amount: what
+// the kernel gives for a row of zeros.
 #pragma once
 
 #include "kernels/arm/vector.h"
@@ -14,95 +14,189 @@ namespace rt::kernels::RT_ISA {
 inline constexpr size_t kBlock = 4 * kPanel;
 inline constexpr size_t kPanelVectors = 4;
 inline constexpr size_t kCacheLine = 64;
+/// The kernels move on by two blocks at a time.
+inline constexpr size_t kStep = 8;
+/// A panel's weights over this depth take half of the L1 cache.
+inline constexpr size_t kMaxDepth = 1024;
 
-/// `kRows` rows of packed inputs, and with `kZeroRow` one more that stands for zeros.
-template <size_t kRowCount, bool kZeroRow>
+/// `kRowCount` rows of inputs, packed as [depth / kStep][kRowCount][kStep], and with `kZeroRow` one
+/// more that stands for zeros. It spans `kVectorCount` vectors of a panel.
+template <size_t kRowCount, size_t kVectorCount, bool kZeroRow>
 struct Strip {
   static constexpr size_t kRows = kRowCount + (kZeroRow ? 1 : 0);
-  using Sums = int32x4_t[kRows][kPanelVectors];
+  static constexpr size_t kPackedRows = kRowCount;
+  static constexpr bool kHasZeroRow = kZeroRow;
+  static constexpr size_t kVectors = kVectorCount;
+  using Sums = int32x4_t[kRows][kVectors];
 
-  static constexpr bool is_zeros(size_t row) { return row == kRowCount; }
-
-  /// Moves on by 16 k. A strip of one row may be the only one, so it must fetch every line.
-  RT_INLINE void advance(size_t input_bytes = kDepthStep) {
-    constexpr size_t kLines = kZeroRow || kRowCount == 1 ? 4 : 1;
-    RT_UNROLL for (size_t line = 0; line < kLines; ++line) {
-      __builtin_prefetch(reinterpret_cast<const void*>(prefetch + line * kCacheLine), 0, 2);
-    }
-    prefetch += 4 * kBlock;
-    inputs += input_bytes;
-    weights += 4 * kBlock;
-    // Keeps the compiler from deriving a pointer for each load.
-    asm volatile("" : "+r"(weights), "+r"(inputs), "+r"(prefetch));
+  RT_INLINE const uint8_t* inputs_of(size_t row) const { return inputs + row * kStep; }
+  RT_INLINE const int8_t* weights_of(size_t block, size_t vector) const {
+    return weights + block * kBlock + vector * sizeof(int8x16_t);
   }
-  RT_INLINE int8x16_t load_weights(size_t block, size_t vector) const {
-    return load_in_order(weights + block * kBlock + vector * sizeof(int8x16_t));
+
+  RT_INLINE void pass_inputs() { advance_in_order<kRowCount * kStep>(inputs); }
+  template <size_t kBlocks = 2>
+  RT_INLINE void pass_weights() {
+    advance_in_order<kBlocks * kBlock>(weights);
+  }
+  /// A strip of one row may be the only one, so it must fetch both lines of a step.
+  RT_INLINE void prefetch_step() {
+    RT_UNROLL for (size_t i = 0; i < (kRowCount <= 1 ? 2 : 1); ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+      prefetch += prefetch_stride;
+    }
+    asm volatile("" : "+r"(prefetch));
   }
 
   const uint8_t* inputs;
-  size_t input_stride;
+  /// They are at least a step apart.
   const int8_t *weights, *end;
   uintptr_t prefetch;
+  size_t prefetch_stride;
 };
+
+// A kernel has:
+//   kMaxRows  the rows of its highest strip
+//   kFlips    what packing flips in a step of a row
+//   spread()  from the offsets of four columns to the kParts vectors that their sums start from
+//   sum()     the products of a strip, plus the offsets in each packed row
 
 #if !defined(RT_DOTPROD) && !defined(RT_I8MM)
 /// Sums the products of `kRun` blocks in int16, with a lane for each column and k % 4, before it
 /// widens them.
 ///
-/// A run of four needs a headroom of 16. A lane then has some of the weights whose positive and
-/// negative sums are within 128, and inputs x - 128, so it stays within 128·128 + 127·128.
+/// A run of four needs a headroom of 16. Two neighbouring lanes then have weights whose positive
+/// and negative sums are within 128, and inputs x - 128, so even their total stays within 128·128 +
+/// 127·128.
 ///
 /// A run of two takes any weights. Two products of -128 and -128 would overflow, but no difference
 /// of two products does. So the second block has inputs 127 - x, and is subtracted.
 template <size_t kRun>
 struct Widening {
   static constexpr size_t kMaxRows = kRegisters / 16;
-  /// What packing flips in the inputs of eight k.
   static constexpr uint64_t kFlips = kRun == 2 ? 0x7F7F7F7F'80808080 : 0x80808080'80808080;
+  /// Adding neighbouring lanes before they are widened halves the int32 sums. On ARMv7 that would
+  /// take one more instruction.
+  static constexpr size_t kParts = kRun == 4 && kRegisters == 32 ? 1 : 2;
 
-  /// Takes the run from block `first` on, `kAcross` vectors of weights at a time. Their int16 sums
-  /// get the registers that are left.
+  RT_INLINE static void spread(int32x4_t offsets, int32x4_t* start) {
+    const int32x4x2_t apart = vzipq_s32(offsets, int32x4_t{});
+    RT_UNROLL for (size_t i = 0; i < kParts; ++i) start[i] = kParts == 1 ? offsets : apart.val[i];
+  }
+
   template <class Strip>
-  RT_INLINE static void add_run(const Strip& strip, size_t first,
-                                int32x4_t (&halves)[Strip::kRows][2 * kPanelVectors]) {
-    constexpr size_t kAcross = Strip::kRows == 2 && kRun == 4 ? 1 : 2;
-    int8x16_t next = strip.load_weights(first, 0);
-    Four x[Strip::kRows][kRun];
-    RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
-      if (Strip::is_zeros(row)) {
-        RT_UNROLL for (size_t block = 0; block < kRun; ++block) {
-          x[row][block] = Four{} + static_cast<uint32_t>(kFlips >> block % 2 * 32);
+  struct Totals {
+    int32x4_t parts[Strip::kRows][kParts * Strip::kVectors];
+    /// For the row of zeros, the weights of even and of odd blocks are only added up, which leaves
+    /// the multiplier free.
+    int16x8_t weights[2][Strip::kVectors] = {};
+    static_assert(kMaxDepth / kStep * 2 * 128 <= 32768, "each step adds two weights to a lane");
+  };
+
+  /// The int16 sums of at most one row, for two vectors of weights from `left` on and `kBlocks`
+  /// blocks. `first` is the first of those weights.
+  template <size_t kBlocks, class Strip>
+  RT_INLINE static void multiply(const Strip& strip, size_t left, int8x16_t first,
+                                 const Four (&x)[Strip::kRows][kBlocks], Totals<Strip>& totals,
+                                 int16x8_t (&words)[2][Strip::kRows][2]) {
+    int8x16_t next = first;
+    RT_UNROLL for (size_t index = 0; index < 2 * kBlocks; ++index) {
+      const size_t block = index / 2;
+      const int8x16_t w = next;
+      if (index + 1 < 2 * kBlocks) {
+        next = load_in_order(strip.weights_of((index + 1) / 2, left + (index + 1) % 2));
+      }
+      RT_UNROLL for (size_t half = 0; half < 2 && Strip::kPackedRows != 0; ++half) {
+        int16x8_t& sum = words[index % 2][0][half];
+        if (block == 0) {
+          set_product(sum, half, w, x[0][block]);
+        } else if (kRun == 2) {
+          subtract_product(sum, half, w, x[0][block]);
+        } else {
+          add_product(sum, half, w, x[0][block]);
         }
-      } else {
-        load_fours(strip.inputs + row * strip.input_stride + 4 * first, x[row]);
+      }
+      if (Strip::kHasZeroRow) add_widened(totals.weights[block % 2][left + index % 2], w);
+    }
+  }
+
+  /// The same for two rows, where eight instructions lie between the uses of a sum, so that an
+  /// in-order core need not wait. Given them one by one, GCC copies sums from register to register.
+  template <size_t kLeft, size_t kBlocks>
+  RT_INLINE static void multiply_two_rows(const int8_t* weights, int8x16_t first,
+                                          const Four (&x)[2][kBlocks],
+                                          int16x8_t (&words)[2][2][2]) {
+#define RT_LOAD(w, offset) "ldr %q[" w "], [%[weights], #%c[left] + " offset "]\n\t"
+#define RT_HALVES(operation, w, row, block)                                                   \
+  operation " %[" w row "0].8h, %[" w "].8b, %[x" row block "].8b\n\t" operation "2 %[" w row \
+            "1].8h, %[" w "].16b, %[x" row block "].16b\n\t"
+#define RT_ROWS(operation, w, block) \
+  RT_HALVES(operation, w, "0", block) RT_HALVES(operation, w, "1", block)
+    int8x16_t second;
+    // clang-format off
+    asm volatile(
+        RT_LOAD("b", "16") RT_ROWS("smull", "a", "0")
+        RT_LOAD("a", "64") RT_ROWS("smull", "b", "0")
+        RT_LOAD("b", "80")
+        ".if %c[run] == 2\n\t"
+          RT_ROWS("smlsl", "a", "1") RT_ROWS("smlsl", "b", "1")
+        ".elseif %c[blocks] == 2\n\t"
+          RT_ROWS("smlal", "a", "1") RT_ROWS("smlal", "b", "1")
+        ".else\n\t"
+          RT_ROWS("smlal", "a", "1")
+          RT_LOAD("a", "128") RT_ROWS("smlal", "b", "1")
+          RT_LOAD("b", "144") RT_ROWS("smlal", "a", "2")
+          RT_LOAD("a", "192") RT_ROWS("smlal", "b", "2")
+          RT_LOAD("b", "208") RT_ROWS("smlal", "a", "3") RT_ROWS("smlal", "b", "3")
+        ".endif"
+        : [a00] "=&w"(words[0][0][0]), [a01] "=&w"(words[0][0][1]),
+          [a10] "=&w"(words[0][1][0]), [a11] "=&w"(words[0][1][1]),
+          [b00] "=&w"(words[1][0][0]), [b01] "=&w"(words[1][0][1]),
+          [b10] "=&w"(words[1][1][0]), [b11] "=&w"(words[1][1][1]),
+          [a] "+&w"(first), [b] "=&w"(second)
+        : [x00] "w"(x[0][0]), [x01] "w"(x[0][1]), [x02] "w"(x[0][kBlocks - 2]), [x03] "w"(x[0][kBlocks - 1]),
+          [x10] "w"(x[1][0]), [x11] "w"(x[1][1]), [x12] "w"(x[1][kBlocks - 2]), [x13] "w"(x[1][kBlocks - 1]),
+          [weights] "r"(weights), "m"(*reinterpret_cast<const int8_t(*)[kBlocks * kBlock]>(weights)),
+          [left] "n"(kLeft * sizeof(int8x16_t)), [run] "n"(kRun), [blocks] "n"(kBlocks));
+    // clang-format on
+  }
+
+  /// Takes `kBlocks` blocks, two vectors of weights at a time.
+  template <size_t kBlocks, class Strip>
+  RT_INLINE static void add_run(Strip& strip, Totals<Strip>& totals) {
+    constexpr size_t kRows = Strip::kPackedRows;
+    int8x16_t first = load_in_order(strip.weights);
+    Four x[Strip::kRows][kBlocks] = {};
+    RT_UNROLL for (size_t block = 0; block < kBlocks; block += 2) {
+      RT_UNROLL for (size_t i = 0; i != 2 * kRows; ++i) {
+        x[i / 2][block + i % 2] = load_four_in_order(strip.inputs);
       }
     }
-    RT_UNROLL for (size_t left = 0; left < kPanelVectors; left += kAcross) {
-      int16x8_t words[Strip::kRows][2 * kAcross] = {};
-      RT_UNROLL for (size_t step = 0; step < kRun * kAcross; ++step) {
-        const size_t block = step / kAcross;
-        const int8x16_t w = next;
-        if (const size_t after = left * kRun + step + 1; after < kRun * kPanelVectors) {
-          next = strip.load_weights(first + after / kAcross % kRun,
-                                    after / (kAcross * kRun) * kAcross + after % kAcross);
-        }
-        RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
-          RT_UNROLL for (size_t half = 0; half < 2; ++half) {
-            int16x8_t& sum = words[row][step % kAcross * 2 + half];
-            if (block == 0) {
-              set_product(sum, half, w, x[row][block]);
-            } else if (kRun == 2) {
-              subtract_product(sum, half, w, x[row][block]);
-            } else {
-              add_product(sum, half, w, x[row][block]);
-            }
-          }
+    RT_UNROLL for (size_t left = 0; left < Strip::kVectors; left += 2) {
+      int16x8_t words[2][Strip::kRows][2];
+      if constexpr (kRows < 2) {
+        multiply(strip, left, first, x, totals, words);
+      } else if (left == 0) {
+        multiply_two_rows<0>(strip.weights, first, x, words);
+      } else {
+        multiply_two_rows<2>(strip.weights, first, x, words);
+      }
+      if (left + 2 < Strip::kVectors) {
+        first = load_in_order(strip.weights_of(0, left + 2));
+      } else {
+        strip.template pass_weights<kBlocks>();
+      }
+      RT_UNROLL for (size_t i = 0; kParts == 1 && i < 2; ++i) {
+        RT_UNROLL for (size_t row = 0; row != kRows; ++row) {
+          words[i][row][0] = add_pairs_in_order(words[i][row][0], words[i][row][1]);
         }
       }
-      RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
-        RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
-          RT_UNROLL for (size_t half = 0; half < 2; ++half) {
-            add_widened(halves[row][2 * (left + i) + half], words[row][2 * i + half]);
+      // This fills the wait for the last sums.
+      if (left < kBlocks) strip.prefetch_step();
+      RT_UNROLL for (size_t i = 0; i < 2; ++i) {
+        RT_UNROLL for (size_t row = 0; row != kRows; ++row) {
+          RT_UNROLL for (size_t part = 0; part < kParts; ++part) {
+            add_widened(totals.parts[row][(left + i) * kParts + part], words[i][row][part]);
           }
         }
       }
@@ -110,14 +204,32 @@ struct Widening {
   }
 
   template <class Strip>
-  RT_INLINE static void sum(Strip strip, typename Strip::Sums& sums) {
-    int32x4_t halves[Strip::kRows][2 * kPanelVectors] = {};
-    for (; strip.weights != strip.end; strip.advance()) {
-      RT_UNROLL for (size_t block = 0; block < 4; block += kRun) add_run(strip, block, halves);
+  RT_INLINE static void sum(Strip& strip, const int32x4_t* start, typename Strip::Sums& sums) {
+    Totals<Strip> totals;
+    // Copies of a register would take turns from the multiplications, and loads do not.
+    RT_UNROLL for (size_t row = 0; row != Strip::kPackedRows; ++row) {
+      RT_UNROLL for (size_t i = 0; i < kParts * Strip::kVectors; i += 2) {
+        load_two_in_order(start + i, totals.parts[row][i], totals.parts[row][i + 1]);
+      }
     }
-    RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
-      RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-        sums[row][i] = add_pairs(halves[row][2 * i], halves[row][2 * i + 1]);
+    if constexpr (kRun == 4) {
+      const int8_t* last = strip.end - 2 * kBlock;
+      while (strip.weights < last) add_run<4>(strip, totals);
+      if (strip.weights != strip.end) add_run<2>(strip, totals);
+    } else {
+      do {
+        add_run<2>(strip, totals);
+      } while (strip.weights != strip.end);
+    }
+    RT_UNROLL for (size_t i = 0; i < Strip::kVectors; ++i) {
+      RT_UNROLL for (size_t row = 0; row != Strip::kPackedRows; ++row) {
+        const int32x4_t* own = totals.parts[row] + i * kParts;
+        sums[row][i] = kParts == 1 ? own[0] : add_pairs(own[0], own[kParts - 1]);
+      }
+      if constexpr (Strip::kHasZeroRow) {
+        sums[Strip::kPackedRows][i] =
+            vmlaq_n_s32(vmulq_n_s32(vpaddlq_s16(totals.weights[0][i]), -128),
+                        vpaddlq_s16(totals.weights[1][i]), kRun == 2 ? -127 : -128);
       }
     }
   }
@@ -125,7 +237,8 @@ struct Widening {
 #else
 /// A dot product multiplies a vector of weights, as it lies in the file, by four inputs.
 struct Dots {
-  static constexpr size_t kMaxRows = 4;
+  static constexpr size_t kMaxRows = 6;
+  static constexpr size_t kParts = 1;
 #if defined(RT_I8MM)
 #define RT_DOT "sudot"
   static constexpr uint64_t kFlips = 0;
@@ -134,68 +247,123 @@ struct Dots {
   static constexpr uint64_t kFlips = 0x80808080'80808080;
 #endif
 
-  /// Takes the blocks from `kFirst` on, and loads the weights of each during the one before.
-  template <int kFirst, class Strip>
-  RT_INLINE static void add_blocks(const Strip& strip, const int8x16_t* x, int8x16_t* w,
-                                   typename Strip::Sums& sums) {
-    RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
-      RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
-        asm volatile(RT_DOT " %0.4s, %1.16b, %2.4b[%3]"
-                     : "+w"(sums[row][i])
-                     : "w"(w[i]), "w"(x[row]), "n"(kFirst));
-      }
-      if (kFirst < 3) w[i] = strip.load_weights(kFirst + 1, i);
+  RT_INLINE static void spread(int32x4_t offsets, int32x4_t* start) { *start = offsets; }
+
+  /// Multiplies two vectors of weights by the inputs in one lane of `x`.
+  template <int kLane>
+  RT_INLINE static void add_dots(int32x4_t* sums, const int8x16_t* w, int8x16_t x) {
+    RT_UNROLL for (size_t i = 0; i < 2; ++i) {
+      asm volatile(RT_DOT " %0.4s, %1.16b, %2.4b[%3]"
+                   : "+w"(sums[i])
+                   : "w"(w[i]), "w"(x), "n"(kLane));
     }
-    if constexpr (kFirst < 3) add_blocks<kFirst + 1>(strip, x, w, sums);
+  }
+
+  /// The operands of a step. A vector of inputs has two rows. The weights come in pairs of vectors,
+  /// of which one is in use and one on its way.
+  template <class Strip>
+  struct Operands {
+    static constexpr size_t kPairsInBlock = Strip::kVectors / 2;
+
+    RT_INLINE void load_inputs(const Strip& strip, size_t row) {
+      x[row / 2] = Strip::kPackedRows == 1 ? load_half_in_order(strip.inputs_of(row))
+                                           : load_in_order(strip.inputs_of(row));
+    }
+    /// A double load saves a wide core an instruction. It holds up an in-order core's next load, so
+    /// it needs many products to follow.
+    RT_INLINE void load_weights(const Strip& strip, size_t pair, bool at_once) {
+      const int8_t* from = strip.weights_of(pair / kPairsInBlock, pair % kPairsInBlock * 2);
+      if (at_once) return load_two_in_order(from, w[pair % 2][0], w[pair % 2][1]);
+      w[pair % 2][0] = load_in_order(from);
+      w[pair % 2][1] = load_in_order(from + sizeof(int8x16_t));
+    }
+
+    int8x16_t x[divide_up(Strip::kRows, 2)], w[2][2];
+  };
+
+  /// Takes the pairs of a step from `kPair` on. With `kMore` it also loads for the next step.
+  template <bool kMore, size_t kPair = 0, class Strip>
+  RT_INLINE static void add_step(Strip& strip, Operands<Strip>& operands,
+                                 typename Strip::Sums& sums) {
+    constexpr size_t kPairs = Strip::kVectors;
+    constexpr int kBlockIndex = 2 * kPair / kPairs;
+    if (kMore || kPair + 1 < kPairs) operands.load_weights(strip, kPair + 1, Strip::kRows >= 4);
+    const int8x16_t* w = operands.w[kPair % 2];
+    RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
+      int32x4_t* own = sums[row] + 2 * kPair % Strip::kVectors;
+      if (row >= Strip::kPackedRows) {
+        add_dots<0>(own, w, vreinterpretq_s8_u64(vdupq_n_u64(kFlips)));
+      } else if (row % 2 == 0) {
+        add_dots<kBlockIndex>(own, w, operands.x[row / 2]);
+      } else {
+        add_dots<2 + kBlockIndex>(own, w, operands.x[row / 2]);
+      }
+      if (kMore && kPair == 0 && row == 0) strip.pass_inputs();
+      if (kMore && kPair + 1 == kPairs && row == 0) strip.pass_weights();
+      if (kPair == 0 && row == Strip::kRows - 1) strip.prefetch_step();
+      const bool frees_inputs = row % 2 != 0 ? row < Strip::kPackedRows : Strip::kPackedRows == 1;
+      if (kMore && kPair + 1 == kPairs && frees_inputs) operands.load_inputs(strip, row / 2 * 2);
+    }
+    if constexpr (kPair + 1 < kPairs) add_step<kMore, kPair + 1>(strip, operands, sums);
   }
 
   template <class Strip>
-  RT_INLINE static void sum(Strip strip, typename Strip::Sums& sums) {
-    for (; strip.weights != strip.end; strip.advance()) {
-      int8x16_t x[Strip::kRows];
-      RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
-        x[row] = Strip::is_zeros(row) ? vreinterpretq_s8_u64(vdupq_n_u64(kFlips))
-                                      : load_in_order(strip.inputs + row * strip.input_stride);
-      }
-      int8x16_t w[kPanelVectors];
-      RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) w[i] = strip.load_weights(0, i);
-      add_blocks<0>(strip, x, w, sums);
+  RT_INLINE static void sum(Strip& strip, const int32x4_t* start, typename Strip::Sums& sums) {
+    RT_UNROLL for (size_t i = 0; i < Strip::kRows * Strip::kVectors; ++i) {
+      sums[i / Strip::kVectors][i % Strip::kVectors] = start[i % Strip::kVectors];
     }
+    Operands<Strip> operands;
+    operands.load_weights(strip, 0, false);
+    RT_UNROLL for (size_t row = 0; row < Strip::kRows; row += 2) {
+      if (Strip::kPackedRows != 0) operands.load_inputs(strip, row);
+    }
+    const int8_t* last = strip.end - 2 * kBlock;
+    while (strip.weights != last) add_step<true>(strip, operands, sums);
+    add_step<false>(strip, operands, sums);
   }
 };
 #endif
 
 #if defined(RT_I8MM)
-/// usmmla multiplies eight k of two rows by eight k of two columns. Both operands must be zipped
-/// into that form: the inputs [rows / 2][depth / 8][2][8], and the weights [depth / 8][16][8].
+/// usmmla multiplies a step of two rows by a step of two columns. The weights must be zipped into
+/// that form, which is [depth / kStep][16][kStep].
 struct Matrices {
   static constexpr size_t kMaxRows = 6;
+  static constexpr size_t kParts = 2;
   static constexpr uint64_t kFlips = 0;
 
+  RT_INLINE static void spread(int32x4_t offsets, int32x4_t* start) {
+    start[0] = vcombine_s32(vget_low_s32(offsets), vget_low_s32(offsets));
+    start[1] = vcombine_s32(vget_high_s32(offsets), vget_high_s32(offsets));
+  }
+
   template <class Strip>
-  RT_INLINE static void sum(Strip strip, typename Strip::Sums& sums) {
+  RT_INLINE static void sum(Strip& strip, const int32x4_t* start, typename Strip::Sums& sums) {
     constexpr size_t kPairs = Strip::kRows / 2;
-    int32x4_t squares[kPairs][kPanel / 2] = {};
-    for (; strip.weights != strip.end; strip.advance(2 * kDepthStep)) {
-      RT_UNROLL for (size_t block = 0; block < 4; block += 2) {
-        int8x16_t x[kPairs];
-        RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-          x[pair] = load_in_order(strip.inputs + 2 * pair * strip.input_stride + 8 * block);
-        }
-        int8x16_t next = strip.load_weights(block, 0);
-        RT_UNROLL for (size_t i = 0; i < kPanel / 2; ++i) {
-          const int8x16_t w = next;
-          if (i + 1 < kPanel / 2) next = strip.load_weights(block, i + 1);
-          RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-            asm volatile("usmmla %0.4s, %1.16b, %2.16b"
-                         : "+w"(squares[pair][i])
-                         : "w"(x[pair]), "w"(w));
-          }
+    int32x4_t squares[kPairs][2 * Strip::kVectors];
+    RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+      RT_UNROLL for (size_t i = 0; i < 2 * Strip::kVectors; ++i) squares[pair][i] = start[i];
+    }
+    do {
+      int8x16_t x[kPairs];
+      RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+        x[pair] = load_in_order(strip.inputs_of(2 * pair));
+      }
+      RT_UNROLL for (size_t i = 0; i < 2 * Strip::kVectors; i += 2) {
+        int8x16_t w[2];
+        load_two_in_order(strip.weights_of(0, i), w[0], w[1]);
+        RT_UNROLL for (size_t j = 0; j < 2 * kPairs; ++j) {
+          asm volatile("usmmla %0.4s, %1.16b, %2.16b"
+                       : "+w"(squares[j % kPairs][i + j / kPairs])
+                       : "w"(x[j % kPairs]), "w"(w[j / kPairs]));
         }
       }
-    }
+      strip.prefetch_step();
+      strip.pass_inputs();
+      strip.pass_weights();
+    } while (strip.weights != strip.end);
     RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-      RT_UNROLL for (size_t i = 0; i < kPanelVectors; ++i) {
+      RT_UNROLL for (size_t i = 0; i < Strip::kVectors; ++i) {
         const int64x2_t left = vreinterpretq_s64_s32(squares[pair][2 * i]);
         const int64x2_t right = vreinterpretq_s64_s32(squares[pair][2 * i + 1]);
         sums[2 * pair][i] = vreinterpretq_s32_s64(vzip1q_s64(left, right));

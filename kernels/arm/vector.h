@@ -45,6 +45,44 @@ RT_INLINE int8x16_t load_in_order(const void* from) {
   asm volatile("ldr %q0, %1" : "=w"(x) : "m"(*static_cast<const int8x16_t*>(from)));
   return x;
 }
+/// Moves on past the four bytes.
+RT_INLINE Four load_four_in_order(const uint8_t*& from) {
+  Four x;
+  asm volatile("ld1r {%0.4s}, [%1], #4"
+               : "=w"(x), "+r"(from)
+               : "m"(*reinterpret_cast<const uint8_t(*)[4]>(from)));
+  return x;
+}
+/// The upper half is zero.
+RT_INLINE int8x16_t load_half_in_order(const void* from) {
+  int8x16_t x;
+  asm volatile("ldr %d0, %1" : "=w"(x) : "m"(*static_cast<const int8x8_t*>(from)));
+  return x;
+}
+template <class Vector>
+RT_INLINE void load_two_in_order(const void* from, Vector& first, Vector& second) {
+#if defined(__clang__)
+#define RT_PAIR_ADDRESS "Q"
+#else
+#define RT_PAIR_ADDRESS "Ump"
+#endif
+  const auto* both = static_cast<const int8x16_t*>(from);
+  asm volatile("ldp %q0, %q1, %2"
+               : "=w"(first), "=w"(second)
+               : RT_PAIR_ADDRESS(both[0]), "m"(both[1]));
+}
+RT_INLINE int16x8_t add_pairs_in_order(int16x8_t a, int16x8_t b) {
+  int16x8_t sums;
+  asm volatile("addp %0.8h, %1.8h, %2.8h" : "=w"(sums) : "w"(a), "w"(b));
+  return sums;
+}
+/// The lower halves of both for half 0, or else the upper.
+RT_INLINE uint64x2_t zip_halves(uint64x2_t a, uint64x2_t b, size_t half) {
+  return half == 0 ? vzip1q_u64(a, b) : vzip2q_u64(a, b);
+}
+RT_INLINE void add_widened(int16x8_t& sums, int8x16_t bytes) {
+  asm volatile("sadalp %0.8h, %1.16b" : "+w"(sums) : "w"(bytes));
+}
 /// Adds two neighbouring lanes of `words` to each sum.
 RT_INLINE void add_widened(int32x4_t& sums, int16x8_t words) {
   asm volatile("sadalp %0.4s, %1.8h" : "+w"(sums) : "w"(words));
@@ -72,6 +110,28 @@ RT_INLINE int8x16_t load_in_order(const void* from) {
   asm volatile("vldr %e0, %1\n\tvldr %f0, %2" : "=w"(x) : "Uv"(halves[0]), "Uv"(halves[1]));
   return x;
 }
+RT_INLINE Four load_four_in_order(const uint8_t*& from) {
+  Four x;
+  asm volatile("vld1.32 {%P0[]}, [%1]!"
+               : "=w"(x), "+r"(from)
+               : "m"(*reinterpret_cast<const uint8_t(*)[4]>(from)));
+  return x;
+}
+template <class Vector>
+RT_INLINE void load_two_in_order(const void* from, Vector& first, Vector& second) {
+  first = reinterpret_cast<Vector>(load_in_order(from));
+  second = reinterpret_cast<Vector>(load_in_order(static_cast<const Vector*>(from) + 1));
+}
+RT_INLINE int16x8_t add_pairs_in_order(int16x8_t a, int16x8_t b) {
+  return vcombine_s16(vpadd_s16(vget_low_s16(a), vget_high_s16(a)),
+                      vpadd_s16(vget_low_s16(b), vget_high_s16(b)));
+}
+RT_INLINE uint64x2_t zip_halves(uint64x2_t a, uint64x2_t b, size_t half) {
+  return uint64x2_t{a[half], b[half]};
+}
+RT_INLINE void add_widened(int16x8_t& sums, int8x16_t bytes) {
+  asm volatile("vpadal.s8 %q0, %q1" : "+w"(sums) : "w"(bytes));
+}
 RT_INLINE void add_widened(int32x4_t& sums, int16x8_t words) {
   asm volatile("vpadal.s16 %q0, %q1" : "+w"(sums) : "w"(words));
 }
@@ -95,17 +155,11 @@ RT_INLINE void subtract_product(int16x8_t& sums, size_t half, int8x16_t w, Four 
   RT_ON_HALF("mlsl", "+w"(sums));
 }
 
-/// Spreads consecutive groups of four bytes, aligned to four, over a vector each.
-template <size_t kCount>
-RT_INLINE void load_fours(const uint8_t* from, Four (&x)[kCount]) {
-  const auto* words = reinterpret_cast<const uint32_t*>(from);
-  if constexpr (kCount == 4) {
-    const auto all = RT_FOUR(vld4)(words);
-    RT_UNROLL for (size_t i = 0; i < kCount; ++i) x[i] = all.val[i];
-  } else {
-    const auto all = RT_FOUR(vld2)(words);
-    RT_UNROLL for (size_t i = 0; i < kCount; ++i) x[i] = all.val[i];
-  }
+/// Keeps the addition in its place, where an in-order core can issue it beside a multiplication,
+/// and keeps the compiler from deriving a pointer for each load.
+template <size_t kBytes, class T>
+RT_INLINE void advance_in_order(const T*& pointer) {
+  asm volatile("add %0, %0, %1" : "+r"(pointer) : "n"(kBytes));
 }
 
 }  // namespace rt::kernels::RT_ISA

@@ -109,7 +109,8 @@ class Convolution {
                  .requantize = requantize_,
                  .first_row = patches.first_row,
                  .rows = patches.rows,
-                 .input_sums = input_sums};
+                 .input_sums = input_sums,
+                 .input_shift = input_shift()};
     const size_t depth_blocks = divide_up(depth_, tile_.depth);
     const size_t block_depth = part_length(depth_, std::max<size_t>(depth_blocks, 1), kDepthStep);
     Rows rows{};
@@ -152,6 +153,12 @@ class Convolution {
     auto* packed = array_at<uint8_t>(scratch, packed_);
     integer_.pack(rows.data, rows.stride, patches.rows, depth, packed);
     return {packed, depth * integer_.packed_size};
+  }
+
+  /// With the sums of the weights at hand, the output stage corrects for a shift at no cost.
+  int32_t input_shift() const {
+    const OutputStage& stage = product_.output;
+    return stage.input_zeros != nullptr && stage.weight_zeros == nullptr ? integer_.input_shift : 0;
   }
 
   bool takes_short_runs() const {
@@ -201,7 +208,8 @@ class Convolution {
             .rows = tile.rows,
             .panels = tile.stride / kPanel,
             .depth = patches.depth,
-            .accumulate = patches.first_k != 0};
+            .accumulate = patches.first_k != 0,
+            .shifted = tile.input_shift != 0};
   }
 
   void multiply(const Patches& patches, const Rows& rows, size_t column,

@@ -25,6 +25,10 @@ using namespace tiling;
 
 /// With fewer, a tap's product is too shallow to repay loading and storing its sums.
 constexpr size_t kLeastChannels = 128;
+/// A set with shallower tiles means to keep its scratch small, and this driver keeps the inputs of
+/// all taps.
+constexpr size_t kMaxChannels = 1024;
+constexpr size_t kMaxDepth = 4608;
 
 const IntegerGemmKernel& gemm_of(const KernelSet& kernels, const Product& product) {
   return kernels.integer->gemm[headroom_index(product.headroom)];
@@ -33,9 +37,10 @@ const IntegerGemmKernel& gemm_of(const KernelSet& kernels, const Product& produc
 bool has_form(const KernelSet& kernels, const Product& product) {
   const IntegerGemmKernel& gemm = gemm_of(kernels, product);
   const size_t channels = product.window.channels;
-  return product.integer && product.taps() > 1 && product.groups == 1 && gemm.pack == nullptr &&
-         channels >= kLeastChannels && channels % kDepthStep == 0 &&
-         product.taps() * channels <= gemm.tile.depth;
+  return product.integer && product.taps() > 1 && product.groups == 1 && gemm.packed_size <= 1 &&
+         gemm.tile.depth >= kMaxChannels && channels >= kLeastChannels &&
+         channels <= kMaxChannels && channels % kDepthStep == 0 &&
+         product.taps() * channels <= kMaxDepth;
 }
 
 /// The outputs along an axis for which a tap falls inside the input, and the input of the first.
@@ -70,6 +75,7 @@ class SmallImages {
     const size_t rows = std::min(gemm_.tile.rows, product.image_pixels());
     held_ = plan_.add(sizeof(size_t));
     gathered_ = plan_.add(rows * product.taps() * product.window.channels);
+    unpacked_ = plan_.add(gemm_.pack != nullptr ? rows * product.window.channels : 0);
     sums_ = plan_.add(rows * gemm_.tile.columns * sizeof(int32_t));
     narrow_sums_ = plan_.add(rows * gemm_.tile.columns * sizeof(int32_t));
   }
@@ -107,11 +113,13 @@ class SmallImages {
   void gather(size_t image, std::byte* scratch) const {
     const size_t channels = product_.window.channels;
     const auto* input = static_cast<const uint8_t*>(product_.input);
-    auto* to = array_at<uint8_t>(scratch, gathered_);
+    auto* gathered = array_at<uint8_t>(scratch, gathered_);
+    auto* unpacked = array_at<uint8_t>(scratch, unpacked_);
     for (int kx = 0; kx < x_.taps; ++kx) {
       const Reach across = reach_of(x_, kx);
       for (int ky = 0; ky < y_.taps; ++ky) {
         const Reach down = reach_of(y_, ky);
+        uint8_t* to = gemm_.pack != nullptr ? unpacked : gathered;
         for (size_t line = 0; line < down.count; ++line) {
           const size_t first =
               (image * y_.input + down.source + line * y_.stride) * x_.input + across.source;
@@ -119,6 +127,9 @@ class SmallImages {
             std::memcpy(to, input + (first + i * x_.stride) * channels, channels);
           }
         }
+        const size_t rows = down.count * across.count;
+        if (gemm_.pack != nullptr) gemm_.pack(unpacked, channels, rows, channels, gathered);
+        gathered += rows * channels;
       }
     }
   }
@@ -165,7 +176,7 @@ class SmallImages {
   bool requantize_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t held_, gathered_, sums_, narrow_sums_;
+  size_t held_, gathered_, unpacked_, sums_, narrow_sums_;
 };
 
 bool skipping_padding_pays(const KernelSet& kernels, const Product& product) {

@@ -12,15 +12,17 @@ namespace rt::kernels::RT_ISA {
 
 #if defined(__ARM_NEON) && !defined(RT_SCALAR_SET)
 #define RT_NEON_SHORTCUTS
-/// NEON's conversions between integers and floats take two to four times as long as an addition, and
-/// its fused multiply-add overwrites the addend. So there it pays to test for work that can be left out.
+/// NEON's conversions between integers and floats take two to four times as long as an addition,
+/// and its fused multiply-add overwrites the addend. So there it pays to test for work that can be
+/// left out.
 inline constexpr bool kTakesShortcuts = true;
 #else
 inline constexpr bool kTakesShortcuts = false;
 #endif
 
-/// Within 2^22 of this, the floats are the integers and so are their bits, less kMagicBits. Adding it
-/// therefore rounds a value to the nearest even integer, and subtracting it converts one to a float.
+/// Within 2^22 of this, the floats are the integers and so are their bits, less kMagicBits. Adding
+/// it therefore rounds a value to the nearest even integer, and subtracting it converts one to a
+/// float.
 inline constexpr float kMagic = 0x1.8p23F;
 inline constexpr int32_t kMagicBits = 0x4B400000;
 
@@ -76,7 +78,8 @@ class Requantizer {
     Ints whole[kCount * kPacked];
     Shorts shorts[2 * kCount];
     if (small) {
-      RT_UNROLL for (size_t i = 0; i < kCount * kPacked; ++i) whole[i] = bits_of(values[i] + kMagic);
+      RT_UNROLL for (size_t i = 0; i < kCount * kPacked; ++i) whole[i] =
+          bits_of(values[i] + kMagic);
       RT_UNROLL for (size_t i = 0; i < 2 * kCount; ++i) {
         shorts[i] = truncate(whole[2 * i], whole[2 * i + 1]);
       }
@@ -89,7 +92,8 @@ class Requantizer {
     if (has_zero_) {
       RT_UNROLL for (Shorts& each : shorts) each = add_saturating(each, zero_);
     }
-    RT_UNROLL for (size_t i = 0; i < kCount; ++i) bytes[i] = narrow(shorts[2 * i], shorts[2 * i + 1]);
+    RT_UNROLL for (size_t i = 0; i < kCount; ++i) bytes[i] =
+        narrow(shorts[2 * i], shorts[2 * i + 1]);
     if (has_bounds_) {
       RT_UNROLL for (Bytes& each : bytes) each = max(each, low_);
       RT_UNROLL for (Bytes& each : bytes) each = min(each, high_);
@@ -145,15 +149,17 @@ class Epilogue {
         columns_(smaller(tile.columns - column, kWidth)),
         has_bias_(stage.bias != nullptr) {
     const size_t first = tile.first_column + column;
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      const auto terms = [&]<class T>(const T* array, T neutral) RT_INLINE_LAMBDA {
-        return array != nullptr ? load_vector_of(array + first, i) : neutral;
-      };
-      offsets[i] = terms(stage.offsets, int32_t{0});
-      weight_zeros_[i] = terms(stage.weight_zeros, int32_t{0});
-      scales_[i] = terms(stage.scales, 1.0F);
-      bias_[i] = terms(stage.bias, 0.0F);
-    }
+    const auto take = [&]<class T>(auto& terms, const T* array, T neutral) RT_INLINE_LAMBDA {
+      if (array == nullptr) {
+        RT_UNROLL for (auto& each : terms) each = neutral;
+      } else {
+        RT_UNROLL for (size_t i = 0; i < kVectors; ++i) terms[i] = load_vector_of(array + first, i);
+      }
+    };
+    take(offsets, stage.offsets, int32_t{0});
+    take(weight_zeros_, stage.weight_zeros, int32_t{0});
+    take(scales_, stage.scales, 1.0F);
+    take(bias_, stage.bias, 0.0F);
   }
 
   /// Looks for the shortcuts that sums of at most `depth` products allow, for a stage that
@@ -161,17 +167,18 @@ class Epilogue {
   RT_INLINE void bound_sums(size_t depth) {
     if constexpr (kTakesShortcuts) {
       const Floats residual = residual_ != nullptr ? abs(residual_scale_) * 255.0F : 0.0F;
-      Floats sum = 0.0F;
-      Floats value = 0.0F;
+      Ints sum = 0;
+      Ints value = 0;
       RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
         const Magnitudes each(static_cast<float>(depth), offsets[i], weight_zeros_[i], scales_[i],
                               bias_[i]);
-        sum = max(sum, each.sum);
-        value = max(value, each.value);
+        // Of floats without a sign, the greater has the greater bits.
+        sum = max(sum, bits_of(each.sum));
+        value = max(value, bits_of(each.value));
       }
       // Both limits leave a margin for the rounding of the bounds.
-      small_sums_ = !any(sum > 0x1.FFp21F);
-      small_values_ = !any(value + residual > 0x1.FFp14F);
+      small_sums_ = !any(from_bits(sum) > 0x1.FFp21F);
+      small_values_ = !any(from_bits(value) + residual > 0x1.FFp14F);
       RT_UNROLL for (Ints& each : offsets) each = each + (small_sums_ ? kMagicBits : 0);
     }
   }
@@ -225,7 +232,8 @@ class Epilogue {
     // One vector of uint8 holds as many rows as fit.
     constexpr size_t kPacks = divide_up(kCount, kPacked);
     Floats padded[kPacks * kPacked];
-    RT_UNROLL for (size_t i = 0; i < kPacks * kPacked; ++i) padded[i] = values[smaller(i, kCount - 1)];
+    RT_UNROLL for (size_t i = 0; i < kPacks * kPacked; ++i) padded[i] =
+        values[smaller(i, kCount - 1)];
     Bytes bytes[kPacks];
     requantizer_.quantize_all(padded, small_values_, bytes);
     uint8_t* to = result_ + first;

@@ -123,6 +123,46 @@ TEST_CASE("products that a microkernel finishes to bytes follow the formula") {
   }
 }
 
+TEST_CASE("bytes are exact on both sides of the limits for small sums and small values") {
+  Random random;
+  for (int trial = 0; trial < 96; ++trial) {
+    CAPTURE(trial);
+    // The sums come near ±2^22 or twice that, and the values near ±2^15 or twice that.
+    const size_t depth = std::array{120, 128, 136, 264}[trial % 4];
+    ProductCase c = random_matrices(random, true, 16 + trial % 7, 24, depth);
+    add_byte_output_stage(random, c);
+    c.weight_zeros = {};
+    c.product.output.min = -kInfinity;
+    std::fill_n(c.input_bytes.begin(), 8 * depth, 255);
+    for (size_t i = 0; i < c.weight_bytes.size(); ++i) {
+      c.weight_bytes[i] = i / depth % 2 == 0 ? -128 : 127;
+    }
+    if (trial / 4 % 2 == 0) {
+      c.scales = random.reals(24, 0.007F, trial / 8 % 2 == 0 ? 0.0078F : 0.016F);
+    } else {
+      // The bias takes the largest sums back, so the result shows their last bits. Halves are ties.
+      c.scales.assign(24, 0.5F);
+      c.offsets = random.integers<int32_t>(24, -99, 99);
+      c.bias.resize(24);
+      for (size_t n = 0; n < 24; ++n) {
+        c.bias[n] = -127.5F * static_cast<float>(depth) * c.weight_bytes[n * depth];
+      }
+    }
+    check_all_sets(c);
+  }
+}
+
+TEST_CASE("the deepest tile of extreme weights is exact for one row, and for none but pairs") {
+  Random random;
+  for (const size_t rows : {1, 2}) {
+    for (const int weight : {-128, 127}) {
+      ProductCase c = random_matrices(random, true, rows, 16, 1024);
+      std::ranges::fill(c.weight_bytes, weight);
+      check_all_sets(c);
+    }
+  }
+}
+
 TEST_CASE("bytes saturate for the largest sums, whatever the scale") {
   Random random;
   for (const float special :
@@ -144,7 +184,6 @@ TEST_CASE("bytes saturate for the largest sums, whatever the scale") {
   }
 }
 
-#if defined(__x86_64__)
 TEST_CASE("convolutions of small images are exact without the taps on their padding") {
   Random random;
   int skipping = 0;
@@ -166,7 +205,6 @@ TEST_CASE("convolutions of small images are exact without the taps on their padd
   }
   CHECK(skipping >= 20);
 }
-#endif
 
 TEST_CASE("first layers are exact for any size of image") {
   Random random;
