@@ -15,14 +15,13 @@ constexpr size_t kLead = 1024;
 /// The rows of a panel, or of its first half, that are still to do.
 template <size_t kVectors>
 struct Panel {
-  RT_INLINE Panel(const IntegerGemm& gemm, size_t index, size_t strips)
+  RT_INLINE Panel(const IntegerGemm& gemm, size_t index)
       : inputs(gemm.inputs),
         input_stride(gemm.input_stride),
         rows(gemm.rows),
         weights(gemm.weights + index * gemm.panel_stride),
         weight_bytes(round_up(gemm.depth, kStep) * kPanel),
-        next(reinterpret_cast<uintptr_t>(weights) + gemm.panel_stride),
-        next_stride(divide_up(2 * kBlock, strips)),
+        lead(gemm.panel_stride),
         sums(gemm.sums + index * kPanel),
         sum_stride(gemm.panels * kPanel),
         accumulate(gemm.accumulate) {}
@@ -33,10 +32,10 @@ struct Panel {
     if (epilogue != nullptr) return epilogue->write(totals);
     // Copies, which no store can change.
     int32_t* to = sums;
-    const size_t stride = sum_stride;
-    sums += kRows * stride;
+    const size_t step = sum_stride;
+    sums += kRows * step;
     const auto store_all = [&](bool adds) RT_INLINE_LAMBDA {
-      RT_UNROLL for (size_t row = 0; row < kRows; ++row, to += stride) {
+      RT_UNROLL for (size_t row = 0; row < kRows; ++row, to += step) {
         RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
           const int32x4_t total = totals[row][i];
           vst1q_s32(to + i * kLanes, adds ? add(total, vld1q_s32(to + i * kLanes)) : total);
@@ -50,9 +49,8 @@ struct Panel {
   size_t input_stride, rows;
   const int8_t* weights;
   size_t weight_bytes;
-  /// All the strips together prefetch the next panel's weights, by this many bytes for each step.
-  uintptr_t next;
-  size_t next_stride;
+  /// From the weights to those of the next panel, which are prefetched.
+  size_t lead;
   int32_t* sums;
   size_t sum_stride;
   bool accumulate;
@@ -67,9 +65,8 @@ struct Panel {
 template <class Kernel, size_t kRows, bool kZeroRow, size_t kVectors>
 [[gnu::noinline]] void run_first_strip(Panel<kVectors>& panel) {
   static constexpr int32x4_t kZeros[Kernel::kParts * kVectors] = {};
-  Strip<kRows, kVectors, kZeroRow> strip{
-      panel.inputs, panel.weights, panel.weights + panel.weight_bytes,
-      reinterpret_cast<uintptr_t>(panel.weights) + kLead, kCacheLine};
+  Strip<kRows, kVectors, kZeroRow> strip{panel.inputs, panel.weights,
+                                         panel.weights + panel.weight_bytes, kLead};
   typename decltype(strip)::Sums sums;
   Kernel::sum(strip, kZeros, sums);
   if constexpr (kZeroRow) {
@@ -93,9 +90,8 @@ template <class Kernel, size_t kRows, size_t kVectors>
   const uint8_t* inputs = panel.inputs;
   const int8_t* weights = panel.weights;
   const size_t input_bytes = kRows * panel.input_stride;
-  Strip<kRows, kVectors, false> strip{.end = weights + panel.weight_bytes,
-                                      .prefetch = panel.next,
-                                      .prefetch_stride = panel.next_stride};
+  // The strips take turns at prefetching the two cache lines of each step.
+  Strip<kRows, kVectors, false> strip{.end = weights + panel.weight_bytes, .lead = panel.lead};
   size_t rows = panel.rows;
   for (; rows >= kRows; rows -= kRows, inputs += input_bytes) {
     strip.inputs = inputs;
@@ -103,12 +99,13 @@ template <class Kernel, size_t kRows, size_t kVectors>
     typename decltype(strip)::Sums sums;
     Kernel::sum(strip, start, sums);
     panel.write(sums);
+    strip.lead ^= kCacheLine;
   }
   if constexpr (kRows > 2) {
     if (rows == 0) return;
     panel.inputs = inputs;
     panel.rows = rows;
-    panel.next = strip.prefetch;
+    panel.lead = strip.lead;
     run_strips<Kernel, kRows - 2>(panel, start);
   }
 }
@@ -169,9 +166,8 @@ void multiply(const IntegerGemm& gemm) {
     if (!gemm.accumulate) __builtin_memset(gemm.sums, 0, gemm.rows * gemm.panels * kPanel * 4);
     return;
   }
-  const size_t strips = divide_up(gemm.rows, Kernel::kMaxRows);
   for (size_t index = 0; index < gemm.panels; ++index) {
-    Panel<kPanelVectors> panel(gemm, index, strips);
+    Panel<kPanelVectors> panel(gemm, index);
     run_panel<Kernel>(panel, gemm.shifted);
   }
 }
@@ -180,12 +176,11 @@ void multiply(const IntegerGemm& gemm) {
 template <class Kernel, size_t kVectors>
 RT_INLINE void fuse_columns(const IntegerGemm& gemm, const Requantizer& requantizer,
                             const OutputStage& stage, const SumTile& tile, size_t column) {
-  const size_t strips = divide_up(gemm.rows, Kernel::kMaxRows);
   for (; column + kVectors * kLanes <= tile.columns; column += kVectors * kLanes) {
     Epilogue<kVectors> epilogue(requantizer, stage, tile, column);
     // For fewer rows, the search for shortcuts takes longer than they save.
     if (gemm.rows >= 16) epilogue.bound_sums(gemm.depth);
-    Panel<kVectors> panel(gemm, column / kPanel, strips);
+    Panel<kVectors> panel(gemm, column / kPanel);
     panel.epilogue = &epilogue;
     RT_UNROLL for (size_t i = 0; i < kVectors; ++i) panel.offsets[i] = epilogue.offsets[i].raw;
     run_panel<Kernel>(panel, false);

@@ -40,19 +40,18 @@ struct Strip {
     advance_in_order<kBlocks * kBlock>(weights);
   }
   /// A strip of one row may be the only one, so it must fetch both lines of a step.
-  RT_INLINE void prefetch_step() {
-    RT_UNROLL for (size_t i = 0; i < (kRowCount <= 1 ? 2 : 1); ++i) {
-      __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-      prefetch += prefetch_stride;
+  RT_INLINE void prefetch_step() const {
+    RT_UNROLL for (size_t line = 0; line < (kRowCount <= 1 ? 2 : 1); ++line) {
+      const uintptr_t address = reinterpret_cast<uintptr_t>(weights) + lead + line * kCacheLine;
+      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
     }
-    asm volatile("" : "+r"(prefetch));
   }
 
   const uint8_t* inputs;
   /// They are at least a step apart.
   const int8_t *weights, *end;
-  uintptr_t prefetch;
-  size_t prefetch_stride;
+  /// How many bytes ahead of the weights to prefetch.
+  size_t lead;
 };
 
 // A kernel has:
@@ -270,7 +269,7 @@ struct Dots {
                                            : load_in_order(strip.inputs_of(row));
     }
     /// A double load saves a wide core an instruction. It holds up an in-order core's next load, so
-    /// it needs many products to follow.
+    /// products should follow it.
     RT_INLINE void load_weights(const Strip& strip, size_t pair, bool at_once) {
       const int8_t* from = strip.weights_of(pair / kPairsInBlock, pair % kPairsInBlock * 2);
       if (at_once) return load_two_in_order(from, w[pair % 2][0], w[pair % 2][1]);
@@ -287,7 +286,7 @@ struct Dots {
                                  typename Strip::Sums& sums) {
     constexpr size_t kPairs = Strip::kVectors;
     constexpr int kBlockIndex = 2 * kPair / kPairs;
-    if (kMore || kPair + 1 < kPairs) operands.load_weights(strip, kPair + 1, Strip::kRows >= 4);
+    if (kMore || kPair + 1 < kPairs) operands.load_weights(strip, kPair + 1, true);
     const int8x16_t* w = operands.w[kPair % 2];
     RT_UNROLL for (size_t row = 0; row < Strip::kRows; ++row) {
       int32x4_t* own = sums[row] + 2 * kPair % Strip::kVectors;
