@@ -7,18 +7,14 @@ data for the scores and the .tflite models; without it, those are left out.
 
 import argparse
 import contextlib
-import statistics
 import sys
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import chart, models, programs, results
-from benchmarks.entrants import Entrant
 from benchmarks.report import cpu_name, print_markdown
 from benchmarks.results import LIBRT, Measurement, Result
 from benchmarks.runtimes import LiteRt, LlamaCpp, OnnxRuntime, OpenVino, Runtime
-from benchmarks.turns import Sample
+from benchmarks.turns import MIN_ROUNDS, MIN_SECONDS, take_turns
 from benchmarks.workloads import WORKLOADS
 
 ROOT = Path(__file__).parent.parent
@@ -29,32 +25,6 @@ PEERS: dict[str, type[Runtime]] = {
     "llama.cpp": LlamaCpp,
 }
 HEADINGS = {name: workload.heading for name, workload in WORKLOADS.items()}
-# By default, the rounds for one model and thread count go on until both are reached.
-MIN_ROUNDS = 5
-MIN_SECONDS = 6
-
-
-def each_round(rounds: int | None) -> Iterator[None]:
-    end = time.monotonic() + (0 if rounds else MIN_SECONDS)
-    done = 0
-    while done < (rounds or MIN_ROUNDS) or time.monotonic() < end:
-        yield
-        done += 1
-
-
-def take_turns(field: list[Entrant], threads: int, rounds: int | None) -> list[Sample]:
-    """Sums up each entrant's turns."""
-    with contextlib.ExitStack() as stack:
-        turns = [stack.enter_context(entrant.start(threads)) for entrant in field]
-        samples = [[turn() for turn in turns] for _ in each_round(rounds)]
-    return [
-        Sample(
-            min(sample.run_ms for sample in own),
-            statistics.median(sample.load_ms for sample in own),
-            statistics.median_low(sample.private_bytes for sample in own),
-        )
-        for own in zip(*samples, strict=True)
-    ]
 
 
 def measure(name: str, options: argparse.Namespace) -> list[Result]:
@@ -64,17 +34,12 @@ def measure(name: str, options: argparse.Namespace) -> list[Result]:
     if not field:
         print("  skipped, since its file is in RT_TEST_DATA")
     scores = [entrant.accuracy() if data and options.accuracy else None for entrant in field]
-    by_threads = [take_turns(field, threads, options.rounds) for threads in options.threads]
+    by_threads = [
+        take_turns((entrant.start(threads) for entrant in field), options.rounds)
+        for threads in options.threads
+    ]
     return [
-        Result(
-            entrant.runtime,
-            entrant.setting,
-            [sample.run_ms for sample in own],
-            # The first load may have had to read the disk.
-            min(sample.load_ms for sample in own),
-            own[0].private_bytes,
-            score,
-        )
+        Result.of(entrant.runtime, entrant.setting, own, score)
         for entrant, score, *own in zip(field, scores, *by_threads, strict=True)
     ]
 

@@ -4,8 +4,8 @@ The frameworks take seconds to import, so each is imported only when something m
 """
 
 import os
-import shutil
 import tempfile
+import urllib.request
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from benchmarks.programs import Tensors
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "librt" / "models"
+HUB = os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
 RESNETS = ("resnet18", "resnet50")
 RESNET_INPUT = "x"
 MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -63,12 +64,17 @@ def data_folder() -> Path | None:
 
 
 def hub_file(repository: str, file: str, folder: str) -> Path:
-    """A file from the hub, kept in that folder of the cache."""
+    """A file from the hub, kept in that folder of the cache. It needs no package."""
+    url = f"{HUB}/{repository}/resolve/main/{file}"
 
     def download(path: Path) -> None:
-        from huggingface_hub import hf_hub_download
-
-        shutil.copyfile(hf_hub_download(repository, file), path)
+        try:
+            urllib.request.urlretrieve(url, path)
+        except OSError as error:
+            raise RuntimeError(
+                f"cannot download {url}: {error}. Check the network, or put the file in "
+                f"{CACHE / folder} yourself."
+            ) from None
 
     return cached(f"{folder}/{Path(file).name}", download)
 

@@ -3,9 +3,11 @@
 import json
 import os
 import resource
+import shutil
 import subprocess
+import sysconfig
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +15,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-BIN = Path(os.environ.get("RT_BIN") or Path(__file__).parent.parent / "build/release/bin")
+RELEASE = Path(__file__).parent.parent / "build/release/bin"
+BIN = Path(os.environ.get("RT_BIN") or RELEASE).absolute()
+# The programs that `use_installed` has found outside BIN.
+INSTALLED: dict[str, Path] = {}
 
 Argument = str | int | Path
 Tensors = Mapping[str, NDArray[Any]]
 
 
-def capture(command: list[str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+def path(program: str) -> Path:
+    return INSTALLED.get(program, BIN / program)
+
+
+def use_installed() -> None:
+    """What BIN lacks then comes from this Python's rt_infer, or else from the PATH."""
+    folders = os.pathsep.join([str(BIN), sysconfig.get_path("scripts"), *os.get_exec_path()])
+    for program, name in (("rt", "rt"), ("convert", "rt-convert")):
+        if not (BIN / program).exists() and (found := shutil.which(name, path=folders)):
+            INSTALLED[program] = Path(found)
+
+
+def capture(command: list[str], **options: Any) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, capture_output=True, text=True, errors="replace", check=False, **options
+    )
 
 
 def succeeded(result: subprocess.CompletedProcess[str]) -> subprocess.CompletedProcess[str]:
@@ -30,7 +49,7 @@ def succeeded(result: subprocess.CompletedProcess[str]) -> subprocess.CompletedP
 
 
 def attempt(program: str, *arguments: Argument) -> subprocess.CompletedProcess[str]:
-    return capture([str(BIN / program), *map(str, arguments)])
+    return capture([str(path(program)), *map(str, arguments)])
 
 
 def call(program: str, *arguments: Argument) -> str:
@@ -61,7 +80,7 @@ def measured_convert(source: Path, target: Path, *flags: Argument) -> Conversion
 
     with tempfile.NamedTemporaryFile("r") as figures:
         timer = ["time", "--format", "%e %M", "--output", figures.name]
-        command = list(map(str, [*timer, BIN / "convert", source, "-o", target, *flags]))
+        command = list(map(str, [*timer, path("convert"), source, "-o", target, *flags]))
         start = cpu_seconds()
         result = succeeded(capture(command))
         seconds, kibibytes = figures.read().split()
@@ -79,7 +98,10 @@ def input_flags(inputs: Tensors, folder: Path) -> list[str]:
     return flags
 
 
-def run(model: Path, inputs: Tensors, *flags: Argument) -> list[NDArray[Any]]:
+def run(
+    model: Path, inputs: Tensors, *flags: Argument, call: Callable[..., str] = call
+) -> list[NDArray[Any]]:
+    """Another `call` may start another build of rt, or an emulator."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         call("rt", "run", model, *input_flags(inputs, folder), "--output-dir", folder, *flags)
@@ -87,7 +109,7 @@ def run(model: Path, inputs: Tensors, *flags: Argument) -> list[NDArray[Any]]:
         return [np.load(folder / f"output_{index}.npy") for index in range(count)]
 
 
-def bench(model: Path, inputs: Tensors, *flags: Argument) -> Any:
+def bench(model: Path, inputs: Tensors, *flags: Argument, call: Callable[..., str] = call) -> Any:
     with tempfile.TemporaryDirectory() as name:
         files = input_flags(inputs, Path(name))
         return json.loads(call("rt", "bench", model, *files, "--json", *flags))

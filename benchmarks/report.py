@@ -1,15 +1,20 @@
 """What the benchmarks print."""
 
+import os
 import platform
 import re
+import shutil
+import subprocess
 from collections.abc import Sequence
-from pathlib import Path
 
 
 def cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    found = info.exists() and re.search(r"^model name\s*: (.+)", info.read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
+    """From lscpu, since on ARM /proc/cpuinfo has only numbers. It names each kind of core."""
+    listing = ""
+    if shutil.which("lscpu"):
+        listing = subprocess.check_output("lscpu", text=True, env={**os.environ, "LC_ALL": "C"})
+    names = re.findall(r"^ *Model name: *(.+)", listing, re.MULTILINE)
+    return " and ".join(dict.fromkeys(names)) or platform.machine()
 
 
 def print_markdown(rows: Sequence[Sequence[str]]) -> None:

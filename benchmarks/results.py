@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from benchmarks.turns import Sample
+
 LIBRT = "librt"
 
 
@@ -26,6 +28,15 @@ class Result:
     load_ms: float
     private_bytes: float
     accuracy: float | None
+
+    @classmethod
+    def of(
+        cls, runtime: str, setting: str, by_threads: Sequence[Sample], accuracy: float | None
+    ) -> "Result":
+        run_ms = [sample.run_ms for sample in by_threads]
+        # The first load may have had to read the disk.
+        load_ms = min(sample.load_ms for sample in by_threads)
+        return cls(runtime, setting, run_ms, load_ms, by_threads[0].private_bytes, accuracy)
 
 
 @dataclass
@@ -85,10 +96,14 @@ def model_rows(
         ]
 
 
+def column_names(threads: list[int], score: str = "accuracy") -> list[str]:
+    by_threads = [f"{kind}, {n}" for kind in ("ms", "ratio") for n in threads]
+    return ["model", "runtime", *by_threads, score, "load, ms", "private MB"]
+
+
 def table(measurement: Measurement, headings: Mapping[str, Heading]) -> list[list[str]]:
     threads = measurement.threads
-    rows = [["model", "runtime", *(f"{kind}, {n}" for kind in ("ms", "ratio") for n in threads)]]
-    rows[0] += ["accuracy", "load, ms", "private MB"]
+    rows = [column_names(threads)]
     for name, heading in headings.items():
         rows += model_rows(heading, measurement.results.get(name, []), threads)
     return rows

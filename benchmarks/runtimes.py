@@ -8,6 +8,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -31,6 +32,8 @@ class Runtime(ABC):
 
     name: ClassVar[str]
     package: ClassVar[str]
+    # The kinds of source model that it reads.
+    suffixes: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def release(cls) -> str:
@@ -56,6 +59,7 @@ class Runtime(ABC):
 class OnnxRuntime(Runtime):
     name = "ONNX Runtime"
     package = "onnxruntime"
+    suffixes = (".onnx",)
 
     def __init__(self) -> None:
         import onnxruntime
@@ -72,13 +76,16 @@ class OnnxRuntime(Runtime):
     def run(self, inputs: Tensors) -> Tensors:
         return dict(zip(self.outputs, self.session.run(None, inputs), strict=True))
 
-    def timer(self, inputs: Tensors) -> Timer:
+    def bind(self, inputs: Tensors) -> Callable[[], object]:
         binding = self.session.io_binding()
         for name, tensor in inputs.items():
             binding.bind_cpu_input(name, tensor)
         for name in self.outputs:
             binding.bind_output(name)
-        return lambda: clocked(self.session.run_with_iobinding, binding)
+        return partial(self.session.run_with_iobinding, binding)
+
+    def timer(self, inputs: Tensors) -> Timer:
+        return partial(clocked, self.bind(inputs))
 
 
 def import_openvino() -> Any:
@@ -92,6 +99,7 @@ def import_openvino() -> Any:
 class OpenVino(Runtime):
     name = "OpenVINO"
     package = "openvino"
+    suffixes = (".onnx", ".tflite")
 
     def __init__(self) -> None:
         self.core = import_openvino().Core()
@@ -125,6 +133,7 @@ class LiteRt(Runtime):
 
     name = "LiteRT"
     package = "ai-edge-litert"
+    suffixes = (".tflite",)
     kernels = "AUTO"
 
     def __init__(self) -> None:
@@ -147,9 +156,24 @@ class LiteRt(Runtime):
         ports = self.interpreter.get_output_details()
         return {port["name"]: self.interpreter.get_tensor(port["index"]) for port in ports}
 
-    def timer(self, inputs: Tensors) -> Timer:
+    def bind(self, inputs: Tensors) -> Callable[[], object]:
         self.run(inputs)
-        return lambda: clocked(self.interpreter.invoke)
+        return partial(self.interpreter.invoke)
+
+    def timer(self, inputs: Tensors) -> Timer:
+        return partial(clocked, self.bind(inputs))
+
+
+class TfLite(LiteRt):
+    """LiteRT under its earlier name, which is all that some boards can install."""
+
+    name = "TensorFlow Lite"
+    package = "tflite-runtime"
+
+    def __init__(self) -> None:
+        from tflite_runtime import interpreter
+
+        self.library = interpreter
 
 
 class LiteRtReference(LiteRt):

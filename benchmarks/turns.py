@@ -12,7 +12,8 @@ import os
 import re
 import signal
 import statistics
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -26,6 +27,9 @@ WARM_UP_MS = 50
 TURN_MS = 50
 # A run that takes this long is a whole turn, since no cache holds what it reads.
 LONG_RUN_MS = 500
+# By default, the rounds for one model and thread count go on until both are reached.
+MIN_ROUNDS = 5
+MIN_SECONDS = 6
 
 
 @dataclass(frozen=True)
@@ -111,3 +115,28 @@ def peer_turn(kind: type[Runtime], file: Path, inputs: Tensors, threads: int) ->
     finally:
         process.kill()
         process.join()
+
+
+def each_round(rounds: int | None) -> Iterator[None]:
+    end = time.monotonic() + (0 if rounds else MIN_SECONDS)
+    done = 0
+    while done < (rounds or MIN_ROUNDS) or time.monotonic() < end:
+        yield
+        done += 1
+
+
+def take_turns(
+    field: Iterable[contextlib.AbstractContextManager[Turn]], rounds: int | None
+) -> list[Sample]:
+    """Sums up each runtime's turns."""
+    with contextlib.ExitStack() as stack:
+        turns = [stack.enter_context(runtime) for runtime in field]
+        samples = [[turn() for turn in turns] for _ in each_round(rounds)]
+    return [
+        Sample(
+            min(sample.run_ms for sample in own),
+            statistics.median(sample.load_ms for sample in own),
+            statistics.median_low(sample.private_bytes for sample in own),
+        )
+        for own in zip(*samples, strict=True)
+    ]
