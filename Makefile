@@ -13,7 +13,8 @@
 #   make bench-growth  checks that converting and loading grow no faster than the model
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
 #   make accuracy-no-data  compares conversions without data with their sources; needs it too
-#   make bench-arm  estimates the speed of the ARM kernels with llvm-mca
+#   make bench-arm  estimates cycles on ARM cores beside LiteRT and ONNX Runtime, under QEMU
+#   make bench-board  times librt on this board beside whichever peers are installed
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make board-libraries  fetches the libraries that a board's rt links for photos and text
 #   make fuzz    fuzzes every reader of files briefly, from the seeds that `make test` leaves
@@ -42,6 +43,10 @@ CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eab
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
 BOARD_PACKAGES := libpcre2-dev libutf8proc-dev $(PHOTO_PACKAGES)
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
+# With the libraries that it and the peers' wheels load.
+ARM_PYTHON_PACKAGES = $(foreach python,$(shell py3versions -d), \
+  $(python)-minimal lib$(python)-minimal lib$(python)-stdlib) \
+  libc6 libstdc++6 libgcc-s1 zlib1g libexpat1 libffi8
 export RT_CLANG_VERSION ?= 22
 CLANG_PACKAGES := clang-$(RT_CLANG_VERSION) libclang-rt-$(RT_CLANG_VERSION)-dev
 LINT_PACKAGES := $(CLANG_PACKAGES) clang-format clang-tidy-$(RT_CLANG_VERSION)
@@ -51,7 +56,7 @@ CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
   bench-growth fuzz test-package test-toolchain install package build configure python tools installed \
-  quantizers peers accuracy-no-data check board-libraries
+  quantizers peers accuracy-no-data check board-libraries bench-board arm-peers
 .NOTPARALLEL:
 
 demo: configure
@@ -140,14 +145,17 @@ accuracy-no-data: tools python
 	@cmake/install_packages.sh pocketsphinx-testdata
 	"$(VENV)/bin/python" -m benchmarks.no_data $(ACCURACY_FLAGS)
 
-bench-arm:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf \
-	  llvm-$(RT_CLANG_VERSION) python3
-	set -e; for preset in aarch64 armv7; do \
-	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS); \
-	  cmake --build --preset $$preset --target rt_kernels; \
-	done
-	python3 -m benchmarks.arm
+bench-arm: tools arm-peers
+	@cmake/install_packages.sh $(CROSS_PACKAGES) llvm-$(RT_CLANG_VERSION)
+	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build --preset aarch64 --target rt_tool
+	"$(VENV)/bin/python" -m benchmarks.arm $(BENCH_FLAGS)
+
+# It runs in the caller's Python, whose packages are the peers, and builds only if no rt is at hand.
+bench-board:
+	@[ -n "$(RT_BIN)" ] || command -v rt >/dev/null || $(MAKE) tools
+	@python3 -c 'import numpy' 2>/dev/null || cmake/install_packages.sh python3-numpy
+	python3 -m benchmarks.board $(BENCH_FLAGS)
 
 # clang-tidy needs the headers that the build generates, and the flags of the Python binding.
 lint: build python
@@ -187,3 +195,9 @@ quantizers: python
 
 peers: quantizers
 	"$(PEERS)/bin/python" -m pip install --disable-pip-version-check -q -r benchmarks/requirements.txt
+
+# An arm64 Python, and the peers' wheels for it.
+arm-peers: python
+	@cmake/unpack_packages.sh arm64 "$(CACHE)/arm-peers/system" $(ARM_PYTHON_PACKAGES)
+	@cmake/unpack_wheels.sh "$(VENV)/bin/python" aarch64 "$(CACHE)/arm-peers/wheels" \
+	  benchmarks/arm/requirements.txt

@@ -1,1 +1,1 @@
-"""Estimates for the ARM kernels, which need no ARM machine."""
+"""Estimates of cycles on ARM cores, which need no ARM machine."""

@@ -1,123 +1,128 @@
-"""Prints llvm-mca's estimate of each ARM GEMM inner loop, and fails if one spills a register.
+"""Estimates cycles on ARM cores for librt, LiteRT and ONNX Runtime, and prints Markdown tables.
 
-The loops come from the objects that the presets aarch64 and armv7 have built.
+QEMU counts the loops of one warm inference on one thread, and llvm-mca simulates them. That leaves
+out caches, memory and mispredicted branches. librt's outputs must equal this machine's.
 """
 
+import argparse
 import os
 import re
-import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.arm.loops import Loop, inner_loops
+from benchmarks import cases, models, programs
+from benchmarks.arm import comparison, cortex_m4, emulator, language
+from benchmarks.arm.cores import CORES
+from benchmarks.arm.cycles import Estimate
+from benchmarks.arm.emulator import Emulator
+from benchmarks.cases import Case
 from benchmarks.report import print_markdown
 
-BUILD = Path(__file__).parents[2] / "build"
-LLVM = os.environ.get("RT_CLANG_VERSION", "22")
-ITERATIONS = 200
-TRIPLES = {"aarch64": "aarch64", "armv7": "thumbv8a-none-eabihf"}
-KERNELS = {
-    "Widening<2": "int8, headroom 0 to 8",
-    "Widening<4": "int8, headroom 16",
-    "Dots": "int8",
-    "Matrices": "int8",
-}
+MODELS = [*comparison.STANDARD, "smollm2", "cortex-m4"]
 
 
-class BenchError(Exception):
-    pass
+def parse_options() -> tuple[argparse.Namespace, list[Case]]:
+    """The options, and the user's own models."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.arm", description=__doc__)
+    add = parser.add_argument
+    add("--models", nargs="+", choices=MODELS, help="by default all, or with a FILE none")
+    add("--cores", nargs="+", choices=CORES, default=list(CORES), help="by default all")
+    add("--target", action="store_true", help="also convert for each core's own target")
+    add("--top", type=int, default=0, metavar="N", help="list the N hottest functions")
+    add("--loops", type=Path, metavar="DIR", help="write the hot loops there, with their cycles")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="by default one a CPU")
+    built = emulator.ROOT / "build/aarch64/bin"
+    add("--bin", type=Path, default=built, metavar="DIR", help="holds rt for AArch64, unstripped")
+    cases.add_options(parser)
+    options = parser.parse_args()
+    own = cases.given(parser, options)
+    if options.jobs < 1 or options.top < 0:
+        parser.error("--jobs must be at least 1, and --top at least 0")
+    if options.rtm and options.target:
+        parser.error("--target converts the model, so leave out --rtm")
+    needed = [programs.path("convert"), programs.path("rt"), options.bin / "rt"]
+    for path in (*needed, emulator.PYTHON, emulator.WHEELS / "requirements.txt"):
+        if not path.exists():
+            parser.error(f"{path} is missing; run `make bench-arm`")
+    options.models = options.models or ([] if own else MODELS)
+    return options, own
 
 
-@dataclass(frozen=True)
-class KernelSet:
-    preset: str
-    name: str
-    cpus: tuple[str, ...]
+def show_details(title: str, estimate: Estimate, options: argparse.Namespace) -> None:
+    if options.top:
+        print(f"\n{title}:\n")
+        print_markdown(comparison.profile(estimate, options.top))
+    if options.loops:
+        options.loops.mkdir(parents=True, exist_ok=True)
+        name = "-".join(re.findall(r"\w+", title.lower()))
+        (options.loops / f"{name}.s").write_text(estimate.listing)
 
 
-SETS = (
-    KernelSet("aarch64", "neon", ("cortex-a53", "cortex-a57", "neoverse-n1")),
-    KernelSet("aarch64", "dotprod", ("neoverse-n1",)),
-    KernelSet("aarch64", "i8mm", ("neoverse-n2", "neoverse-v2")),
-    # LLVM has no model of the Cortex-A7, nor of the Cortex-A53 in 32-bit code.
-    KernelSet("armv7", "neon", ("cortex-a57",)),
-)
+def skip(name: str) -> None:
+    print(f"Skipping {name}, which needs RT_TEST_DATA", file=sys.stderr)
 
 
-def run_llvm(tool: str, *arguments: str, text: str = "") -> str:
-    command = [f"llvm-{tool}-{LLVM}", *arguments]
-    try:
-        done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    except FileNotFoundError:
-        raise BenchError(f"{command[0]} is missing: install llvm-{LLVM}") from None
-    if done.returncode != 0:
-        raise BenchError(f"{command[0]} failed:\n{done.stderr}")
-    return done.stdout
+def standard_cases(names: list[str]) -> Iterator[Case]:
+    for name, make in comparison.STANDARD.items():
+        if name not in names:
+            continue
+        if case := make():
+            yield case
+        else:
+            skip(name)
 
 
-def loops_in(kernels: KernelSet, source: str) -> list[Loop]:
-    folder = BUILD / kernels.preset / "kernels/CMakeFiles" / f"rt_kernels_{kernels.name}.dir"
-    path = folder / f"{source}.o"
-    if not path.exists():
-        raise BenchError(f"{path} is missing: run make bench-arm")
-    loops = list(inner_loops(run_llvm("objdump", "-dC", "--no-show-raw-insn", str(path))))
-    if not loops:
-        raise BenchError(f"found no inner loop in {path}")
-    return loops
+def show_comparisons(
+    chosen: list[Case], options: argparse.Namespace, scratch: Path, pool: Executor
+) -> None:
+    emulators = [Emulator(CORES[name], options.bin, scratch) for name in options.cores]
+    results = [(case, comparison.compare(case, emulators, options.target, pool)) for case in chosen]
+    for case, comparisons in results:
+        for each in comparisons:
+            names = ("peer", "librt", f"librt for {each.core.target}")
+            for name, estimate in zip(names, [each.peer, *each.ours], strict=False):
+                show_details(f"{case.title}, {each.core.title}, {name}", estimate, options)
+
+    releases = " and ".join(dict.fromkeys(emulator.peer_release(c.peer_file) for c in chosen))
+    brackets = " In brackets, with the core's own --target." if options.target else ""
+    ratios, millions = comparison.tables(results)
+    print("\nAn estimate, not a measurement: the peer's cycles over librt's, on one thread.")
+    print(f"Above 1, librt is faster.{brackets} Beside {releases}.\n")
+    print_markdown(ratios)
+    print("\nMillions of estimated cycles, librt's / the peer's:\n")
+    print_markdown(millions)
 
 
-def named_loops(kernels: KernelSet) -> Iterator[tuple[str, int, float, Loop]]:
-    """Each loop after its kernel, its rows and the share of its products that belong to those."""
-    for loop in loops_in(kernels, "arm/integer_gemm.cpp"):
-        strip = re.search(r"run_strip<.*::(\w+(?:<\d)?)\D*, (\d+)\w*, (true|false)>", loop.function)
-        if not strip:
-            raise BenchError(f"an inner loop lies outside run_strip, in {loop.function}")
-        rows = int(strip[2])
-        yield KERNELS[strip[1]], rows, rows / (rows + (strip[3] == "true")), loop
-    if kernels.name == "neon":
-        columns = 16 if kernels.preset == "aarch64" else 8
-        for loop in loops_in(kernels, "generic/float_products.cpp"):
-            if "depthwise" not in loop.function:
-                yield "float", loop.multiply_adds // columns, 1, loop
-
-
-def simulate(kernels: KernelSet, cpu: str, instructions: list[str], figure: str) -> float:
-    report = run_llvm(
-        "mca",
-        f"-mtriple={TRIPLES[kernels.preset]}",
-        f"-mcpu={cpu}",
-        f"-iterations={ITERATIONS}",
-        "-instruction-info=false",
-        "-resource-pressure=false",
-        text="\n".join(["top:", *instructions, ""]),
-    )
-    return float(report.split(f"{figure}:")[1].split()[0])
+def show_language(options: argparse.Namespace, scratch: Path, pool: Executor) -> None:
+    core = CORES[language.CORE]
+    decoders = language.estimate(Emulator(core, options.bin, scratch), pool)
+    for decoder in decoders:
+        show_details(f"SmolLM2, {decoder.bits} bits, prompt", decoder.prompt, options)
+        show_details(f"SmolLM2, {decoder.bits} bits, token", decoder.token, options)
+    print(f"\nEstimated on the {core.title}, whose peak is {language.PEAK} multiply-adds a cycle,")
+    print(f"for a prompt of {language.PROMPT_TOKENS} tokens and for one generated token:\n")
+    print_markdown(language.table(decoders))
 
 
 def main() -> None:
-    print("Multiply-adds per cycle, estimated by llvm-mca with all data in the L1 cache.\n")
-    table = [["set", "kernel", "rows", "model", "estimate", "bound", "share"]]
-    spills = []
-    for kernels in SETS:
-        name = f"{kernels.preset} {kernels.name}"
-        loops = sorted(named_loops(kernels), key=lambda entry: (entry[0], -entry[1]))
-        for kernel, rows, useful, loop in loops:
-            spills += [f"{name}, {kernel}, {rows} rows: {spill}" for spill in loop.spills]
-            for cpu in kernels.cpus if rows else ():
-                cycles = simulate(kernels, cpu, loop.instructions, "Total Cycles") / ITERATIONS
-                least = simulate(kernels, cpu, loop.arithmetic, "Block RThroughput")
-                work = loop.multiply_adds * useful
-                figures = [f"{work / cycles:.1f}", f"{work / least:.1f}", f"{least / cycles:.0%}"]
-                table.append([name, kernel, str(rows), cpu, *figures])
-    print_markdown(table)
-    if spills:
-        raise BenchError("inner loops spill registers:\n  " + "\n  ".join(spills))
+    options, own = parse_options()
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+        if chosen := [*standard_cases(options.models), *own]:
+            show_comparisons(chosen, options, Path(scratch), pool)
+        if "smollm2" in options.models:
+            show_language(options, Path(scratch), pool)
+    if "cortex-m4" in options.models:
+        if data := models.data_folder():
+            print(f"\n{cortex_m4.table(data)}")
+        else:
+            skip("cortex-m4")
 
 
 if __name__ == "__main__":
     try:
         main()
-    except BenchError as error:
+    except (RuntimeError, OSError) as error:
         sys.exit(f"error: {error}")
