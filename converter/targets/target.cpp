@@ -15,7 +15,7 @@ constexpr Target kTargets[] = {{"portable", kernels::kAvx2Costs},
                                {"cortex-a53", kernels::kCortexA53Costs},
                                {"cortex-a72", kernels::kCortexA72Costs},
                                {"cortex-a76", kernels::kCortexA76Costs},
-                               {"cortex-m4", kernels::kCortexM4Costs}};
+                               {"cortex-m4", kernels::kCortexM4Costs, 4}};
 
 }  // namespace
 

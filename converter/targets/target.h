@@ -13,6 +13,8 @@ struct Target {
   /// As --target spells it.
   std::string_view name;
   const kernels::Costs& costs;
+  /// The kernels take channels in multiples of this many, and a part of that can cost them more.
+  size_t channel_granule = 16;
 
   /// The least headroom at which the GEMM is as fast as at this one. Less leaves the weights more
   /// bits.
