@@ -3,8 +3,11 @@
 #include "converter/error.h"
 #include "converter/frontends/frontend.h"
 #include "converter/images/camera.h"
+#include "converter/passes/constant_channels.h"
 #include "converter/passes/passes.h"
+#include "converter/quantize/cost.h"
 #include "converter/quantize/keep_float.h"
+#include "converter/quantize/layers.h"
 #include "converter/quantize/quantize.h"
 #include "converter/text/metadata.h"
 #include "converter/warning.h"
@@ -14,6 +17,20 @@
 
 namespace rt::converter {
 namespace {
+
+uint64_t multiply_adds_of_layers(const Graph& graph) {
+  uint64_t total = 0;
+  for (const Node* layer : layers_of(graph)) total += multiply_adds(*layer);
+  return total;
+}
+
+/// Float layers take part only on their way to int8, which gives up rounding and infinities anyway.
+Removed remove_channels(std::unique_ptr<Graph>& graph, const QuantizeOptions& options) {
+  const uint64_t before = multiply_adds_of_layers(*graph);
+  const bool floats = will_quantize(*graph, options.mode);
+  const size_t channels = remove_constant_channels(graph, find_target(options.target), floats);
+  return {channels, before - multiply_adds_of_layers(*graph)};
+}
 
 Conversion convert_graph(const std::filesystem::path& model, const Options& options,
                          const ImageOptions& images, std::vector<std::string>& siblings) {
@@ -31,9 +48,10 @@ Conversion convert_graph(const std::filesystem::path& model, const Options& opti
   if (images.camera) add_camera_input(graph, *image);
   optimize(graph);
   if (images.camera) fold_camera_input(graph, *image);
+  const Removed removed = remove_channels(graph, options.quantize);
   Outcome outcome = quantize_graph(graph, resolved, image ? &*image : nullptr);
   copy_results_of_states(*graph);
-  return {std::move(graph), std::move(outcome), std::move(files)};
+  return {std::move(graph), std::move(outcome), std::move(files), removed};
 }
 
 /// Calibration data, and the flags that name layers or outputs, are about the default signature.

@@ -11,12 +11,19 @@
 
 namespace rt::converter {
 
+/// What went with the channels that were constant or unused.
+struct Removed {
+  size_t channels = 0;
+  uint64_t multiply_adds = 0;
+};
+
 struct Conversion {
   /// For a ModelFile to write.
   std::unique_ptr<Graph> graph;
   Outcome outcome;
   /// Those that held the weights.
   std::set<std::filesystem::path> files;
+  Removed removed;
   /// The model's other signatures, each converted without data.
   std::vector<Conversion> siblings;
   /// The names of those that could not be.

@@ -309,11 +309,14 @@ Outcome Job::finish() {
 
 }  // namespace
 
+bool will_quantize(const Graph& graph, QuantizeMode mode) {
+  return mode != QuantizeMode::None && !(mode == QuantizeMode::Auto && arrived_quantized(graph));
+}
+
 Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& all_options,
                        const ImageInput* image) {
   const QuantizeOptions& options = all_options.quantize;
-  const bool quantizes = options.mode != QuantizeMode::None &&
-                         !(options.mode == QuantizeMode::Auto && arrived_quantized(*graph));
+  const bool quantizes = will_quantize(*graph, options.mode);
   check_options(options, quantizes);
   if (!quantizes) return {.layers = describe_layers(*graph, {}, false)};
   if (options.calibration.empty()) return Job(graph, all_options).without_data(image);

@@ -10,6 +10,9 @@ namespace rt::converter {
 
 class ImageInput;
 
+/// Whether quantize_graph() will choose precisions, as opposed to leaving the graph as it is.
+bool will_quantize(const Graph& graph, QuantizeMode mode);
+
 /// Quantizes an optimized graph as the options say. `image` is as for open_samples().
 Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& options,
                        const ImageInput* image = nullptr);

@@ -38,6 +38,12 @@ std::string describe_work(const Model& model) {
                          : "");
 }
 
+std::string describe_removed(Removed removed) {
+  if (removed.channels == 0) return "";
+  return fmt::format("  removed as constant or unused: {}, with {} multiply-adds\n",
+                     counted(removed.channels, "channel"), in_thousands(removed.multiply_adds));
+}
+
 std::string describe_outputs(const Outcome& outcome) {
   if (outcome.outputs.empty()) return "";
   const auto describe = [&](const OutputOutcome& output) {
@@ -95,9 +101,9 @@ std::string summary(const Model& model, const Conversion& conversion) {
   const Outcome& outcome = conversion.outcome;
   return fmt::format("  size: {}\n  arena: {}\n", in_bytes(model.bytes().size()),
                      in_bytes(model.arena_bytes())) +
-         describe_work(model) + describe_calibration(*conversion.graph, outcome) +
-         describe_outputs(outcome) + describe_raised_layers(outcome) +
-         describe_signatures(conversion);
+         describe_removed(conversion.removed) + describe_work(model) +
+         describe_calibration(*conversion.graph, outcome) + describe_outputs(outcome) +
+         describe_raised_layers(outcome) + describe_signatures(conversion);
 }
 
 }  // namespace rt::converter::report
