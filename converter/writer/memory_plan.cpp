@@ -32,7 +32,10 @@ class Planner {
     for (const Value result : graph.results()) is_result_[result.id()] = true;
 
     // Inputs and states keep their contents from run to run.
-    for (const Port& port : graph.inputs) allocate(port.value, 0, end_);
+    for (const Port& port : graph.inputs) {
+      allocate(port.value, 0, end_);
+      input_ends_.push_back(last_use_[port.value.id()]);
+    }
     for (const State& state : graph.states) allocate(state.current, 0, end_);
     lasting_ = plan_.buffers.size();
     for (size_t step = 0; step < nodes.size(); ++step) visit(*nodes[step], step);
@@ -47,6 +50,8 @@ class Planner {
     for (size_t i = 0; i < count; ++i) buffer_of(i)->bytes = 0;
     plan_.lower_bound_bytes = shared.bytes + peak_bytes(plan_.buffers);
     plan_.arena_bytes = shared.bytes + place_buffers(plan_.buffers);
+    // The graphs of a file must agree on where their states are.
+    if (shared.offsets.empty()) plan_tight_arena();
     for (Buffer& buffer : plan_.buffers) buffer.offset += shared.bytes;
     for (size_t i = 0; i < count; ++i) {
       const State& state = graph_.states[i];
@@ -56,6 +61,18 @@ class Planner {
   }
 
  private:
+  void plan_tight_arena() {
+    std::vector<Buffer> buffers = plan_.buffers;
+    for (size_t i = 0; i < input_ends_.size(); ++i) buffers[i].last = input_ends_[i];
+    // A second plan takes time, and room in the file.
+    const uint64_t worthwhile = plan_.arena_bytes - plan_.arena_bytes / 32;
+    if (peak_bytes(buffers) >= worthwhile) return;
+    if (const uint64_t bytes = place_buffers(buffers); bytes < worthwhile) {
+      plan_.tight_buffers = std::move(buffers);
+      plan_.tight_arena_bytes = bytes;
+    }
+  }
+
   /// What a body reads from outside is needed in every trip, and so until the end of the body.
   void find_uses(std::span<const Node* const> nodes) {
     std::map<const Node*, size_t> ends;
@@ -152,6 +169,9 @@ class Planner {
       Buffer& buffer = plan_.buffers[plan_.buffer_of[output.id()]];
       buffer.bytes = std::max(buffer.bytes, capacity(output));
       buffer.last = std::max(buffer.last, last_use_[output.id()]);
+      if (const size_t index = plan_.buffer_of[output.id()]; index < input_ends_.size()) {
+        input_ends_[index] = std::max({input_ends_[index], step, last_use_[output.id()]});
+      }
     }
   }
 
@@ -165,6 +185,8 @@ class Planner {
   std::vector<Value> destinations_;
   /// How many of the first buffers hold inputs and states.
   size_t lasting_ = 0;
+  /// For each input, the last step that uses its buffer.
+  std::vector<size_t> input_ends_;
   MemoryPlan plan_;
 };
 

@@ -16,6 +16,9 @@ struct MemoryPlan {
   std::vector<size_t> buffer_of;
   uint64_t arena_bytes = 0;
   uint64_t lower_bound_bytes = 0;
+  /// The same buffers where an input lives only until its last use, or none if that saves nothing.
+  std::vector<Buffer> tight_buffers;
+  uint64_t tight_arena_bytes = 0;
 
   const Buffer& operator[](Value value) const { return buffers[buffer_of[value.id()]]; }
 };

@@ -130,6 +130,7 @@ class GraphWriter {
     file_.name = graph_.name;
     file_.expressions = expressions_.expressions();
     file_.arena_bytes = plan_.arena_bytes;
+    file_.tight_arena_bytes = plan_.tight_arena_bytes;
     file_.arena_lower_bound_bytes = plan_.lower_bound_bytes;
     builder_.Finish(schema::Graph::Pack(builder_, &file_));
     return {builder_.GetBufferPointer(), builder_.GetSize()};
@@ -149,6 +150,10 @@ class GraphWriter {
     schema::TensorT tensor = {.dtype = static_cast<schema::DType>(value.dtype()),
                               .offset = plan_[value].offset,
                               .capacity = plan_[value].bytes};
+    if (!plan_.tight_buffers.empty()) {
+      const uint64_t offset = plan_.tight_buffers[plan_.buffer_of[value.id()]].offset;
+      if (offset != tensor.offset) tensor.tight_offset = offset;
+    }
     for (const Size size : value.shape()) {
       tensor.shape.push_back(static_cast<int32_t>(at_largest(size)));
     }

@@ -87,4 +87,17 @@ const schema::State* File::token_count() const {
   return nullptr;
 }
 
+bool overlap(const schema::Tensor& a, const schema::Tensor& b) {
+  if (a.capacity() == 0 || b.capacity() == 0) return false;
+  for (const bool tight : {false, true}) {
+    const uint64_t x = offset_of(a, tight), y = offset_of(b, tight);
+    if (x < y + b.capacity() && y < x + a.capacity()) return true;
+  }
+  return false;
+}
+
+bool start_together(const schema::Tensor& a, const schema::Tensor& b) {
+  return a.offset() == b.offset() && offset_of(a, true) == offset_of(b, true);
+}
+
 }  // namespace rt

@@ -35,10 +35,18 @@ using Ports = flatbuffers::Vector<flatbuffers::Offset<schema::Port>>;
 /// The error lists the names that exist, and calls a port `kind`.
 Result<size_t> find_port(const Ports& ports, const char* kind, std::string_view name);
 
-inline bool overlap(const schema::Tensor& a, const schema::Tensor& b) {
-  return a.capacity() > 0 && b.capacity() > 0 && a.offset() < b.offset() + b.capacity() &&
-         b.offset() < a.offset() + a.capacity();
+/// A graph has two plans for its arena. In the `tight` one, an input lives only until its last use.
+inline uint64_t arena_bytes_of(const schema::Graph& graph, bool tight) {
+  return tight && graph.tight_arena_bytes() != 0 ? graph.tight_arena_bytes() : graph.arena_bytes();
 }
+inline uint64_t offset_of(const schema::Tensor& tensor, bool tight) {
+  return tight ? tensor.tight_offset().value_or(tensor.offset()) : tensor.offset();
+}
+
+/// In either plan.
+bool overlap(const schema::Tensor& a, const schema::Tensor& b);
+/// In both plans.
+bool start_together(const schema::Tensor& a, const schema::Tensor& b);
 
 inline bool is_cache(const schema::State& state) { return state.next() == state.current(); }
 

@@ -95,11 +95,12 @@ Status Session::select(std::string_view graph) {
 Result<std::span<std::byte>> Session::resize_input(size_t index, const Shape& shape) {
   RT_TRY(check_port(*impl_->graph().inputs(), "input", index));
   const ops::Operand before = impl_->frame.operand(index);
+  const size_t intact = std::min(before.bytes(), impl_->frame.places[index].capacity);
   RT_TRY(impl_->place_input(index, shape, impl_->in_arena(index)));
   const ops::Operand input = impl_->frame.operand(index);
   const std::span bytes(input.as<std::byte>(), input.bytes());
   // The caller may leave some unwritten, and they must not show what the memory held before.
-  const size_t kept = before.data == input.data ? std::min(before.bytes(), bytes.size()) : 0;
+  const size_t kept = before.data == input.data ? std::min(intact, bytes.size()) : 0;
   std::memset(bytes.data() + kept, 0, bytes.size() - kept);
   return bytes;
 }

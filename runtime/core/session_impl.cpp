@@ -62,7 +62,8 @@ Session::Impl::Impl(const Model& source, const SessionPlan& plan, const SessionO
       chosen(part<int64_t>(plan.chosen), 0),
       steps_(part<ops::Prepared>(plan.steps)),
       dimensions_(part<int64_t>(plan.dimensions), 0),
-      check_ranges_(options.check_ranges) {
+      check_ranges_(options.check_ranges),
+      keep_inputs_(options.keep_inputs) {
   start(source.graph_);
   reset_state();
 }
@@ -89,7 +90,7 @@ void Session::Impl::move(size_t tensor, const Place& place) {
 
 Place Session::Impl::in_arena(size_t index) const {
   const schema::Tensor& tensor = frame.file.tensor(index);
-  return {arena.data + tensor.offset(), static_cast<size_t>(tensor.capacity())};
+  return {arena.data + offset_of(tensor, !keep_inputs_), static_cast<size_t>(tensor.capacity())};
 }
 
 bool Session::Impl::is_computed(size_t operand) const {
@@ -122,7 +123,8 @@ void Session::Impl::reset_state() {
     for (const schema::State* state : *file.graph().states()) {
       if (is_cache(*state) && graphs == 1) continue;
       const schema::Tensor& tensor = file.tensor(state->current());
-      std::memset(arena.data + tensor.offset(), 0, static_cast<size_t>(tensor.capacity()));
+      std::memset(arena.data + offset_of(tensor, !keep_inputs_), 0,
+                  static_cast<size_t>(tensor.capacity()));
     }
   }
 }
@@ -134,6 +136,8 @@ Status Session::Impl::check_inputs() const {
     const ops::Operand input = frame.operand(i);
     RT_REQUIRE(input.data != nullptr, "input '{}' was never set; set it before a run",
                text_of(port.name()));
+    RT_REQUIRE(keep_inputs_ || frame.places[i].capacity >= input.bytes(),
+               "input '{}' is not kept; set it before each run", text_of(port.name()));
     if (!check_ranges_ || port.calibrated_range() == nullptr) continue;
     if (!ops::has_range_check()) {
       return error(Code::Unsupported, "this build lacks check_ranges; turn it off");
@@ -211,6 +215,14 @@ Status Session::Impl::run(Observer* observer) {
   if (graph_count(model_bytes) > 1) cache_fill.before_run = INT64_MAX;
   RT_TRY(check_inputs());
   RT_TRY(check_bound_outputs());
+  const Status status = run_steps(observer);
+  for (size_t i = 0; !keep_inputs_ && i < graph().inputs()->size(); ++i) {
+    if (frame.places[i].data == in_arena(i).data) frame.places[i].capacity = 0;
+  }
+  return status;
+}
+
+Status Session::Impl::run_steps(Observer* observer) {
   // Binding again undoes the last run's counts, so the first nodes find the sizes that they were
   // checked with, whatever dimensions a damaged file lets its Trims set.
   const size_t count = frame.file.node_count();

@@ -34,7 +34,8 @@ class Session::Impl {
   ModelOptions limits;
   size_t graph_index = 0;
   ops::CacheFill cache_fill;
-  /// The place of an input has no data until the input is set.
+  /// The place of an input has no data until the input is set, and no capacity once a run may have
+  /// overwritten it.
   RunFrame frame;
   Place arena;
   /// The value of each dimension where no input or Trim sets it.
@@ -62,6 +63,7 @@ class Session::Impl {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(this) + offset);
   }
   Status check_inputs() const;
+  Status run_steps(Observer* observer);
   Status check_bound_outputs() const;
   /// Carries shapes through the segment from `first`, which ends at `end` at the latest.
   Status resize(size_t first, size_t end, Segment& segment);
@@ -76,7 +78,7 @@ class Session::Impl {
   Segment head_;
   /// Whether a tensor has moved since that was prepared.
   bool moved_ = false;
-  bool check_ranges_;
+  bool check_ranges_, keep_inputs_;
   /// The flag of Context::non_finite.
   bool met_non_finite_ = false;
 };

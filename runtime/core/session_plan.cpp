@@ -87,7 +87,7 @@ Result<SessionPlan> plan_session(std::span<const std::byte> file, const ModelOpt
     tensors = std::max(tensors, graph.tensors()->size());
     sizes = std::max(sizes, graph.expressions()->size());
     dimensions = std::max(dimensions, graph.dimensions()->size());
-    arena = std::max(arena, graph.arena_bytes());
+    arena = std::max(arena, arena_bytes_of(graph, !options.keep_inputs));
   }
   Ruler ruler;
   ruler.take(1, object_bytes);

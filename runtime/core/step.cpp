@@ -100,7 +100,7 @@ Status Step::place(size_t output, const ops::Type& type) const {
     if (!has(i) || file.is_constant(other) || !overlap(tensor, file.tensor(other))) continue;
     const ops::Operand operand = input(i);
     RT_REQUIRE(output == 0 && i < 8 && ((op_.in_place >> i) & 1) != 0 &&
-                   file.tensor(other).offset() == tensor.offset() &&
+                   start_together(file.tensor(other), tensor) &&
                    size_of(operand.dtype) == size_of(type.dtype) &&
                    operand.shape.elements() == shape.elements(),
                "its result overlaps input {}", i);

@@ -142,14 +142,17 @@ Status verify_type(schema::DType dtype, const flatbuffers::Vector<int32_t>* shap
 
 Status verify_operands(const File& file, uint64_t weights_bytes) {
   const schema::Graph& graph = file.graph();
-  RT_REQUIRE(graph.arena_bytes() <= INT64_MAX, "its graph is too large");
+  RT_REQUIRE(graph.arena_bytes() <= INT64_MAX && graph.tight_arena_bytes() <= graph.arena_bytes(),
+             "its graph is too large");
   for (size_t i = 0; i < file.tensor_count(); ++i) {
     const schema::Tensor& tensor = file.tensor(i);
     RT_TRY(verify_type(tensor.dtype(), tensor.shape()));
-    RT_REQUIRE(within(tensor.offset(), tensor.capacity(), graph.arena_bytes()) &&
-                   stored_bytes(file.dtype(i), file.largest_shape(i), schema::Layout::Dense) <=
-                       tensor.capacity(),
-               "tensor {} does not fit the arena", i);
+    RT_REQUIRE(
+        within(tensor.offset(), tensor.capacity(), graph.arena_bytes()) &&
+            within(offset_of(tensor, true), tensor.capacity(), arena_bytes_of(graph, true)) &&
+            stored_bytes(file.dtype(i), file.largest_shape(i), schema::Layout::Dense) <=
+                tensor.capacity(),
+        "tensor {} does not fit the arena", i);
   }
   for (const schema::Constant* constant : *graph.constants()) {
     RT_TRY(verify_type(constant->dtype(), constant->shape()));

@@ -37,7 +37,7 @@ class Mutator {
       case 0: with_one(graph_.tensors, &Mutator::move_tensor); break;
       case 1: with_one(graph_.states, &Mutator::change_state); break;
       case 2: with_one(one_in(2) ? graph_.inputs : graph_.outputs, &Mutator::change_port); break;
-      default: change(graph_.arena_bytes);
+      default: change(one_in(2) ? graph_.arena_bytes : graph_.tight_arena_bytes);
     }
   }
 
@@ -186,7 +186,12 @@ class Mutator {
 
   void move_tensor(schema::TensorT& tensor) {
     if (one_in(4)) return change(tensor.capacity);
-    tensor.offset = graph_.tensors[below(graph_.tensors.size())]->offset + (one_in(4) ? 16 : 0);
+    const uint64_t to = graph_.tensors[below(graph_.tensors.size())]->offset + (one_in(4) ? 16 : 0);
+    if (one_in(3)) {
+      tensor.tight_offset = to;
+    } else {
+      tensor.offset = to;
+    }
   }
 
   void change_state(schema::State& state) {

@@ -156,10 +156,11 @@ void repair_model(ModelParts& parts) {
 
   // An operator that worked in place still does, if its result has the same size.
   std::map<uint64_t, const schema::TensorT*> last_at;
-  graph.arena_bytes = 0;
+  graph.arena_bytes = graph.tight_arena_bytes = 0;
   for (const auto& tensor : graph.tensors) {
     const schema::TensorT* before = std::exchange(last_at[tensor->offset], tensor.get());
     tensor->capacity = bytes_of(*tensor, schema::Layout::Dense);
+    tensor->tight_offset = flatbuffers::nullopt;
     if (before != nullptr && before->capacity == tensor->capacity) {
       tensor->offset = before->offset;
     } else {

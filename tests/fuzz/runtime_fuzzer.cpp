@@ -39,10 +39,11 @@ class TurnTakingPool final : public ThreadPool {
 /// operator but its own operands.
 class Fence final : public Observer {
  public:
-  Fence(const Model& model, std::span<std::byte> memory) : file_(model.bytes()) {
+  Fence(const Model& model, std::span<std::byte> memory, bool tight)
+      : file_(model.bytes()), tight_(tight) {
     // The arena is the last part of a session, and each part is aligned.
     constexpr size_t kAlignment = kernels::kScratchAlignment;
-    const auto bytes = static_cast<size_t>(model.arena_bytes());
+    const auto bytes = static_cast<size_t>(arena_bytes_of(file_.graph(), tight));
     const size_t slack = reinterpret_cast<uintptr_t>(memory.data() + memory.size()) % kAlignment;
     arena_ = memory.last((bytes + kAlignment - 1) / kAlignment * kAlignment + slack);
     const auto& header = *reinterpret_cast<const schema::Header*>(model.bytes().data());
@@ -71,11 +72,12 @@ class Fence final : public Observer {
           stored_bytes(file_.dtype(operand), file_.largest_shape(operand), constant.layout()));
     } else {
       const schema::Tensor& tensor = file_.tensor(operand);
-      ASAN_UNPOISON_MEMORY_REGION(arena_.data() + tensor.offset(), tensor.capacity());
+      ASAN_UNPOISON_MEMORY_REGION(arena_.data() + offset_of(tensor, tight_), tensor.capacity());
     }
   }
 
   File file_;
+  bool tight_;
   std::span<std::byte> arena_;
   std::span<const std::byte> weights_;
 };
@@ -136,7 +138,9 @@ void use(const Model& model) {
   std::minstd_rand random(static_cast<uint32_t>(header.reserved));
   const kernels::KernelSet& set = kernels::kernel_sets()[random() % kernels::kernel_sets().size()];
   TurnTakingPool pool(1 + random() % 3);
-  SessionOptions options = {.thread_pool = &pool, .isa = set.supported() ? set.name : ""};
+  SessionOptions options = {.thread_pool = &pool,
+                            .isa = set.supported() ? set.name : "",
+                            .keep_inputs = random() % 4 != 0};
   const Result<size_t> bytes = Session::memory_bytes(model, options);
   if (!bytes.ok()) return;
 
@@ -144,7 +148,7 @@ void use(const Model& model) {
   options.memory = {memory.get(), *bytes};
   Result<Session> session = Session::create(model, options);
   if (!session.ok()) std::abort();
-  Fence fence(model, options.memory);
+  Fence fence(model, options.memory, !options.keep_inputs);
   for (int run = 0; run < 3; ++run) {
     choose_inputs(model, *session, random);
     (void)session->run(&fence);

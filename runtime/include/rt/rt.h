@@ -219,6 +219,9 @@ typedef struct rt_session_options {
   /* If not 0, a NaN or an infinity that is quantized with a fixed scale does not fail the run. NaN
    * then counts as 0, and infinity as the end of the range. */
   int skip_finite_check;
+  /* If not 0, a run may reuse the memory of the inputs, so the session can be smaller. Each input
+   * that is not bound must then be set before every run. */
+  int discard_inputs;
 } rt_session_options;
 
 /* Watches a run. Either function may be null. Of the calls that change the session, they may make

@@ -41,6 +41,9 @@ struct SessionOptions {
   /// Whether a run fails when a NaN or an infinity is quantized with a fixed scale. Without this,
   /// NaN counts as 0 there, and infinity as the end of the range.
   bool check_finite = true;
+  /// Whether the inputs keep their contents from run to run. Without this a run may reuse their
+  /// memory, so the session can be smaller, and each input that is not bound must be set again.
+  bool keep_inputs = true;
 };
 
 /// What an Observer is told about an operator that has just run.

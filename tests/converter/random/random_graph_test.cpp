@@ -139,6 +139,14 @@ class Examination {
       require_none(find_excess_error(original, runs_[i], changed.run(runs_[i]), noise));
     }
 
+    Loaded tight(changed.file, {.keep_inputs = false});
+    changed.session.reset_state();
+    const Tensors kept = changed.run(runs_[0]);
+    const Tensors discarded = tight.run(runs_[0]);
+    for (size_t i = 0; i < kept.size(); ++i) {
+      REQUIRE(std::ranges::equal(kept[i].as<std::byte>(), discarded[i].as<std::byte>()));
+    }
+
     const Agreement agreement =
         compare_kernel_sets(changed.model, {runs_[1], special_inputs(), runs_[2], runs_[0]});
     require_none(agreement.difference);

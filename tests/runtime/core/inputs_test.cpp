@@ -2,7 +2,9 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
@@ -37,6 +39,38 @@ struct InJunk {
   std::vector<std::byte> memory = std::vector(unwrap(Session::memory_bytes(model)), kJunk);
   Session session = unwrap(Session::create(model, {.memory = memory}));
 };
+
+TEST_CASE("a session that need not keep its inputs is smaller, and asks for them again") {
+  // The largest step comes after the last use of the input.
+  Graph graph;
+  const Value x = graph.add_input("x", {DType::Float32, {256}});
+  const Value twice = concat({x, x}, 0);
+  graph.outputs = {{"y", concat({twice, twice}, 0)}};
+  Loaded loaded(graph, {.keep_inputs = false});
+  Session& session = loaded.session;
+  CHECK(unwrap(Session::memory_bytes(loaded.model)) -
+            unwrap(Session::memory_bytes(loaded.model, {.keep_inputs = false})) ==
+        256 * sizeof(float));
+
+  alignas(16) float input[256];
+  std::iota(input, input + 256, 0.0F);
+  const TensorView view = {DType::Float32, {256}, input};
+  const auto repeats_input = [&] {
+    check(session.run());
+    const float* y = session.output(0).as<float>().data();
+    return std::ranges::all_of(std::array{0, 256, 512, 768}, [&](int first) {
+      return std::equal(input, input + 256, y + first);
+    });
+  };
+  check(session.set_input(0, view));
+  CHECK(repeats_input());
+  CHECK(refusal_of([&] { check(session.run()); }) ==
+        "input 'x' is not kept; set it before each run");
+  CHECK(std::ranges::count(unwrap(session.resize_input(0, {256})), std::byte{0}) == 1024);
+  check(session.bind_input(0, view));
+  CHECK(repeats_input());
+  CHECK(repeats_input());
+}
 
 TEST_CASE("a run needs every input to have been set, filled or bound") {
   Graph graph;
