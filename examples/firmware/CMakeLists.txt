@@ -1,11 +1,13 @@
 set(RT_FIRMWARE_MODEL "" CACHE FILEPATH "The .rtm that the firmware example runs")
 set(RT_FIRMWARE_INPUT "" CACHE FILEPATH "The raw elements of its inputs; zeros by default")
+set(RT_FIRMWARE_RUNS 1 CACHE STRING "How often it runs; the first run also checks the shapes")
 if(NOT RT_FIRMWARE_MODEL)
   return()
 endif()
 
 add_executable(firmware main.cpp)
 rt_device_target(firmware)
+target_compile_definitions(firmware PRIVATE RT_FIRMWARE_RUNS=${RT_FIRMWARE_RUNS})
 target_link_libraries(firmware PRIVATE rt::rt $<TARGET_NAME_IF_EXISTS:rt::board>)
 
 cmake_path(ABSOLUTE_PATH RT_FIRMWARE_MODEL BASE_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -52,6 +52,9 @@ rt::Status set_inputs(const rt::Model& model, rt::Session& session,
           "RT_FIRMWARE_INPUT has the wrong size; give the inputs' raw elements, with no header"};
 }
 
+/// Not inlined, so that a profiler can find where an inference begins and ends.
+[[gnu::noinline]] rt::Status infer(rt::Session& session) { return session.run(); }
+
 rt::Status run() {
   const rt::Result<rt::Model> model = rt::Model::view(network::kBytes);
   if (!model.ok()) return model.status();
@@ -59,7 +62,10 @@ rt::Status run() {
   if (!session.ok()) return session.status();
 
   rt::Status status = set_inputs(*model, *session, {rt_embedded_input, rt_embedded_input_end});
-  if (status.ok()) status = session->run();
+  for (int i = 0; status.ok() && i < RT_FIRMWARE_RUNS; ++i) {
+    if (i > 0) session->reset_state();
+    status = infer(*session);
+  }
   for (size_t i = 0; status.ok() && i < model->output_count(); ++i) {
     print_output(model->output(i).name, session->output(i));
   }
