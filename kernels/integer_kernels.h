@@ -115,6 +115,7 @@ struct BlockKernels {
   void (*multiply_nibbles)(const BlockRows&, const BlockPanel&, float* totals);
 };
 
+struct OwnRoute;
 struct PairKernels;
 
 /// A set must give the first three. Each of the others switches on a fast path of the drivers.
@@ -132,6 +133,9 @@ struct IntegerKernels {
   /// onto its element of `sums`.
   void (*add_row_sums)(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
                        int32_t* sums) = nullptr;
+  /// For a set whose core is too small to afford the drivers; see own_route.h.
+  const OwnRoute* own_convolution = nullptr;
+  const OwnRoute* own_depthwise = nullptr;
 };
 
 }  // namespace rt::kernels

@@ -249,7 +249,8 @@ class Convolution {
 
 Route choose_convolution(const KernelSet& kernels, const Product& product) {
   const bool pointwise = is_pointwise(product.window.y) && is_pointwise(product.window.x);
-  const Route route = route_of(pointwise ? "gemm" : "im2col", Convolution(kernels, product));
+  Route route = route_of(pointwise ? "gemm" : "im2col", Convolution(kernels, product));
+  route = prefer(own_convolution_route(kernels, product), route);
   if (!kHasFastPaths) return route;
   return prefer(winograd_route(kernels, product),
                 prefer(small_image_route(kernels, product), route));

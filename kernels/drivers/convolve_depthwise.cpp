@@ -160,7 +160,8 @@ class DepthwiseConvolution {
 }  // namespace
 
 Route choose_depthwise(const KernelSet& kernels, const Product& product) {
-  const Route route = route_of("indirect", DepthwiseConvolution(kernels, product));
+  Route route = route_of("indirect", DepthwiseConvolution(kernels, product));
+  route = prefer(own_depthwise_route(kernels, product), route);
   if (!kHasFastPaths) return route;
   if (!product.integer) return prefer(float_lines_route(kernels, product), route);
   return prefer(quad_lines_route(kernels, product),
