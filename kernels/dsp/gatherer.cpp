@@ -1,0 +1,142 @@
+#include "kernels/dsp/gatherer.h"
+
+#include "kernels/dsp/gemm.h"
+
+namespace rt::kernels::RT_ISA {
+namespace {
+
+bool is_pointwise(const Window& window, size_t depth) {
+  const auto is_dense = [](const WindowAxis& axis) {
+    return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
+  };
+  return depth % kWord == 0 && is_dense(window.y) && is_dense(window.x);
+}
+
+/// The room for one pixel has a word more than its inputs, for fill() to overwrite.
+size_t slot_bytes(size_t depth) { return round_up(depth, kWord) + kWord; }
+
+// Runs are too short to afford the C library's functions.
+RT_INLINE void copy(const uint8_t* from, size_t bytes, uint8_t* to) {
+  if (bytes < kWord) {
+    do {
+      *to++ = *from++;
+    } while (--bytes > 0);
+    return;
+  }
+  // The last word may overlap the one before it.
+  const size_t last = bytes - kWord;
+  store_word(to + last, load_word(from + last));
+  for (const uint8_t* end = from + last; from < end; from += kWord, to += kWord) {
+    store_word(to, load_word(from));
+  }
+}
+
+/// Writes whole words.
+RT_INLINE void fill(int32_t word, size_t bytes, uint8_t* to) {
+  for (const uint8_t* end = to + bytes; to < end; to += kWord) store_word(to, word);
+}
+
+/// Whether the taps from this position on all lie in the image.
+RT_INLINE bool are_inside(int position, int taps, const WindowAxis& axis) {
+  return position >= 0 && position + (taps - 1) * axis.dilation < axis.input;
+}
+
+}  // namespace
+
+size_t Gatherer::room_bytes(const QuantizedProduct& product, size_t depth) {
+  return is_pointwise(product.window, depth) ? 0 : kTrio * slot_bytes(depth);
+}
+
+Gatherer::Gatherer(const QuantizedProduct& product, size_t depth, size_t group, uint8_t* room)
+    : window_(product.window),
+      image_(product.input + group * (window_.channels / product.groups)),
+      room_(room),
+      padding_(repeated(product.padding)),
+      tap_bytes_(window_.channels / product.groups),
+      run_bytes_(window_.x.taps * tap_bytes_),
+      line_bytes_(window_.x.input * window_.channels),
+      depth_(depth),
+      pointwise_(is_pointwise(window_, depth)),
+      whole_lines_(product.groups == 1 && window_.x.dilation == 1),
+      whole_words_(whole_lines_ && run_bytes_ % kWord == 0) {
+  if (whole_words_) runs_ = window_.y.taps;
+  run_words_ = divide_up(depth, kWord) / runs_;
+}
+
+[[gnu::noinline]] void Gatherer::copy_window(int top, int left, uint8_t* to) const {
+  const auto& [batch, y, x, channels] = window_;
+  // A line of the window is one piece if it can be, and otherwise each tap is.
+  const bool one_piece = whole_lines_ && are_inside(left, x.taps, x);
+  const int pieces = one_piece ? 1 : x.taps;
+  const size_t bytes = one_piece ? run_bytes_ : tap_bytes_;
+  for (int ky = 0; ky < y.taps; ++ky) {
+    const int line = top + ky * y.dilation;
+    for (int kx = 0; kx < pieces; ++kx, to += bytes) {
+      const int column = left + kx * x.dilation;
+      if (are_inside(line, 1, y) && are_inside(column, 1, x)) {
+        copy(image_ + line * line_bytes_ + column * channels, bytes, to);
+      } else {
+        fill(padding_, bytes, to);
+      }
+    }
+  }
+  store_word(to, 0);
+}
+
+/// Points into the image if it can, and otherwise copies the inputs to a slot of the room.
+[[gnu::noinline]] Gatherer::Runs Gatherer::next_pixel(size_t slot) {
+  const auto& [batch, y, x, channels] = window_;
+  const int top = line_ * y.stride - y.pad_before;
+  const int left = column_ * x.stride - x.pad_before;
+  uint8_t* to = room_ + slot * slot_bytes(depth_);
+  Runs runs{to, run_bytes_};
+  if (whole_lines_ && are_inside(top, y.taps, y) && are_inside(left, x.taps, x)) {
+    const uint8_t* from = image_ + top * line_bytes_ + left * channels;
+    const size_t step = y.dilation * line_bytes_;
+    if (whole_words_) {
+      runs = {from, step};
+    } else {
+      const size_t bytes = run_bytes_;
+      for (const uint8_t* end = to + depth_; to != end; from += step, to += bytes) {
+        copy(from, bytes, to);
+      }
+      store_word(to, 0);
+    }
+  } else {
+    copy_window(top, left, to);
+  }
+
+  if (++column_ < x.output) return runs;
+  column_ = 0;
+  if (++line_ < y.output) return runs;
+  line_ = 0;
+  image_ += y.input * line_bytes_;
+  return runs;
+}
+
+void Gatherer::gather_trios(size_t trios, Widened* to) {
+  if (pointwise_) {
+    const size_t step = window_.channels;
+    for (; trios > 0; --trios, image_ += kTrio * step) {
+      to = widen_trio(image_, image_ + step, image_ + 2 * step, run_words_, to);
+    }
+    return;
+  }
+  for (; trios > 0; --trios) {
+    const Runs a = next_pixel(0);
+    const Runs b = next_pixel(1);
+    const Runs c = next_pixel(2);
+    for (size_t i = 0; i < runs_; ++i) {
+      to =
+          widen_trio(a.data + i * a.step, b.data + i * b.step, c.data + i * c.step, run_words_, to);
+    }
+  }
+}
+
+void Gatherer::gather_row(Widened* to) {
+  const Runs runs = pointwise_ ? Runs{image_, 0} : next_pixel(0);
+  if (pointwise_) image_ += window_.channels;
+  for (size_t i = 0; i < runs_; ++i) to = widen_row(runs.data + i * runs.step, run_words_, to);
+}
+
+}  // namespace rt::kernels::RT_ISA

@@ -1,0 +1,115 @@
+// Products from uint8 to uint8, as the Cortex-M4's set takes them by its own routes.
+#include <doctest/doctest.h>
+
+#include <array>
+#include <cmath>
+
+#include "tests/kernels/product_checks.h"
+#include "tests/kernels/runnable_sets.h"
+
+namespace rt::test {
+namespace {
+
+using namespace kernels;
+
+/// Also checks that a set with routes of its own takes one.
+void check_own_route(const ProductCase& c) {
+  for (const KernelSet& set : runnable_sets()) {
+    if (set.integer->own_convolution == nullptr) continue;
+    const Route own = (c.depthwise ? own_depthwise_route : own_convolution_route)(set, c.product);
+    REQUIRE((own.run != nullptr));
+    REQUIRE((own.run == (c.depthwise ? choose_depthwise : choose_convolution)(set, c.product).run));
+  }
+  check_all_sets(c);
+}
+
+/// By turns, a stage that only scales, with and without a zero point, and one with any terms.
+void add_stage(Random& random, int trial, ProductCase& c) {
+  add_byte_output_stage(random, c);
+  c.product.padding = static_cast<uint8_t>(random.integer(0, 255));
+  OutputStage& stage = c.product.output;
+  if (trial % 3 == 2) {
+    if (trial % 4 == 0) stage.unary = Unary::HardSwish;
+    if (trial % 5 == 0) stage.result_scale = 0.7F;
+    return;
+  }
+  c.bias = {};
+  c.residual_bytes = {};
+  c.over_residual = false;
+  stage.min = -kInfinity;
+  stage.max = kInfinity;
+  if (trial % 3 == 0) stage.result_zero = 0;
+}
+
+TEST_CASE("own routes: matrix products are exact for every depth and any rows left over") {
+  Random random;
+  for (int depth = 1; depth <= 70; ++depth) {
+    CAPTURE(depth);
+    const size_t rows = depth % 10 == 0 ? 200 + depth / 10 : 1 + depth % 8;
+    ProductCase c = random_matrices(random, true, rows, random.integer(1, 37), depth);
+    add_stage(random, depth, c);
+    check_own_route(c);
+  }
+  ProductCase deepest = random_matrices(random, true, 7, 8, 2048);
+  add_stage(random, 1, deepest);
+  check_own_route(deepest);
+}
+
+TEST_CASE("own routes: convolutions are exact for any window") {
+  Random random;
+  for (int trial = 0; trial < 150; ++trial) {
+    CAPTURE(trial);
+    const size_t groups = trial % 7 == 0 ? 2 : 1;
+    const size_t channels = trial % 2 == 0 ? 4 * random.integer(1, 3) : random.integer(1, 7);
+    const Window window{1U + trial % 2, random_axis(random), random_axis(random),
+                        groups * channels};
+    ProductCase c = random_product(random, true, window, groups * random.integer(1, 20), groups);
+    add_stage(random, trial, c);
+    check_own_route(c);
+  }
+}
+
+TEST_CASE("own routes: depthwise convolutions are exact for any window, over several tiles") {
+  Random random;
+  const auto axis = [&](int extra) {
+    const int taps = std::array{3, 3, 1, 2, 5, 7}[random.integer(0, 5)];
+    const int stride = std::array{1, 1, 2, 2, 3, 17}[random.integer(0, 5)];
+    const int dilation = std::array{1, 1, 2, 5}[random.integer(0, 3)];
+    return window_axis((taps - 1) * dilation + 1 + random.integer(0, extra), taps, stride, dilation,
+                       random.integer(0, 4), random.integer(0, 4));
+  };
+  for (int trial = 0; trial < 120; ++trial) {
+    CAPTURE(trial);
+    const size_t channels = trial % 4 == 0 ? random.integer(13, 21) : random.integer(4, 8);
+    const int extra = trial % 4 == 1 ? 36 : 6;
+    ProductCase c =
+        random_product(random, true, {trial % 5 == 0 ? 2U : 1U, axis(extra), axis(extra), channels},
+                       channels, channels);
+    c.depthwise = true;
+    add_stage(random, trial, c);
+    check_own_route(c);
+  }
+}
+
+TEST_CASE("own routes: values beyond an int32 saturate, and only infinite ones raise the alarm") {
+  Random random;
+  for (const float scale : {0x1p20F, 0x1p64F, 0x1p66F, 0x1p120F, kInfinity, std::nanf("")}) {
+    for (int trial = 0; trial < 3; ++trial) {
+      CAPTURE(scale);
+      ProductCase c = random_matrices(random, true, 4, 9, 8);
+      add_stage(random, trial, c);
+      c.offsets.assign(9, 1 << 30);
+      c.scales[trial == 0 ? 8 : 1] = trial == 1 ? -scale : scale;
+      check_own_route(c);
+      for (const KernelSet& set : runnable_sets()) {
+        bool raised = false;
+        c.product.output.non_finite.flag = &raised;
+        c.run(set);
+        CHECK(raised == !std::isfinite(scale * 0x1p30F));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rt::test
