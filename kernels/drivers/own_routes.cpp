@@ -1,5 +1,5 @@
 // Hands a product to a set that brings its own route for it.
-#include "kernels/drivers/routes.h"
+#include "kernels/drivers/product.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
 #include "kernels/own_route.h"

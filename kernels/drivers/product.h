@@ -62,4 +62,9 @@ Route choose_convolution(const KernelSet& kernels, const Product& product);
 /// its zero point must fit an int16.
 Route choose_depthwise(const KernelSet& kernels, const Product& product);
 
+/// These choose only a set's own route, and so need none of the drivers' code. `run` is null if the
+/// set has none for the product.
+Route own_convolution_route(const KernelSet& kernels, const Product& product);
+Route own_depthwise_route(const KernelSet& kernels, const Product& product);
+
 }  // namespace rt::kernels

@@ -13,9 +13,6 @@ namespace rt::kernels {
 Route winograd_route(const KernelSet& kernels, const Product& product);
 Route small_image_route(const KernelSet& kernels, const Product& product);
 
-Route own_convolution_route(const KernelSet& kernels, const Product& product);
-Route own_depthwise_route(const KernelSet& kernels, const Product& product);
-
 Route float_lines_route(const KernelSet& kernels, const Product& product);
 Route paired_lines_route(const KernelSet& kernels, const Product& product);
 Route quad_lines_route(const KernelSet& kernels, const Product& product);

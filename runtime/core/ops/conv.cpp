@@ -21,7 +21,7 @@ Status shape(Signature& node) {
 }
 
 void prepare(const Call& call, Prepared& prepared) {
-  product::prepare(call, prepared, kernels::choose_convolution, window_of(call),
+  product::prepare(call, prepared, product::convolution_chooser(), window_of(call),
                    call.input(product::kWeights).size(0));
 }
 

@@ -20,7 +20,7 @@ Status shape(Signature& node) {
 schema::Layout weight_layout(DType /*dtype*/, int /*bits*/) { return schema::Layout::NK16n; }
 
 void prepare(const Call& call, Prepared& prepared) {
-  product::prepare(call, prepared, kernels::choose_depthwise, window_of(call));
+  product::prepare(call, prepared, product::depthwise_chooser(), window_of(call));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Status shape(Signature& node) {
 void prepare(const Call& call, Prepared& prepared) {
   const Operand input = call.input(product::kInput);
   const size_t last = input.rank() - 1;
-  product::prepare(call, prepared, kernels::choose_convolution,
+  product::prepare(call, prepared, product::convolution_chooser(),
                    {.batch = input.elements(0, last), .channels = input.size(last)});
 }
 

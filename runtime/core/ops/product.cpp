@@ -71,6 +71,14 @@ schema::Layout matrix_layout(DType dtype, int /*bits*/) {
   return dtype == DType::Int8 ? schema::Layout::NK16n4k : schema::Layout::NK16n;
 }
 
+Chooser convolution_chooser() {
+  return has_product_drivers() ? kernels::choose_convolution : kernels::own_convolution_route;
+}
+
+Chooser depthwise_chooser() {
+  return has_product_drivers() ? kernels::choose_depthwise : kernels::own_depthwise_route;
+}
+
 void prepare(const Call& call, Prepared& prepared, Chooser choose, const kernels::Window& window,
              size_t groups) {
   const schema::Attributes& attributes = call.attributes();
@@ -127,8 +135,16 @@ void prepare(const Call& call, Prepared& prepared, Chooser choose, const kernels
 
 Status run(const Call& call) {
   const Plan& plan = call.prepared->kept<Plan>();
+  if (plan.run == nullptr) return error(Code::Unsupported, "this build lacks its kind of product");
   plan.run(call.context(), plan.product);
   return {};
+}
+
+bool needs_drivers(const kernels::KernelSet& kernels, const Prepared& prepared) {
+  if (prepared.idle) return true;
+  const Plan& plan = prepared.kept<Plan>();
+  return plan.run != kernels::own_convolution_route(kernels, plan.product).run &&
+         plan.run != kernels::own_depthwise_route(kernels, plan.product).run;
 }
 
 Size multiply_adds(const Call& call) {

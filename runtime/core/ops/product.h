@@ -60,10 +60,16 @@ schema::Layout matrix_layout(DType dtype, int bits);
 
 using Chooser = kernels::Route (*)(const kernels::KernelSet&, const kernels::Product&);
 
+/// What this build has to choose from.
+Chooser convolution_chooser();
+Chooser depthwise_chooser();
+
 /// Describes a node that passed give_result() as the drivers take it, and chooses its route.
 void prepare(const Call& call, Prepared& prepared, Chooser choose, const kernels::Window& window,
              size_t groups = 1);
 Status run(const Call& call);
+/// Whether prepare() has chosen a route that is not the kernel set's own.
+bool needs_drivers(const kernels::KernelSet& kernels, const Prepared& prepared);
 
 Size multiply_adds(const Call& call);
 

@@ -32,6 +32,8 @@ const Operator* find_operator(schema::Op op) {
 
 bool has_unary_functions() { return kernels::has_kernel("unary"); }
 
+bool has_product_drivers() { return kernels::is_selected("product_drivers"); }
+
 bool has_checksum() { return kernels::has_kernel("checksum"); }
 
 bool has_format_2() { return kernels::is_selected("format_2"); }

@@ -11,6 +11,9 @@ const Operator* find_operator(schema::Op op);
 /// Whether this build has the functions that a product can apply to its result.
 bool has_unary_functions();
 
+/// Whether this build has the drivers of products, and not just a kernel set's own routes.
+bool has_product_drivers();
+
 /// Whether this build has the kernel for a file's checksum. Without it, the slower hash serves.
 bool has_checksum();
 

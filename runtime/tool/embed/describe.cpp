@@ -9,6 +9,7 @@
 #include "kernels/kernel_set.h"
 #include "rt/session.h"
 #include "runtime/core/hash.h"
+#include "runtime/core/ops/product.h"
 #include "runtime/core/ops/rows.h"
 #include "runtime/core/ops/table.h"
 #include "runtime/core/session_plan.h"
@@ -31,17 +32,26 @@ void print(int descriptor, const Parts&... parts) {
 
 void need(std::string_view name) { print(STDOUT_FILENO, "    \"", name, "\",\n"); }
 
+bool needs_product_drivers(const Step& step) {
+  ops::Prepared prepared;
+  step.prepare(prepared);
+  return ops::product::needs_drivers(*step.context().kernels, prepared);
+}
+
 void print_needs(const File& file) {
   for (const schema::Port* input : *file.graph().inputs()) {
     if (input->calibrated_range() != nullptr) need("range_check");
   }
-  const RunFrame frame = {file};
+  const RunFrame frame = {.file = file, .context = {.kernels = &kernels::best_kernel_set()}};
   bool seen[static_cast<size_t>(Op::MAX) + 1] = {};
   for (size_t i = 0; i < file.node_count(); ++i) {
     const Step step(frame, i);
     const Op op = file.node(i).op();
     if (ops::row_of(op).format > 1) need("format_2");
     if (step.attributes().unary() != schema::UnaryFunction::Identity) need("unary");
+    if (ops::row_of(op).trait == ops::kProduct && needs_product_drivers(step)) {
+      need("product_drivers");
+    }
     if (op == Op::Cast && ops::keeps_bits(step.input(0).dtype, step.output(0).dtype)) {
       need("BitCast");
     } else if (!std::exchange(seen[static_cast<size_t>(op)], true)) {
