@@ -106,19 +106,31 @@ bool binary(const Context& context, Binary function, const Array& a, const Array
   return defined;
 }
 
+bool fits_binary_bytes(Binary function, std::span<const ByteScale, 3> scales, Interval bounds) {
+  const auto moderate = [](ByteScale of) { return of.scale >= 0x1p-30F && of.scale <= 0x1p30F; };
+  return function <= Binary::Mul && bounds.min <= bounds.max &&
+         std::ranges::all_of(scales, moderate);
+}
+
+void binary_bytes(const Context& context, Binary function, const Array& a, const Array& b,
+                  std::span<const ByteScale, 3> scales, Interval bounds, uint8_t* y) {
+  const Array inputs[] = {a, b};
+  for_each_piece(context, inputs, [&](const Piece& piece) {
+    context.kernels->vector->binary_bytes(function, piece.input<uint8_t>(0),
+                                          piece.input<uint8_t>(1), y + piece.first, piece.count,
+                                          scales.data(), bounds.min, bounds.max);
+  });
+}
+
 void quantized_binary(const Context& context, Binary function, const Array& a, const Array& b,
                       std::span<const ByteScale, 3> scales, Interval bounds, uint8_t* y) {
+  if (fits_binary_bytes(function, scales, bounds)) {
+    binary_bytes(context, function, a, b, scales, bounds, y);
+    return;
+  }
   const VectorKernels& kernels = *context.kernels->vector;
   const Array inputs[] = {a, b};
-  const auto moderate = [](ByteScale of) { return of.scale >= 0x1p-30F && of.scale <= 0x1p30F; };
-  const bool in_one_pass =
-      function <= Binary::Mul && bounds.min <= bounds.max && std::ranges::all_of(scales, moderate);
   for_each_piece(context, inputs, [&](const Piece& piece) {
-    if (in_one_pass) {
-      kernels.binary_bytes(function, piece.input<uint8_t>(0), piece.input<uint8_t>(1),
-                           y + piece.first, piece.count, scales.data(), bounds.min, bounds.max);
-      return;
-    }
     alignas(32) float left[kPiece];
     alignas(32) float right[kPiece];
     kernels.dequantize(piece.input<uint8_t>(0), left, piece.count, scales[0]);

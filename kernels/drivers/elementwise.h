@@ -31,6 +31,11 @@ void unary(const Context& context, Unary function, const Array& x, Interval boun
 void quantized_binary(const Context& context, Binary function, const Array& a, const Array& b,
                       std::span<const ByteScale, 3> scales, Interval bounds, uint8_t* y);
 
+/// The part of quantized_binary() that needs no arrays of floats, and whether it serves a case.
+void binary_bytes(const Context& context, Binary function, const Array& a, const Array& b,
+                  std::span<const ByteScale, 3> scales, Interval bounds, uint8_t* y);
+bool fits_binary_bytes(Binary function, std::span<const ByteScale, 3> scales, Interval bounds);
+
 /// y = condition ? a : b, for any type.
 void select(const Context& context, const Array& condition, const Array& a, const Array& b,
             void* y);

@@ -9,13 +9,16 @@ namespace rt::ops {
 #define RT_OPERATOR(name, ...) extern const Operator k##name;
 #include "runtime/core/ops/list.h"
 #undef RT_OPERATOR
-extern const Operator kBitCast;
+extern const Operator kBitCast, kByteBinary;
 
 namespace {
 
 constexpr auto kOperators = [] {
   std::array<const Operator*, static_cast<size_t>(schema::Op::MAX) + 1> table{};
   if (kernels::is_selected("BitCast")) table[static_cast<size_t>(schema::Op::Cast)] = &kBitCast;
+  if (kernels::is_selected("ByteBinary")) {
+    table[static_cast<size_t>(schema::Op::Binary)] = &kByteBinary;
+  }
 #define RT_OPERATOR(name, ...) \
   if (kernels::is_selected(#name)) table[static_cast<size_t>(schema::Op::name)] = &k##name;
 #include "runtime/core/ops/list.h"

@@ -27,6 +27,10 @@ bool has_format_2();
 /// need double arithmetic, which a microcontroller does in software.
 bool keeps_bits(DType from, DType to);
 
+/// Whether a Binary adds, subtracts or multiplies quantized values of usual scales. A build may
+/// have those alone, as "ByteBinary": the others need double and 64-bit arithmetic.
+bool is_byte_arithmetic(const schema::Attributes& attributes);
+
 /// Checks a shape against kMaxRank, kMaxSize and kMaxElements.
 Status check_limits(const Sizes& shape);
 

@@ -54,6 +54,9 @@ void print_needs(const File& file) {
     }
     if (op == Op::Cast && ops::keeps_bits(step.input(0).dtype, step.output(0).dtype)) {
       need("BitCast");
+    } else if (op == Op::Binary && ops::is_byte_arithmetic(step.attributes())) {
+      need("ByteBinary");
+      need("binary_bytes");
     } else if (!std::exchange(seen[static_cast<size_t>(op)], true)) {
       need(schema::EnumNameOp(op));
       ops::for_each_kernel(op, need);
