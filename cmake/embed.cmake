@@ -95,6 +95,11 @@ constexpr std::span<const std::string_view> kNeedsOfModels[] = {
          "${definitions}#include \"kernels/x86/block_table.cpp\"\n")
     target_sources(${target}_tables PRIVATE ${folder}/blocks-${isa}.cpp)
   endforeach()
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL cortex-m4)
+    file(CONFIGURE OUTPUT ${folder}/routes-dsp.cpp CONTENT
+         "#define RT_ISA dsp\n#include \"kernels/dsp/route_table.cpp\"\n")
+    target_sources(${target}_tables PRIVATE ${folder}/routes-dsp.cpp)
+  endif()
   _rt_use_internals(${target}_tables)
   target_compile_definitions(${target}_tables PRIVATE RT_SELECTION="${folder}/rt-selection.h")
 
