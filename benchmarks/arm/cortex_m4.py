@@ -110,11 +110,15 @@ def weigh(lines: Mapping[int, Line], counts: str) -> tuple[int, Counter[str]]:
 
 
 def random_inputs(model: Path) -> programs.Tensors:
+    """Any bytes, or values from 0 to 1. They have next to no effect on the cycles."""
     random = np.random.default_rng(0)
-    return {
-        port["name"]: random.integers(-128, 128, port["shape"]).astype(port["dtype"])
-        for port in programs.inspect(model)["inputs"]
-    }
+    inputs = {}
+    for port in programs.inspect(model)["inputs"]:
+        values = random.random(port["shape"])
+        if port["dtype"] in ("int8", "uint8"):
+            values = (256 * values).astype(np.uint8)
+        inputs[port["name"]] = values.astype(port["dtype"])
+    return inputs
 
 
 def estimate(model: Path) -> Estimate:

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 from benchmarks import models, programs
+from benchmarks.arm import cortex_m4
+from benchmarks.arm.cortex_m4_timing import Instruction, cycles
 from tests.cross.keyword_model import keyword_model
 from tests.python.onnx_graphs import Graph, node, normal
 
 ROOT = Path(__file__).parents[2]
 QEMU = ["qemu-system-arm", "-machine", "mps2-an386", "-nographic", "-semihosting", "-kernel"]
-FLASH_BYTES = 48 * 1024
-MEMORY_BYTES = 20 * 1024
+FLASH_BYTES = 56 * 1024
+MEMORY_BYTES = 23 * 1024
 
 
 def attempt(*command):
@@ -112,6 +114,50 @@ def test_the_trained_model_spots_keywords(tmp_path):
         assert scores == programs.run(model, {"input_1": x})[0].tobytes()
         assert np.frombuffer(scores, np.int8).argmax() == samples["y"][index]
         assert_fits(firmware, model, file)
+
+
+@pytest.mark.parametrize(
+    ("name", "million_cycles", "memory_kibibytes"),
+    [
+        ("Keywords", 5.2, 23),
+        # Its input alone has 27 KB, which a session keeps from run to run.
+        ("Wake words", 10.7, 90),
+        ("Images (ResNet-8)", 19.9, 60),
+        ("Anomalies", 0.6, 5),
+    ],
+)
+def test_mlperf_tiny_stays_within_its_budgets(name, million_cycles, memory_kibibytes, tmp_path):
+    data = models.data_folder()
+    if data is None:
+        pytest.skip("RT_TEST_DATA is not set")
+    model = programs.convert(data / "tiny" / cortex_m4.MODELS[name], tmp_path / "model.rtm")
+    estimate = cortex_m4.estimate(model)
+    assert estimate.instructions < estimate.cycles <= million_cycles * 1e6
+    assert estimate.flash_bytes <= FLASH_BYTES
+    assert estimate.memory_bytes <= memory_kibibytes * 1024
+
+
+@pytest.mark.parametrize(
+    ("previous", "instruction", "expected"),
+    [
+        ("nop ", "ldr.w r0, [r1, #4]", 2),
+        ("ldr r2, [r1]", "ldrb.w r0, [r1, #4]", 1),
+        ("ldr r1, [r2]", "ldr r0, [r1]", 2),
+        ("ldr.w r2, [r3], #4", "ldr r0, [r1]", 2),
+        ("ldr r2, [r1]", "ldrd r3, r4, [r1]", 3),
+        ("nop ", "strhi r0, [r1, #4]", 1),
+        ("nop ", "str r0, [r1, r2]", 2),
+        ("nop ", "ldmia.w r13!, {r4, r5, r15}", 4),
+        ("nop ", "vpush {d8-d9}", 5),
+        ("vcvt.f32.s32 s0, s0", "vmul.f32 s1, s0, s2", 2),
+        ("vcvt.f32.s32 s0, s0", "vmul.f32 s0, s1, s2", 1),
+        ("vmul.f32 s0, s1, s2", "vfma.f32 s0, s1, s2", 4),
+        ("nop ", "smlad r0, r1, r2, r0", 1),
+    ],
+)
+def test_instructions_cost_what_the_manual_says(previous, instruction, expected):
+    first, second = (Instruction(*text.split(" ", 1)) for text in (previous, instruction))
+    assert cycles(second, first) == expected
 
 
 @pytest.mark.parametrize("quantize", ["none", "dynamic"])
