@@ -15,7 +15,7 @@ extern "C" const std::byte rt_embedded_input[], rt_embedded_input_end[];
 
 namespace {
 
-std::byte session_memory[network::kMemoryBytes];
+std::byte session_memory[network::kTightMemoryBytes];
 
 void print(std::string_view text, int descriptor = STDOUT_FILENO) {
   if (write(descriptor, text.data(), text.size()) < 0) _exit(EXIT_FAILURE);
@@ -58,13 +58,15 @@ rt::Status set_inputs(const rt::Model& model, rt::Session& session,
 rt::Status run() {
   const rt::Result<rt::Model> model = rt::Model::view(network::kBytes);
   if (!model.ok()) return model.status();
-  rt::Result<rt::Session> session = rt::Session::create(*model, {.memory = session_memory});
+  rt::Result<rt::Session> session =
+      rt::Session::create(*model, {.memory = session_memory, .keep_inputs = false});
   if (!session.ok()) return session.status();
 
-  rt::Status status = set_inputs(*model, *session, {rt_embedded_input, rt_embedded_input_end});
+  rt::Status status;
   for (int i = 0; status.ok() && i < RT_FIRMWARE_RUNS; ++i) {
     if (i > 0) session->reset_state();
-    status = infer(*session);
+    status = set_inputs(*model, *session, {rt_embedded_input, rt_embedded_input_end});
+    if (status.ok()) status = infer(*session);
   }
   for (size_t i = 0; status.ok() && i < model->output_count(); ++i) {
     print_output(model->output(i).name, session->output(i));

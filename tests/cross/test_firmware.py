@@ -121,7 +121,7 @@ def test_the_trained_model_spots_keywords(tmp_path):
     [
         ("Keywords", 5.2, 23),
         # Its input alone has 27 KB, which a session keeps from run to run.
-        ("Wake words", 10.7, 90),
+        ("Wake words", 10.7, 71.9),
         ("Images (ResNet-8)", 19.9, 60),
         ("Anomalies", 0.6, 5),
     ],

@@ -65,9 +65,10 @@ void print_needs(const File& file) {
 }
 
 /// The program may meet another CPU than this one, so this covers every kernel set.
-Result<size_t> most_memory(const Model& model, size_t threads) {
+Result<size_t> most_memory(const Model& model, size_t threads, bool keep_inputs) {
   const std::span<const std::byte> file = model.bytes();
-  const Result<size_t> here = Session::memory_bytes(model, {.threads = threads});
+  const Result<size_t> here =
+      Session::memory_bytes(model, {.threads = threads, .keep_inputs = keep_inputs});
   if (!here.ok()) return here.status();
   uint64_t scratch = 0;
   for (const kernels::KernelSet& set : kernels::kernel_sets()) {
@@ -80,10 +81,14 @@ Result<size_t> most_memory(const Model& model, size_t threads) {
 Status describe(std::span<const std::byte> bytes) {
   const Result<Model> model = Model::view(bytes);
   if (!model.ok()) return model.status();
-  const Result<size_t> memory = most_memory(*model, RT_THREADS);
-  if (!memory.ok()) return memory.status();
-  print(STDOUT_FILENO, "inline constexpr size_t kMemoryBytes = ", static_cast<int64_t>(*memory),
-        ";\ninline constexpr std::string_view kNeeds[] = {\n");
+  for (const bool keep_inputs : {true, false}) {
+    const Result<size_t> memory = most_memory(*model, RT_THREADS, keep_inputs);
+    if (!memory.ok()) return memory.status();
+    print(STDOUT_FILENO, "inline constexpr size_t ",
+          keep_inputs ? "kMemoryBytes = " : "kTightMemoryBytes = ", static_cast<int64_t>(*memory),
+          ";\n");
+  }
+  print(STDOUT_FILENO, "inline constexpr std::string_view kNeeds[] = {\n");
   need("Reshape");  // A model may have no node, but an array cannot be empty.
   if (bytes.size() > kChecksumBlockBytes) need("checksum");
   if (reinterpret_cast<const schema::Header*>(bytes.data())->format_version > 1) need("format_2");
