@@ -1,5 +1,6 @@
-// The kernels of kernels/drivers/winograd.cpp, for the points 0, 1, -1, 2, -2 and infinity. Each
-// transform is one in a single dimension, applied down the columns and along the rows.
+// The kernels of kernels/drivers/winograd.cpp.
+#include "kernels/generic/winograd.h"
+
 #include "kernels/x86/costs.h"
 #include "kernels/x86/products.h"
 
@@ -9,8 +10,6 @@ namespace {
 // Unsigned, so that the arithmetic wraps around.
 using Words = uint16_t __attribute__((vector_size(sizeof(Vector))));
 using Sums = uint32_t __attribute__((vector_size(sizeof(Vector))));
-
-constexpr size_t kChunk = WinogradLayout::kChunk;
 
 // A panel's weights for a step of the product are two vectors, so that each input is loaded once
 // for two dot products.
@@ -49,22 +48,11 @@ RT_INLINE void store_panel(Sums* to, const Vector (&sums)[2]) {
 }
 #endif
 
-/// No input grows by more than 10 times, so two passes leave a uint8 within an int16.
-RT_INLINE void inputs_to_points(const Words (&x)[6], Words (&y)[6]) {
-  const Words even_one = x[4] - (x[2] << 2);
-  const Words odd_one = x[3] - (x[1] << 2);
-  const Words even_two = x[4] - x[2];
-  const Words odd = x[3] - x[1];
-  y[0] = ((x[0] - x[2]) << 2) + even_two;
-  y[1] = even_one + odd_one;
-  y[2] = even_one - odd_one;
-  y[3] = even_two + (odd + odd);
-  y[4] = even_two - (odd + odd);
-  y[5] = x[5] - x[3] - (odd << 2);
+RT_INLINE Words load_inputs(const uint8_t* from) {
+  return reinterpret_cast<Words>(widen_inputs(from));
 }
 
-/// The rows of the usual matrix times 24, -6, -6, 24, 24 and 6. No weight grows by more than 7
-/// times.
+/// No weight grows by more than 7 times.
 RT_INLINE Words weights_to_point(const Words (&w)[3], size_t point) {
   if (point == 0 || point == 5) {
     // Hidden from the compiler, which would take three instructions for one multiplication.
@@ -75,46 +63,6 @@ RT_INLINE Words weights_to_point(const Words (&w)[3], size_t point) {
   const Words even = w[0] + (point < 3 ? w[2] : w[2] << 2);
   const Words odd = point < 3 ? w[1] : w[1] + w[1];
   return point % 2 == 1 ? even + odd : even - odd;
-}
-
-/// Gives the pixels times 24, 12, 6 and 6: three times two to the power of kSumShifts.
-RT_INLINE void points_to_sums(const Sums (&m)[6], Sums (&y)[4]) {
-  const Sums even_one = m[1] + m[2];
-  const Sums odd_one = m[1] - m[2];
-  const Sums even_two = m[3] + m[4];
-  const Sums odd_two = m[3] - m[4];
-  y[0] = m[0] + even_two - (even_one << 2);
-  y[1] = odd_two - (odd_one + odd_one);
-  y[2] = even_two - even_one;
-  y[3] = m[5] - odd_one + (odd_two + odd_two);
-}
-constexpr int kSumShifts[4] = {3, 2, 1, 1};
-
-void transform_inputs(const uint8_t* const* pixels, size_t channels, int16_t* to,
-                      const WinogradLayout& shared, int32_t* /*terms*/) {
-  const WinogradLayout layout = shared;
-  for (size_t channel = 0; channel < channels; channel += kWordLanes) {
-    Words half_done[6][6];
-    Words points[6];
-    RT_UNROLL for (size_t column = 0; column < 6; ++column) {
-      Words inputs[6];
-      RT_UNROLL for (size_t row = 0; row < 6; ++row) {
-        inputs[row] = reinterpret_cast<Words>(widen_inputs(pixels[row * 6 + column] + channel));
-      }
-      inputs_to_points(inputs, points);
-      RT_UNROLL for (size_t row = 0; row < 6; ++row) half_done[row][column] = points[row];
-    }
-    int16_t* first = to + channel / kChunk * kChunk * layout.height + channel % kChunk;
-    RT_UNROLL for (const auto& row : half_done) {
-      inputs_to_points(row, points);
-      RT_UNROLL for (size_t i = 0; i < 6; ++i) {
-        store_vector(first + i * layout.point_stride, reinterpret_cast<Vector>(points[i]));
-      }
-      first += layout.row_stride;
-      // Otherwise the compiler keeps all 36 addresses, on the stack.
-      asm("" : "+r"(first));
-    }
-  }
 }
 
 /// Four channels of a panel's weights for one point. The weights are [channels / 4][6] of these.
@@ -211,7 +159,7 @@ struct Crossed {
   static void transform_inputs_with_terms(const uint8_t* const* pixels, size_t channels,
                                           int16_t* to, const WinogradLayout& shared,
                                           int32_t* terms) {
-    transform_inputs(pixels, channels, to, shared, terms);
+    transform_inputs<load_inputs>(pixels, channels, to, shared, terms);
     const WinogradLayout layout = shared;
     Vector sums[9] = {};
     for (size_t k = 0; k < channels; k += kChunk, to += layout.height * kChunk) {
@@ -325,7 +273,7 @@ void multiply(const WinogradRow& operands) {
 
 void transform_sums(const int32_t* from, size_t row_stride, size_t tiles, size_t width,
                     int32_t* to) {
-  const Vector inverse_of_nine = pinned(RT_VECTOR(set1_epi32)(0x38E38E39));
+  const Vector inverse_of_nine = pinned(RT_VECTOR(set1_epi32)(kInverseOfNine));
   const size_t line_stride = 4 * tiles * width;
   for (size_t tile = 0; tile < tiles; ++tile) {
     RT_UNROLL for (size_t column = 0; column < 4; ++column, from += kPanel, to += width) {
@@ -348,8 +296,9 @@ void transform_sums(const int32_t* from, size_t row_stride, size_t tiles, size_t
 }
 
 template <class Kernel>
-constexpr WinogradKernels kernels_for(WinogradCosts costs,
-                                      decltype(&transform_inputs) inputs = transform_inputs) {
+constexpr WinogradKernels kernels_for(
+    WinogradCosts costs,
+    decltype(WinogradKernels::transform_inputs) inputs = transform_inputs<load_inputs>) {
   return {.tile = {.rows = 64, .row_step = Kernel::kMaxTiles, .columns = 32, .depth = 128},
           .costs = costs,
           .transform_inputs = inputs,
