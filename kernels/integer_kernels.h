@@ -68,7 +68,7 @@ struct WinogradRow {
   const int32_t* input_terms;
   /// As `transform_weights` gives them.
   const int16_t* weights;
-  /// [tiles][4][16]: the six points are already transformed back to four.
+  /// [tiles][WinogradKernels::row_sums][16]
   int32_t* sums;
   size_t tiles, channels;
   /// Whether to add to what `sums` holds.
@@ -89,7 +89,8 @@ struct WinogradKernels {
   void (*transform_inputs)(const uint8_t* const* pixels, size_t channels, int16_t* to,
                            const WinogradLayout&, int32_t* terms);
   /// From some channels of an NK16n4k panel, whose nine taps are `tap_stride` bytes apart, to one
-  /// row of points. That takes 6·16 elements for each channel, aligned to 64 bytes.
+  /// row of points. That takes 6·16 elements for each channel, aligned to 64 bytes. After them is
+  /// room for an int32 for each point and column.
   void (*transform_weights[6])(const int8_t* weights, size_t tap_stride, size_t channels,
                                int16_t* to);
   void (*multiply)(const WinogradRow&);
@@ -97,6 +98,16 @@ struct WinogradKernels {
   /// [4][4·tiles][width].
   void (*transform_sums)(const int32_t* sums, size_t row_stride, size_t tiles, size_t width,
                          int32_t* to);
+  /// The sums of a tile and a column in each row: 4 if `multiply` transforms the six points back
+  /// along the row, or 6 if it leaves that to `transform_sums`.
+  size_t row_sums = 4;
+  /// Optional: copies the weights that the six `transform_weights` are about to take, into an order
+  /// that suits them. They then get the copy.
+  void (*reorder_weights)(const int8_t* weights, size_t tap_stride, size_t channels,
+                          int8_t* to) = nullptr;
+  /// The most tiles times channels whose transformed inputs, of 72 bytes each, are held at a time:
+  /// by one thread, and by all together if they share the cache that is to hold them.
+  size_t thread_elements = 8192, shared_elements = SIZE_MAX;
   /// Optional: kernels that are faster on some of the set's CPUs, and whether this CPU is one.
   const WinogradKernels* variant = nullptr;
   bool (*prefers_variant)() = nullptr;
@@ -124,7 +135,7 @@ struct IntegerKernels {
   IntegerGemmKernel gemm[4];
   DepthwiseTile depthwise_tile;
   void (*depthwise)(const Depthwise&);
-  /// For a set that multiplies int16 at least half as fast as int8, and has a large cache.
+  /// For a set that multiplies int16 at least half as fast as int8, and has an L2 cache.
   const WinogradKernels* winograd = nullptr;
   const BlockKernels* blocks = nullptr;
   /// For a set with vectors and a dot product of int16.
