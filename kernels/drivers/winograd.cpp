@@ -30,8 +30,6 @@ constexpr int kTileSide = 4;
 constexpr int kPatchSide = 6;
 constexpr size_t kPoints = 36;
 constexpr size_t kChunk = WinogradLayout::kChunk;
-/// A task's tiles times the channels is at most this, which bounds the scratch at about 1 MB.
-constexpr size_t kBlockElements = 8192;
 /// Sums are transformed back for this many tiles at a time.
 constexpr size_t kFinishStep = 16;
 
@@ -90,8 +88,8 @@ class Winograd {
         across_(divide_up(product.window.x.output, kTileSide)),
         image_tiles_(across_ * divide_up(product.window.y.output, kTileSide)),
         tiles_(product.window.batch * image_tiles_),
-        max_tiles_(std::min({kBlockElements / chunked_, kernels_.tile.rows, tiles_})),
-        sum_stride_(odd_stride<int32_t>(max_tiles_ * kTileSide * kPanel)) {
+        max_tiles_(std::min({kernels_.thread_elements / chunked_, kernels_.tile.rows, tiles_})),
+        sum_stride_(odd_stride<int32_t>(max_tiles_ * kernels_.row_sums * kPanel)) {
     const size_t depth = std::min(channels_, kernels_.tile.depth);
     // The last strip has fewer empty places than there are strips.
     const size_t strips = divide_up(max_tiles_, kernels_.tile.row_step);
@@ -100,9 +98,10 @@ class Winograd {
     padding_ = plan_.add(chunked_);
     last_pixel_ = plan_.add(chunked_);
     padded_ = plan_.add(is_padded() ? 9 * depth * kPanel : 0);
+    reordered_ = plan_.add(kernels_.reorder_weights != nullptr ? 9 * depth * kPanel : 0);
     inputs_ = plan_.add(kPoints * point_elements * sizeof(int16_t));
     input_terms_ = plan_.add(kPoints * max_tiles_ * sizeof(int32_t));
-    weights_ = plan_.add(kPatchSide * depth * kPanel * sizeof(int16_t));
+    weights_ = plan_.add(kPatchSide * kPanel * (depth * sizeof(int16_t) + sizeof(int32_t)));
     sums_ = plan_.add(kernels_.tile.columns / kPanel * kPatchSide * sum_stride_ * sizeof(int32_t));
     pixels_ =
         plan_.add(kFinishStep * kTileSide * kTileSide * kernels_.tile.columns * sizeof(int32_t));
@@ -127,7 +126,7 @@ class Winograd {
   void run(const Context& context) {
     requantize_ = can_requantize(floating_, product_);
     const size_t columns = product_.output.channels;
-    const size_t block_tiles = divide_up(tiles_, divide_up(tiles_, max_tiles_));
+    const size_t block_tiles = divide_up(tiles_, divide_up(tiles_, tiles_for(context.threads)));
     const size_t steps = divide_up(columns, kernels_.tile.columns);
     for (size_t thread = 0; thread < context.threads; ++thread) {
       *array_at<size_t>(context.scratch + thread * context.scratch_stride, held_) = SIZE_MAX;
@@ -142,7 +141,7 @@ class Winograd {
       const size_t column = index % steps * kernels_.tile.columns;
       const size_t panels = divide_up(std::min(kernels_.tile.columns, columns - column), kPanel);
       for (size_t i = 0; i < panels; ++i) {
-        multiply(count, column + i * kPanel, sums_of(i, scratch), scratch);
+        multiply(first, count, column + i * kPanel, sums_of(i, scratch), scratch);
       }
       finish(first, count, column, panels * kPanel, scratch);
     });
@@ -151,6 +150,12 @@ class Winograd {
  private:
   /// Channels are padded to whole steps. What is read there meets weights of zero.
   bool is_padded() const { return channels_ != product_.window.channels; }
+
+  /// The most tiles of a block. However many threads share the cache, it is worth a whole strip.
+  size_t tiles_for(size_t threads) const {
+    const size_t share = kernels_.shared_elements / threads / chunked_;
+    return std::min(max_tiles_, std::max(share, kernels_.tile.row_step));
+  }
 
   /// Cuts a block into as few strips as can be, of nearly equal height.
   WinogradLayout layout_of(size_t tiles) const {
@@ -208,21 +213,51 @@ class Winograd {
     }
   }
 
+  /// Nine taps of some channels of a panel, `stride` bytes apart.
+  struct Taps {
+    const int8_t* weights;
+    size_t stride;
+  };
+
+  /// Gives `depth` channels from `first` on as `transform_weights` takes them.
+  Taps taps_of(const int8_t* panel, size_t first, size_t depth, std::byte* scratch) const {
+    Taps taps{panel + first * kPanel, channels_ * kPanel};
+    if (is_padded()) {
+      auto* padded = array_at<int8_t>(scratch, padded_);
+      pad_taps(panel, product_.window.channels, first, depth, padded);
+      taps = {padded, depth * kPanel};
+    }
+    if (kernels_.reorder_weights == nullptr) return taps;
+    auto* reordered = array_at<int8_t>(scratch, reordered_);
+    kernels_.reorder_weights(taps.weights, taps.stride, depth, reordered);
+    return {reordered, depth * kPanel};
+  }
+
+  /// How many of a block's tiles need the last row of points. It serves only a tile's fourth line,
+  /// so the tiles at the block's end can do without if that line lies below the image.
+  size_t tiles_with_last_row(size_t first, size_t tiles) const {
+    const size_t end = (first + tiles - 1) % image_tiles_ + 1;
+    const size_t whole = product_.window.y.output / kTileSide * across_;
+    return end > whole ? tiles - std::min(tiles, end - whole) : tiles;
+  }
+
   /// Takes the panel that starts at `column`, and meanwhile has the next one prefetched.
-  void multiply(size_t tiles, size_t column, int32_t* sums, std::byte* scratch) const {
+  void multiply(size_t first, size_t tiles, size_t column, int32_t* sums,
+                std::byte* scratch) const {
     const size_t column_bytes = round_up(9 * product_.window.channels, kDepthStep);
     const auto* panel = static_cast<const int8_t*>(product_.weights) + column * column_bytes;
-    auto* padded = array_at<int8_t>(scratch, padded_);
     auto* weights = array_at<int16_t>(scratch, weights_);
     const WinogradLayout layout = layout_of(tiles);
+    const size_t last_tiles = tiles_with_last_row(first, tiles);
     auto prefetch = reinterpret_cast<uintptr_t>(panel + kPanel * column_bytes);
     for (size_t channel = 0; channel < channels_; channel += kernels_.tile.depth) {
       const size_t depth = std::min(kernels_.tile.depth, channels_ - channel);
       const size_t share = 9 * depth * kPanel / kPatchSide;
-      if (is_padded()) pad_taps(panel, product_.window.channels, channel, depth, padded);
+      const Taps taps = taps_of(panel, channel, depth, scratch);
       for (size_t row = 0; row < kPatchSide; ++row, prefetch += share) {
-        kernels_.transform_weights[row](is_padded() ? padded : panel + channel * kPanel,
-                                        (is_padded() ? depth : channels_) * kPanel, depth, weights);
+        const size_t count = row + 1 < kPatchSide ? tiles : last_tiles;
+        if (count == 0) continue;
+        kernels_.transform_weights[row](taps.weights, taps.stride, depth, weights);
         kernels_.multiply(
             {.inputs = array_at<int16_t>(scratch, inputs_) + row * layout.row_stride +
                        channel * layout.height,
@@ -230,7 +265,7 @@ class Winograd {
              .input_terms = array_at<int32_t>(scratch, input_terms_) + row * kPatchSide,
              .weights = weights,
              .sums = sums + row * sum_stride_,
-             .tiles = tiles,
+             .tiles = count,
              .channels = depth,
              .accumulate = channel != 0,
              .prefetch = prefetch,
@@ -251,7 +286,7 @@ class Winograd {
       const size_t top = index / across_ * kTileSide;
       const size_t left = index % across_ * kTileSide;
       for (size_t n = 0; n < stride; n += kPanel) {
-        kernels_.transform_sums(sums_of(n / kPanel, scratch) + done * kTileSide * kPanel,
+        kernels_.transform_sums(sums_of(n / kPanel, scratch) + done * kernels_.row_sums * kPanel,
                                 sum_stride_, tiles, stride, pixels + n);
       }
       for (size_t line = 0; line < kTileSide && top + line < height; ++line) {
@@ -280,7 +315,8 @@ class Winograd {
   bool requantize_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t held_, padding_, last_pixel_, padded_, inputs_, input_terms_, weights_, sums_, pixels_;
+  size_t held_, padding_, last_pixel_, padded_, reordered_;
+  size_t inputs_, input_terms_, weights_, sums_, pixels_;
 };
 
 }  // namespace
