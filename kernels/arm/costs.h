@@ -7,19 +7,26 @@
 
 namespace rt::kernels {
 
+/// In hundredths of a cycle, fitted to simulated runs of ResNet-18 and ResNet-8. The inputs and the
+/// sums count only what they cost beyond the direct form's im2col and epilogue.
+inline constexpr WinogradCosts kCortexA53Winograd{{191, 191, 191, 164}, 1130, 3500, 13000, 2450};
+inline constexpr WinogradCosts kCortexA72Winograd{{114, 114, 114, 114}, 510, 2000, 6000, 1300};
+
 inline constexpr Costs kCortexA53Costs{.float_gemm = 1 / (2.5 * 1.2),
                                        .integer_gemm = 1 / (3.8 * 1.2),
                                        .float_depthwise = 0.5,
                                        .integer_depthwise = 0.6,
                                        .weight_byte = 0.5,
                                        .elementwise = 10,
-                                       .slowdown = {1.06, 1.06, 1.06, 1}};
+                                       .slowdown = {1.06, 1.06, 1.06, 1},
+                                       .winograd = &kCortexA53Winograd};
 inline constexpr Costs kCortexA72Costs{.float_gemm = 1 / (4 * 1.5),
                                        .integer_gemm = 1 / (8 * 1.5),
                                        .float_depthwise = 0.17,
                                        .integer_depthwise = 0.2,
                                        .weight_byte = 0.25,
-                                       .elementwise = 4};
+                                       .elementwise = 4,
+                                       .winograd = &kCortexA72Winograd};
 inline constexpr Costs kCortexA76Costs{.float_gemm = 1 / (8 * 2.4),
                                        .integer_gemm = 1 / (26.2 * 2.4),
                                        .float_depthwise = 0.07,
