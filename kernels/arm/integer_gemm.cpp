@@ -4,6 +4,7 @@
 // An odd row is a strip of its own, and comes first. Then come the highest strips, and at the end
 // one of four or two rows.
 #include "kernels/arm/strips.h"
+#include "kernels/arm/winograd.h"
 #include "kernels/generic/requantize.h"
 
 namespace rt::kernels::RT_ISA {
@@ -248,7 +249,8 @@ extern const IntegerKernels kInteger {
 #else
   .gemm = {kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<4>>},
 #endif
-  .depthwise_tile = {.pixels = 28, .channels = 96}, .depthwise = integer_depthwise
+  .depthwise_tile = {.pixels = 28, .channels = 96}, .depthwise = integer_depthwise,
+  .winograd = kWinogradIfAny
 };
 
 }  // namespace rt::kernels::RT_ISA
