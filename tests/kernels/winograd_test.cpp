@@ -31,9 +31,8 @@ TEST_CASE("3x3 convolutions over many channels are exact, whichever way they are
   }
 }
 
-#if defined(__x86_64__)
 /// Runs each variant of each set in Winograd's form, whatever the CPU and the costs.
-void check_winograd(const ProductCase& c) {
+void check_winograd(const ProductCase& c, size_t threads = 3) {
   const std::vector<uint8_t> expected = expected_result(c);
   for (KernelSet set : runnable_sets()) {
     IntegerKernels integer = *set.integer;
@@ -46,7 +45,7 @@ void check_winograd(const ProductCase& c) {
       winograd.variant = nullptr;
       integer.winograd = &winograd;
       REQUIRE(c.route(set) == "winograd");
-      CHECK((c.run(set, 3) == expected));
+      CHECK((c.run(set, threads) == expected));
     }
   }
 }
@@ -75,6 +74,27 @@ TEST_CASE("Winograd's form takes any number of tiles, within the scratch of a la
             choose_convolution(set, larger).scratch_bytes);
     }
   }
+}
+
+TEST_CASE("Winograd's form is exact whatever part of the last tiles lies below the image") {
+  Random random;
+  // Blocks end inside an image and inside its last tiles, and some hold only those.
+  for (const auto& [batch, height, width] :
+       {std::array{1, 5, 150}, {1, 7, 7}, {2, 8, 11}, {7, 10, 13}, {3, 3, 90}}) {
+    const Window window{static_cast<size_t>(batch), window_axis(height, 3, 1, 1, 1, 1),
+                        window_axis(width, 3, 1, 1, 1, 1), 16};
+    ProductCase c = random_product(random, true, window, 16);
+    add_random_output_stage(random, c);
+    check_winograd(c);
+  }
+}
+
+TEST_CASE("Winograd's form is exact however many threads share the cache") {
+  Random random;
+  const WindowAxis axis = window_axis(12, 3, 1, 1, 1, 1);
+  ProductCase c = random_product(random, true, {1, axis, axis, 512}, 5);
+  impose_headroom(c, 16);
+  for (const size_t threads : {1, 3, 64}) check_winograd(c, threads);
 }
 
 TEST_CASE("Winograd's form is exact where the transformed inputs and weights are largest") {
@@ -106,9 +126,9 @@ TEST_CASE("3x3 convolutions are exact for the largest sums") {
   // Winograd's form holds sums below 2^25, which the first of each pair just stays under.
   const std::array<std::array<int, 2>, 4> cases = {{{0, 112}, {0, 128}, {4, 224}, {4, 240}}};
   for (const auto [headroom, channels] : cases) {
-    const WindowAxis axis = window_axis(30, 3);
+    const WindowAxis axis = window_axis(18, 3);
     ProductCase c =
-        random_product(random, true, {1, axis, axis, static_cast<size_t>(channels)}, 48);
+        random_product(random, true, {1, axis, axis, static_cast<size_t>(channels)}, 16);
     std::ranges::fill(c.input_bytes, 255);
     std::ranges::fill(c.weight_bytes, -128);
     impose_headroom(c, headroom);
@@ -119,7 +139,6 @@ TEST_CASE("3x3 convolutions are exact for the largest sums") {
     check_all_sets(c);
   }
 }
-#endif
 
 }  // namespace
 }  // namespace rt::test
