@@ -108,6 +108,17 @@ uint64_t multiply_adds(const Node& node) {
   return count == Size::kInvalid ? INT64_MAX : count.value();
 }
 
+int useful_headroom(const Target& target, const Node& node, int headroom) {
+  const Matrices m = matrices_of(node);
+  const auto time = [&](int each) { return slowdown(target.costs, node, m, each); };
+  // The direct form keeps its speed too, since smaller images take it.
+  const int least = target.useful_headroom(headroom);
+  for (const int less : {0, 4, 8}) {
+    if (less >= least && time(less) <= time(headroom)) return less;
+  }
+  return headroom;
+}
+
 double quantizing_time(const Target& target, Value x) {
   return (kCall + elements(x) * kQuantizedElement) * target.costs.elementwise;
 }

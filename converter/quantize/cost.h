@@ -16,6 +16,10 @@ uint64_t multiply_adds(const Node& node);
 /// whose input usually is uint8 already. It leaves out the activation, which no choice saves.
 double estimated_time(const Target& target, const Node& node, const std::optional<Choice>& choice);
 
+/// The least headroom at which a product is as fast as at this one. Winograd's form can need more
+/// than Target::useful_headroom(), since it holds only sums below 2^25.
+int useful_headroom(const Target& target, const Node& node, int headroom);
+
 /// Nanoseconds to quantize a float tensor.
 double quantizing_time(const Target& target, Value x);
 

@@ -61,7 +61,7 @@ Choice first_choice(const Target& target, const Node& layer, const Ranges& range
   // The depthwise kernel needs no headroom.
   if (layer.op == Op::DepthwiseConv) return {Precision::Static, 0};
   return {is_calibrated(layer, ranges) ? Precision::Static : Precision::Dynamic,
-          target.useful_headroom(16)};
+          useful_headroom(target, layer, 16)};
 }
 
 /// A BlockLinear neither gives uint8 nor adds it, as a Linear may where the source model had
@@ -161,7 +161,8 @@ std::vector<Choice> ladder(const Target& target, const Node& layer, Choice first
   std::vector<Choice> choices;
   for (const Precision precision : {first.precision, Precision::Dynamic}) {
     for (const int headroom : {16, 8, 4}) {
-      choices.push_back(by_rows ? Choice{precision, target.useful_headroom(headroom)} : first);
+      choices.push_back(by_rows ? Choice{precision, useful_headroom(target, layer, headroom)}
+                                : first);
     }
   }
   const bool by_blocks = can_be_blocks(layer) && first != fine_blocks(target);

@@ -1,5 +1,7 @@
 """`--target` changes the plan, but not where a file runs or the bits that it gives there."""
 
+import re
+
 import numpy as np
 import pytest
 from onnx_graphs import Graph, node, normal, run_onnxruntime
@@ -61,6 +63,38 @@ def test_full_weights_are_more_exact(files):
         return np.linalg.norm(programs.run(files[target], GRAPH.inputs)[0] - expected)
 
     assert max(map(error, FULL_WEIGHTS)) < 0.7 * min(map(error, WITH_HEADROOM))
+
+
+@pytest.mark.parametrize(
+    ("target", "channels", "size", "stride", "headroom"),
+    [
+        ("vnni", 112, 28, 1, 0),
+        ("vnni", 128, 28, 1, 4),
+        ("vnni", 256, 28, 1, 8),
+        ("cortex-a72", 128, 14, 1, 4),
+        ("cortex-a72", 512, 7, 1, 16),
+        # These gain nothing from the form.
+        ("cortex-a72", 128, 2, 1, 0),
+        ("cortex-a72", 128, 28, 2, 0),
+        ("cortex-a72", 528, 7, 1, 0),
+        ("cortex-a76", 128, 14, 1, 0),
+        # The direct form wants more.
+        ("cortex-a53", 128, 14, 1, 16),
+        ("portable", 64, 28, 1, 16),
+    ],
+)
+def test_a_layer_gets_the_headroom_that_winograds_form_needs(
+    tmp_path, target, channels, size, stride, headroom
+):
+    graph = Graph(
+        [node("Conv", ["x", "filters"], ["y"], pads=[1, 1, 1, 1], strides=[stride, stride])],
+        {"x": normal(1, channels, size, size)},
+        {"filters": normal(64, channels, 3, 3, seed=1)},
+    )
+    report = tmp_path / "report.html"
+    graph.convert(tmp_path, "--quantize", "dynamic", "--target", target, "--report", report)
+    found = set(re.findall(r"dynamic, headroom (\d+)", report.read_text()))
+    assert found == ({str(headroom)} if headroom else set())
 
 
 def test_an_unknown_target_is_a_usage_error(tmp_path):
