@@ -127,6 +127,7 @@ struct BlockKernels {
 };
 
 struct OwnRoute;
+struct PackedBlockKernels;
 struct PairKernels;
 
 /// A set must give the first three. Each of the others switches on a fast path of the drivers.
@@ -138,6 +139,8 @@ struct IntegerKernels {
   /// For a set that multiplies int16 at least half as fast as int8, and has an L2 cache.
   const WinogradKernels* winograd = nullptr;
   const BlockKernels* blocks = nullptr;
+  /// In place of `blocks`.
+  const PackedBlockKernels* packed_blocks = nullptr;
   /// For a set with vectors and a dot product of int16.
   const PairKernels* pairs = nullptr;
   /// Optional: adds up `depth` bytes of each row, which can be read up to the next multiple of 16,
