@@ -9,6 +9,7 @@
 #include "kernels/float_kernels.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
+#include "kernels/packed_blocks.h"
 #include "kernels/packing.h"
 #include "kernels/vector_kernels.h"
 
@@ -21,6 +22,30 @@ using namespace tiling;
 constexpr uint8_t kMiddle = 128;
 constexpr size_t kMaxRows = 64;
 constexpr size_t kMaxColumns = 64;
+/// Packed rows share the work of preparing each panel, so a task takes many, as long as they fit
+/// the second cache level twice over. It leaves some to other threads if it can keep the least.
+constexpr size_t kLeastPackedRows = 32;
+constexpr size_t kMaxPackedRows = 128;
+constexpr size_t kMaxPackedBytes = size_t{192} * 1024;
+/// A lone row takes so little time that narrow tiles would be felt.
+constexpr size_t kLoneRowColumns = 1024;
+
+/// Null if the set has none for this product.
+const PackedBlockKernels* packed_kernels(const KernelSet& kernels, const BlockProduct& product) {
+  const bool fits = product.quantize_input && product.matrix.block <= kMaxPackedBlock;
+  return kHasFastPaths && fits ? kernels.integer->packed_blocks : nullptr;
+}
+
+const PackedBlockKernels* for_this_core(const PackedBlockKernels* kernels) {
+  return kernels->variant != nullptr && kernels->prefers_variant() ? kernels->variant : kernels;
+}
+
+/// Whether the stage would only copy the totals to the result.
+bool only_copies(const OutputStage& stage) {
+  const OutputStage plain;
+  return stage.bias == nullptr && stage.residual == nullptr && stage.unary == plain.unary &&
+         stage.min == plain.min && stage.max == plain.max && stage.result_type == plain.result_type;
+}
 
 class Multiplication {
  public:
@@ -30,22 +55,33 @@ class Multiplication {
         matrix_(product.matrix),
         headroom_(matrix_.bits == 4 ? 16 : matrix_.headroom),
         gemm_(kernels.integer->gemm[headroom_index(headroom_)]),
+        packed_kernels_(packed_kernels(kernels, product)),
         depth_(round_up(matrix_.depth, kDepthStep)),
         blocks_(divide_up(depth_, matrix_.block)),
         tile_rows_(std::min({kMaxRows, gemm_.tile.rows - 1, product.rows})),
         tile_columns_(std::min(kMaxColumns, gemm_.tile.columns)) {
+    if (packs()) {
+      tile_rows_ = std::min(product.rows,
+                            std::clamp(kMaxPackedBytes / depth_, kLeastPackedRows, kMaxPackedRows));
+      if (product.rows == 1) tile_columns_ = kLoneRowColumns;
+    }
     const uint64_t rows = tile_rows_;
     totals_ = plan_.add(rows * tile_columns_ * sizeof(float));
     if (!product.quantize_input) {
       unpacked_ = plan_.add(uint64_t{depth_} * kPanel * sizeof(float));
       return;
     }
-    unpacked_ = plan_.add(matrix_.bits == 4 ? uint64_t{depth_} * tile_columns_ : 0);
     bytes_ = plan_.add((1 + rows) * depth_);
     scales_ = plan_.add(rows * blocks_ * sizeof(float));
     zeros_ = plan_.add(rows * blocks_ * sizeof(int32_t));
-    zero_bytes_ = plan_.add(blocks_);
+    zero_bytes_ = plan_.add(rows * blocks_);
     input_sums_ = plan_.add(blocks_ * sizeof(int32_t));
+    if (packs()) {
+      packed_ = plan_.add(packed_rows_bytes(rows, depth_, blocks_));
+      unpacked_ = plan_.add(panel_room_bytes(depth_, blocks_));
+      return;
+    }
+    unpacked_ = plan_.add(matrix_.bits == 4 ? uint64_t{depth_} * tile_columns_ : 0);
     weight_sums_ =
         plan_.add(uint64_t{blocks_} * (kernels.integer->blocks != nullptr ? tile_columns_ : 0) *
                   sizeof(int32_t));
@@ -62,8 +98,10 @@ class Multiplication {
     team.threads = threads_for(uint64_t{rows} * columns * depth_, context.threads);
 
     // Tasks that share rows each quantize them, so columns are split only to even out the load.
-    const size_t row_parts = divide_up(rows, tile_rows_);
-    const size_t task_rows = divide_up(rows, row_parts);
+    const bool for_each_thread = packs() && rows >= team.threads * kLeastPackedRows;
+    const size_t parts = round_up(divide_up(rows, tile_rows_), for_each_thread ? team.threads : 1);
+    const size_t task_rows = divide_up(rows, parts);
+    const size_t row_parts = divide_up(rows, task_rows);
     const bool even = row_parts % team.threads == 0 || row_parts >= 8 * team.threads;
     const size_t task_columns = part_length(columns, even ? 1 : team.threads, kPanel);
     team.parallel_for(row_parts * divide_up(columns, task_columns),
@@ -76,27 +114,43 @@ class Multiplication {
   }
 
  private:
+  bool packs() const { return kHasFastPaths && packed_kernels_ != nullptr; }
+
   void run_task(size_t first_row, size_t count, size_t begin, size_t end,
                 std::byte* scratch) const {
     const float* input = product_.input + first_row * matrix_.depth;
     const BlockRows rows = product_.quantize_input ? quantize(input, count, scratch) : BlockRows{};
+    const PackedBlockKernels* packed = packs() ? for_this_core(packed_kernels_) : nullptr;
+    if (packed != nullptr) {
+      packed->pack(rows, packed_product(count, begin, 0, {}, scratch));
+      begin = multiply_into_result(*packed, first_row, count, begin, end, scratch);
+    }
     SumTile tile{.sums = scratch + totals_, .first_row = first_row, .rows = count};
     for (size_t column = begin; column < end; column += tile_columns_) {
       tile.first_column = column;
       tile.columns = std::min(tile_columns_, end - column);
       tile.stride = round_up(tile.columns, kPanel);
       const BlockTotals totals{array_at<float>(scratch, totals_), tile.stride};
-      std::fill_n(totals.data, count * totals.stride, 0.0F);
-      const BlockKernels* fused = kernels_.integer->blocks;
-      if (!product_.quantize_input) {
-        multiply_floats(input, count, column / kPanel, totals, scratch);
-      } else if (kHasFastPaths && fused != nullptr && fused->multiply != nullptr &&
-                 headroom_ >= fused->least_headroom) {
-        multiply_by_panel(*fused, rows, column / kPanel, totals, scratch);
+      if (packed != nullptr) {
+        packed->multiply(packed_product(count, column, tile.stride, totals, scratch));
       } else {
-        multiply_by_block(rows, column / kPanel, totals, scratch);
+        std::fill_n(totals.data, count * totals.stride, 0.0F);
+        add_to_totals(input, rows, count, column / kPanel, totals, scratch);
       }
       kernels_.floating->finish(product_.output, tile);
+    }
+  }
+
+  void add_to_totals(const float* input, const BlockRows& rows, size_t count, size_t first_panel,
+                     BlockTotals totals, std::byte* scratch) const {
+    const BlockKernels* fused = kernels_.integer->blocks;
+    if (!product_.quantize_input) {
+      multiply_floats(input, count, first_panel, totals, scratch);
+    } else if (kHasFastPaths && fused != nullptr && fused->multiply != nullptr &&
+               headroom_ >= fused->least_headroom) {
+      multiply_by_panel(*fused, rows, first_panel, totals, scratch);
+    } else {
+      multiply_by_block(rows, first_panel, totals, scratch);
     }
   }
 
@@ -104,46 +158,99 @@ class Multiplication {
     auto* bytes = array_at<uint8_t>(scratch, bytes_);
     auto* scales = array_at<float>(scratch, scales_);
     auto* zeros = array_at<int32_t>(scratch, zeros_);
-    auto* sums = count == 1 ? array_at<int32_t>(scratch, input_sums_) : nullptr;
+    const bool symmetric = matrix_.bits == 4;
     std::fill_n(bytes, depth_, uint8_t{1});
-    for (size_t row = 0; row < count; ++row, input += matrix_.depth) {
+    const size_t whole = matrix_.depth / matrix_.block;
+    const size_t tail = matrix_.depth % matrix_.block;
+    // Without tails, the blocks of all rows make one run.
+    const size_t together = tail == 0 ? count : 1;
+    for (size_t row = 0; row < count; row += together) {
       uint8_t* own = bytes + (1 + row) * depth_;
+      const BlockRun run{input + row * matrix_.depth,
+                         own,
+                         scales + row * blocks_,
+                         zeros + row * blocks_,
+                         together * whole,
+                         matrix_.block,
+                         symmetric};
+      quantize_run(run, scratch);
+      if (tail == 0) continue;
+      BlockRun last = run.after(whole);
+      last.count = 1;
+      last.length = tail;
+      quantize_run(last, scratch);
       std::fill(own + matrix_.depth, own + depth_, kMiddle);
-      if (matrix_.bits == 4) {
-        quantize_symmetric(input, own, scales + row * blocks_, sums);
-        std::fill_n(zeros + row * blocks_, blocks_, kMiddle);
-      } else {
-        auto* zero_bytes = array_at<uint8_t>(scratch, zero_bytes_);
-        quantize_to_range(input, own, scales + row * blocks_, zero_bytes);
-        std::copy_n(zero_bytes, blocks_, zeros + row * blocks_);
-      }
     }
+    const int32_t* sums = symmetric && count == 1 ? sum_blocks(bytes + depth_, scratch) : nullptr;
     return {bytes, count, blocks_, scales, zeros, sums};
   }
 
-  void quantize_to_range(const float* x, uint8_t* y, float* scales, uint8_t* zeros) const {
-    const size_t whole = matrix_.depth / matrix_.block;
-    const size_t done = whole * matrix_.block;
-    kernels_.vector->dynamic_quantize({x, y, whole, matrix_.block, scales, zeros, false});
-    if (done == matrix_.depth) return;
-    kernels_.vector->dynamic_quantize(
-        {x + done, y + done, 1, matrix_.depth - done, scales + whole, zeros + whole, false});
+  /// The set's own kernel leaves the unusual blocks to the general ones.
+  void quantize_run(BlockRun run, std::byte* scratch) const {
+    const auto own = packs() ? packed_kernels_->quantize : nullptr;
+    while (run.count != 0) {
+      size_t count = own != nullptr ? own(run) : 0;
+      if (count == 0) {
+        count = own != nullptr ? 1 : run.count;
+        if (run.symmetric) {
+          quantize_symmetric(run, count);
+        } else {
+          quantize_to_range(run, count, array_at<uint8_t>(scratch, zero_bytes_));
+        }
+      }
+      run = run.after(count);
+    }
   }
 
-  /// `sums` may be null.
-  void quantize_symmetric(const float* x, uint8_t* y, float* scales, int32_t* sums) const {
+  void quantize_to_range(const BlockRun& run, size_t count, uint8_t* zeros) const {
+    kernels_.vector->dynamic_quantize({run.x, run.y, count, run.length, run.scales, zeros, false});
+    std::copy_n(zeros, count, run.zeros);
+  }
+
+  void quantize_symmetric(const BlockRun& run, size_t count) const {
     const VectorKernels& vector = *kernels_.vector;
-    for (size_t index = 0, k = 0; index < blocks_; ++index, k += matrix_.block) {
-      const size_t count = std::min(matrix_.block, matrix_.depth - k);
+    for (size_t index = 0, k = 0; index < count; ++index, k += run.length) {
       float low = 0;
       float high = 0;
-      vector.range(x + k, count, &low, &high);
-      scales[index] = std::max(-low, high) / 127;
-      vector.quantize(x + k, y + k, count, {scales[index], kMiddle}, false);
-      if (sums == nullptr) continue;
-      sums[index] =
-          vector.reduce_bytes(Reduction::Sum, y + k, count) - kMiddle * static_cast<int32_t>(count);
+      vector.range(run.x + k, run.length, &low, &high);
+      run.scales[index] = std::max(-low, high) / 127;
+      run.zeros[index] = kMiddle;
+      vector.quantize(run.x + k, run.y + k, run.length, {run.scales[index], kMiddle}, false);
     }
+  }
+
+  const int32_t* sum_blocks(const uint8_t* row, std::byte* scratch) const {
+    auto* sums = array_at<int32_t>(scratch, input_sums_);
+    for (size_t index = 0, k = 0; index < blocks_; ++index, k += matrix_.block) {
+      const size_t count = std::min(matrix_.block, depth_ - k);
+      sums[index] = kernels_.vector->reduce_bytes(Reduction::Sum, row + k, count) -
+                    kMiddle * static_cast<int32_t>(count);
+    }
+    return sums;
+  }
+
+  PackedBlockProduct packed_product(size_t count, size_t first_column, size_t columns,
+                                    BlockTotals totals, std::byte* scratch) const {
+    return {.packed = scratch + packed_,
+            .rows = count,
+            .bits = matrix_.bits,
+            .first = matrix_.panel(first_column / kPanel),
+            .panels = columns / kPanel,
+            .blocks = blocks_,
+            .room = scratch + unpacked_,
+            .totals = totals};
+  }
+
+  /// Takes the whole panels if they need no output stage, and gives the first column that is left.
+  size_t multiply_into_result(const PackedBlockKernels& packed, size_t first_row, size_t count,
+                              size_t begin, size_t end, std::byte* scratch) const {
+    const OutputStage& stage = product_.output;
+    if (!only_copies(stage)) return begin;
+    const size_t columns = (end - begin) / kPanel * kPanel;
+    const BlockTotals result{static_cast<float*>(stage.result) + first_row * stage.channels + begin,
+                             stage.channels};
+    packed.multiply(packed_product(count, begin, columns, result, scratch));
+    return begin + columns;
   }
 
   using Panels = std::array<BlockPanel, kMaxColumns / kPanel>;
@@ -229,6 +336,7 @@ class Multiplication {
   const BlockMatrix& matrix_;
   int headroom_;
   const IntegerGemmKernel& gemm_;
+  const PackedBlockKernels* packed_kernels_;
   /// The depth is padded.
   size_t depth_, blocks_;
   size_t tile_rows_, tile_columns_;

@@ -4,7 +4,9 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <list>
 
+#include "kernels/packed_blocks.h"
 #include "kernels/packing.h"
 #include "tests/kernels/every_set.h"
 #include "tests/kernels/runnable_sets.h"
@@ -26,6 +28,22 @@ struct Form {
   bool quantize_input = true;
 };
 
+/// The runnable sets, each once more if it has a variant for other cores.
+std::vector<KernelSet> sets_and_variants() {
+  static std::list<IntegerKernels> tables;
+  std::vector<KernelSet> sets = runnable_sets();
+  for (KernelSet set : runnable_sets()) {
+    const PackedBlockKernels* packed = set.integer->packed_blocks;
+    if (packed == nullptr || packed->variant == nullptr) continue;
+    tables.push_back(*set.integer);
+    tables.back().packed_blocks = packed->variant;
+    set.name = "a variant";
+    set.integer = &tables.back();
+    sets.push_back(set);
+  }
+  return sets;
+}
+
 class BlockCase {
  public:
   BlockCase(Sizes sizes, Form form)
@@ -44,7 +62,20 @@ class BlockCase {
     if (sizes.depth > sizes.block) std::fill_n(x_.data(), sizes.block, 0.0F);
   }
 
-  void check() const {
+  /// Input i becomes `values[i % values.size()]`, and the second column gets the largest weights.
+  BlockCase& with_inputs(const std::vector<float>& values) {
+    for (size_t i = 0; i < sizes_.rows * sizes_.depth; ++i)
+      x_.data()[i] = values[i % values.size()];
+    std::fill_n(&weights_[sizes_.depth], sizes_.depth, static_cast<int8_t>(form_.limit));
+    return *this;
+  }
+  BlockCase& with_input(size_t index, float value) {
+    x_.data()[index] = value;
+    return *this;
+  }
+
+  /// `plain` leaves out the bias and the residual.
+  void check(bool plain = false) const {
     const auto [rows, columns, depth, block] = sizes_;
     INFO(sizes_.rows, " x ", sizes_.columns, " x ", sizes_.depth, " in blocks of ", sizes_.block,
          ", limit ", form_.limit);
@@ -66,9 +97,11 @@ class BlockCase {
 
     expected.clear();
     for (size_t i = 0; i < rows * columns; ++i) {
-      expected.push_back(total(i / columns, i % columns) + bias_[i % columns] + residual_[i]);
+      const float sum = total(i / columns, i % columns);
+      expected.push_back(plain ? sum : sum + bias_[i % columns] + residual_[i]);
     }
-    for (const KernelSet& set : runnable_sets()) {
+    static const std::vector<KernelSet> sets = sets_and_variants();
+    for (const KernelSet& set : sets) {
       for (const size_t threads : {1, 3}) {
         INFO(doctest::String(set.name), " on ", threads, " threads");
         const Guarded<float> result(residual_);
@@ -77,8 +110,8 @@ class BlockCase {
                                    form_.quantize_input,
                                    matrix,
                                    {.channels = columns,
-                                    .bias = bias_.data(),
-                                    .residual = result.data(),
+                                    .bias = plain ? nullptr : bias_.data(),
+                                    .residual = plain ? nullptr : result.data(),
                                     .result = result.data()}};
         const auto stride = static_cast<size_t>(multiply_blocks_scratch(set, product));
         const GuardedBytes scratch(threads * stride);
@@ -109,6 +142,7 @@ class BlockCase {
     }
     for (size_t first = 0; first < sizes_.depth; first += sizes_.block) {
       const size_t end = std::min(first + sizes_.block, sizes_.depth);
+      if (!std::all_of(x + first, x + end, [](float v) { return std::isfinite(v); })) return kNan;
       const float low = std::min(*std::min_element(x + first, x + end), 0.0F);
       const float high = std::max(*std::max_element(x + first, x + end), 0.0F);
       if (low == high) continue;
@@ -147,6 +181,50 @@ TEST_CASE("block products follow their formula for every headroom, width and tai
     for (const Form form : {Form{8, 127}, Form{8, 63}, Form{8, 31}, Form{8, 15}, Form{4, 7},
                             Form{4, 7, true}, Form{4, 7, true, false}}) {
       BlockCase(sizes, form).check();
+    }
+  }
+}
+
+constexpr Form kQuantizingForms[] = {{8, 127}, {4, 7}, {4, 7, true}};
+
+TEST_CASE("block products of whole blocks follow their formula for every height of strip") {
+  for (const size_t block : {32, 64}) {
+    for (const size_t rows : {1, 2, 3, 6, 7, 11, 14}) {
+      for (const Form form : kQuantizingForms) {
+        BlockCase({rows, 48 + rows % 2 * 5, 3 * block, block}, form).check(rows % 4 != 2);
+      }
+    }
+  }
+  // Enough rows to share them out among threads, and more columns than a lone row's tile.
+  BlockCase({131, 32, 64, 32}, {8, 127}).check(true);
+  BlockCase({1, 1045, 64, 64}, {8, 127}).check();
+}
+
+TEST_CASE("block products are exact for inputs at the ends of their range") {
+  // Zero points of 0 and 255 with every input at the other end, and then ties.
+  const std::vector<float> patterns[] = {{1},
+                                         {-1},
+                                         {1, -1},
+                                         {0, 0, 0, 0, 0, 0, 0, 0, 1},
+                                         {-127, 128, 0.5F, 1.5F, -0.5F},
+                                         {127, 2.5F, -1.5F}};
+  for (const std::vector<float>& values : patterns) {
+    for (const size_t block : {size_t{64}, kMaxPackedBlock, kMaxPackedBlock + 16}) {
+      for (const size_t rows : {1, 2}) {
+        for (const Form form : kQuantizingForms) {
+          BlockCase({rows, 32, 2 * block, block}, form).with_inputs(values).check(true);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("a block that is not finite spoils only its own row") {
+  for (const float value : {kNan, kInf, -kInf}) {
+    for (const size_t rows : {1, 3}) {
+      for (const Form form : kQuantizingForms) {
+        BlockCase({rows, 16, 224, 32}, form).with_input(rows / 2 * 224 + 170, value).check(true);
+      }
     }
   }
 }
