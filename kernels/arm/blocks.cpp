@@ -4,9 +4,8 @@
 
 #include "kernels/arm/blocks_strips.h"
 #if defined(RT_DOTPROD)
-#include <sys/auxv.h>
-
 #include "kernels/arm/blocks_dots.h"
+#include "kernels/arm/core.h"
 #endif
 
 namespace rt::kernels::RT_ISA {
@@ -239,32 +238,28 @@ void multiply(const PackedBlockProduct& product) {
                     });
 }
 
-#if defined(RT_DOTPROD)
-/// Linux answers a read of the core's id for the core that the thread is on.
-bool is_on_cortex_a55() {
-  if ((getauxval(AT_HWCAP) & HWCAP_CPUID) == 0) return false;
-  uint64_t id = 0;
-  asm volatile("mrs %0, midr_el1" : "=r"(id));
-  const uint64_t maker_and_part = id & 0xFF00FFF0;
-  // Arm's own, and Qualcomm's Kryo 3xx and 4xx Silver.
-  return maker_and_part == 0x4100D050 || maker_and_part == 0x51008030 ||
-         maker_and_part == 0x51008050;
-}
-
-constexpr PackedBlockKernels kInOrderKernels{quantize_blocks, pack, multiply<true>};
-constexpr PackedBlockKernels kKernels{quantize_blocks, pack, multiply<false>, &kInOrderKernels,
-                                      is_on_cortex_a55};
-#elif defined(RT_I8MM)
-constexpr PackedBlockKernels kKernels{quantize_blocks, pack, multiply<false>};
-#elif defined(__aarch64__)
-constexpr PackedBlockKernels kKernels{quantize_blocks, pack, multiply<true>};
-#else
-constexpr PackedBlockKernels kKernels{nullptr, pack, multiply<true>};
-#endif
-
 }  // namespace
 }  // namespace blocks
 
-const PackedBlockKernels kPackedBlocks = blocks::kKernels;
+void pack_blocks(const BlockRows& rows, const PackedBlockProduct& product) {
+  blocks::pack(rows, product);
+}
+
+#if defined(RT_HAS_SDOT)
+void multiply_blocks(const PackedBlockProduct& product) { blocks::multiply<false>(product); }
+#else
+void multiply_blocks(const PackedBlockProduct& product) { blocks::multiply<true>(product); }
+#endif
+
+#if defined(RT_DOTPROD)
+void multiply_blocks_in_order(const PackedBlockProduct& product) {
+  blocks::multiply<true>(product);
+}
+
+bool is_on_cortex_a55() {
+  const Core core = current_core();
+  return core == Core::CortexA55 || core == Core::Kryo3xxSilver || core == Core::Kryo4xxSilver;
+}
+#endif
 
 }  // namespace rt::kernels::RT_ISA

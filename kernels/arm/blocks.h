@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "kernels/arm/block_table.h"
 #include "kernels/arm/vector.h"
-#include "kernels/packed_blocks.h"
 
 #if defined(RT_DOTPROD) || defined(RT_I8MM)
 #define RT_HAS_SDOT
@@ -13,10 +13,6 @@
 
 namespace rt::kernels::RT_ISA {
 
-extern const PackedBlockKernels kPackedBlocks;
-
-/// Exists on AArch64.
-size_t quantize_blocks(const BlockRun& run);
 void pack_lone_row(const BlockRows& row, const PackedBlockProduct& product);
 template <bool kInOrder>
 void multiply_lone_row(const PackedBlockProduct& product);
@@ -134,13 +130,6 @@ RT_INLINE void load_magic(size_t set, int32x4_t* sums) {
   }
 }
 #undef RT_LOAD_MAGIC
-
-/// Loads half a vector.
-RT_INLINE int8x16_t load_half(const void* from) {
-  int8x16_t x;
-  asm volatile("ldr %d0, %1" : "=w"(x) : "m"(*static_cast<const int8x8_t*>(from)));
-  return x;
-}
 
 RT_INLINE float32x4_t less_magic(int32x4_t sums, int8x16_t magic) {
   float32x4_t x = vreinterpretq_f32_s32(sums);

@@ -93,7 +93,7 @@ struct Inputs {
 };
 
 using Rest = int8x16_t;
-RT_INLINE Rest rest_of(const Record* record) { return load_half(record); }
+RT_INLINE Rest rest_of(const Record* record) { return load_half_in_order(record); }
 
 /// One panel's sums for one block.
 class Sums {

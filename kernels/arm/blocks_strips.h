@@ -182,7 +182,7 @@ class InOrderDotStrip : public BlockLoop<InOrderDotStrip<kBits, kRows>, kBits> {
     float32x4_t sums[2 * kRows];
     RT_UNROLL for (size_t i = 0; i < 2 * kRows; ++i) pin(sums[i] = vcvtq_f32_s32(sums_[i]));
     RT_UNROLL for (size_t first = 0; first < 2 * kRows; first += 4) {
-      const int8x16_t rows = load_half(terms.scales + first / 2);
+      const int8x16_t rows = load_half_in_order(terms.scales + first / 2);
       float32x4_t scales[4];
       repeat<4>([&]<size_t kIndex>() RT_INLINE_LAMBDA {
         scales[kIndex] = times_lane<kIndex / 2>(columns[kIndex % 2], rows);
@@ -202,7 +202,7 @@ class InOrderDotStrip : public BlockLoop<InOrderDotStrip<kBits, kRows>, kBits> {
     int8x16_t x[kRows / 2];
     int8x16_t w[2];
     RT_UNROLL for (size_t i = 0; i < 2; ++i) w[i] = load_in_order(at.weights + 16 * i);
-    RT_UNROLL for (size_t i = 0; i < kRows / 2; ++i) x[i] = load_half(at.inputs + 16 * i);
+    RT_UNROLL for (size_t i = 0; i < kRows / 2; ++i) x[i] = load_half_in_order(at.inputs + 16 * i);
     RT_UNROLL for (size_t next = 1; next < kGroups; ++next) {
       add_group<true>(w, x, at.weights + next * kLine,
                       at.inputs + next / 2 * 8 * kRows + next % 2 * 8);
@@ -223,10 +223,10 @@ class InOrderDotStrip : public BlockLoop<InOrderDotStrip<kBits, kRows>, kBits> {
     repeat<2 * kRows>([&]<size_t kSum>() RT_INLINE_LAMBDA {
       add_dots<kSum / 2 % 2>(sums_[kSum], w[kSum % 2], x[kSum / 4]);
       if constexpr (kLoads) {
-        if constexpr (kSum % 4 == 3) x[kSum / 4] = load_half(inputs + kSum / 4 * 16);
+        if constexpr (kSum % 4 == 3) x[kSum / 4] = load_half_in_order(inputs + kSum / 4 * 16);
         if constexpr (kSum < 2) upper[kSum] = load_word(weights + 16 * kSum + 8);
-        if constexpr (kSum == 2) next[0] = load_half(weights);
-        if constexpr (kSum == smaller(4, kLast)) next[1] = load_half(weights + 16);
+        if constexpr (kSum == 2) next[0] = load_half_in_order(weights);
+        if constexpr (kSum == smaller(4, kLast)) next[1] = load_half_in_order(weights + 16);
         if constexpr (kSum == smaller(6, kLast)) insert_upper(next[0], upper[0]);
         if constexpr (kSum == smaller(8, kLast)) insert_upper(next[1], upper[1]);
       }

@@ -1,6 +1,6 @@
 // Estimates, not measurements. The integer GEMM's figures are the multiply-adds per cycle of the
-// loops that `make bench-arm` lists, times the GHz of a Raspberry Pi 3, 4 and 5. The others are rough,
-// from the loops' instructions and those boards' memory bandwidth.
+// loops that `make bench-arm` lists, times the GHz of a Raspberry Pi 3, 4 and 5. The others are
+// rough, from the loops' instructions and those boards' memory bandwidth.
 #pragma once
 
 #include "kernels/costs.h"

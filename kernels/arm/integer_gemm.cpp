@@ -3,7 +3,7 @@
 //
 // An odd row is a strip of its own, and comes first. Then come the highest strips, and at the end
 // one of four or two rows.
-#include "kernels/arm/blocks.h"
+#include "kernels/arm/block_table.h"
 #include "kernels/arm/strips.h"
 #include "kernels/arm/winograd.h"
 #include "kernels/generic/requantize.h"
@@ -251,8 +251,7 @@ extern const IntegerKernels kInteger {
   .gemm = {kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<4>>},
 #endif
   .depthwise_tile = {.pixels = 28, .channels = 96}, .depthwise = integer_depthwise,
-  .winograd = kWinogradIfAny,
-  .packed_blocks = &kPackedBlocks
+  .winograd = kWinogradIfAny, .packed_blocks = &kPackedBlocks
 };
 
 }  // namespace rt::kernels::RT_ISA

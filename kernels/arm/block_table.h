@@ -1,0 +1,20 @@
+// The entry points of the ARM block products. block_table.cpp is compiled without a set's
+// instructions too, so this includes none of them.
+#pragma once
+
+#include "kernels/packed_blocks.h"
+
+namespace rt::kernels::RT_ISA {
+
+extern const PackedBlockKernels kPackedBlocks;
+
+/// Exists on AArch64.
+size_t quantize_blocks(const BlockRun& run);
+void pack_blocks(const BlockRows& rows, const PackedBlockProduct& product);
+void multiply_blocks(const PackedBlockProduct& product);
+
+/// These exist in the `dotprod` set.
+void multiply_blocks_in_order(const PackedBlockProduct& product);
+bool is_on_cortex_a55();
+
+}  // namespace rt::kernels::RT_ISA
