@@ -8,22 +8,37 @@ RT_INLINE Floats identity(Floats x) { return x; }
 RT_INLINE Floats negative(Floats x) { return -x; }
 RT_INLINE Floats sign(Floats x) { return select(x > 0.0F, 1.0F, select(x < 0.0F, -1.0F, abs(x))); }
 
-template <Floats (*kFunction)(Floats)>
+using FloatBundle = Bundle<Floats, kShortBundle>;
+
+/// Applies a function of vectors to bundles, or to vectors.
+template <auto kFunction, class V, class... More>
+RT_INLINE V by_parts(V x, More... more) {
+  return map_parts([](auto... parts) RT_INLINE_LAMBDA { return kFunction(parts...); }, x, more...);
+}
+
+/// A function that is also written for bundles is given twice, so that its steps are interleaved.
+template <Floats (*kFunction)(Floats), FloatBundle (*kOfBundle)(FloatBundle) = by_parts<kFunction>>
 void map(const UnaryRows& operands) {
+  constexpr WholeVectors<kShortBundle> kWhole;
   const UnaryRows job = operands;
-  const bool unbounded = kLanes > 1 && job.min == -kInfinity && job.max == kInfinity;
-  const size_t whole = unbounded ? job.count / kLanes * kLanes : 0;
+  const bool bounded = job.min != -kInfinity || job.max != kInfinity;
   for (size_t row = 0; row < job.rows; ++row) {
     const float* x = job.x + row * job.x_stride;
     float* y = job.y + row * job.y_stride;
     const float* next = row + 2 < job.rows ? y + 2 * job.y_stride : y;
-    for (size_t i = 0; i < whole; i += kLanes) {
+    size_t i = 0;
+    for (; kLanes > 1 && i + kWhole <= job.count; i += kWhole) {
       __builtin_prefetch(next + i);
-      store(y + i, kFunction(load(x + i)));
+      FloatBundle values = kOfBundle(load(x + i, kWhole));
+      if (bounded) [[unlikely]] {
+        values = clamp(values, job.min, job.max);
+      }
+      store(y + i, values, kWhole);
     }
-    for_each_vector(job.count - whole, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-      store(y + whole + i, clamp(kFunction(load(x + whole + i, lanes)), job.min, job.max), lanes);
-    });
+    for (; i < job.count; i += kLanes) {
+      const size_t lanes = smaller(job.count - i, kLanes);
+      store(y + i, clamp(kFunction(load(x + i, lanes)), job.min, job.max), lanes);
+    }
   }
 }
 
@@ -43,10 +58,13 @@ Floats remainder(Floats a, Floats b) {
   return load(dividends);
 }
 
-template <Floats (*kFunction)(Floats, Floats)>
+template <Floats (*kFunction)(Floats, Floats), size_t kCount = kShortBundle>
 void zip(const float* a, const float* b, float* y, size_t count, float low, float high) {
-  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + i, clamp(kFunction(load(a + i, lanes), load(b + i, lanes)), low, high), lanes);
+  const bool bounded = kCount == 1 || low != -kInfinity || high != kInfinity;
+  for_each_bundle<kCount>(count, [=](size_t i, auto lanes) RT_INLINE_LAMBDA {
+    auto values = by_parts<kFunction>(load(a + i, lanes), load(b + i, lanes));
+    if (bounded) values = clamp(values, low, high);
+    store(y + i, values, lanes);
   });
 }
 
@@ -57,32 +75,39 @@ void zip_bytes(const uint8_t* a, const uint8_t* b, uint8_t* y, size_t count,
   const ByteScale of_a = scales[0];
   const ByteScale of_b = scales[1];
   const float inverse = 1 / scales[2].scale;
-  const Ints zero = scales[2].zero_point;
+  const int32_t zero = scales[2].zero_point;
   const Floats low = clamp(least * inverse, -256.0F, 256.0F);
   const Floats high = clamp(greatest * inverse, -256.0F, 256.0F);
-  const auto at = [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    const Floats value = kFunction(to_float(load(a + i, lanes) - of_a.zero_point) * of_a.scale,
-                                   to_float(load(b + i, lanes) - of_b.zero_point) * of_b.scale);
-    return round_to_int(clamp(value * inverse, low, high)) + zero;
-  };
-  size_t done = 0;
-  for (; kLanes > 1 && done + 4 * kLanes <= count; done += 4 * kLanes) {
-    store_four(y + done, at(done, kLanes), at(done + kLanes, kLanes), at(done + 2 * kLanes, kLanes),
-               at(done + 3 * kLanes, kLanes));
-  }
-  for_each_vector(count - done, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + done + i, at(done + i, lanes), lanes);
+  for_each_bundle<kLongBundle>(count, [&](size_t i, auto lanes) RT_INLINE_LAMBDA {
+    const auto left = load_centered(a + i, lanes, of_a.zero_point) * of_a.scale;
+    const auto right = load_centered(b + i, lanes, of_b.zero_point) * of_b.scale;
+    const auto values = by_parts<kFunction>(left, right) * inverse;
+    store_rounded(y + i, loose_clamp(values, low, high), zero, lanes);
   });
 }
 
 }  // namespace
 
 void apply_unary_to_rows(Unary function, const UnaryRows& job) {
-  static constexpr decltype(&map<identity>) kMaps[] = {
-      map<identity>, map<negative>, map<abs>,       map<sign>,      map<floor>,
-      map<ceil>,     map<round>,    map<sqrt>,      map<exp>,       map<log>,
-      map<sin>,      map<cos>,      map<tanh>,      map<erf>,       map<sigmoid>,
-      map<silu>,     map<gelu>,     map<gelu_tanh>, map<hard_swish>};
+  static constexpr decltype(&map<identity>) kMaps[] = {map<identity>,
+                                                       map<negative>,
+                                                       map<abs>,
+                                                       map<sign>,
+                                                       map<floor>,
+                                                       map<ceil>,
+                                                       map<round>,
+                                                       map<sqrt>,
+                                                       map<exp, exp>,
+                                                       map<log, log>,
+                                                       map<sin, sin>,
+                                                       map<cos, cos>,
+                                                       map<tanh, tanh>,
+                                                       map<erf, erf>,
+                                                       map<sigmoid, sigmoid>,
+                                                       map<silu, silu>,
+                                                       map<gelu, gelu>,
+                                                       map<gelu_tanh, gelu_tanh>,
+                                                       map<hard_swish, hard_swish>};
   kMaps[static_cast<size_t>(function)](job);
 }
 
@@ -93,9 +118,9 @@ void apply_unary(Unary function, const float* x, float* y, size_t count, float l
 
 void apply_binary(Binary function, const float* a, const float* b, float* y, size_t count,
                   float low, float high) {
-  static constexpr decltype(&zip<add>) kZips[] = {zip<add>,    zip<subtract>,   zip<multiply>,
-                                                  zip<divide>, zip<min_or_nan>, zip<max_or_nan>,
-                                                  zip<pow>,    zip<remainder>,  zip<prelu>};
+  static constexpr decltype(&zip<add>) kZips[] = {zip<add>,    zip<subtract>,     zip<multiply>,
+                                                  zip<divide>, zip<min_or_nan>,   zip<max_or_nan>,
+                                                  zip<pow, 1>, zip<remainder, 1>, zip<prelu>};
   kZips[static_cast<size_t>(function)](a, b, y, count, low, high);
 }
 
@@ -119,6 +144,15 @@ void compare_floats(Binary function, const float* a, const float* b, uint8_t* y,
 
 void look_up_bytes(const uint8_t* x, const uint8_t* table, uint8_t* y, size_t count) {
   size_t i = 0;
+  // The vectors of a bundle share the loads of the table.
+  for (; kShortBundle > 2 && i + kShortBundle * kByteLanes <= count;
+       i += kShortBundle * kByteLanes) {
+    const auto entries = make_bundle<kShortBundle>([&](size_t v) RT_INLINE_LAMBDA {
+      return look_up(table, load_bytes(x + i + v * kByteLanes));
+    });
+    for_each_index<kShortBundle>(
+        [&](size_t v) RT_INLINE_LAMBDA { store(y + i + v * kByteLanes, entries.parts[v]); });
+  }
   for (; i + kByteLanes <= count; i += kByteLanes) store(y + i, look_up(table, load_bytes(x + i)));
   for (; i < count; ++i) y[i] = table[x[i]];
 }

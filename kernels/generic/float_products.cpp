@@ -1,7 +1,7 @@
 // The float products, for every instruction set.
 #include "kernels/depthwise_kernels.h"
 #include "kernels/float_kernels.h"
-#include "kernels/generic/simd.h"
+#include "kernels/generic/bundle.h"
 #include "kernels/packing.h"
 
 namespace rt::kernels::RT_ISA {
@@ -12,15 +12,15 @@ bool can_requantize(const OutputStage& stage, float depth);
 
 namespace {
 
-/// The vectors side by side within a panel. With six rows, two fill 16 registers and four fill 32.
+/// The vectors side by side within a panel. With six rows, two fill 16 registers.
 #if defined(__aarch64__)
 constexpr size_t kVectors = 4;
 #else
 constexpr size_t kVectors = kLanes == kPanel ? 1 : kLanes == 1 ? 4 : 2;
 #endif
 constexpr size_t kWidth = kVectors * kLanes;
-#if defined(__arm__)
-/// With more, GCC spills.
+#if defined(__arm__) || defined(__aarch64__)
+/// With more, ARMv7 spills, and AArch64 has no room to load ahead.
 constexpr size_t kRows = kLanes == 1 ? 2 : 4;
 #else
 constexpr size_t kRows = kLanes == 1 ? 2 : 6;
@@ -30,6 +30,16 @@ constexpr size_t kMaxPanels = kLanes == kPanel ? 4 : 1;
 /// Several panels fit the L1 cache only up to this depth.
 constexpr size_t kMaxDepth = kMaxPanels > 1 ? 96 : SIZE_MAX;
 
+#if defined(__aarch64__) && !defined(RT_SCALAR_SET)
+/// sum += weights * x[kLane]. With the intrinsic, GCC moves the sums from register to register.
+template <int kLane>
+RT_INLINE void add_product(Floats& sum, Floats weights, Floats x) {
+  asm volatile("fmla %0.4s, %1.4s, %2.s[%3]"
+               : "+w"(sum.raw.data)
+               : "w"(weights.raw.data), "w"(x.raw.data), "i"(kLane));
+}
+#endif
+
 /// Computes `kCount` rows of kWidth columns in each of `kPanels` panels, and prefetches `step` more
 /// bytes for each k.
 template <size_t kCount, size_t kPanels>
@@ -37,29 +47,58 @@ RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float
                               uintptr_t prefetch, size_t step) {
   constexpr size_t kAcross = kPanels * kVectors;
   Floats sums[kCount][kAcross];
-  RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
-    RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
-      sums[row][i] = gemm.accumulate ? load(c + row * gemm.c_stride + i * kLanes) : 0.0F;
-    }
+  const auto for_each_sum = [](const auto& body) RT_INLINE_LAMBDA {
+    for_each_index<kCount * kAcross>([&](size_t n)
+                                         RT_INLINE_LAMBDA { body(n / kAcross, n % kAcross); });
+  };
+  if (gemm.accumulate) {
+    for_each_sum([&](size_t row, size_t i) RT_INLINE_LAMBDA {
+      sums[row][i] = load(c + row * gemm.c_stride + i * kLanes);
+    });
+  } else {
+    for_each_sum([&](size_t row, size_t i) RT_INLINE_LAMBDA { sums[row][i] = 0.0F; });
   }
-  for (size_t k = 0; k < gemm.depth; ++k, prefetch += step) {
+  size_t k = 0;
+#if defined(__aarch64__) && !defined(RT_SCALAR_SET)
+  // Here fma can take a factor from any lane, so one load of each row serves four k. The weights
+  // come two k at a time, so that an in-order core need not wait for them.
+  const float* next_weights = b;
+  for (const float* inputs = a; k + kLanes <= gemm.depth; k += kLanes, inputs += kLanes) {
+    const auto x = make_bundle<kCount>(
+        [&](size_t row) RT_INLINE_LAMBDA { return load(inputs + row * gemm.a_stride); });
+    const auto load_weights = [&]() RT_INLINE_LAMBDA {
+      __builtin_prefetch(reinterpret_cast<const void*>(prefetch));
+      prefetch += step;
+      const auto weights = load(next_weights, WholeVectors<kAcross>());
+      next_weights += gemm.b_stride;
+      return weights;
+    };
+    const auto add_two = [&]<int kLane>() RT_INLINE_LAMBDA {
+      const auto even = load_weights();
+      const auto odd = load_weights();
+      for_each_sum([&](size_t row, size_t i) RT_INLINE_LAMBDA {
+        add_product<kLane>(sums[row][i], even.parts[i], x.parts[row]);
+      });
+      for_each_sum([&](size_t row, size_t i) RT_INLINE_LAMBDA {
+        add_product<kLane + 1>(sums[row][i], odd.parts[i], x.parts[row]);
+      });
+    };
+    add_two.template operator()<0>();
+    add_two.template operator()<2>();
+  }
+#endif
+  for (; k < gemm.depth; ++k, prefetch += step) {
     __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, kPanels > 1 ? 2 : 3);
     Floats weights[kAcross];
-    RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
+    for_each_index<kAcross>([&](size_t i) RT_INLINE_LAMBDA {
       weights[i] = load(b + k * gemm.b_stride + i * (kPanels > 1 ? gemm.panel_stride : kLanes));
-    }
-    RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
-      const Floats x = a[row * gemm.a_stride + k];
-      RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
-        sums[row][i] = fma(x, weights[i], sums[row][i]);
-      }
-    }
+    });
+    for_each_sum([&](size_t row, size_t i) RT_INLINE_LAMBDA {
+      sums[row][i] = fma(a[row * gemm.a_stride + k], weights[i], sums[row][i]);
+    });
   }
-  RT_UNROLL for (size_t row = 0; row < kCount; ++row) {
-    RT_UNROLL for (size_t i = 0; i < kAcross; ++i) {
-      store(c + row * gemm.c_stride + i * kLanes, sums[row][i]);
-    }
-  }
+  for_each_sum([&](size_t row, size_t i)
+                   RT_INLINE_LAMBDA { store(c + row * gemm.c_stride + i * kLanes, sums[row][i]); });
 }
 
 /// Takes `kCount` rows at a time from `row` on, and what is left in smaller blocks. The blocks take

@@ -1,5 +1,7 @@
 // The output stage for sums in memory. It walks down a tile a few vectors wide, so that what
 // belongs to a channel stays in registers. Most uint8 results take the shorter way of requantize.h.
+#include <type_traits>
+
 #include "kernels/generic/requantize.h"
 #include "kernels/vector_kernels.h"
 
@@ -26,28 +28,32 @@ struct Target {
   size_t first, stride;
 };
 
-/// Finishes `kVectors` vectors of `lanes` columns in each row, from `column` of the tile on.
-template <size_t kVectors>
-RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target, Steps steps,
-                    size_t column, size_t lanes) {
-  Ints offsets[kVectors];
-  Ints weight_zeros[kVectors];
-  Ints weight_sums[kVectors];
-  Floats scales[kVectors];
-  Floats bias[kVectors];
-  for (size_t i = 0; i < kVectors; ++i) {
-    const size_t channel = tile.first_column + column + i * kLanes;
-    offsets[i] = load_or<int32_t>(stage.offsets, channel, lanes, 0);
-    weight_zeros[i] = load_or<int32_t>(stage.weight_zeros, channel, lanes, 0);
-    weight_sums[i] = load_or<int32_t>(stage.weight_sums, channel, lanes, 0);
-    scales[i] = load_or(stage.scales, channel, lanes, 1.0F);
-    bias[i] = load_or(stage.bias, channel, lanes, -0.0F);
+/// A tile's rows are whole panels, so a part of a vector can be read with the rest of it.
+template <class T, class Lanes>
+RT_INLINE auto load_padded(const T* sums, [[maybe_unused]] Lanes lanes) {
+  if constexpr (std::is_integral_v<Lanes>) {
+    return load(sums);
+  } else {
+    return load(sums, lanes);
   }
+}
+
+/// Finishes `lanes` columns in each row, from `column` of the tile on. They may be WholeVectors.
+template <class Lanes>
+RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target, Steps steps,
+                    size_t column, Lanes lanes) {
+  const size_t channel = tile.first_column + column;
+  const auto offsets = load_or<int32_t>(stage.offsets, channel, lanes, 0);
+  const auto weight_zeros = load_or<int32_t>(stage.weight_zeros, channel, lanes, 0);
+  const auto weight_sums = load_or<int32_t>(stage.weight_sums, channel, lanes, 0);
+  const auto scales = load_or(stage.scales, channel, lanes, 1.0F);
+  const auto bias = load_or(stage.bias, channel, lanes, -0.0F);
+  const bool bounded = kLanes == 1 || stage.min != -kInfinity || stage.max != kInfinity;
   const Floats inverse = 1 / stage.result_scale;
   const Floats low = stage.min;
   const Floats high = stage.max;
   const Ints result_zero = stage.result_zero;
-  const Ints residual_zero = stage.residual_zero;
+  const int32_t residual_zero = stage.residual_zero;
   const Floats residual_scale = stage.residual_scale;
 
   // Copies, because a store of uint8 might otherwise change them for all that the compiler knows.
@@ -72,63 +78,57 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
       rows_left = rows_per_scale;
       ++group;
     }
-    Ints bytes[kVectors] = {};
-    RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      const size_t at = to + i * kLanes;
-      Floats value;
-      if (steps.integer) {
-        Ints sum = load(static_cast<const int32_t*>(own.sums) + from + i * kLanes) + offsets[i];
-        if (steps.weight_zeros) sum = sum - weight_zeros[i] * own.input_sums[row];
-        if (steps.input_zeros) sum = sum - weight_sums[i] * input_zero;
-        if (steps.result_type == Element::Int32) {
-          store(static_cast<int32_t*>(target.data) + at, sum, lanes);
-          continue;
-        }
-        const Floats scale = steps.input_scales ? scales[i] * input_scale : scales[i];
-        value = fma(to_float(sum), scale, bias[i]);
-      } else {
-        value = load(static_cast<const float*>(own.sums) + from + i * kLanes) + bias[i];
+    auto value = repeat(Floats(0.0F), lanes);
+    if (steps.integer) {
+      auto sum = load_padded(static_cast<const int32_t*>(own.sums) + from, lanes) + offsets;
+      if (steps.weight_zeros) sum = sum - weight_zeros * own.input_sums[row];
+      if (steps.input_zeros) sum = sum - weight_sums * input_zero;
+      if (steps.result_type == Element::Int32) {
+        store(static_cast<int32_t*>(target.data) + to, sum, lanes);
+        continue;
       }
-      if (steps.byte_residual) {
-        const Ints other = load(static_cast<const uint8_t*>(residual) + beside + i * kLanes, lanes);
-        value = fma(to_float(other - residual_zero), residual_scale, value);
-      } else if (steps.float_residual) {
-        value = value + load(static_cast<const float*>(residual) + beside + i * kLanes, lanes);
-      }
-      if (steps.result_type == Element::Float32) {
-        store(static_cast<float*>(target.data) + at, clamp(value, low, high), lanes);
-      } else {
-        finite.add(lanes < kLanes ? keep(first_lanes(lanes), value) : value);
-        bytes[i] = quantize(clamp(value, low, high) * inverse, result_zero);
-      }
-    }
-    if (steps.result_type != Element::UInt8) continue;
-    if constexpr (kVectors == 4) {
-      store_four(static_cast<uint8_t*>(target.data) + to, bytes[0], bytes[1], bytes[2], bytes[3]);
-    } else if constexpr (kVectors == 2) {
-      store_two(static_cast<uint8_t*>(target.data) + to, bytes[0], bytes[1]);
+      auto scale = scales;
+      if (steps.input_scales) scale = scale * input_scale;
+      value = fma(to_float(sum), scale, bias);
     } else {
-      store(static_cast<uint8_t*>(target.data) + to, bytes[0], lanes);
+      value = load_padded(static_cast<const float*>(own.sums) + from, lanes) + bias;
     }
+    if (steps.byte_residual) {
+      const auto* other = static_cast<const uint8_t*>(residual) + beside;
+      value = fma(load_centered(other, lanes, residual_zero), residual_scale, value);
+    } else if (steps.float_residual) {
+      value = value + load(static_cast<const float*>(residual) + beside, lanes);
+    }
+    if (steps.result_type == Element::Float32) {
+      if (bounded) value = clamp(value, low, high);
+      store(static_cast<float*>(target.data) + to, value, lanes);
+      continue;
+    }
+    if constexpr (!AnyBundle<decltype(value)>) {
+      if (lanes < kLanes) value = keep(first_lanes(lanes), value);
+    }
+    finite.add(value);
+    store(static_cast<uint8_t*>(target.data) + to,
+          quantize(clamp(value, low, high) * inverse, result_zero), lanes);
   }
   if (!finite.passed()) stage.non_finite.raise();
 }
 
 [[gnu::noinline]] void walk_narrow(const OutputStage& stage, const SumTile& tile, Target target,
                                    const Steps& steps, size_t column) {
-  walk<1>(stage, tile, target, steps, column, smaller(kLanes, tile.columns - column));
+  walk(stage, tile, target, steps, column, smaller(kLanes, tile.columns - column));
 }
 
 RT_INLINE void walk_all(const OutputStage& stage, const SumTile& tile, Target target, Steps steps) {
   size_t column = 0;
   for (; kLanes > 1 && column + 4 * kLanes <= tile.columns; column += 4 * kLanes) {
-    walk<4>(stage, tile, target, steps, column, kLanes);
+    walk(stage, tile, target, steps, column, WholeVectors<4>());
   }
   for (; !kSmallBuild && column + 2 * kLanes <= tile.columns; column += 2 * kLanes) {
-    walk<2>(stage, tile, target, steps, column, kLanes);
+    walk(stage, tile, target, steps, column, WholeVectors<2>());
   }
   if (kLanes > 1 && column + kLanes <= tile.columns) {
-    walk<1>(stage, tile, target, steps, column, kLanes);
+    walk(stage, tile, target, steps, column, kLanes);
     column += kLanes;
   }
   for (; column < tile.columns; column += kLanes) {

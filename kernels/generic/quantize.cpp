@@ -1,4 +1,4 @@
-#include "kernels/generic/simd.h"
+#include "kernels/generic/bundle.h"
 #include "kernels/generic/vector_table.h"
 
 namespace rt::kernels::RT_ISA {
@@ -7,22 +7,16 @@ namespace {
 constexpr size_t kLineFloats = 16;
 /// Twice this many floats fit the first cache level.
 constexpr size_t kBatchFloats = 2048;
-constexpr int kUnroll = kLanes == 1 ? 1 : 2;
 
-/// Writes the uint8 that `convert` makes of each vector, and prefetches as many floats from `next`.
-template <class Convert>
-RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const float* next,
-                           const Convert& convert) {
-  const auto at = [&](size_t i, size_t lanes)
-                      RT_INLINE_LAMBDA { return convert(load(x + i, lanes)); };
-  size_t done = 0;
-  for (; kLanes > 1 && done + 4 * kLanes <= count; done += 4 * kLanes) {
-    for (size_t i = 0; i < 4 * kLanes; i += kLineFloats) __builtin_prefetch(next + done + i);
-    store_four(y + done, at(done, kLanes), at(done + kLanes, kLanes), at(done + 2 * kLanes, kLanes),
-               at(done + 3 * kLanes, kLanes));
-  }
-  for_each_vector(count - done, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + done + i, at(done + i, lanes), lanes);
+/// Calls `write(index, values, lanes)` for all of x, and prefetches as many floats from `next`.
+template <class Write>
+RT_INLINE void for_each_float(const float* x, size_t count, const float* next, const Write& write) {
+  for_each_bundle<kLongBundle>(count, [&](size_t i, auto lanes) RT_INLINE_LAMBDA {
+    auto values = load(x + i, lanes);
+    for (size_t line = 0; line < kPartsOf<decltype(values)> * kLanes; line += kLineFloats) {
+      __builtin_prefetch(next + i + line);
+    }
+    write(i, values, lanes);
   });
 }
 
@@ -31,59 +25,57 @@ RT_INLINE void write_bytes(const float* x, uint8_t* y, size_t count, const float
 RT_INLINE void quantize_spanned(const float* x, uint8_t* y, size_t count, const float* next,
                                 ByteScale to) {
   const float inverse = 1 / to.scale;
-  write_bytes(x, y, count, next,
-              [=](Floats v) RT_INLINE_LAMBDA { return round_to_int(v * inverse) + to.zero_point; });
+  for_each_float(x, count, next, [=](size_t i, const auto& v, auto lanes) RT_INLINE_LAMBDA {
+    store_rounded(y + i, v * inverse, to.zero_point, lanes);
+  });
 }
 
 }  // namespace
 
 bool quantize_floats(const float* x, uint8_t* y, size_t count, ByteScale to, bool divide) {
   FiniteCheck finite;
-  const auto checked = [&](Floats v) RT_INLINE_LAMBDA {
-    finite.add(v);
-    return v;
+  const auto write = [&](const auto& scale) RT_INLINE_LAMBDA {
+    for_each_float(x, count, x, [&](size_t i, const auto& v, auto lanes) RT_INLINE_LAMBDA {
+      finite.add(v);
+      store(y + i, quantize(scale(v), to.zero_point), lanes);
+    });
   };
   if (divide) {
-    write_bytes(x, y, count, x, [&](Floats v) RT_INLINE_LAMBDA {
-      return quantize(checked(v) / to.scale, to.zero_point);
-    });
+    write([&](const auto& v) RT_INLINE_LAMBDA { return v / to.scale; });
   } else {
     const float inverse = 1 / to.scale;
-    write_bytes(x, y, count, x, [&](Floats v) RT_INLINE_LAMBDA {
-      return quantize(checked(v) * inverse, to.zero_point);
-    });
+    write([&](const auto& v) RT_INLINE_LAMBDA { return v * inverse; });
   }
   return finite.passed();
 }
 
 void dequantize_bytes(const uint8_t* x, float* y, size_t count, ByteScale from) {
-  for_each_vector(count, [=](size_t i, size_t lanes) RT_INLINE_LAMBDA {
-    store(y + i, to_float(load(x + i, lanes) - from.zero_point) * from.scale, lanes);
+  for_each_bundle<kLongBundle>(count, [=](size_t i, auto lanes) RT_INLINE_LAMBDA {
+    store(y + i, load_centered(x + i, lanes, from.zero_point) * from.scale, lanes);
   });
 }
 
-// The order does not matter: -0 never displaces the +0 that each chain starts from.
+// As signed integers, the bits of the positive floats are the greatest, and as unsigned integers
+// those of the negative ones. Both grow with the magnitude, up to infinity and then NaN.
 void find_range(const float* x, size_t count, float* low, float* high) {
-  const auto lesser = [](Floats old, Floats v) RT_INLINE_LAMBDA { return min(v, old); };
-  const auto greater = [](Floats old, Floats v) RT_INLINE_LAMBDA { return max(v, old); };
-  Floats lows[] = {0.0F, 0.0F};
-  Floats highs[] = {0.0F, 0.0F};
-  FiniteCheck finite;
-  const auto take = [&](size_t chain, Floats v) RT_INLINE_LAMBDA {
-    lows[chain] = lesser(lows[chain], v);
-    highs[chain] = greater(highs[chain], v);
-    finite.add(v);
+  const auto lower = [](Floats a, Floats b) RT_INLINE_LAMBDA {
+    return from_bits(max_unsigned(bits_of(a), bits_of(b)));
   };
-  size_t i = 0;
-#pragma GCC unroll kUnroll
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-    take(0, load(x + i));
-    take(1, load(x + i + kLanes));
-  }
-  for (; i < count; i += kLanes) take(0, load(x + i, smaller(count - i, kLanes)));
-  *low = fold_lanes(lesser(lows[0], lows[1]), lesser);
-  *high = fold_lanes(greater(highs[0], highs[1]), greater);
-  if (!finite.passed()) *low = *high = kNaN;
+  const auto higher = [](Floats a, Floats b)
+                          RT_INLINE_LAMBDA { return from_bits(max(bits_of(a), bits_of(b))); };
+  Floats lows = -0.0F;
+  Floats highs = 0.0F;
+  for_each_bundle<kLongBundle>(count, [&](size_t i, auto lanes) RT_INLINE_LAMBDA {
+    const auto values = load(x + i, lanes);
+    lows = lower(lows, fold_parts(values, lower));
+    highs = higher(highs, fold_parts(values, higher));
+  });
+  const float least = fold_lanes(lows, lower);
+  const float greatest = fold_lanes(highs, higher);
+  const bool finite = least > -kInfinity && greatest < kInfinity;
+  // The sum turns -0 into +0.
+  *low = finite ? least + 0.0F : kNaN;
+  *high = finite ? greatest : kNaN;
 }
 
 // Short rows go several at a time, to share the divisions that choose their scales. While they are

@@ -9,16 +9,16 @@ template <size_t kVectors, size_t kWidth, class T, class Total, class Step, clas
 RT_INLINE void sweep_taps(const T* x, const Taps& taps, size_t lanes, Total start, const Step& step,
                           size_t output, const Finish& finish) {
   Total totals[kVectors];
-  for (Total& total : totals) total = start;
+  for_each_index<kVectors>([&](size_t v) RT_INLINE_LAMBDA { totals[v] = start; });
   for (size_t row = 0; row < taps.height; ++row) {
     for (size_t column = 0; column < taps.width; ++column) {
       const T* tap = x + row * taps.y_stride + column * taps.x_stride;
-#pragma GCC unroll 4
-      for (size_t v = 0; v < kVectors; ++v) totals[v] = step(totals[v], tap + v * kWidth, lanes);
+      for_each_index<kVectors>(
+          [&](size_t v) RT_INLINE_LAMBDA { totals[v] = step(totals[v], tap + v * kWidth, lanes); });
     }
   }
-#pragma GCC unroll 4
-  for (size_t v = 0; v < kVectors; ++v) finish(output + v * kWidth, totals[v], lanes);
+  for_each_index<kVectors>([&](size_t v)
+                               RT_INLINE_LAMBDA { finish(output + v * kWidth, totals[v], lanes); });
 }
 
 /// Computes each result by `total = step(total, tap, lanes)` and `finish(index, total, lanes)`,
@@ -86,9 +86,13 @@ void fold_byte_taps(const uint8_t* x, const Taps& taps, uint8_t* y) {
         [=](size_t i, Ints total, size_t lanes) RT_INLINE_LAMBDA { store(y + i, total, lanes); });
     return;
   }
-  for_each_result<2, kByteLanes>(x, taps, load_bytes(start), step,
-                                 [=](size_t i, Bytes total, size_t /*lanes*/)
-                                     RT_INLINE_LAMBDA { store(y + i, total); });
+  const auto finish = [=](size_t i, Bytes total, size_t /*lanes*/)
+                          RT_INLINE_LAMBDA { store(y + i, total); };
+  if (kByteLanes == 16 && taps.channels % 64 == 0) {
+    for_each_result<4, kByteLanes>(x, taps, load_bytes(start), step, finish);
+  } else {
+    for_each_result<2, kByteLanes>(x, taps, load_bytes(start), step, finish);
+  }
 }
 
 /// For a dense row it is quicker to find the extreme first, and then where it is.
@@ -165,12 +169,25 @@ void reduce_byte_taps(Reduction reduction, const uint8_t* x, const Taps& taps, u
 
 void average_byte_taps(const uint8_t* x, const Taps& taps, int32_t from_zero, float multiplier,
                        int32_t to_zero, uint8_t* y) {
+  const Ints start = -from_zero * static_cast<int32_t>(taps.height * taps.width);
+  const auto finish = [=](size_t i, const auto& sum, auto lanes) RT_INLINE_LAMBDA {
+    store(y + i, quantize(to_float(sum) * multiplier, to_zero), lanes);
+  };
+  if (kShortBundle > 1 && taps.channels >= kByteLanes) {
+    constexpr WholeVectors<kPacked> kWhole;
+    for_each_result<2, kByteLanes>(
+        x, taps, repeat(start, kWhole),
+        [=](const auto& sum, const uint8_t* tap, size_t /*lanes*/)
+            RT_INLINE_LAMBDA { return add_bytes(sum, tap, kWhole); },
+        [=](size_t i, const auto& sum, size_t /*lanes*/)
+            RT_INLINE_LAMBDA { finish(i, sum, kWhole); });
+    return;
+  }
   for_each_result<4, kLanes>(
-      x, taps, Ints(-from_zero * static_cast<int32_t>(taps.height * taps.width)),
+      x, taps, start,
       [](Ints sum, const uint8_t* tap, size_t lanes)
-          RT_INLINE_LAMBDA { return sum + load(tap, lanes); },
-      [=](size_t i, Ints sum, size_t lanes)
-          RT_INLINE_LAMBDA { store(y + i, quantize(to_float(sum) * multiplier, to_zero), lanes); });
+          RT_INLINE_LAMBDA { return add_bytes(sum, tap, lanes); },
+      finish);
 }
 
 }  // namespace rt::kernels::RT_ISA

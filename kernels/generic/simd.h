@@ -27,6 +27,11 @@ inline constexpr bool kSmallBuild = false;
 inline constexpr size_t kPacked = kByteLanes / kLanes;
 inline constexpr float kInfinity = __builtin_inff();
 inline constexpr float kNaN = __builtin_nanf("");
+/// Adding this to a number below 2^22 rounds it to an integer, and leaves that in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+template <class Vector, size_t kCount>
+struct Bundle;
 
 RT_INLINE Mask operator>(Floats a, Floats b) { return b < a; }
 RT_INLINE Mask operator>=(Floats a, Floats b) { return b <= a; }
@@ -36,7 +41,6 @@ RT_INLINE Mask is_nan(Floats x) { return x != x; }
 RT_INLINE Floats zero_if_nan(Floats x) { return keep(x == x, x); }
 // NOLINTEND(misc-redundant-expression)
 
-RT_INLINE Floats abs(Floats x) { return from_bits(bits_of(x) & INT32_MAX); }
 RT_INLINE Floats operator-(Floats x) { return from_bits(bits_of(x) ^ INT32_MIN); }
 /// The magnitude of `x` with the sign of `sign`.
 RT_INLINE Floats copy_sign(Floats x, Floats sign) {
@@ -49,7 +53,11 @@ RT_INLINE Floats floor(Floats x) {
 RT_INLINE Floats ceil(Floats x) { return -floor(-x); }
 
 /// A NaN stays a NaN, and `high` wins if the bounds cross.
-RT_INLINE Floats clamp(Floats x, Floats low, Floats high) { return min(high, max(low, x)); }
+RT_INLINE auto clamp(const auto& x, Floats low, Floats high) { return min(high, max(low, x)); }
+/// The same for bounds that are not NaN, but a zero that meets a bound of zero may change its sign.
+RT_INLINE auto loose_clamp(const auto& x, Floats low, Floats high) {
+  return loose_min(high, loose_max(low, x));
+}
 
 /// As min and max, but NaN if either operand is.
 RT_INLINE Floats min_or_nan(Floats a, Floats b) { return select(is_nan(a), a, min(a, b)); }
@@ -58,7 +66,17 @@ RT_INLINE Floats max_or_nan(Floats a, Floats b) { return select(is_nan(a), a, ma
 /// rne(scaled) + zero_point for any float, where NaN counts as 0. It is exact wherever a uint8 can
 /// hold it; a store to uint8 does the final clamp.
 RT_INLINE Ints quantize(Floats scaled, Ints zero_point) {
+#if defined(__ARM_NEON) && !defined(RT_SCALAR_SET)
+  // NEON's conversions saturate, and make 0 of a NaN. ARMv7's cannot round.
+#if defined(__aarch64__)
+  const int32x4_t whole = vcvtnq_s32_f32(scaled.raw);
+#else
+  const int32x4_t whole = vcvtq_s32_f32((scaled + kRounder - kRounder).raw);
+#endif
+  return Batch<int32_t>(vqaddq_s32(whole, zero_point.raw));
+#else
   return round_to_int(min(max(zero_if_nan(scaled), -256.0F), 256.0F)) + zero_point;
+#endif
 }
 
 /// Remembers whether all the lanes that it has been shown were finite.
@@ -68,6 +86,9 @@ class FiniteCheck {
   RT_INLINE void add(Floats x) {
     bits_ = bits_ | bits_of(x - x);
   }  // NOLINT(misc-redundant-expression)
+  /// Defined in bundle.h.
+  template <size_t kCount>
+  RT_INLINE void add(const Bundle<Floats, kCount>& x);
   RT_INLINE bool passed() const { return !any(is_nan(from_bits(bits_))); }
 
  private:

@@ -40,6 +40,10 @@ RT_INLINE Floats sqrt(Floats x) { return __builtin_sqrtf(x.raw); }
 /// These give `b` if either operand is NaN, and if both are zeros.
 RT_INLINE Floats min(Floats a, Floats b) { return a.raw < b.raw ? a.raw : b.raw; }
 RT_INLINE Floats max(Floats a, Floats b) { return a.raw > b.raw ? a.raw : b.raw; }
+/// As min and max, but they may give `a` if it is NaN, or if it is the lesser or the greater of two
+/// zeros, where -0 is below +0. With that freedom NEON needs one instruction, and not two.
+RT_INLINE Floats loose_min(Floats a, Floats b) { return min(a, b); }
+RT_INLINE Floats loose_max(Floats a, Floats b) { return max(a, b); }
 /// To the nearest integer, ties to even.
 RT_INLINE Floats round(Floats x) { return __builtin_rintf(x.raw); }
 
@@ -72,6 +76,9 @@ RT_INLINE Ints operator<<(Ints x, int bits) { return x.raw << bits; }
 RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
 RT_INLINE Ints min(Ints a, Ints b) { return a.raw < b.raw ? a.raw : b.raw; }
 RT_INLINE Ints max(Ints a, Ints b) { return a.raw > b.raw ? a.raw : b.raw; }
+RT_INLINE Ints max_unsigned(Ints a, Ints b) {
+  return static_cast<uint32_t>(a.raw) > static_cast<uint32_t>(b.raw) ? a.raw : b.raw;
+}
 
 RT_INLINE Floats to_float(Ints x) { return static_cast<float>(x.raw); }
 /// Ties go to even. The result must fit: clamp first, and leave no NaN.
@@ -86,6 +93,7 @@ RT_INLINE Ints round_to_int(Floats x) {
 }
 RT_INLINE Ints bits_of(Floats x) { return __builtin_bit_cast(int32_t, x.raw); }
 RT_INLINE Floats from_bits(Ints x) { return __builtin_bit_cast(float, x.raw); }
+RT_INLINE Floats abs(Floats x) { return from_bits(bits_of(x) & INT32_MAX); }
 
 // Loads and stores need only the alignment of one element.
 RT_INLINE Floats load(const float* from) { return *from; }

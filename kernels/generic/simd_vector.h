@@ -155,6 +155,14 @@ RT_INLINE Floats max(Floats a, Floats b) { return select(b < a, a, b); }
 RT_INLINE Floats keep(Mask mask, Floats x) { return select(mask, x, 0.0F); }
 #endif
 
+#if defined(__ARM_NEON)
+RT_INLINE Floats loose_min(Floats a, Floats b) { return Batch<float>(vminq_f32(a.raw, b.raw)); }
+RT_INLINE Floats loose_max(Floats a, Floats b) { return Batch<float>(vmaxq_f32(a.raw, b.raw)); }
+#else
+RT_INLINE Floats loose_min(Floats a, Floats b) { return min(a, b); }
+RT_INLINE Floats loose_max(Floats a, Floats b) { return max(a, b); }
+#endif
+
 RT_INLINE Ints operator|(Ints a, Ints b) { return a.raw | b.raw; }
 RT_INLINE Ints operator^(Ints a, Ints b) { return a.raw ^ b.raw; }
 #if defined(__ARM_NEON)
@@ -167,6 +175,12 @@ RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
 #endif
 RT_INLINE Ints min(Ints a, Ints b) { return xs::min(a.raw, b.raw); }
 RT_INLINE Ints max(Ints a, Ints b) { return xs::max(a.raw, b.raw); }
+RT_INLINE Ints max_unsigned(Ints a, Ints b) {
+  using Unsigned = Batch<uint32_t>::register_type;
+  const Batch<uint32_t> greater = xs::max(Batch<uint32_t>(reinterpret_cast<Unsigned>(a.raw.data)),
+                                          Batch<uint32_t>(reinterpret_cast<Unsigned>(b.raw.data)));
+  return Batch<int32_t>(reinterpret_cast<Batch<int32_t>::register_type>(greater.data));
+}
 
 RT_INLINE Floats to_float(Ints x) { return xs::to_float(x.raw); }
 #if defined(__arm__)
@@ -181,6 +195,11 @@ RT_INLINE Ints bits_of(Floats x) {
 RT_INLINE Floats from_bits(Ints x) {
   return Batch<float>(reinterpret_cast<Batch<float>::register_type>(x.raw.data));
 }
+#if defined(__ARM_NEON)
+RT_INLINE Floats abs(Floats x) { return Batch<float>(vabsq_f32(x.raw)); }
+#else
+RT_INLINE Floats abs(Floats x) { return from_bits(bits_of(x) & INT32_MAX); }
+#endif
 
 RT_INLINE Bytes load_bytes(const uint8_t* from) { return {Batch<uint8_t>::load_unaligned(from)}; }
 RT_INLINE void store(uint8_t* to, Bytes x) { x.raw.store_unaligned(to); }
@@ -216,6 +235,13 @@ RT_INLINE Ints load(const uint8_t* from) {
 }
 RT_INLINE Ints load(const int8_t* from) {
   return Batch<int32_t>(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(load_word(from))))));
+}
+/// The lower (0) or the upper (1) half of the lanes.
+RT_INLINE Shorts widen_half(Bytes x, size_t half) {
+  return vreinterpretq_s16_u16(vmovl_u8(half == 0 ? vget_low_u8(x.raw) : vget_high_u8(x.raw)));
+}
+RT_INLINE Ints add_half(Ints sum, Shorts x, size_t half) {
+  return Batch<int32_t>(vaddw_s16(sum.raw, half == 0 ? vget_low_s16(x) : vget_high_s16(x)));
 }
 RT_INLINE Shorts narrow(Ints a, Ints b) {
   return vcombine_s16(vqmovn_s32(a.raw), vqmovn_s32(b.raw));

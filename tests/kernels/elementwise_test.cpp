@@ -386,6 +386,39 @@ TEST_CASE("dynamic quantization by the inverse takes NaN and ranges of any size"
   }
 }
 
+TEST_CASE("the range of a row sees one element of any kind, wherever it lies") {
+  constexpr size_t kLength = 71;
+  for (const float odd : {-0.0F, 7.0F, -7.0F, 3.4e38F, -3.4e38F, kInf, -kInf, kNan, -kNan}) {
+    const float low = !std::isfinite(odd) ? kNan : odd < 0 ? odd : 0.0F;
+    const float high = !std::isfinite(odd) ? kNan : std::max(odd, 1.0F);
+    for (size_t at = 0; at < kLength; ++at) {
+      const Guarded<float> x(std::vector(kLength, 1.0F));
+      x[at] = odd;
+      const auto run = [&](const Context& context, float* ends) {
+        context.kernels->vector->range(x.data(), kLength, ends, ends + 1);
+      };
+      check_same(on_every_set<float>(2, run), {low, high});
+    }
+  }
+}
+
+TEST_CASE("quantization saturates, and tells of one value that is not finite, wherever it lies") {
+  constexpr size_t kLength = 71;
+  for (const float odd : {4194304.5F, -12582912.0F, 2147483520.0F, -3e9F, kInf, -kInf, kNan}) {
+    for (size_t at = 0; at < kLength; ++at) {
+      const Guarded<float> x(std::vector(kLength, 2.5F));
+      x[at] = odd;
+      std::vector<uint8_t> expected(kLength, 203);
+      expected[at] = std::isnan(odd) ? 201 : odd < 0 ? 0 : 255;
+      const auto run = [&](const Context& context, uint8_t* y) {
+        CHECK(context.kernels->vector->quantize(x.data(), y, kLength, {1, 201}, false) ==
+              std::isfinite(odd));
+      };
+      check_same(on_every_set<uint8_t>(kLength, run), expected);
+    }
+  }
+}
+
 TEST_CASE("a copy transposes words at every remainder of its squares and tiles") {
   for (const size_t rows : {1, 3, 4, 18, 64, 67, 133}) {
     for (const size_t columns : {2, 4, 7, 21, 69}) {

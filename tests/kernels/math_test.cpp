@@ -128,6 +128,20 @@ TEST_CASE("a clamp keeps NaN, at every length") {
   }
 }
 
+TEST_CASE("a zero keeps its sign through GELU, its relatives, and a bound of the other sign") {
+  std::vector<float> zeros(43, 0.0F);
+  for (size_t i = 0; i < zeros.size(); i += 3) zeros[i] = -0.0F;
+  for (const Unary function : {Unary::Identity, Unary::Tanh, Unary::Silu, Unary::Gelu,
+                               Unary::GeluTanh, Unary::HardSwish}) {
+    INFO("function ", static_cast<int>(function));
+    check_same(apply(function, zeros, {}), zeros);
+    check_same(apply(function, zeros, {0.0F, kInf}), zeros);
+    check_same(apply(function, zeros, {-kInf, -0.0F}), zeros);
+  }
+  // The tail of GELU underflows from below.
+  check_same(apply(Unary::Gelu, std::vector(43, -20.0F), {}), std::vector(43, -0.0F));
+}
+
 TEST_CASE("functions of two floats agree with C, special cases included") {
   std::vector<float> a;
   std::vector<float> b;

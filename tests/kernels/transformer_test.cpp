@@ -49,6 +49,23 @@ TEST_CASE("softmax works in place at every length, and a row without a number gi
   }
 }
 
+TEST_CASE("softmax is the same on every set where zeros of both signs are greatest") {
+  constexpr size_t kRows = 5;
+  constexpr size_t kCount = 37;
+  std::vector<float> x(kRows * kCount, -kInf);
+  std::vector<double> expected(x.size(), -kInf);
+  for (size_t row = 0; row < kRows; ++row) {
+    for (const size_t i : {row, 16 + row * row}) {
+      x[row * kCount + i] = (i < 16) == (row % 2 == 0) ? 0.0F : -0.0F;
+      expected[row * kCount + i] = -M_LN2;
+    }
+  }
+  const auto run = [&](const Context& context, float* y) {
+    kernels::softmax(context, x.data(), y, kRows, kCount, true);
+  };
+  check_close(on_every_set<float>(x.size(), run), expected, 1e-6);
+}
+
 TEST_CASE("layer norm is accurate for rows far from zero") {
   Random random;
   for (const size_t count : test_lengths()) {
