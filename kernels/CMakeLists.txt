@@ -79,9 +79,19 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
-  # Before it allots registers, GCC would move all loads of a step to its start, and then spill.
-  set_source_files_properties(generic/float_products.cpp PROPERTIES
-                              COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  function(rt_neon_gcc_options options)
+    set(neon $<STREQUAL:$<TARGET_PROPERTY:NAME>,rt_kernels_neon>)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+                 "$<$<AND:$<CXX_COMPILER_ID:GNU>,${neon}>:${options}>")
+  endfunction()
+  # These files order their operations for the in-order cores (see generic/bundle.h). GCC would take
+  # one vector through several of them, or move all loads of a step to its start and then spill.
+  set(long_formulas generic/elementwise.cpp generic/float_products.cpp generic/normalize.cpp)
+  rt_neon_gcc_options("-fno-schedule-insns;-fno-tree-ter;-fno-tree-reassoc"
+                      ${long_formulas} generic/quantize.cpp)
+  rt_neon_gcc_options(-fno-schedule-insns2 ${long_formulas})
+  # It would also spend a register on the address of each vector.
+  rt_neon_gcc_options(-fno-ivopts generic/float_products.cpp)
   if(CMAKE_SIZEOF_VOID_P EQUAL 8)
     rt_kernel_set(neon FOLDERS generic arm)
     rt_kernel_set(dotprod FOLDERS arm FLAGS -march=armv8.2-a+dotprod -DRT_DOTPROD)
