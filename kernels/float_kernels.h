@@ -20,7 +20,7 @@ struct FloatGemm {
   size_t b_stride, panel_stride;
   float* c;
   size_t c_stride;
-  /// Any sizes, but it is fastest with a depth of a few hundred at most and rows in sixes.
+  /// Any sizes, but it is fastest with a depth of a few hundred at most and rows in twelves.
   size_t rows, panels, depth;
   /// Whether each chain continues from what `c` holds instead of starting from zero.
   bool accumulate;

@@ -20,11 +20,9 @@ inline constexpr bool kTakesShortcuts = true;
 inline constexpr bool kTakesShortcuts = false;
 #endif
 
-/// Within 2^22 of this, the floats are the integers and so are their bits, less kMagicBits. Adding
-/// it therefore rounds a value to the nearest even integer, and subtracting it converts one to a
-/// float.
-inline constexpr float kMagic = 0x1.8p23F;
-inline constexpr int32_t kMagicBits = 0x4B400000;
+/// An integer within 2^22 that is added to these gives the bits of its sum with kRounder.
+/// Subtracting kRounder then converts it to a float.
+inline constexpr int32_t kRounderBits = __builtin_bit_cast(int32_t, kRounder);
 
 /// Bounds on the magnitudes of some channels' sums of at most `depth` products, and of their real
 /// values without a residual.
@@ -79,7 +77,7 @@ class Requantizer {
     Shorts shorts[2 * kCount];
     if (small) {
       RT_UNROLL for (size_t i = 0; i < kCount * kPacked; ++i) whole[i] =
-          bits_of(values[i] + kMagic);
+          bits_of(values[i] + kRounder);
       RT_UNROLL for (size_t i = 0; i < 2 * kCount; ++i) {
         shorts[i] = truncate(whole[2 * i], whole[2 * i + 1]);
       }
@@ -109,7 +107,7 @@ class Requantizer {
   /// Exact up to 2^22, and beyond that only as far from zero. ARMv7 cannot round in a conversion.
   RT_INLINE static Ints round_roughly(Floats value) {
 #if defined(RT_NEON_SHORTCUTS) && defined(__arm__)
-    return subtract_saturating(bits_of(value + kMagic), kMagicBits);
+    return subtract_saturating(bits_of(value + kRounder), kRounderBits);
 #else
     return round_to_int(value);
 #endif
@@ -179,7 +177,7 @@ class Epilogue {
       // Both limits leave a margin for the rounding of the bounds.
       small_sums_ = !any(from_bits(sum) > 0x1.FFp21F);
       small_values_ = !any(from_bits(value) + residual > 0x1.FFp14F);
-      RT_UNROLL for (Ints& each : offsets) each = each + (small_sums_ ? kMagicBits : 0);
+      RT_UNROLL for (Ints& each : offsets) each = each + (small_sums_ ? kRounderBits : 0);
     }
   }
 
@@ -210,7 +208,7 @@ class Epilogue {
     }
     Floats values[kCount];
     if (kTakesShortcuts && small_sums_) {
-      RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = from_bits(whole[i]) + -kMagic;
+      RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = from_bits(whole[i]) + -kRounder;
     } else {
       RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = to_float(whole[i]);
     }
