@@ -11,9 +11,6 @@ constexpr size_t kRowGroup = kLanes == 1 ? 1 : 2;
 #else
 constexpr size_t kRowGroup = kLanes == 1 ? 1 : 4;
 #endif
-/// Beside a scalar exponential a branch costs nothing, and a microcontroller saves a kilobyte if
-/// one copy of the code serves with and without the logarithm.
-constexpr bool kOneSoftmax = kLanes == 1;
 
 /// Writes x * scale + mask, and in `tops` what to subtract from that. A NaN spoils its whole row
 /// through the sum, and a row with both zeros has no zero among its logarithms, so that the loose
@@ -39,7 +36,7 @@ RT_INLINE void write_scores(const SoftmaxRows& job, size_t first, float* tops) {
 }
 
 /// Replaces the scores by their exponentials, or for a logarithm only subtracts `top`.
-RT_INLINE float sum_exponentials(float* y, size_t count, Floats top, bool logarithm) {
+[[gnu::noinline]] float sum_exponentials(float* y, size_t count, float top, bool logarithm) {
   return fold<Sum>(count, [=](size_t i, auto lanes) RT_INLINE_LAMBDA {
     const auto shifted = load(y + i, lanes) - top;
     const auto weight = exp_of_negative(shifted);
@@ -50,7 +47,7 @@ RT_INLINE float sum_exponentials(float* y, size_t count, Floats top, bool logari
 
 /// The logarithm of `sum`, which adds up the exponentials of `shifted`. Near 1, that sum has lost
 /// the small terms, which are all there is to the result.
-Floats log_of_sum(const float* shifted, size_t count, float sum) {
+[[gnu::noinline]] Floats log_of_sum(const float* shifted, size_t count, float sum) {
   if (!(sum < 1.0625F)) return log<Floats>(sum);
   const float rest = fold<Sum>(count, [=](size_t i, auto lanes) RT_INLINE_LAMBDA {
     const auto v = load(shifted + i, lanes);
@@ -61,9 +58,9 @@ Floats log_of_sum(const float* shifted, size_t count, float sum) {
 }
 
 /// Takes `kRows` rows at a time from `first` on, and what is left one by one.
-template <bool kLogarithm, size_t kRows>
+template <size_t kRows>
 void softmax(const SoftmaxRows& job, size_t first) {
-  const bool logarithm = kOneSoftmax ? job.logarithm : kLogarithm;
+  const bool logarithm = job.logarithm;
   const size_t stride = job.stride;
   for (; first + kRows <= job.rows; first += kRows) {
     float* y = job.y + first * stride;
@@ -93,7 +90,7 @@ void softmax(const SoftmaxRows& job, size_t first) {
       });
     });
   }
-  if constexpr (kRows > 1) softmax<kLogarithm, 1>(job, first);
+  if constexpr (kRows > 1) softmax<1>(job, first);
 }
 
 /// Takes the rows as softmax does.
@@ -158,9 +155,7 @@ void layer_norm(const LayerNormRows& job, size_t first) {
 
 }  // namespace
 
-void softmax_rows(const SoftmaxRows& job) {
-  (kOneSoftmax || job.logarithm ? softmax<true, kRowGroup> : softmax<false, kRowGroup>)(job, 0);
-}
+void softmax_rows(const SoftmaxRows& job) { softmax<kRowGroup>(job, 0); }
 
 void layer_norm_rows(const LayerNormRows& job) { layer_norm<kRowGroup>(job, 0); }
 
