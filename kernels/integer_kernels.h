@@ -128,6 +128,7 @@ struct BlockKernels {
 
 struct OwnRoute;
 struct PackedBlockKernels;
+struct PackedKernels;
 struct PairKernels;
 
 /// A set must give the first three. Each of the others switches on a fast path of the drivers.
@@ -150,6 +151,8 @@ struct IntegerKernels {
   /// For a set whose core is too small to afford the drivers; see own_route.h.
   const OwnRoute* own_convolution = nullptr;
   const OwnRoute* own_depthwise = nullptr;
+  /// For depthwise convolution on a set with vectors of 128 bits.
+  const PackedKernels* packed = nullptr;
 };
 
 }  // namespace rt::kernels

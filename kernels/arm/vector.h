@@ -11,6 +11,7 @@
 namespace rt::kernels::RT_ISA {
 
 void integer_depthwise(const Depthwise& tile);
+extern const PackedKernels kPackedDepthwise;
 
 /// Adds and subtracts in wrapping arithmetic, which GCC's signed intrinsics do not promise.
 RT_INLINE int32x4_t add(int32x4_t a, int32x4_t b) {

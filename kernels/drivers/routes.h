@@ -16,6 +16,7 @@ Route small_image_route(const KernelSet& kernels, const Product& product);
 Route float_lines_route(const KernelSet& kernels, const Product& product);
 Route paired_lines_route(const KernelSet& kernels, const Product& product);
 Route quad_lines_route(const KernelSet& kernels, const Product& product);
+Route packed_tiles_route(const KernelSet& kernels, const Product& product);
 
 /// Gives `faster` if it suits the product and otherwise `route`, with the scratch for either.
 inline Route prefer(Route faster, Route route) {
