@@ -130,4 +130,73 @@ struct PairKernels {
   QuadLines::Multiply (*find_quads)(const WindowAxis& x) = nullptr;
 };
 
+/// A tile's inputs are packed as [panels][rows][columns][2 groups] of cells, padding included. A
+/// cell has one column of a group of channels: one line as int16, or two lines of interleaved
+/// bytes.
+struct CellLayout {
+  static constexpr size_t kGroup = 8;
+  static constexpr size_t kCellBytes = 16;
+  /// Packing writes this many rows at a time.
+  static constexpr size_t kRowStep = 2;
+  /// Each group's constants are this many bytes of terms, and then its weights, also as cells.
+  static constexpr size_t kTermBytes = 112;
+
+  /// The lines of a row. A product takes as many rows.
+  size_t lines;
+
+  /// On how many different lines of a row a window can start. Each needs its own weights.
+  RT_INLINE constexpr size_t phases(size_t stride) const { return stride == 1 ? lines : 1; }
+  /// How many products make a column of a window.
+  RT_INLINE constexpr size_t products(size_t taps, size_t stride) const {
+    return divide_up(taps + phases(stride) - 1, lines * lines);
+  }
+};
+
+/// A rectangle of one image's result, for a range of channels that starts a panel.
+struct PackedTile {
+  using Multiply = void (*)(const PackedTile&);
+  static constexpr size_t kMaxChannels = 64;
+  /// Kernels take blocks of at most this size. A block that reaches past the tile reads cells past
+  /// it too, whatever they hold, but writes nothing there.
+  static constexpr size_t kLineStep = 2, kPixelStep = 4;
+
+  const Window* window;
+  const OutputStage* stage;
+  const uint8_t* image;
+  uint8_t padding;
+  size_t first_channel, channels;
+  size_t first_line, lines;
+  size_t first_pixel, pixels;
+  void* cells;
+  size_t rows, columns;
+  /// Each group's are `constant_bytes` after those of the last. There is room for whole panels.
+  std::byte* constants;
+  size_t constant_bytes;
+  /// At the image's first pixel. If it is not null, the kernel requantizes into it. That needs
+  /// whole groups, and a stage that has passed can_requantize and only_clamps(), with scales and
+  /// without a residual.
+  uint8_t* result;
+  /// Otherwise the sums go here, as [lines][pixels][channels rounded up to whole panels].
+  int32_t* sums;
+};
+
+/// The steps of kernels/drivers/depthwise_packed.cpp, for at least a group of channels.
+struct PackedKernels {
+  /// Of the route.
+  const char* name;
+  CellLayout layout;
+  /// Writes the constants, which serve every tile of these channels. The weights are
+  /// [panels][taps][16], from the image's first channel on.
+  void (*prepare)(const PackedTile&, const int8_t* weights);
+  void (*pack)(const PackedTile&);
+  /// For a window whose lines are not dilated, with a stride of 1 or 2 between them. Gives null if
+  /// it has no kernel.
+  PackedTile::Multiply (*find)(const Window&);
+  /// Optional: kernels for the windows and weights that these do not take. If there are any, these
+  /// take no zero points of weights.
+  const PackedKernels* general;
+  /// Optional, with `general`: whether these are exact for some panels of weights.
+  bool (*takes_weights)(const int8_t* weights, size_t panels);
+};
+
 }  // namespace rt::kernels

@@ -164,8 +164,9 @@ Route choose_depthwise(const KernelSet& kernels, const Product& product) {
   route = prefer(own_depthwise_route(kernels, product), route);
   if (!kHasFastPaths) return route;
   if (!product.integer) return prefer(float_lines_route(kernels, product), route);
-  return prefer(quad_lines_route(kernels, product),
-                prefer(paired_lines_route(kernels, product), route));
+  route = prefer(packed_tiles_route(kernels, product), route);
+  route = prefer(paired_lines_route(kernels, product), route);
+  return prefer(quad_lines_route(kernels, product), route);
 }
 
 }  // namespace rt::kernels
