@@ -7,9 +7,9 @@ rt_device_target(rt_kernels)
 # Compiles the given folders for one instruction set, inside namespace rt::kernels::<isa>. Only
 # these files get the set's flags, and they stay out of link-time optimization, so that no newer
 # instruction can leak into code that every CPU runs. The objects go INTO a target, by default
-# rt_kernels.
+# rt_kernels. The set borrows the files that match WITHOUT from another.
 function(rt_kernel_set isa)
-  cmake_parse_arguments(PARSE_ARGV 1 set "" "INTO" "FOLDERS;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 set "" "INTO;WITHOUT" "FOLDERS;FLAGS")
   if(NOT set_INTO)
     set(set_INTO rt_kernels)
   endif()
@@ -17,6 +17,9 @@ function(rt_kernel_set isa)
     set_property(GLOBAL APPEND PROPERTY RT_VECTOR_SETS ${isa})
   endif()
   rt_sources(sources ${set_FOLDERS})
+  if(set_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX "/(${set_WITHOUT})[.]cpp$")
+  endif()
   if(set_INTO STREQUAL rt_kernels)
     # rt_embed_model() compiles the set's tables once more, with its macros but not its instructions.
     set(tables ${sources})
@@ -94,8 +97,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
   rt_neon_gcc_options(-fno-ivopts generic/float_products.cpp)
   if(CMAKE_SIZEOF_VOID_P EQUAL 8)
     rt_kernel_set(neon FOLDERS generic arm)
-    rt_kernel_set(dotprod FOLDERS arm FLAGS -march=armv8.2-a+dotprod -DRT_DOTPROD)
-    rt_kernel_set(i8mm FOLDERS arm FLAGS -march=armv8.2-a+dotprod+i8mm -DRT_I8MM)
+    set(of_neon "blocks_quantize|integer_depthwise|winograd")
+    rt_kernel_set(dotprod FOLDERS arm WITHOUT ${of_neon}
+                  FLAGS -march=armv8.2-a+dotprod -DRT_DOTPROD)
+    rt_kernel_set(i8mm FOLDERS arm WITHOUT "${of_neon}|blocks_row|depthwise_[a-z0-9]*"
+                  FLAGS -march=armv8.2-a+dotprod+i8mm -DRT_I8MM)
+    # Every AArch64 CPU has NEON, so the scalar set is there only to compare with.
+    target_compile_options(rt_kernels_scalar PRIVATE $<$<CONFIG:Release>:-Os>)
+    # These drivers have loops over elements that GCC should vectorize. The others only steer.
+    rt_sources(steering drivers)
+    list(FILTER steering EXCLUDE REGEX "/(cast|convolve|copy|elementwise|im2col|integers|pieces|small_images)[.]cpp$")
+    set_property(SOURCE ${steering} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
   else()
     # On ARM, xsimd instantiates standard templates that the linker may share with other code. So
     # the whole build must have NEON and its fused multiply-add.

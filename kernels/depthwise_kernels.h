@@ -181,7 +181,7 @@ struct PackedTile {
 };
 
 /// The steps of kernels/drivers/depthwise_packed.cpp, for at least a group of channels.
-struct PackedKernels {
+struct PackedDepthwiseKernels {
   /// Of the route.
   const char* name;
   CellLayout layout;
@@ -194,7 +194,7 @@ struct PackedKernels {
   PackedTile::Multiply (*find)(const Window&);
   /// Optional: kernels for the windows and weights that these do not take. If there are any, these
   /// take no zero points of weights.
-  const PackedKernels* general;
+  const PackedDepthwiseKernels* general;
   /// Optional, with `general`: whether these are exact for some panels of weights.
   bool (*takes_weights)(const int8_t* weights, size_t panels);
 };

@@ -128,7 +128,7 @@ struct BlockKernels {
 
 struct OwnRoute;
 struct PackedBlockKernels;
-struct PackedKernels;
+struct PackedDepthwiseKernels;
 struct PairKernels;
 
 /// A set must give the first three. Each of the others switches on a fast path of the drivers.
@@ -144,6 +144,8 @@ struct IntegerKernels {
   const PackedBlockKernels* packed_blocks = nullptr;
   /// For a set with vectors and a dot product of int16.
   const PairKernels* pairs = nullptr;
+  /// In place of `pairs`, for a set with vectors of 128 bits.
+  const PackedDepthwiseKernels* packed_depthwise = nullptr;
   /// Optional: adds up `depth` bytes of each row, which can be read up to the next multiple of 16,
   /// onto its element of `sums`.
   void (*add_row_sums)(const uint8_t* inputs, size_t stride, size_t rows, size_t depth,
@@ -151,8 +153,6 @@ struct IntegerKernels {
   /// For a set whose core is too small to afford the drivers; see own_route.h.
   const OwnRoute* own_convolution = nullptr;
   const OwnRoute* own_depthwise = nullptr;
-  /// For depthwise convolution on a set with vectors of 128 bits.
-  const PackedKernels* packed = nullptr;
 };
 
 }  // namespace rt::kernels

@@ -5,11 +5,11 @@
 namespace rt::kernels::RT_ISA {
 
 #if defined(RT_DOTPROD)
-constexpr PackedBlockKernels kInOrder{quantize_blocks, pack_blocks, multiply_blocks_in_order};
-constexpr PackedBlockKernels kAll{quantize_blocks, pack_blocks, multiply_blocks, &kInOrder,
+constexpr PackedBlockKernels kInOrder{neon::quantize_blocks, pack_blocks, multiply_blocks_in_order};
+constexpr PackedBlockKernels kAll{neon::quantize_blocks, pack_blocks, multiply_blocks, &kInOrder,
                                   is_on_cortex_a55};
 #elif defined(__aarch64__)
-constexpr PackedBlockKernels kAll{quantize_blocks, pack_blocks, multiply_blocks};
+constexpr PackedBlockKernels kAll{neon::quantize_blocks, pack_blocks, multiply_blocks};
 #else
 constexpr PackedBlockKernels kAll{nullptr, pack_blocks, multiply_blocks};
 #endif

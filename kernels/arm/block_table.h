@@ -4,12 +4,15 @@
 
 #include "kernels/packed_blocks.h"
 
+namespace rt::kernels::neon {
+/// Exists on AArch64, and serves all its sets.
+size_t quantize_blocks(const BlockRun& run);
+}  // namespace rt::kernels::neon
+
 namespace rt::kernels::RT_ISA {
 
 extern const PackedBlockKernels kPackedBlocks;
 
-/// Exists on AArch64.
-size_t quantize_blocks(const BlockRun& run);
 void pack_blocks(const BlockRows& rows, const PackedBlockProduct& product);
 void multiply_blocks(const PackedBlockProduct& product);
 

@@ -72,7 +72,7 @@ void pack_pair(const BlockRows rows, const BlockPanel panel, uint8x16_t flips, s
 }
 
 void pack(const BlockRows& rows, const PackedBlockProduct& product) {
-  if (rows.count == 1) return pack_lone_row(rows, product);
+  if (rows.count == 1) return RT_LONE_ROW_ISA::pack_lone_row(rows, product);
   uint64_t flips = 0x80808080'80808080;
 #if !defined(RT_HAS_SDOT)
   if (product.bits == 8) flips = 0x7F7F7F7F'80808080;
@@ -227,7 +227,7 @@ void multiply_panels(const PackedBlockProduct& product) {
 
 template <bool kInOrder>
 void multiply(const PackedBlockProduct& product) {
-  if (product.rows == 1) return multiply_lone_row<kInOrder>(product);
+  if (product.rows == 1) return RT_LONE_ROW_ISA::multiply_lone_row<kInOrder>(product);
   with_block_length(product.first.block, product.first.depth,
                     [&]<size_t kBlock>() RT_INLINE_LAMBDA {
                       if (product.bits == 8) {

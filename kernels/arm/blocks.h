@@ -11,11 +11,19 @@
 #define RT_HAS_SDOT
 #endif
 
-namespace rt::kernels::RT_ISA {
-
+// I8MM has nothing for a lone row, so that set borrows these.
+#if defined(RT_HAS_SDOT)
+#define RT_LONE_ROW_ISA dotprod
+#else
+#define RT_LONE_ROW_ISA neon
+#endif
+namespace rt::kernels::RT_LONE_ROW_ISA {
 void pack_lone_row(const BlockRows& row, const PackedBlockProduct& product);
 template <bool kInOrder>
 void multiply_lone_row(const PackedBlockProduct& product);
+}  // namespace rt::kernels::RT_LONE_ROW_ISA
+
+namespace rt::kernels::RT_ISA {
 
 namespace blocks {
 

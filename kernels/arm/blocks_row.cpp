@@ -369,8 +369,6 @@ void multiply_lone_row(const PackedBlockProduct& product) {
 #if defined(RT_HAS_SDOT)
 template void multiply_lone_row<false>(const PackedBlockProduct&);
 #endif
-#if !defined(RT_I8MM)
 template void multiply_lone_row<true>(const PackedBlockProduct&);
-#endif
 
 }  // namespace rt::kernels::RT_ISA

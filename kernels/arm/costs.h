@@ -15,7 +15,7 @@ inline constexpr WinogradCosts kCortexA72Winograd{{114, 114, 114, 114}, 510, 200
 inline constexpr Costs kCortexA53Costs{.float_gemm = 1 / (2.5 * 1.2),
                                        .integer_gemm = 1 / (4.45 * 1.2),
                                        .float_depthwise = 0.5,
-                                       .integer_depthwise = 0.6,
+                                       .integer_depthwise = 0.56,
                                        .weight_byte = 0.5,
                                        .elementwise = 10,
                                        .slowdown = {1.17, 1.17, 1.17, 1},
@@ -31,7 +31,7 @@ inline constexpr Costs kCortexA72Costs{.float_gemm = 1 / (4 * 1.5),
 inline constexpr Costs kCortexA76Costs{.float_gemm = 1 / (8 * 2.4),
                                        .integer_gemm = 1 / (30.7 * 2.4),
                                        .float_depthwise = 0.07,
-                                       .integer_depthwise = 0.11,
+                                       .integer_depthwise = 0.088,
                                        .weight_byte = 0.1,
                                        .elementwise = 2};
 

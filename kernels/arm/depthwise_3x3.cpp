@@ -118,7 +118,7 @@ class ByteWriter {
   }
 
   const Clamp& clamp_;
-  float32x4_t magic_ = vdupq_n_f32(kMagic);
+  float32x4_t magic_ = vdupq_n_f32(kRounder);
   float32x4_t scales_[2], values_[kVectors] = {};
   int32x4_t whole_[kVectors] = {};
   int16x4_t halves_[2] = {};

@@ -96,11 +96,7 @@ struct Words {
 /// lie one line lower.
 struct InterleavedBytes {
   static constexpr CellLayout kLayout{.lines = 2};
-#if defined(RT_I8MM)
-  static constexpr uint8_t kInputShift = 0;
-#else
   static constexpr uint8_t kInputShift = 128;
-#endif
 
   RT_INLINE static Cell filled_with(uint8_t input) {
     return vreinterpretq_s8_u8(vdupq_n_u8(input ^ kInputShift));
@@ -127,7 +123,7 @@ struct InterleavedBytes {
 };
 #endif
 
-#if defined(RT_DOTPROD) || defined(RT_I8MM)
+#if defined(RT_DOTPROD)
 #define RT_HAS_QUADS
 /// Two rows are interleaved in registers, so that one dot product adds up to four taps.
 struct Quads : InterleavedBytes {
@@ -143,11 +139,7 @@ struct Quads : InterleavedBytes {
 
   template <size_t kPixel>
   RT_INLINE static void multiply(const Operand<2>& x, const Operand<2>& w, int32x4_t (&sums)[2]) {
-#if defined(RT_I8MM)
-    RT_ADD_TO_PIXEL("usdot %0.4s, %2.16b, %4.16b\n\tusdot %1.4s, %3.16b, %5.16b", x.parts, w.parts);
-#else
     RT_ADD_TO_PIXEL("sdot %0.4s, %2.16b, %4.16b\n\tsdot %1.4s, %3.16b, %5.16b", x.parts, w.parts);
-#endif
   }
 };
 /// The set's form for any window.
@@ -202,7 +194,7 @@ struct alignas(16) GroupTerms {
   /// What the sums start at.
   int32x4_t start[2];
   float scales[kGroup], bias[kGroup];
-  /// Whether the sums include kMagicBits, and every real value fits an int16.
+  /// Whether the sums include kRounderBits, and every real value fits an int16.
   bool small;
 
   RT_INLINE Cell* weights() { return reinterpret_cast<Cell*>(this + 1); }

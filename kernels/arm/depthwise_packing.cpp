@@ -71,7 +71,7 @@ RT_INLINE void add_terms(const OutputStage& stage, size_t channel, float taps, G
     store(terms.bias + i * kLanes, bias);
   }
   terms.small = !any(Mask{large});
-  const int32x4_t magic = vdupq_n_s32(terms.small ? kMagicBits : 0);
+  const int32x4_t magic = vdupq_n_s32(terms.small ? kRounderBits : 0);
   RT_UNROLL for (size_t i = 0; i < 2; ++i) terms.start[i] =
       add(add(terms.start[i], offsets[i].raw), magic);
 }

@@ -6,7 +6,7 @@
 
 namespace rt::kernels::neon {
 /// The sets with dot products borrow these for weights with zero points.
-extern const PackedKernels kWordDepthwise;
+extern const PackedDepthwiseKernels kWordDepthwise;
 }  // namespace rt::kernels::neon
 
 namespace rt::kernels::RT_ISA {
@@ -75,7 +75,7 @@ RT_INLINE void write_block(const Sweep& sweep, const BlockSums& sums, size_t pix
     Floats values[2 * kPixels];
     RT_UNROLL for (size_t i = 0; i < 2 * kPixels; ++i) {
       const Ints sum(sums[i / 2][i % 2]);
-      values[i] = small ? from_bits(sum) + -kMagic : to_float(sum);
+      values[i] = small ? from_bits(sum) + -kRounder : to_float(sum);
     }
     RT_UNROLL for (size_t i = 0; i < 2 * kPixels; ++i) {
       const Floats scales = load(terms.scales + i % 2 * kLanes);
@@ -175,9 +175,9 @@ PackedTile::Multiply find_any(const Window& window) {
 }
 
 template <class Form>
-constexpr PackedKernels kernels_of(
-    decltype(PackedKernels::find) find, const PackedKernels* general = nullptr,
-    decltype(PackedKernels::takes_weights) takes_weights = nullptr) noexcept {
+constexpr PackedDepthwiseKernels kernels_of(
+    decltype(PackedDepthwiseKernels::find) find, const PackedDepthwiseKernels* general = nullptr,
+    decltype(PackedDepthwiseKernels::takes_weights) takes_weights = nullptr) noexcept {
   return {.name = Form::kLayout.lines == 1 ? "packed-int16" : "packed-int8",
           .layout = Form::kLayout,
           .prepare = prepare_groups<Form>,
@@ -203,13 +203,14 @@ bool pairs_cannot_overflow(const int8_t* weights, size_t panels) {
 }  // namespace
 
 #if defined(RT_HAS_QUADS)
-constinit const PackedKernels kPackedDepthwise = kernels_of<Quads>(find_any, &neon::kWordDepthwise);
+constinit const PackedDepthwiseKernels kPackedDepthwise =
+    kernels_of<Quads>(find_any, &neon::kWordDepthwise);
 #elif defined(RT_HAS_PAIRS)
-constinit const PackedKernels kWordDepthwise = kernels_of<Words>(find_any);
-constinit const PackedKernels kPackedDepthwise =
+constinit const PackedDepthwiseKernels kWordDepthwise = kernels_of<Words>(find_any);
+constinit const PackedDepthwiseKernels kPackedDepthwise =
     kernels_of<Pairs>(find_3x3<Pairs>, &kWordDepthwise, pairs_cannot_overflow);
 #else
-constinit const PackedKernels kPackedDepthwise = kernels_of<Words>(find_any);
+constinit const PackedDepthwiseKernels kPackedDepthwise = kernels_of<Words>(find_any);
 #endif
 
 }  // namespace rt::kernels::RT_ISA

@@ -240,18 +240,24 @@ constexpr IntegerGemmKernel kGemm{
     .fused_step = kPanel / 2,
     .input_shift = Kernel::kFlips == 0x80808080'80808080 ? 128 : 0};
 
+#if defined(RT_I8MM)
+constexpr IntegerGemmKernel kAnyWeights = kGemm<Matrices>, kWithHeadroom = kAnyWeights;
+constexpr const PackedDepthwiseKernels* kDepthwise = &dotprod::kPackedDepthwise;
+#elif defined(RT_DOTPROD)
+constexpr IntegerGemmKernel kAnyWeights = kGemm<Dots>, kWithHeadroom = kAnyWeights;
+constexpr const PackedDepthwiseKernels* kDepthwise = &kPackedDepthwise;
+#else
+constexpr IntegerGemmKernel kAnyWeights = kGemm<Widening<2>>, kWithHeadroom = kGemm<Widening<4>>;
+constexpr const PackedDepthwiseKernels* kDepthwise = &kPackedDepthwise;
+#endif
+
 }  // namespace
 
-extern const IntegerKernels kInteger {
-#if defined(RT_I8MM)
-  .gemm = {kGemm<Matrices>, kGemm<Matrices>, kGemm<Matrices>, kGemm<Matrices>},
-#elif defined(RT_DOTPROD)
-  .gemm = {kGemm<Dots>, kGemm<Dots>, kGemm<Dots>, kGemm<Dots>},
-#else
-  .gemm = {kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<2>>, kGemm<Widening<4>>},
-#endif
-  .depthwise_tile = {.pixels = 28, .channels = 96}, .depthwise = integer_depthwise,
-  .winograd = kWinogradIfAny, .packed_blocks = &kPackedBlocks
-};
+extern const IntegerKernels kInteger{.gemm = {kAnyWeights, kAnyWeights, kAnyWeights, kWithHeadroom},
+                                     .depthwise_tile = {.pixels = 28, .channels = 96},
+                                     .depthwise = neon::integer_depthwise,
+                                     .winograd = kWinogradIfAny,
+                                     .packed_blocks = &kPackedBlocks,
+                                     .packed_depthwise = kDepthwise};
 
 }  // namespace rt::kernels::RT_ISA

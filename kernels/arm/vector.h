@@ -8,10 +8,16 @@
 #include "kernels/integer_kernels.h"
 #include "kernels/packing.h"
 
-namespace rt::kernels::RT_ISA {
-
+// A set borrows what its extension cannot speed up from the sets before it.
+namespace rt::kernels::neon {
 void integer_depthwise(const Depthwise& tile);
-extern const PackedKernels kPackedDepthwise;
+extern const PackedDepthwiseKernels kPackedDepthwise;
+}  // namespace rt::kernels::neon
+namespace rt::kernels::dotprod {
+extern const PackedDepthwiseKernels kPackedDepthwise;
+}  // namespace rt::kernels::dotprod
+
+namespace rt::kernels::RT_ISA {
 
 /// Adds and subtracts in wrapping arithmetic, which GCC's signed intrinsics do not promise.
 RT_INLINE int32x4_t add(int32x4_t a, int32x4_t b) {

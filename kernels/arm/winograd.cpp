@@ -4,7 +4,6 @@
 // are transformed less often.
 #include "kernels/arm/winograd.h"
 
-#if defined(RT_HAS_WINOGRAD)
 #include "kernels/arm/core.h"
 #include "kernels/arm/costs.h"
 #include "kernels/arm/winograd_strips.h"
@@ -259,4 +258,3 @@ constexpr WinogradKernels kWinograd = [] {
 }();
 
 }  // namespace rt::kernels::RT_ISA
-#endif

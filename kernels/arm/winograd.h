@@ -9,7 +9,6 @@ namespace rt::kernels::RT_ISA {
 #if defined(RT_DOTPROD) || defined(RT_I8MM)
 inline constexpr const WinogradKernels* kWinogradIfAny = nullptr;
 #else
-#define RT_HAS_WINOGRAD
 extern const WinogradKernels kWinograd;
 inline constexpr const WinogradKernels* kWinogradIfAny = &kWinograd;
 #endif

@@ -32,7 +32,8 @@ constexpr size_t kBandBytes = 128 << 10;
 
 class PackedTiles {
  public:
-  PackedTiles(const KernelSet& kernels, const PackedKernels& packed, const Product& product)
+  PackedTiles(const KernelSet& kernels, const PackedDepthwiseKernels& packed,
+              const Product& product)
       : product_(product),
         y_(product.window.y),
         x_(product.window.x),
@@ -154,7 +155,7 @@ class PackedTiles {
   const Product& product_;
   const WindowAxis &y_, &x_;
   const FloatKernels& floating_;
-  const PackedKernels& packed_;
+  const PackedDepthwiseKernels& packed_;
   const CellLayout& layout_;
   size_t window_rows_, constant_bytes_;
   PackedTile::Multiply multiply_ = nullptr;
@@ -166,15 +167,15 @@ class PackedTiles {
 };
 
 /// The fastest kernels that the shape allows. Their weights may still rule them out.
-const PackedKernels& kernels_for(const KernelSet& kernels, const Product& product) {
-  const PackedKernels& packed = *kernels.integer->packed;
+const PackedDepthwiseKernels& kernels_for(const KernelSet& kernels, const Product& product) {
+  const PackedDepthwiseKernels& packed = *kernels.integer->packed_depthwise;
   const bool suits =
       product.output.weight_zeros == nullptr && packed.find(product.window) != nullptr;
   return suits || packed.general == nullptr ? packed : *packed.general;
 }
 
 void convolve_packed_tiles(const Context& context, const Product& product) {
-  const PackedKernels& packed = kernels_for(*context.kernels, product);
+  const PackedDepthwiseKernels& packed = kernels_for(*context.kernels, product);
   const bool exact = packed.takes_weights == nullptr ||
                      packed.takes_weights(static_cast<const int8_t*>(product.weights),
                                           divide_up(product.window.channels, kPanel));
@@ -185,13 +186,13 @@ void convolve_packed_tiles(const Context& context, const Product& product) {
 
 Route packed_tiles_route(const KernelSet& kernels, const Product& product) {
   const Window& window = product.window;
-  if (kernels.integer->packed == nullptr || window.channels < kGroup || window.y.dilation != 1 ||
-      window.y.taps > kMaxHeight || window.y.stride > 2) {
+  if (kernels.integer->packed_depthwise == nullptr || window.channels < kGroup ||
+      window.y.dilation != 1 || window.y.taps > kMaxHeight || window.y.stride > 2) {
     return {};
   }
-  const PackedKernels& packed = kernels_for(kernels, product);
+  const PackedDepthwiseKernels& packed = kernels_for(kernels, product);
   if (packed.find(window) == nullptr) return {};
-  const auto scratch_of = [&](const PackedKernels* own) {
+  const auto scratch_of = [&](const PackedDepthwiseKernels* own) {
     return own != nullptr ? PackedTiles(kernels, *own, product).scratch_bytes() : 0;
   };
   return {packed.name, std::max(scratch_of(&packed), scratch_of(packed.general)),

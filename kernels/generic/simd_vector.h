@@ -312,6 +312,14 @@ RT_INLINE void store_part(uint8_t* to, Ints x, size_t count) {
 }
 #endif
 
+#if defined(__ARM_NEON)
+// With four lanes, a kernel has many places that take a part of a vector, and seldom reaches them.
+// `static` lets the compiler see which registers the call leaves alone.
+#define RT_FOR_PARTS [[gnu::noinline]] static
+#else
+#define RT_FOR_PARTS RT_INLINE
+#endif
+
 /// Copies fewer than kLanes elements in pieces of constant size, which calls no function.
 template <size_t kPiece = kLanes / 2, class T>
 RT_INLINE void copy_part(T* to, const T* from, size_t count) {
@@ -324,7 +332,7 @@ RT_INLINE void copy_part(T* to, const T* from, size_t count) {
 }
 
 template <class T>
-RT_INLINE auto load_part(const T* from, size_t count) {
+RT_FOR_PARTS auto load_part(const T* from, size_t count) {
   T lanes[kLanes] = {};
   copy_part(lanes, from, count);
   return load(lanes);
@@ -338,7 +346,7 @@ RT_INLINE Floats load_part(const float* from, size_t count) {
 #endif
 
 template <class T, class Vector>
-RT_INLINE void store_part(T* to, Vector x, size_t count) {
+RT_FOR_PARTS void store_part(T* to, Vector x, size_t count) {
   T lanes[kLanes];
   store(lanes, x);
   copy_part(to, lanes, count);

@@ -87,7 +87,7 @@ ProductCase packed_case(Random& random, const WindowAxis& y, const WindowAxis& x
   c.depthwise = true;
   c.product.padding = static_cast<uint8_t>(random.integer(0, 255));
   for (const KernelSet& set : runnable_sets()) {
-    if (set.integer->packed == nullptr) continue;
+    if (set.integer->packed_depthwise == nullptr) continue;
     REQUIRE(std::string_view(choose_depthwise(set, c.product).name).starts_with("packed"));
   }
   return c;
