@@ -71,6 +71,15 @@ function(rt_device_target target)
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti)
 endfunction()
 
+# AArch64 has three kernel sets, and pays for their size with the unwind tables of code that nothing
+# throws through. A backtrace there follows the frame pointers.
+function(rt_drop_unwind_tables)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE
+                           "$<$<CONFIG:Release>:-fno-unwind-tables;-fno-asynchronous-unwind-tables>")
+  endforeach()
+endfunction()
+
 # Settings for a program in C, which hold the C headers to strict C99.
 function(rt_c_target target)
   set_target_properties(${target} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

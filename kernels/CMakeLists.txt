@@ -104,10 +104,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
                   FLAGS -march=armv8.2-a+dotprod+i8mm -DRT_I8MM)
     # Every AArch64 CPU has NEON, so the scalar set is there only to compare with.
     target_compile_options(rt_kernels_scalar PRIVATE $<$<CONFIG:Release>:-Os>)
-    # These drivers have loops over elements that GCC should vectorize. The others only steer.
+    # The drivers named here have loops over elements or tiles. The others only steer.
     rt_sources(steering drivers)
-    list(FILTER steering EXCLUDE REGEX "/(cast|convolve|copy|elementwise|im2col|integers|pieces|small_images)[.]cpp$")
-    set_property(SOURCE ${steering} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+    set(busy "cast|convolve|copy|depthwise_packed|elementwise|im2col|integers|pieces|small_images|sorting")
+    list(FILTER steering EXCLUDE REGEX "/(${busy})[.]cpp$")
+    set_property(SOURCE ${steering} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+    rt_drop_unwind_tables(rt_kernels rt_kernels_scalar rt_kernels_neon rt_kernels_dotprod
+                          rt_kernels_i8mm)
   else()
     # On ARM, xsimd instantiates standard templates that the linker may share with other code. So
     # the whole build must have NEON and its fused multiply-add.

@@ -65,10 +65,6 @@ struct PackedBlockKernels {
   /// Fills `packed`. It does not read the row of ones, and ignores `panels` and `totals`.
   void (*pack)(const BlockRows&, const PackedBlockProduct&);
   void (*multiply)(const PackedBlockProduct&);
-  /// Optional: kernels that are faster on some of the set's cores, and whether this thread is on
-  /// one.
-  const PackedBlockKernels* variant = nullptr;
-  bool (*prefers_variant)() = nullptr;
 };
 
 }  // namespace rt::kernels

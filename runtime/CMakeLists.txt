@@ -19,6 +19,10 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   # It checks and steers, and leaves the arithmetic to kernels/, which on AArch64 has three sets.
   target_compile_options(rt_runtime PRIVATE $<$<CONFIG:Release>:-Os>)
+  rt_drop_unwind_tables(rt_runtime)
+  # An Observer may throw through these.
+  set_source_files_properties(core/session.cpp core/session_impl.cpp PROPERTIES
+                              COMPILE_OPTIONS -fasynchronous-unwind-tables SKIP_PRECOMPILE_HEADERS ON)
 endif()
 rt_precompile(rt_runtime PRIVATE <runtime/core/ops/operator.h>)
 set(system "")

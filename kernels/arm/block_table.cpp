@@ -4,11 +4,7 @@
 
 namespace rt::kernels::RT_ISA {
 
-#if defined(RT_DOTPROD)
-constexpr PackedBlockKernels kInOrder{neon::quantize_blocks, pack_blocks, multiply_blocks_in_order};
-constexpr PackedBlockKernels kAll{neon::quantize_blocks, pack_blocks, multiply_blocks, &kInOrder,
-                                  is_on_cortex_a55};
-#elif defined(__aarch64__)
+#if defined(__aarch64__)
 constexpr PackedBlockKernels kAll{neon::quantize_blocks, pack_blocks, multiply_blocks};
 #else
 constexpr PackedBlockKernels kAll{nullptr, pack_blocks, multiply_blocks};

@@ -16,8 +16,4 @@ extern const PackedBlockKernels kPackedBlocks;
 void pack_blocks(const BlockRows& rows, const PackedBlockProduct& product);
 void multiply_blocks(const PackedBlockProduct& product);
 
-/// These exist in the `dotprod` set.
-void multiply_blocks_in_order(const PackedBlockProduct& product);
-bool is_on_cortex_a55();
-
 }  // namespace rt::kernels::RT_ISA

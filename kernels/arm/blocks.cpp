@@ -1,11 +1,8 @@
 // Block products of several rows. It packs the rows into the strips of blocks_strips.h, and takes
 // one panel at a time, which it prepares once and which stays in the L1 cache for all strips.
-#include <type_traits>
-
 #include "kernels/arm/blocks_strips.h"
 #if defined(RT_DOTPROD)
 #include "kernels/arm/blocks_dots.h"
-#include "kernels/arm/core.h"
 #endif
 
 namespace rt::kernels::RT_ISA {
@@ -13,18 +10,18 @@ namespace blocks {
 namespace {
 
 #if defined(RT_I8MM)
-template <int kBits, size_t kRows, bool kInOrder>
+template <int kBits, size_t kRows>
 using Strip = MatrixStrip<kBits, kRows>;
 constexpr size_t kMaxRows = 6;
 /// How many k of a row, and of a column, lie together.
 constexpr size_t kUnit = 8;
 #elif defined(RT_DOTPROD)
-template <int kBits, size_t kRows, bool kInOrder>
-using Strip = std::conditional_t<kInOrder, InOrderDotStrip<kBits, kRows>, DotStrip<kBits, kRows>>;
+template <int kBits, size_t kRows>
+using Strip = DotStrip<kBits, kRows>;
 constexpr size_t kMaxRows = 6;
 constexpr size_t kUnit = kGroup;
 #else
-template <int kBits, size_t kRows, bool kInOrder>
+template <int kBits, size_t kRows>
 using Strip = WideningStrip<kBits, kRows>;
 constexpr size_t kMaxRows = 2;
 constexpr size_t kUnit = kGroup;
@@ -72,7 +69,6 @@ void pack_pair(const BlockRows rows, const BlockPanel panel, uint8x16_t flips, s
 }
 
 void pack(const BlockRows& rows, const PackedBlockProduct& product) {
-  if (rows.count == 1) return RT_LONE_ROW_ISA::pack_lone_row(rows, product);
   uint64_t flips = 0x80808080'80808080;
 #if !defined(RT_HAS_SDOT)
   if (product.bits == 8) flips = 0x7F7F7F7F'80808080;
@@ -179,7 +175,7 @@ const int8_t* prepare_nibbles(const BlockPanel panel, int8_t* room) {
 
 /// Takes strips of `kRows` from `row` on, for as long as that is their height. `first` is at the
 /// next strip, and at the first column of a prepared panel.
-template <int kBits, size_t kRows, size_t kBlock, bool kInOrder>
+template <int kBits, size_t kRows, size_t kBlock>
 [[gnu::noinline]] size_t multiply_strips(const PackedBlockProduct& product, Cursor& first,
                                          float* totals, size_t row) {
   const size_t depth = product.first.depth;
@@ -192,7 +188,7 @@ template <int kBits, size_t kRows, size_t kBlock, bool kInOrder>
     for (size_t column = 0; column < kPanel; column += kStripColumns) {
       at = {start.inputs, start.weights + column * kUnit, start.weight_sums + column,
             start.scales + column, start.next};
-      Strip<kBits, kRows, kInOrder> strip;
+      Strip<kBits, kRows> strip;
       strip.template multiply<kBlock>(at, depth, block, {totals + row * stride + column, stride},
                                       rows - row);
       start.next = at.next;
@@ -203,7 +199,7 @@ template <int kBits, size_t kRows, size_t kBlock, bool kInOrder>
   return row;
 }
 
-template <int kBits, size_t kBlock, bool kInOrder>
+template <int kBits, size_t kBlock>
 void multiply_panels(const PackedBlockProduct& product) {
   auto* room = reinterpret_cast<int8_t*>(product.room);
   auto* sums = reinterpret_cast<WeightSums*>(room + product.first.depth * kPanel);
@@ -220,46 +216,29 @@ void multiply_panels(const PackedBlockProduct& product) {
     repeat<kMaxRows / 2>([&]<size_t kIndex>() RT_INLINE_LAMBDA {
       constexpr size_t kRows = kMaxRows - 2 * kIndex;
       if (row >= product.rows) return;
-      row = multiply_strips<kBits, kRows, kBlock, kInOrder>(product, at, totals, row);
+      row = multiply_strips<kBits, kRows, kBlock>(product, at, totals, row);
     });
   }
-}
-
-template <bool kInOrder>
-void multiply(const PackedBlockProduct& product) {
-  if (product.rows == 1) return RT_LONE_ROW_ISA::multiply_lone_row<kInOrder>(product);
-  with_block_length(product.first.block, product.first.depth,
-                    [&]<size_t kBlock>() RT_INLINE_LAMBDA {
-                      if (product.bits == 8) {
-                        multiply_panels<8, unrolled_length(8, kBlock), kInOrder>(product);
-                      } else {
-                        multiply_panels<4, kBlock, kInOrder>(product);
-                      }
-                    });
 }
 
 }  // namespace
 }  // namespace blocks
 
 void pack_blocks(const BlockRows& rows, const PackedBlockProduct& product) {
+  if (rows.count == 1) return RT_LONE_ROW_ISA::pack_lone_row(rows, product);
   blocks::pack(rows, product);
 }
 
-#if defined(RT_HAS_SDOT)
-void multiply_blocks(const PackedBlockProduct& product) { blocks::multiply<false>(product); }
-#else
-void multiply_blocks(const PackedBlockProduct& product) { blocks::multiply<true>(product); }
-#endif
-
-#if defined(RT_DOTPROD)
-void multiply_blocks_in_order(const PackedBlockProduct& product) {
-  blocks::multiply<true>(product);
+void multiply_blocks(const PackedBlockProduct& product) {
+  if (product.rows == 1) return RT_LONE_ROW_ISA::multiply_lone_row(product);
+  blocks::with_block_length(
+      product.first.block, product.first.depth, [&]<size_t kBlock>() RT_INLINE_LAMBDA {
+        if (product.bits == 8) {
+          blocks::multiply_panels<8, blocks::unrolled_length(8, kBlock)>(product);
+        } else {
+          blocks::multiply_panels<4, kBlock>(product);
+        }
+      });
 }
-
-bool is_on_cortex_a55() {
-  const Core core = current_core();
-  return core == Core::CortexA55 || core == Core::Kryo3xxSilver || core == Core::Kryo4xxSilver;
-}
-#endif
 
 }  // namespace rt::kernels::RT_ISA

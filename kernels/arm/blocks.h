@@ -19,7 +19,6 @@
 #endif
 namespace rt::kernels::RT_LONE_ROW_ISA {
 void pack_lone_row(const BlockRows& row, const PackedBlockProduct& product);
-template <bool kInOrder>
 void multiply_lone_row(const PackedBlockProduct& product);
 }  // namespace rt::kernels::RT_LONE_ROW_ISA
 

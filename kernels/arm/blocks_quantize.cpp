@@ -81,11 +81,7 @@ size_t quantize(const BlockRun run) {
 
 size_t quantize_blocks(const BlockRun& run) {
   if (run.length % kDepthStep != 0) return 0;
-  size_t done = 0;
-  blocks::with_block_length(run.length, run.length, [&]<size_t kBlock>() RT_INLINE_LAMBDA {
-    done = blocks::quantize<kBlock>(run);
-  });
-  return done;
+  return run.length == 64 ? blocks::quantize<64>(run) : blocks::quantize<0>(run);
 }
 
 }  // namespace rt::kernels::RT_ISA

@@ -235,9 +235,16 @@ class Sums {
 };
 #endif
 
+#if defined(RT_HAS_SDOT)
+/// The prefetcher of a newer core follows a stream once it has been led onto each page.
+constexpr size_t kSpacing = 4;
+#else
+constexpr size_t kSpacing = 1;
+#endif
+
 /// Adds `kLength` k to the sums of each panel. The panels' weights are so many streams, and each
 /// prefetches `ahead` bytes on, one line in `kSpacing`.
-template <int kBits, size_t kLength, size_t kSpacing, size_t kPanels>
+template <int kBits, size_t kLength, size_t kPanels>
 RT_INLINE void add_products(const int8_t* inputs, const int8_t* (&weights)[kPanels], size_t ahead,
                             Sums (&sums)[kPanels]) {
   Inputs<kLength> x(inputs);  // NOLINT(misc-const-correctness): some sets move it on
@@ -277,7 +284,7 @@ RT_INLINE void add_zero_terms(int8x16_t zeros, int32_t negated_sum, int32x4_t* s
 }
 
 /// Takes the panels from `first` to `end`, `kPanels` at a time.
-template <int kBits, size_t kBlock, size_t kSpacing, size_t kPanels>
+template <int kBits, size_t kBlock, size_t kPanels>
 [[gnu::noinline]] void multiply_panels(const PackedBlockProduct& product, size_t first,
                                        size_t end) {
   constexpr size_t kStep = step_of(kBlock);
@@ -306,7 +313,7 @@ template <int kBits, size_t kBlock, size_t kSpacing, size_t kPanels>
       const auto left = static_cast<size_t>(row_end - inputs);
       const size_t length = kBlock != 0 ? kBlock : smaller(panel.block, left);
       for (size_t k = 0; k < length; k += kStep, inputs += kStep) {
-        add_products<kBits, kStep, kSpacing>(inputs, weights, ahead, sums);
+        add_products<kBits, kStep>(inputs, weights, ahead, sums);
       }
       if constexpr (kBits == 8) add_rests(record, weights, sums);
       float32x4_t input_scale = vld1q_dup_f32(&record->scale);
@@ -333,16 +340,14 @@ template <int kBits, size_t kBlock, size_t kSpacing, size_t kPanels>
   }
 }
 
-template <int kBits, size_t kSpacing>
+template <int kBits>
 void multiply_row(const PackedBlockProduct& product) {
   const size_t whole = product.panels / kMaxPanels * kMaxPanels;
-  with_block_length(product.first.block, product.first.depth,
-                    [&]<size_t kBlock>() RT_INLINE_LAMBDA {
-                      multiply_panels<kBits, unrolled_length(kBits, kBlock), kSpacing, kMaxPanels>(
-                          product, 0, whole);
-                    });
-  if (whole < product.panels)
-    multiply_panels<kBits, 0, kSpacing, 1>(product, whole, product.panels);
+  with_block_length(
+      product.first.block, product.first.depth, [&]<size_t kBlock>() RT_INLINE_LAMBDA {
+        multiply_panels<kBits, unrolled_length(kBits, kBlock), kMaxPanels>(product, 0, whole);
+      });
+  if (whole < product.panels) multiply_panels<kBits, 0, 1>(product, whole, product.panels);
 }
 
 }  // namespace
@@ -358,17 +363,8 @@ void pack_lone_row(const BlockRows& row, const PackedBlockProduct& product) {
   }
 }
 
-template <bool kInOrder>
 void multiply_lone_row(const PackedBlockProduct& product) {
-  // The prefetcher of a large core follows a stream once it has been led onto each page.
-  constexpr size_t kSpacing = kInOrder ? 1 : 4;
-  (product.bits == 8 ? blocks::multiply_row<8, kSpacing>
-                     : blocks::multiply_row<4, kSpacing>)(product);
+  (product.bits == 8 ? blocks::multiply_row<8> : blocks::multiply_row<4>)(product);
 }
-
-#if defined(RT_HAS_SDOT)
-template void multiply_lone_row<false>(const PackedBlockProduct&);
-#endif
-template void multiply_lone_row<true>(const PackedBlockProduct&);
 
 }  // namespace rt::kernels::RT_ISA

@@ -4,7 +4,8 @@
 // are transformed less often.
 #include "kernels/arm/winograd.h"
 
-#include "kernels/arm/core.h"
+#include <sys/auxv.h>
+
 #include "kernels/arm/costs.h"
 #include "kernels/arm/winograd_strips.h"
 
@@ -233,17 +234,21 @@ constexpr WinogradKernels kernels_for(WinogradCosts costs) {
 #if defined(__aarch64__)
 constexpr WinogradKernels kCrossed = kernels_for<Crossed>(kCortexA72Winograd);
 
-/// The Cortex-A57 and A72 have two pipes of 128 bits. On big.LITTLE the core that asks first
-/// decides, since a route's scratch is planned with the answer.
-bool has_two_pipes() {
-  static uint32_t first = 0;
-  if (uint32_t known = __atomic_load_n(&first, __ATOMIC_RELAXED); known == 0) {
-    __atomic_compare_exchange_n(&first, &known, static_cast<uint32_t>(current_core()), false,
-                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-  }
-  const auto core = static_cast<Core>(__atomic_load_n(&first, __ATOMIC_RELAXED));
-  return core == Core::CortexA57 || core == Core::CortexA72;
+/// The implementer and the part number of the core that asks first. On big.LITTLE the answer must
+/// not change, since a route's scratch is planned with it.
+uint32_t first_core() {
+  static uint32_t known = 0;
+  uint32_t core = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (core != 0 || (getauxval(AT_HWCAP) & HWCAP_CPUID) == 0) return core;
+  uint64_t id = 0;
+  asm volatile("mrs %0, midr_el1" : "=r"(id));
+  __atomic_compare_exchange_n(&known, &core, id & 0xFF00FFF0, false, __ATOMIC_RELAXED,
+                              __ATOMIC_RELAXED);
+  return __atomic_load_n(&known, __ATOMIC_RELAXED);
 }
+
+/// The Cortex-A57 and A72 have two pipes of 128 bits.
+bool has_two_pipes() { return first_core() == 0x4100D070 || first_core() == 0x4100D080; }
 #endif
 
 }  // namespace

@@ -36,10 +36,6 @@ const PackedBlockKernels* packed_kernels(const KernelSet& kernels, const BlockPr
   return kHasFastPaths && fits ? kernels.integer->packed_blocks : nullptr;
 }
 
-const PackedBlockKernels* for_this_core(const PackedBlockKernels* kernels) {
-  return kernels->variant != nullptr && kernels->prefers_variant() ? kernels->variant : kernels;
-}
-
 /// Whether the stage would only copy the totals to the result.
 bool only_copies(const OutputStage& stage) {
   const OutputStage plain;
@@ -120,7 +116,7 @@ class Multiplication {
                 std::byte* scratch) const {
     const float* input = product_.input + first_row * matrix_.depth;
     const BlockRows rows = product_.quantize_input ? quantize(input, count, scratch) : BlockRows{};
-    const PackedBlockKernels* packed = packs() ? for_this_core(packed_kernels_) : nullptr;
+    const PackedBlockKernels* packed = packs() ? packed_kernels_ : nullptr;
     if (packed != nullptr) {
       packed->pack(rows, packed_product(count, begin, 0, {}, scratch));
       begin = multiply_into_result(*packed, first_row, count, begin, end, scratch);

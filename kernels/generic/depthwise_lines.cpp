@@ -100,7 +100,10 @@ struct Line {
   static void multiply(const FloatLine& run) {
     const size_t blocks = divide_up(run.pixels, kBlockPixels);
     if (run.pixels <= 5 * blocks) return multiply_blocks<kTaps, kStride, 5>(run);
-    if (run.pixels <= 7 * blocks) return multiply_blocks<kTaps, kStride, 7>(run);
+    // With four lanes, a block of seven would save too little for its code.
+    if constexpr (kLanes > 4) {
+      if (run.pixels <= 7 * blocks) return multiply_blocks<kTaps, kStride, 7>(run);
+    }
     multiply_blocks<kTaps, kStride, kBlockPixels>(run);
   }
 };

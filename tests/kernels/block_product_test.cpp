@@ -4,7 +4,6 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <list>
 
 #include "kernels/packed_blocks.h"
 #include "kernels/packing.h"
@@ -27,22 +26,6 @@ struct Form {
   bool zeros = false;
   bool quantize_input = true;
 };
-
-/// The runnable sets, each once more if it has a variant for other cores.
-std::vector<KernelSet> sets_and_variants() {
-  static std::list<IntegerKernels> tables;
-  std::vector<KernelSet> sets = runnable_sets();
-  for (KernelSet set : runnable_sets()) {
-    const PackedBlockKernels* packed = set.integer->packed_blocks;
-    if (packed == nullptr || packed->variant == nullptr) continue;
-    tables.push_back(*set.integer);
-    tables.back().packed_blocks = packed->variant;
-    set.name = "a variant";
-    set.integer = &tables.back();
-    sets.push_back(set);
-  }
-  return sets;
-}
 
 class BlockCase {
  public:
@@ -100,8 +83,7 @@ class BlockCase {
       const float sum = total(i / columns, i % columns);
       expected.push_back(plain ? sum : sum + bias_[i % columns] + residual_[i]);
     }
-    static const std::vector<KernelSet> sets = sets_and_variants();
-    for (const KernelSet& set : sets) {
+    for (const KernelSet& set : runnable_sets()) {
       for (const size_t threads : {1, 3}) {
         INFO(doctest::String(set.name), " on ", threads, " threads");
         const Guarded<float> result(residual_);
