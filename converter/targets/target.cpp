@@ -12,9 +12,9 @@ namespace {
 constexpr Target kTargets[] = {{"portable", kernels::kAvx2Costs},
                                {"avx2", kernels::kAvx2Costs},
                                {"vnni", kernels::kVnniCosts},
-                               {"cortex-a53", kernels::kCortexA53Costs},
-                               {"cortex-a72", kernels::kCortexA72Costs},
-                               {"cortex-a76", kernels::kCortexA76Costs},
+                               {"cortex-a53", kernels::kCortexA53Costs, 8},
+                               {"cortex-a72", kernels::kCortexA72Costs, 8},
+                               {"cortex-a76", kernels::kCortexA76Costs, 8},
                                {"cortex-m4", kernels::kCortexM4Costs, 4}};
 
 }  // namespace

@@ -143,6 +143,8 @@ void run_panel(Panel<kVectors>& panel, bool /*shifted*/) {
   alignas(kCacheLine) int8_t zipped[kMaxDepth * kPanel];
   zip_weights(panel.weights, panel.weight_bytes, zipped);
   const int8_t* weights = panel.weights;
+  // The lead still ends at the next panel, but starts from the copy.
+  panel.lead += reinterpret_cast<uintptr_t>(weights) - reinterpret_cast<uintptr_t>(zipped);
   panel.weights = zipped;
   run_other_strips<Kernel>(panel);
   panel.weights = weights;

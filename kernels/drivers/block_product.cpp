@@ -62,7 +62,9 @@ class Multiplication {
       if (product.rows == 1) tile_columns_ = kLoneRowColumns;
     }
     const uint64_t rows = tile_rows_;
-    totals_ = plan_.add(rows * tile_columns_ * sizeof(float));
+    // The scratch must also be enough for a lone row.
+    totals_ = plan_.add(std::max<uint64_t>(rows * tile_columns_, packs() ? kLoneRowColumns : 0) *
+                        sizeof(float));
     if (!product.quantize_input) {
       unpacked_ = plan_.add(uint64_t{depth_} * kPanel * sizeof(float));
       return;

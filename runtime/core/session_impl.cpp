@@ -215,14 +215,9 @@ Status Session::Impl::run(Observer* observer) {
   if (graph_count(model_bytes) > 1) cache_fill.before_run = INT64_MAX;
   RT_TRY(check_inputs());
   RT_TRY(check_bound_outputs());
-  const Status status = run_steps(observer);
   for (size_t i = 0; !keep_inputs_ && i < graph().inputs()->size(); ++i) {
     if (frame.places[i].data == in_arena(i).data) frame.places[i].capacity = 0;
   }
-  return status;
-}
-
-Status Session::Impl::run_steps(Observer* observer) {
   // Binding again undoes the last run's counts, so the first nodes find the sizes that they were
   // checked with, whatever dimensions a damaged file lets its Trims set.
   const size_t count = frame.file.node_count();

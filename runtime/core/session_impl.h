@@ -63,7 +63,6 @@ class Session::Impl {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(this) + offset);
   }
   Status check_inputs() const;
-  Status run_steps(Observer* observer);
   Status check_bound_outputs() const;
   /// Carries shapes through the segment from `first`, which ends at `end` at the latest.
   Status resize(size_t first, size_t end, Segment& segment);

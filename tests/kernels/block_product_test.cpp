@@ -96,6 +96,9 @@ class BlockCase {
                                     .residual = plain ? nullptr : result.data(),
                                     .result = result.data()}};
         const auto stride = static_cast<size_t>(multiply_blocks_scratch(set, product));
+        BlockProduct lone = product;
+        lone.rows = 1;
+        CHECK(multiply_blocks_scratch(set, lone) <= stride);
         const GuardedBytes scratch(threads * stride);
         std::memset(scratch.data(), 0xFF, threads * stride);
         multiply_blocks({&set, threads, pretend_threads, nullptr, scratch.data(), stride}, product);

@@ -8,8 +8,8 @@ from onnx_graphs import Graph, node, normal, run_onnxruntime
 
 from benchmarks import programs
 
-WITH_HEADROOM = ["portable", "avx2", "cortex-a53"]
-FULL_WEIGHTS = ["vnni", "cortex-a72", "cortex-a76", "cortex-m4"]
+WITH_HEADROOM = ["portable", "avx2", "cortex-a53", "cortex-a72"]
+FULL_WEIGHTS = ["vnni", "cortex-a76", "cortex-m4"]
 SETS = ["avx2", "avxvnni", "avx512", "avx512vnni", "neon", "dotprod", "i8mm"]
 
 GRAPH = Graph(
@@ -71,15 +71,14 @@ def test_full_weights_are_more_exact(files):
         ("vnni", 112, 28, 1, 0),
         ("vnni", 128, 28, 1, 4),
         ("vnni", 256, 28, 1, 8),
-        ("cortex-a72", 128, 14, 1, 4),
-        ("cortex-a72", 512, 7, 1, 16),
         # These gain nothing from the form.
-        ("cortex-a72", 128, 2, 1, 0),
-        ("cortex-a72", 128, 28, 2, 0),
-        ("cortex-a72", 528, 7, 1, 0),
+        ("vnni", 128, 2, 1, 0),
+        ("vnni", 128, 28, 2, 0),
+        ("vnni", 528, 28, 1, 0),
         ("cortex-a76", 128, 14, 1, 0),
         # The direct form wants more.
         ("cortex-a53", 128, 14, 1, 16),
+        ("cortex-a72", 128, 14, 1, 16),
         ("portable", 64, 28, 1, 16),
     ],
 )
