@@ -65,15 +65,15 @@ RT_INLINE void add_terms(const OutputStage& stage, size_t channel, float taps, G
     const Ints zeros = load_or<int32_t>(stage.weight_zeros, first, kLanes, 0);
     offsets[i] = load_or<int32_t>(stage.offsets, first, kLanes, 0);
     const Magnitudes bounds(taps, offsets[i], zeros, scales, bias);
-    // Both limits leave a margin for the rounding of the bounds.
-    large |= vorrq_u32((bounds.sum > 0x1.FFp21F).raw, (bounds.value > 0x1.FFp14F).raw);
+    large |= vorrq_u32((bounds.sum > Magnitudes::kSmallSum).raw,
+                       (bounds.value > Magnitudes::kSmallValue).raw);
     store(terms.scales + i * kLanes, scales);
     store(terms.bias + i * kLanes, bias);
   }
   terms.small = !any(Mask{large});
   const int32x4_t magic = vdupq_n_s32(terms.small ? kRounderBits : 0);
   RT_UNROLL for (size_t i = 0; i < 2; ++i) terms.start[i] =
-      add(add(terms.start[i], offsets[i].raw), magic);
+      add(add(terms.start[i], offsets[i].raw.data), magic);
 }
 
 /// The lines that one step of packing reads, from their first column in the image on. A line of

@@ -28,7 +28,7 @@ namespace {
   return static_cast<uint8_t>(__usat(quantize(scaled, zero).raw, 8));
 }
 
-[[gnu::noinline]] float apply_hard_swish(float x) { return hard_swish(x).raw; }
+[[gnu::noinline]] float apply_hard_swish(float x) { return hard_swish(Floats(x)).raw; }
 
 using Four = float[kWord];
 

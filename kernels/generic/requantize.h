@@ -27,6 +27,10 @@ inline constexpr int32_t kRounderBits = __builtin_bit_cast(int32_t, kRounder);
 /// Bounds on the magnitudes of some channels' sums of at most `depth` products, and of their real
 /// values without a residual.
 struct Magnitudes {
+  /// Up to these, kRounder converts a sum and an int16 holds a value. Both leave a margin for the
+  /// rounding of the bounds.
+  static constexpr float kSmallSum = 0x1.FFp21F, kSmallValue = 0x1.FFp14F;
+
   RT_INLINE Magnitudes(float depth, Ints offsets, Ints weight_zeros, Floats scales, Floats bias)
       : sum(fma(abs(to_float(weight_zeros)) + 128.0F, 255 * depth, abs(to_float(offsets)))),
         value(fma(sum, abs(scales), abs(bias))) {}
@@ -174,17 +178,10 @@ class Epilogue {
         sum = max(sum, bits_of(each.sum));
         value = max(value, bits_of(each.value));
       }
-      // Both limits leave a margin for the rounding of the bounds.
-      small_sums_ = !any(from_bits(sum) > 0x1.FFp21F);
-      small_values_ = !any(from_bits(value) + residual > 0x1.FFp14F);
+      small_sums_ = !any(from_bits(sum) > Magnitudes::kSmallSum);
+      small_values_ = !any(from_bits(value) + residual > Magnitudes::kSmallValue);
       RT_UNROLL for (Ints& each : offsets) each = each + (small_sums_ ? kRounderBits : 0);
     }
-  }
-
-  /// Moves on by some rows, or back, without writing them.
-  RT_INLINE void skip(ptrdiff_t rows) {
-    at_ += static_cast<size_t>(rows) * stride_;
-    if (input_sums_ != nullptr) input_sums_ += rows;
   }
 
   /// Writes the next rows, from sums that started at `offsets`. Unless `kGeneral`, the stage

@@ -77,6 +77,7 @@ RT_INLINE Ints operator*(Ints a, Ints b) { return Batch<int32_t>(vmulq_s32(a.raw
 RT_INLINE Bytes min(Bytes a, Bytes b) { return {vminq_u8(a.raw, b.raw)}; }
 RT_INLINE Bytes max(Bytes a, Bytes b) { return {vmaxq_u8(a.raw, b.raw)}; }
 RT_INLINE Ints operator&(Ints a, Ints b) { return Batch<int32_t>(vandq_s32(a.raw, b.raw)); }
+RT_INLINE Ints max(Ints a, Ints b) { return Batch<int32_t>(vmaxq_s32(a.raw, b.raw)); }
 RT_INLINE bool any(Mask mask) { return vmaxvq_u32(mask.raw) != 0; }
 #else
 RT_INLINE Mask operator<(Floats a, Floats b) { return {a.raw < b.raw}; }
@@ -91,6 +92,7 @@ RT_INLINE Ints operator*(Ints a, Ints b) { return a.raw * b.raw; }
 RT_INLINE Bytes min(Bytes a, Bytes b) { return {xs::min(a.raw, b.raw)}; }
 RT_INLINE Bytes max(Bytes a, Bytes b) { return {xs::max(a.raw, b.raw)}; }
 RT_INLINE Ints operator&(Ints a, Ints b) { return a.raw & b.raw; }
+RT_INLINE Ints max(Ints a, Ints b) { return xs::max(a.raw, b.raw); }
 RT_INLINE bool any(Mask mask) { return xs::any(mask.raw); }
 #endif
 
@@ -174,7 +176,6 @@ RT_INLINE Ints operator<<(Ints x, int bits) { return x.raw << bits; }
 RT_INLINE Ints operator>>(Ints x, int bits) { return x.raw >> bits; }
 #endif
 RT_INLINE Ints min(Ints a, Ints b) { return xs::min(a.raw, b.raw); }
-RT_INLINE Ints max(Ints a, Ints b) { return xs::max(a.raw, b.raw); }
 RT_INLINE Ints max_unsigned(Ints a, Ints b) {
   using Unsigned = Batch<uint32_t>::register_type;
   const Batch<uint32_t> greater = xs::max(Batch<uint32_t>(reinterpret_cast<Unsigned>(a.raw.data)),
