@@ -106,7 +106,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
     target_compile_options(rt_kernels_scalar PRIVATE $<$<CONFIG:Release>:-Os>)
     # The drivers named here have loops over elements or tiles. The others only steer.
     rt_sources(steering drivers)
-    set(busy "cast|convolve|copy|depthwise_packed|elementwise|im2col|integers|pieces|small_images|sorting")
+    set(busy cast convolve copy depthwise_packed elementwise im2col integers pieces resample
+             small_images sorting)
+    list(JOIN busy | busy)
     list(FILTER steering EXCLUDE REGEX "/(${busy})[.]cpp$")
     set_property(SOURCE ${steering} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
     rt_drop_unwind_tables(rt_kernels rt_kernels_scalar rt_kernels_neon rt_kernels_dotprod

@@ -216,7 +216,9 @@ void multiply_panels(const PackedBlockProduct& product) {
     repeat<kMaxRows / 2>([&]<size_t kIndex>() RT_INLINE_LAMBDA {
       constexpr size_t kRows = kMaxRows - 2 * kIndex;
       if (row >= product.rows) return;
-      row = multiply_strips<kBits, kRows, kBlock>(product, at, totals, row);
+      // A panel has at most one of the lowest strips, which is not worth unrolling.
+      constexpr size_t kUnrolled = kRows == 2 && kMaxRows > 2 ? 0 : kBlock;
+      row = multiply_strips<kBits, kRows, kUnrolled>(product, at, totals, row);
     });
   }
 }

@@ -9,24 +9,11 @@
 #include "runtime/core/input_range.h"
 #include "runtime/core/limits.h"
 #include "runtime/core/loops.h"
+#include "runtime/core/nans.h"
 #include "runtime/core/ops/table.h"
 
 namespace rt {
 namespace {
-
-/// CPUs disagree about the sign and payload of a NaN that they compute, so outputs get one pattern.
-void settle_nans(const ops::Operand& output) {
-  constexpr int32_t kInfinity = 0x7f800000;
-  constexpr int32_t kQuietNan = 0x7fc00000;
-  auto* bytes = output.as<std::byte>();
-  const size_t count = output.elements();
-  for (size_t i = 0; i < count; ++i) {
-    int32_t bits = 0;
-    std::memcpy(&bits, bytes + i * sizeof(bits), sizeof(bits));
-    bits = (bits & INT32_MAX) > kInfinity ? kQuietNan : bits;
-    std::memcpy(bytes + i * sizeof(bits), &bits, sizeof(bits));
-  }
-}
 
 void dispatch(void* pool, size_t count, ThreadPool::Task task, const void* argument) {
   const auto call = [=](size_t index, size_t thread) {
