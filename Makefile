@@ -159,7 +159,7 @@ bench-board:
 
 # clang-tidy needs the headers that the build generates, and the flags of the Python binding.
 lint: build python
-	@cmake/install_packages.sh $(LINT_PACKAGES)
+	@cmake/install_packages.sh $(LINT_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
 	"$(VENV)/bin/python" cmake/check_includes.py
 	"$(VENV)/bin/ruff" format --check
@@ -168,6 +168,9 @@ lint: build python
 	cmake --preset release --log-level=WARNING -DRT_BUILD_PYTHON=ON \
 	  -DPython_EXECUTABLE="$(VENV)/bin/python"
 	"$(VENV)/bin/python" cmake/tidy.py
+	set -e; for preset in aarch64 armv7; do cmake --preset $$preset --log-level=ERROR; done
+	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64 kernels/arm/*.cpp
+	"$(VENV)/bin/python" cmake/tidy.py -p build/armv7 kernels/dsp/*.cpp
 
 build: configure
 	cmake --build --preset release

@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "librt" / "tidy"
 # From version 22 on, the checks skip system headers, which makes them several times faster.
 VERSION = os.environ.get("RT_CLANG_VERSION", "22")
+GCC_TUNING = ("-fno-schedule-insns", "-fno-tree-", "-fno-ivopts")
 TIDY = [f"clang-tidy-{VERSION}", "--quiet"]
 
 
@@ -35,6 +36,12 @@ class Unit:
     arguments: tuple[str, ...]
     # What the build precompiles for it, if anything.
     header: str | None
+
+    def clang_flags(self) -> list[str]:
+        """A cross compiler has its target in its name, and Clang takes it as a flag."""
+        target, found, _ = Path(self.arguments[0]).name.rpartition("-g++")
+        flags = [flag for flag in self.arguments[1:] if not flag.startswith(GCC_TUNING)]
+        return [f"--target={target}", *flags] if found else flags
 
 
 def take(arguments: list[str], flag: str) -> str | None:
@@ -83,7 +90,7 @@ class Checker:
         if unit.header is None:
             return []
         compiled = self.scratch / f"{hash((unit.header, unit.arguments)):x}.pch"
-        command = [f"clang++-{VERSION}", *unit.arguments[1:], "-fpch-instantiate-templates"]
+        command = [f"clang++-{VERSION}", *unit.clang_flags(), "-fpch-instantiate-templates"]
         command += ["-x", "c++-header", unit.header, "-o", str(compiled)]
         with self.lock:
             if not compiled.exists():
@@ -95,7 +102,7 @@ class Checker:
         mark = PASSES / fingerprint(unit, self.version)
         if mark.exists():
             return "remembered"
-        command = [*TIDY, str(unit.file), "--", *unit.arguments[1:], *self.header_flags(unit)]
+        command = [*TIDY, str(unit.file), "--", *unit.clang_flags(), *self.header_flags(unit)]
         result = subprocess.run(
             command, cwd=unit.directory, capture_output=True, text=True, check=False
         )

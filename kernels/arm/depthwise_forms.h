@@ -226,8 +226,8 @@ RT_INLINE T* pinned(T* pointer) {
 }
 
 template <class Form>
-void prepare_groups(const PackedTile& tile, const int8_t* weights);
+void prepare_groups(const PackedTile& job, const int8_t* weights);
 template <class Form>
-void pack_cells(const PackedTile& tile);
+void pack_cells(const PackedTile& job);
 
 }  // namespace rt::kernels::RT_ISA

@@ -40,11 +40,11 @@ RT_INLINE int16x8_t subtract(int16x8_t a, int16x8_t b) {
 inline constexpr size_t kRegisters = 32;
 using Four = uint32x4_t;
 #define RT_FOUR(operation) operation##q_dup_u32
-#define RT_ON_HALF(operation, sums)                                                \
-  if (half == 0) {                                                                 \
-    asm volatile("s" operation " %0.8h, %1.8b, %2.8b" : sums : "w"(w), "w"(x));    \
-  } else {                                                                         \
-    asm volatile("s" operation "2 %0.8h, %1.16b, %2.16b" : sums : "w"(w), "w"(x)); \
+#define RT_ON_HALF(operation, constraint)                                                      \
+  if (half == 0) {                                                                             \
+    asm volatile("s" operation " %0.8h, %1.8b, %2.8b" : constraint(sums) : "w"(w), "w"(x));    \
+  } else {                                                                                     \
+    asm volatile("s" operation "2 %0.8h, %1.16b, %2.16b" : constraint(sums) : "w"(w), "w"(x)); \
   }
 
 RT_INLINE int8x16_t load_in_order(const void* from) {
@@ -103,11 +103,11 @@ RT_INLINE int32x4_t add_pairs(int32x4_t a, int32x4_t b) { return vpaddq_s32(a, b
 inline constexpr size_t kRegisters = 16;
 using Four = uint32x2_t;
 #define RT_FOUR(operation) operation##_dup_u32
-#define RT_ON_HALF(operation, sums)                                          \
-  if (half == 0) {                                                           \
-    asm volatile("v" operation ".s8 %q0, %e1, %P2" : sums : "w"(w), "w"(x)); \
-  } else {                                                                   \
-    asm volatile("v" operation ".s8 %q0, %f1, %P2" : sums : "w"(w), "w"(x)); \
+#define RT_ON_HALF(operation, constraint)                                                \
+  if (half == 0) {                                                                       \
+    asm volatile("v" operation ".s8 %q0, %e1, %P2" : constraint(sums) : "w"(w), "w"(x)); \
+  } else {                                                                               \
+    asm volatile("v" operation ".s8 %q0, %f1, %P2" : constraint(sums) : "w"(w), "w"(x)); \
   }
 
 /// vldr needs an address that is a multiple of four, but unlike vld1 it takes an offset.
@@ -153,13 +153,13 @@ RT_INLINE int32x4_t add_pairs(int32x4_t a, int32x4_t b) {
 #endif
 
 RT_INLINE void set_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
-  RT_ON_HALF("mull", "=w"(sums));
+  RT_ON_HALF("mull", "=w");
 }
 RT_INLINE void add_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
-  RT_ON_HALF("mlal", "+w"(sums));
+  RT_ON_HALF("mlal", "+w");
 }
 RT_INLINE void subtract_product(int16x8_t& sums, size_t half, int8x16_t w, Four x) {
-  RT_ON_HALF("mlsl", "+w"(sums));
+  RT_ON_HALF("mlsl", "+w");
 }
 
 /// Keeps the addition in its place, where an in-order core can issue it beside a multiplication,
