@@ -148,11 +148,6 @@ RT_INLINE auto operator-(const Bundle<Floats, kCount>& x) {
   return map_parts([](Floats part) RT_INLINE_LAMBDA { return -part; }, x);
 }
 
-template <size_t kCount>
-RT_INLINE bool any(const Bundle<Mask, kCount>& masks) {
-  return any(fold_parts(masks, [](Mask a, Mask b) RT_INLINE_LAMBDA { return a | b; }));
-}
-
 #if defined(__aarch64__) && !defined(RT_SCALAR_SET)
 /// A constant that is meant to be the last operand of fma(), which NEON overwrites. A copy from
 /// another register would take a turn of the vector units, so each use loads the constant anew.

@@ -257,7 +257,11 @@ shifted_sin(V a, int32_t shift) {
   const V n = rounded - kRounder;
   auto quarters = bits_of(rounded);
   V r = fma(n, 0x1.ee59dap-50F, fma(n, 0x1.777a5cp-25F, fma(n, -0x1.921fb6p0F, a)));
-  if (any(a >= 0x1p15F)) {
+  // The greatest angle, found by its bits, with NaN as infinity. From comparisons of floats, Clang
+  // makes a maximum in which a signalling NaN hides its neighbours.
+  const Ints greatest =
+      fold_parts(bits_of(a), [](Ints x, Ints y) RT_INLINE_LAMBDA { return max(x, y); });
+  if (any(from_bits(min(greatest, bits_of(kInfinity))) >= 0x1p15F)) {
     const auto mended = map_parts(reduce_large_angles, a, quarters, r);
     quarters = map_parts([](ReducedAngle x) RT_INLINE_LAMBDA { return x.quarters; }, mended);
     r = map_parts([](ReducedAngle x) RT_INLINE_LAMBDA { return x.rest; }, mended);

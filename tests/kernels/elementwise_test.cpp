@@ -389,7 +389,7 @@ TEST_CASE("dynamic quantization by the inverse takes NaN and ranges of any size"
 TEST_CASE("the range of a row sees one element of any kind, wherever it lies") {
   constexpr size_t kLength = 71;
   for (const float odd : {-0.0F, 7.0F, -7.0F, 3.4e38F, -3.4e38F, kInf, -kInf, kNan, -kNan}) {
-    const float low = !std::isfinite(odd) ? kNan : odd < 0 ? odd : 0.0F;
+    const float low = !std::isfinite(odd) ? kNan : odd < -1 ? odd : 0.0F;
     const float high = !std::isfinite(odd) ? kNan : std::max(odd, 1.0F);
     for (size_t at = 0; at < kLength; ++at) {
       const Guarded<float> x(std::vector(kLength, 1.0F));
