@@ -48,7 +48,7 @@ struct SumRuns {
   /// With the offsets in them. They are dense, and kRunSlack more can be read.
   const int32_t* sums;
   /// The channels' terms, and then round again for kRunSlack more.
-  const float *scales, *bias;
+  const float *scales, *bias, *gains;
   size_t channels;
   uint8_t* results;
   size_t runs, length, result_stride;

@@ -12,13 +12,14 @@ namespace rt::kernels {
 
 /// A null array drops out of the formula.
 struct OutputStage {
-  /// The length of a row of the result and of the residual, and of the five arrays that follow.
+  /// The length of a row of the result and of the residual, and of the six arrays that follow.
   size_t channels = 0;
   const float* bias = nullptr;
   const float* scales = nullptr;
   const int32_t* offsets = nullptr;
   const int32_t* weight_zeros = nullptr;
   const int32_t* weight_sums = nullptr;
+  const float* gains = nullptr;
 
   /// These have an element for each run of `rows_per_scale` rows.
   const float* input_scales = nullptr;
@@ -49,7 +50,12 @@ struct OutputStage {
            (residual == nullptr || residual_type == Element::UInt8);
   }
   /// Whether there is no other activation function, and `scales` already holds the result's scale.
-  RT_INLINE bool only_clamps() const { return unary == Unary::Identity && result_scale == 1; }
+  RT_INLINE bool only_clamps() const {
+    return unary == Unary::Identity && gains == nullptr && result_scale == 1;
+  }
+  RT_INLINE bool is_bounded() const { return min != -__builtin_inff() || max != __builtin_inff(); }
+  /// Whether the clamp may wait until the values are rounded, since no gain follows it.
+  RT_INLINE bool clamps_last() const { return gains == nullptr || !is_bounded(); }
 };
 
 /// The finished sums of a rectangle of the result. The output stage may overwrite them.

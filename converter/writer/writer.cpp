@@ -4,10 +4,12 @@
 #include <cstring>
 
 #include "converter/error.h"
+#include "converter/ir/traits.h"
 #include "converter/writer/expressions.h"
 #include "converter/writer/memory_plan.h"
 #include "runtime/core/file.h"
 #include "runtime/core/hash.h"
+#include "runtime/core/ops/product.h"
 #include "runtime/core/ops/rows.h"
 #include "runtime/core/ops/table.h"
 #include "schema/content_hash.h"
@@ -191,6 +193,9 @@ class GraphWriter {
       open_loops_.pop_back();
     }
     format_version = std::max<uint32_t>(format_version, ops::row_of(node.op).format);
+    if (is_product(node.op) && node.input(ops::product::kGains)) {
+      format_version = std::max<uint32_t>(format_version, 2);
+    }
     append(file_.nodes, std::move(written));
   }
 

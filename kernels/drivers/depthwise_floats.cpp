@@ -78,7 +78,8 @@ class FloatLines {
         widest_for(floating_.lines, window.channels)->find(window.x);
     const size_t width = window.x.output;
     FloatLine run = prepare(first, count, scratch);
-    const bool finishes = stage.residual == nullptr && stage.result_type == Element::Float32 &&
+    const bool finishes = stage.residual == nullptr && stage.gains == nullptr &&
+                          stage.result_type == Element::Float32 &&
                           (stage.unary == Unary::Identity || stage.unary == Unary::HardSwish);
     if (finishes) {
       if (stage.bias != nullptr) run.bias = stage.bias + first;

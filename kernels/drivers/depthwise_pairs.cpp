@@ -68,6 +68,7 @@ class PairedLines {
     start_ = plan_.add(stride * sizeof(int32_t));
     scales_ = plan_.add((stride + kRunSlack) * sizeof(float));
     bias_ = plan_.add((stride + kRunSlack) * sizeof(float));
+    gains_ = plan_.add((stride + kRunSlack) * sizeof(float));
     padding_ = plan_.add(line_pairs);
   }
 
@@ -120,6 +121,7 @@ class PairedLines {
     const size_t size = channels.count + kRunSlack;
     copy_terms(stage.scales, 1.0F, channels, size, array_at<float>(scratch, scales_));
     copy_terms(stage.bias, 0.0F, channels, size, array_at<float>(scratch, bias_));
+    copy_terms(stage.gains, 1.0F, channels, size, array_at<float>(scratch, gains_));
 
     const auto* weights =
         static_cast<const int8_t*>(product_.weights) + channels.first * product_.taps();
@@ -215,6 +217,7 @@ class PairedLines {
           {.sums = run.sums,
            .scales = array_at<float>(scratch, scales_),
            .bias = array_at<float>(scratch, bias_),
+           .gains = array_at<float>(scratch, gains_),
            .channels = channels.count,
            .results = static_cast<uint8_t*>(stage.result) + row * stage.channels + channels.first,
            .runs = whole ? 1 : run.pixels,
@@ -242,7 +245,7 @@ class PairedLines {
   bool requantize_ = false, as_runs_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t ring_, sums_, weights_, zeros_, start_, scales_, bias_, padding_;
+  size_t ring_, sums_, weights_, zeros_, start_, scales_, bias_, gains_, padding_;
 };
 
 }  // namespace

@@ -121,6 +121,7 @@ RT_INLINE int32_t clamp_bytes(int32_t bytes, int32_t low, int32_t high) {
       finite_(inverse_ > 0 && inverse_ < kInfinity && stage.min <= stage.max &&
               stage.scales != nullptr && are_moderate(stage.scales, stage.channels) &&
               are_moderate(stage.bias, stage.channels) &&
+              are_moderate(stage.gains, stage.channels) && stage.clamps_last() &&
               (stage.residual == nullptr || are_moderate(&stage.residual_scale, 1))),
       only_scales_(finite_ && stage.only_clamps() && low_ == 0 && high_ == -1 &&
                    stage.bias == nullptr && stage.residual == nullptr) {}
@@ -196,6 +197,9 @@ void Requantizer::write_row(const SumColumns& row) const {
       if (stage_.unary == Unary::HardSwish) {
         RT_UNROLL for (float& value : values) value = apply_hard_swish(value);
       }
+      for (size_t i = 0; stage_.gains != nullptr && i < kWord; ++i) {
+        values[i] *= stage_.gains[channel + i];
+      }
       RT_UNROLL for (float& value : values) value *= inverse_;
     }
     uint32_t word = 0;
@@ -224,8 +228,8 @@ void Requantizer::write_row(const SumColumns& row) const {
     }
     if (stage_.unary == Unary::HardSwish) value = apply_hard_swish(value.raw);
     finite.add(value);
-    static_cast<uint8_t*>(stage_.result)[at] =
-        to_byte((clamp(value, stage_.min, stage_.max) * inverse_).raw, stage_.result_zero);
+    value = clamp(value, stage_.min, stage_.max) * load_or(stage_.gains, channel, 1, 1.0F);
+    static_cast<uint8_t*>(stage_.result)[at] = to_byte((value * inverse_).raw, stage_.result_zero);
   }
   if (!finite.passed()) stage_.non_finite.raise();
 }

@@ -113,11 +113,13 @@ void requantize(const OutputStage& stage, const SumRuns& operands) {
   const SumRuns job = operands;
   const Requantizer requantizer(stage);
   const auto bytes_at = [&](const int32_t* sums, size_t channel) RT_INLINE_LAMBDA {
+    const auto terms = [&](const float* array, size_t i)
+                           RT_INLINE_LAMBDA { return load(array + channel + i * kLanes); };
     Floats values[kPacked];
-    RT_UNROLL for (size_t i = 0; i < kPacked; ++i, sums += kLanes, channel += kLanes) {
-      values[i] = fma(to_float(load(sums)), load(job.scales + channel), load(job.bias + channel));
+    RT_UNROLL for (size_t i = 0; i < kPacked; ++i) {
+      values[i] = fma(to_float(load(sums + i * kLanes)), terms(job.scales, i), terms(job.bias, i));
     }
-    requantizer.activate(values);
+    requantizer.activate(values, [&](size_t i) RT_INLINE_LAMBDA { return terms(job.gains, i); });
     return in_order(requantizer.quantize(values));
   };
 

@@ -19,6 +19,7 @@ struct Steps {
   bool integer;
   bool weight_zeros, input_zeros, input_scales;
   bool byte_residual, float_residual;
+  bool gains;
   Element result_type;
 };
 
@@ -48,7 +49,8 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
   const auto weight_sums = load_or<int32_t>(stage.weight_sums, channel, lanes, 0);
   const auto scales = load_or(stage.scales, channel, lanes, 1.0F);
   const auto bias = load_or(stage.bias, channel, lanes, -0.0F);
-  const bool bounded = kLanes == 1 || stage.min != -kInfinity || stage.max != kInfinity;
+  const auto gains = load_or(steps.gains ? stage.gains : nullptr, channel, lanes, 1.0F);
+  const bool bounded = kLanes == 1 || stage.is_bounded();
   const Floats inverse = 1 / stage.result_scale;
   const Floats low = stage.min;
   const Floats high = stage.max;
@@ -99,17 +101,19 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
     } else if (steps.float_residual) {
       value = value + load(static_cast<const float*>(residual) + beside, lanes);
     }
+    if (steps.result_type == Element::UInt8) {
+      if constexpr (!AnyBundle<decltype(value)>) {
+        if (lanes < kLanes) value = keep(first_lanes(lanes), value);
+      }
+      finite.add(value);
+    }
+    if (bounded) value = clamp(value, low, high);
+    if (steps.gains) value = value * gains;
     if (steps.result_type == Element::Float32) {
-      if (bounded) value = clamp(value, low, high);
       store(static_cast<float*>(target.data) + to, value, lanes);
-      continue;
+    } else {
+      store(static_cast<uint8_t*>(target.data) + to, quantize(value * inverse, result_zero), lanes);
     }
-    if constexpr (!AnyBundle<decltype(value)>) {
-      if (lanes < kLanes) value = keep(first_lanes(lanes), value);
-    }
-    finite.add(value);
-    store(static_cast<uint8_t*>(target.data) + to,
-          quantize(clamp(value, low, high) * inverse, result_zero), lanes);
   }
   if (!finite.passed()) stage.non_finite.raise();
 }
@@ -145,10 +149,12 @@ void convert(const OutputStage& stage, const SumTile& tile, Target target) {
                     .input_scales = stage.input_scales != nullptr,
                     .byte_residual = residual && stage.residual_type == Element::UInt8,
                     .float_residual = residual && stage.residual_type == Element::Float32,
+                    .gains = stage.gains != nullptr,
                     .result_type = stage.result_type};
   const bool dynamic = steps.integer && steps.input_zeros && steps.input_scales &&
-                       !steps.weight_zeros && steps.result_type == Element::Float32;
-  if (kLanes > 1 && !steps.integer && !residual && steps.result_type == Element::Float32) {
+                       !steps.weight_zeros && !steps.gains && steps.result_type == Element::Float32;
+  if (kLanes > 1 && !steps.integer && !residual && !steps.gains &&
+      steps.result_type == Element::Float32) {
     walk_all(stage, tile, target, {.result_type = Element::Float32});
   } else if (kLanes > 1 && dynamic && steps.float_residual) {
     walk_all(stage, tile, target,
@@ -174,9 +180,8 @@ RT_INLINE void requantize(const Requantizer& requantizer, const OutputStage& sta
                           const SumTile& tile, size_t column) {
   constexpr size_t kLeast = (kVectors - 1) * kLanes + (kPartial ? 1 : kLanes);
   for (; column + kLeast <= tile.columns; column += kVectors * kLanes) {
-    Epilogue<kVectors, kPartial>(requantizer, stage, tile, column)
-        .template write_all<true>(static_cast<const int32_t*>(tile.sums) + column, tile.stride,
-                                  tile.rows);
+    Epilogue<kVectors, kPartial, true>(requantizer, stage, tile, column)
+        .write_all(static_cast<const int32_t*>(tile.sums) + column, tile.stride, tile.rows);
   }
   if constexpr (kVectors > 1) {
     requantize<kVectors / 2>(requantizer, stage, tile, column);
@@ -191,7 +196,8 @@ bool can_requantize(const OutputStage& stage, float depth) {
   const float inverse = 1 / stage.result_scale;
   const bool activation =
       stage.unary == Unary::Identity || (!kSmallBuild && stage.unary == Unary::HardSwish);
-  if (!(stage.is_static() && activation && inverse > 0 && stage.min <= stage.max)) return false;
+  const bool clamps = stage.min <= stage.max && stage.clamps_last();
+  if (!(stage.is_static() && activation && inverse > 0 && clamps)) return false;
   const Floats residual = stage.residual != nullptr ? abs(stage.residual_scale) * 255.0F : 0.0F;
   Floats largest = 0.0F;
   for_each_vector(stage.channels, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {
@@ -199,7 +205,7 @@ bool can_requantize(const OutputStage& stage, float depth) {
                             load_or<int32_t>(stage.weight_zeros, i, lanes, 0),
                             load_or(stage.scales, i, lanes, 1.0F),
                             load_or(stage.bias, i, lanes, 0.0F));
-    const Floats value = bounds.value + residual;
+    const Floats value = (bounds.value + residual) * load_or(stage.gains, i, lanes, 1.0F);
     // Of floats without a sign, the greater has the greater bits, and a NaN the greatest.
     largest = from_bits(max(bits_of(largest), bits_of(abs(value * inverse))));
   });
@@ -218,11 +224,12 @@ void finish(const OutputStage& stage, const SumTile& tile) {
   OutputStage part = stage;
   part.min = -kInfinity;
   part.max = kInfinity;
+  part.gains = nullptr;
   part.result_type = Element::Float32;
   convert(part, tile, {tile.sums, 0, tile.stride});
 
   auto* values = static_cast<float*>(tile.sums);
-  if (!kSmallBuild && stage.result_type == Element::Float32) {
+  if (!kSmallBuild && stage.result_type == Element::Float32 && stage.gains == nullptr) {
     kVector.unary_rows(stage.unary,
                        {values, static_cast<float*>(stage.result) + result.first, tile.stride,
                         result.stride, tile.rows, tile.columns, stage.min, stage.max});

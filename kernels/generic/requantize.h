@@ -53,15 +53,15 @@ class Requantizer {
                     stage.max * inverse_of(stage) <
                         254.75F - static_cast<float>(stage.result_zero)) {}
 
-  /// Applies the activation function and the result's scale. A caller may leave this out if the
-  /// stage only_clamps().
-  template <size_t kCount>
-  RT_INLINE void activate(Floats (&values)[kCount]) const {
+  /// Applies the activation function, each vector's `gains(i)` and the result's scale. A caller may
+  /// leave this out if the stage only_clamps().
+  template <size_t kCount, class Gains>
+  RT_INLINE void activate(Floats (&values)[kCount], const Gains& gains) const {
     if (only_clamps_) return;
     if (hard_swish_) {
       RT_UNROLL for (Floats& value : values) value = hard_swish(value);
     }
-    RT_UNROLL for (Floats& value : values) value = value * inverse_;
+    RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = values[i] * gains(i) * inverse_;
   }
 
   /// Rounds kPacked vectors, adds the zero point and clamps. The lanes are in the order of pack().
@@ -134,8 +134,8 @@ class Requantizer {
 
 /// Writes `kVectors` vectors of a tile's columns, from the first row down. With `kPartial`, the
 /// columns may end inside the last vector; a set without masks needs that to be its only one, and
-/// not to be full.
-template <size_t kVectors, bool kPartial = kHasMasks>
+/// not to be full. Unless `kGeneral`, the stage only_clamps().
+template <size_t kVectors, bool kPartial = kHasMasks, bool kGeneral = false>
 class Epilogue {
  public:
   RT_INLINE Epilogue(const Requantizer& requantizer, const OutputStage& stage, const SumTile& tile,
@@ -162,6 +162,7 @@ class Epilogue {
     take(weight_zeros_, stage.weight_zeros, int32_t{0});
     take(scales_, stage.scales, 1.0F);
     take(bias_, stage.bias, 0.0F);
+    if constexpr (kGeneral) take(gains_, stage.gains, 1.0F);
   }
 
   /// Looks for the shortcuts that sums of at most `depth` products allow, for a stage that
@@ -184,9 +185,9 @@ class Epilogue {
     }
   }
 
-  /// Writes the next rows, from sums that started at `offsets`. Unless `kGeneral`, the stage
-  /// only_clamps(). `Sum` is Ints, or the register type that it wraps.
-  template <bool kGeneral = false, size_t kRows, class Sum>
+  /// Writes the next rows, from sums that started at `offsets`. `Sum` is Ints, or the register type
+  /// that it wraps.
+  template <size_t kRows, class Sum>
   RT_INLINE void write(const Sum (&sums)[kRows][kVectors]) {
     constexpr size_t kCount = kRows * kVectors;
     // Copies, because a store of uint8 might change anything for all that the compiler knows.
@@ -222,7 +223,10 @@ class Epilogue {
         values[i] = fma(to_float(other - residual_zero_), residual_scale_, values[i]);
       }
     }
-    if constexpr (kGeneral) requantizer_.activate(values);
+    if constexpr (kGeneral) {
+      requantizer_.activate(values,
+                            [&](size_t i) RT_INLINE_LAMBDA { return gains_[i % kVectors]; });
+    }
 
     // One vector of uint8 holds as many rows as fit.
     constexpr size_t kPacks = divide_up(kCount, kPacked);
@@ -238,7 +242,7 @@ class Epilogue {
   }
 
   /// Writes all rows from sums in memory. With `kGeneral` it adds the offsets itself.
-  template <bool kGeneral, size_t kRows = (kVectors == 4 ? 2 : kPacked)>
+  template <size_t kRows = (kVectors == 4 ? 2 : kPacked)>
   RT_INLINE void write_all(const int32_t* from, size_t stride, size_t rows) {
     for (; rows >= kRows; rows -= kRows, from += kRows * stride) {
       Ints sums[kRows][kVectors];
@@ -247,9 +251,9 @@ class Epilogue {
           sums[row][i] = load(from + row * stride + i * kLanes) + (kGeneral ? offsets[i] : 0);
         }
       }
-      write<kGeneral>(sums);
+      write(sums);
     }
-    if constexpr (kRows > 1) write_all<kGeneral, 1>(from, stride, rows);
+    if constexpr (kRows > 1) write_all<1>(from, stride, rows);
   }
 
   Ints offsets[kVectors];
@@ -265,7 +269,7 @@ class Epilogue {
 
   Requantizer requantizer_;
   Ints weight_zeros_[kVectors], residual_zero_;
-  Floats scales_[kVectors], bias_[kVectors], residual_scale_;
+  Floats scales_[kVectors], bias_[kVectors], gains_[kGeneral ? kVectors : 1], residual_scale_;
   const int32_t* input_sums_;
   const uint8_t* residual_;
   uint8_t* result_;

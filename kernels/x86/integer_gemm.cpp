@@ -179,7 +179,7 @@ void multiply(const IntegerGemm& gemm) {
 /// It takes a copy, which no store can change and which so stays in registers.
 template <size_t kVectors>
 [[gnu::noinline]] void write_all(const Epilogue<kVectors>& epilogue, SumRows sums, size_t rows) {
-  Epilogue<kVectors>(epilogue).template write_all<false>(sums.data, sums.stride, rows);
+  Epilogue<kVectors>(epilogue).write_all(sums.data, sums.stride, rows);
 }
 
 /// Takes the columns from `column` on, as many vectors at a time as they reach into.

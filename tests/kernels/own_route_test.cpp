@@ -31,6 +31,7 @@ void add_stage(Random& random, int trial, ProductCase& c) {
   if (trial % 3 == 2) {
     if (trial % 4 == 0) stage.unary = Unary::HardSwish;
     if (trial % 5 == 0) stage.result_scale = 0.7F;
+    if (trial % 8 < 2) c.gains = random.reals(stage.channels, 0.2F, 2);
     return;
   }
   c.bias = {};

@@ -36,7 +36,8 @@ struct ProductCase {
   // An empty operand is absent. The weights are [channels, depth].
   std::vector<uint8_t> input_bytes, input_zeros, residual_bytes;
   std::vector<int8_t> weight_bytes;
-  std::vector<float> input_floats, weight_floats, residual_floats, bias, scales, input_scales;
+  std::vector<float> input_floats, weight_floats, residual_floats, bias, scales, gains,
+      input_scales;
   std::vector<int32_t> offsets, weight_zeros, weight_sums;
 
   size_t depth() const { return product.taps() * product.window.channels / product.groups; }
@@ -64,6 +65,7 @@ struct ProductCase {
     p.output.offsets = optional(offsets);
     p.output.weight_zeros = optional(weight_zeros);
     p.output.weight_sums = optional(weight_sums);
+    p.output.gains = optional(gains);
     p.output.input_scales = optional(input_scales);
     p.output.input_zeros = optional(input_zeros);
     uint8_t* residual =

@@ -70,7 +70,7 @@ float real_value(const ProductCase& c, size_t row, size_t n) {
                  stage.residual_scale, v);
   }
   kernel_sets()[0].vector->unary(stage.unary, &v, &v, 1, -kInfinity, kInfinity);
-  return std::clamp(v, stage.min, stage.max);
+  return std::clamp(v, stage.min, stage.max) * (c.gains.empty() ? 1 : c.gains[n]);
 }
 
 std::vector<int32_t> weight_sums_of(const ProductCase& c) {
@@ -174,6 +174,7 @@ void add_random_output_stage(Random& random, ProductCase& c) {
   if (one_in(4)) stage.unary = one_in(2) ? Unary::Gelu : Unary::HardSwish;
   if (one_in(2)) stage.min = random.real(-1, 0.2F);
   if (one_in(2)) stage.max = random.real(0.5F, 3);
+  if (one_in(3)) c.gains = random.reals(stage.channels, -1, 4);
 }
 
 WindowAxis random_axis(Random& random) {

@@ -39,7 +39,7 @@ Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes) {
   RT_REQUIRE(
       result == DType::Float32 || result == DType::UInt8 || (integer && result == DType::Int32),
       "cannot give {} from {}", result, input);
-  for (size_t index = kScales; index < kInputCount; ++index) {
+  for (size_t index = kScales; index <= kInputZeros; ++index) {
     RT_REQUIRE(integer || !node.has(index), "input {} needs integer weights", index);
   }
 
@@ -53,6 +53,7 @@ Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes) {
   RT_TRY(check_optional(node, kOffsets, "the offset", {DType::Int32, channels}));
   RT_TRY(check_optional(node, kWeightZeros, "the weight zero point", {DType::Int32, channels}));
   RT_TRY(check_optional(node, kWeightSums, "the weight sum", {DType::Int32, channels}));
+  RT_TRY(check_optional(node, kGains, "the gain", {DType::Float32, channels}));
   Size count = 1;
   for (size_t axis = 0; axis < grouped_axes; ++axis) count = count * shape[axis];
   RT_TRY(check_groups(node, count));
@@ -106,6 +107,7 @@ void prepare(const Call& call, Prepared& prepared, Chooser choose, const kernels
                  .offsets = optional(kOffsets).as<int32_t>(),
                  .weight_zeros = optional(kWeightZeros).as<int32_t>(),
                  .weight_sums = optional(kWeightSums).as<int32_t>(),
+                 .gains = optional(kGains).as<float>(),
                  .input_scales = optional(kInputScales).as<float>(),
                  .input_zeros = optional(kInputZeros).as<uint8_t>(),
                  .residual = residual.data,

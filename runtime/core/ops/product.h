@@ -8,7 +8,7 @@
 // An absent operand drops out. Padding reads as input_zeros[g], or else as the zero point of
 // quantization[0], whose other effect the converter has put in `offsets`. Then, for both:
 //   v += residual, or for a uint8 one v = fma(residual - its zero point, its scale, v)
-//   v = clamp(unary(v), min, max)
+//   v = clamp(unary(v), min, max) · gains[n]
 // and the result is, by attribute dtype:
 //   Float32  v
 //   UInt8    clamp(rne(v · (1 / scale)) + zero point, 0, 255); a v that was not finite before its
@@ -43,6 +43,9 @@ enum Input : size_t {
   kInputScales,
   /// uint8 [G]
   kInputZeros,
+  /// float [N], from format 2 on. They even out the channels of a result whose activation function
+  /// lets no factor pass into the weights.
+  kGains,
   kInputCount,
 };
 
