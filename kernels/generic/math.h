@@ -124,6 +124,20 @@ RT_INLINE V silu(V x) {
   return times_sigmoid(x, x);
 }
 
+/// For a finite x whose result is rounded to uint8. It leaves out the scaling that keeps denormal
+/// results precise. So it has the bits of silu() from -64 on, and is below 2^-86 before that.
+template <class V>
+RT_INLINE V short_silu(V x) {
+  x = loose_max(-64.0F, x);
+  const V power = loose_max(-64.0F, -abs(x));
+  const V biased = fma(power, kLog2E, kRounder);
+  const V n = biased - kRounder;
+  const V near = exp_near_zero(fma(n, -kLn2Low, fma(n, -kLn2High, power)));
+  const V e = from_bits(bits_of(near) + (bits_of(biased) << 23));
+  // Where x is positive, it is the greater.
+  return loose_max(x * e, x) / (e + 1.0F);
+}
+
 /// x (1 + tanh(u)) / 2 = x sigmoid(2 u). Rounding u costs about |u| more units for a negative x.
 template <class V>
 RT_INLINE V gelu_tanh(V x) {

@@ -194,8 +194,9 @@ RT_INLINE void requantize(const Requantizer& requantizer, const OutputStage& sta
 
 bool can_requantize(const OutputStage& stage, float depth) {
   const float inverse = 1 / stage.result_scale;
-  const bool activation =
-      stage.unary == Unary::Identity || (!kSmallBuild && stage.unary == Unary::HardSwish);
+  const bool activation = stage.unary == Unary::Identity ||
+                          (!kSmallBuild && stage.unary == Unary::HardSwish) ||
+                          (kFusesSilu && stage.unary == Unary::Silu);
   const bool clamps = stage.min <= stage.max && stage.clamps_last();
   if (!(stage.is_static() && activation && inverse > 0 && clamps)) return false;
   const Floats residual = stage.residual != nullptr ? abs(stage.residual_scale) * 255.0F : 0.0F;

@@ -20,6 +20,10 @@ inline constexpr bool kTakesShortcuts = true;
 inline constexpr bool kTakesShortcuts = false;
 #endif
 
+/// Whether SiLU is applied in registers. A NEON core may be in order, and is better served by the
+/// bundles of a separate pass.
+inline constexpr bool kFusesSilu = kLanes > 4;
+
 /// An integer within 2^22 that is added to these gives the bits of its sum with kRounder.
 /// Subtracting kRounder then converts it to a float.
 inline constexpr int32_t kRounderBits = __builtin_bit_cast(int32_t, kRounder);
@@ -48,6 +52,7 @@ class Requantizer {
         high_(bound(stage.max)),
         only_clamps_(stage.only_clamps()),
         hard_swish_(!kSmallBuild && stage.unary == Unary::HardSwish),
+        silu_(stage.unary == Unary::Silu),
         has_zero_(stage.result_zero != 0),
         has_bounds_(stage.min * inverse_of(stage) > 0.25F - static_cast<float>(stage.result_zero) ||
                     stage.max * inverse_of(stage) <
@@ -60,6 +65,14 @@ class Requantizer {
     if (only_clamps_) return;
     if (hard_swish_) {
       RT_UNROLL for (Floats& value : values) value = hard_swish(value);
+    } else if (kFusesSilu && silu_) {
+      // One vector's steps take so long that a core cannot look as far ahead as the next vector's.
+      constexpr size_t kTogether = kCount < 4 ? kCount : 4;
+      RT_UNROLL for (size_t first = 0; first < kCount; first += kTogether) {
+        const auto results = short_silu(
+            make_bundle<kTogether>([&](size_t i) RT_INLINE_LAMBDA { return values[first + i]; }));
+        RT_UNROLL for (size_t i = 0; i < kTogether; ++i) values[first + i] = results.parts[i];
+      }
     }
     RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = values[i] * gains(i) * inverse_;
   }
@@ -127,7 +140,7 @@ class Requantizer {
   Floats inverse_;
   Shorts zero_;
   Bytes low_, high_;
-  bool only_clamps_, hard_swish_;
+  bool only_clamps_, hard_swish_, silu_;
   /// Whether there is a zero point to add, and whether the clamp does more than saturate.
   [[maybe_unused]] bool has_zero_, has_bounds_;
 };

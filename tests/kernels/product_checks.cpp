@@ -171,7 +171,8 @@ void add_random_output_stage(Random& random, ProductCase& c) {
   stage.residual_zero = random.integer(0, 255);
   stage.result_scale = random.real(0.005F, 0.05F);
   stage.result_zero = random.integer(0, 255);
-  if (one_in(4)) stage.unary = one_in(2) ? Unary::Gelu : Unary::HardSwish;
+  constexpr std::array kFunctions = {Unary::Gelu, Unary::HardSwish, Unary::Silu};
+  if (one_in(3)) stage.unary = kFunctions[random.integer(0, 2)];
   if (one_in(2)) stage.min = random.real(-1, 0.2F);
   if (one_in(2)) stage.max = random.real(0.5F, 3);
   if (one_in(3)) c.gains = random.reals(stage.channels, -1, 4);

@@ -123,6 +123,26 @@ TEST_CASE("products that a microkernel finishes to bytes follow the formula") {
   }
 }
 
+TEST_CASE("activation functions and gains give the bytes of the formula, far into either tail") {
+  Random random;
+  for (int trial = 0; trial < 60; ++trial) {
+    CAPTURE(trial);
+    ProductCase c = random_matrices(random, true, random.integer(1, 40), random.integer(1, 70), 16);
+    OutputStage& stage = c.product.output;
+    stage.unary = trial % 3 == 0 ? Unary::HardSwish : Unary::Silu;
+    stage.result_type = Element::UInt8;
+    stage.result_zero = 128;
+    c.scales = random.reals(stage.channels, 1e-6F, 1e-5F);
+    c.bias = random.reals(stage.channels, -20, 20);
+    c.bias[0] = random.real(-200, 200);
+    // Each channel's results fill the bytes, so that a small relative error would show.
+    for (const float bias : c.bias) {
+      c.gains.push_back(std::min(40 * (1 + std::exp(-bias)) / (1 + std::abs(bias)), 1e6F));
+    }
+    check_all_sets(c);
+  }
+}
+
 TEST_CASE("bytes are exact on both sides of the limits for small sums and small values") {
   Random random;
   for (int trial = 0; trial < 96; ++trial) {
