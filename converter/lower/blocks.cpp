@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/ir/build.h"
 #include "kernels/packing.h"
 #include "runtime/core/ops/product.h"
 
@@ -36,6 +37,9 @@ BlockMatrix::BlockMatrix(Graph& graph, BlockWeights weights)
 }
 
 Value BlockMatrix::linear(Node product, bool quantize_input) const {
+  // A BlockLinear has no gains of its own.
+  const Value gains = product.input(ops::product::kGains);
+  product.inputs.resize(ops::product::kScales);
   product.op = Op::BlockLinear;
   product.attributes.dtype = quantize_input ? schema::DType::UInt8 : schema::DType::Float32;
   product.attributes.block = attributes_.block;
@@ -43,7 +47,8 @@ Value BlockMatrix::linear(Node product, bool quantize_input) const {
   product.set_input(ops::product::kWeights, values_);
   product.set_input(ops::product::kScales, scales_);
   product.set_input(ops::product::kScales + 1, zeros_);
-  return values_.graph().add(std::move(product));
+  const Value y = values_.graph().add(std::move(product));
+  return gains ? y * gains : y;
 }
 
 Value BlockMatrix::rows(Value indices) const {

@@ -1,5 +1,5 @@
-// A product's output stage works in a fixed order: bias, residual, function, clamp. A following
-// node can move in as long as no later stage is in use.
+// A product's output stage works in a fixed order: bias, residual, function, clamp, gains. A
+// following node can move in as long as no later stage is in use.
 #include <algorithm>
 #include <cmath>
 
@@ -19,7 +19,7 @@ const Node* open_product(Value value, const Sweep& sweep) {
   const Node* node = value.producer();
   const bool open = node != nullptr && (is_product(node->op) || node->op == Op::BlockLinear) &&
                     sweep.used_once(value) && value.dtype() == DType::Float32 &&
-                    !clamps(node->attributes);
+                    !clamps(node->attributes) && !node->input(kGains);
   return open ? node : nullptr;
 }
 

@@ -6,12 +6,14 @@
 #include "converter/ir/build.h"
 #include "converter/ir/layers.h"
 #include "converter/ir/rewrite.h"
+#include "converter/ir/traits.h"
 #include "runtime/core/ops/product.h"
 
 namespace rt::converter {
 namespace {
 
 using ops::product::kBias;
+using ops::product::kGains;
 using ops::product::kResidual;
 using ops::product::kWeights;
 
@@ -20,6 +22,15 @@ bool ends_in_proportion(const Attributes& attributes) {
   const auto is_neutral = [](float bound) { return bound == 0 || std::isinf(bound); };
   return attributes.unary == UnaryFunction::Identity && is_neutral(attributes.min) &&
          is_neutral(attributes.max);
+}
+
+/// Whether the node is a product that takes factors as gains, after its activation function. These
+/// functions have no upper bound, so their channels can differ widely.
+bool takes_gains(const Node* node) {
+  if (node == nullptr || !is_product(node->op) || clamps(node->attributes)) return false;
+  const UnaryFunction function = node->attributes.unary;
+  return function == UnaryFunction::Silu || function == UnaryFunction::HardSwish ||
+         function == UnaryFunction::Gelu || function == UnaryFunction::GeluTanh;
 }
 
 /// Whether each channel of the result comes from that of the first input, in proportion to it.
@@ -141,10 +152,10 @@ Channels::Pattern Channels::follow_product(const Node& node) {
     return {};
   }
   read(node.inputs[0]);
-  const Pattern pattern = fresh(node.outputs[0].size(-1));
-  if (node.input(kResidual)) tie(pattern, node.input(kResidual));
-  if (!ends_in_proportion(node.attributes)) fix(pattern);
-  return pattern;
+  const Pattern sums = fresh(node.outputs[0].size(-1));
+  if (node.input(kResidual)) tie(sums, node.input(kResidual));
+  if (!ends_in_proportion(node.attributes)) fix(sums);
+  return takes_gains(&node) ? fresh(node.outputs[0].size(-1)) : sums;
 }
 
 Channels::Pattern Channels::follow_binary(const Node& node) {
@@ -163,7 +174,10 @@ Channels::Pattern Channels::follow_binary(const Node& node) {
       tie(of(carrier), other);
       return of(carrier);
     case BinaryFunction::Mul:
-      if (!can_carry(carrier)) std::swap(carrier, other);
+      // Gains take time, and weights take a factor for nothing.
+      if (!can_carry(carrier) || (takes_gains(carrier.producer()) && can_carry(other))) {
+        std::swap(carrier, other);
+      }
       [[fallthrough]];
     case BinaryFunction::Div:
     case BinaryFunction::Prelu:
@@ -203,14 +217,20 @@ std::unique_ptr<Graph> Channels::scaled(std::span<const double> factors) const {
   return rewritten(graph_, [&](const Node& node, const Sweep& sweep) -> Value {
     const Node& original = sweep.original();
     if (!is_product(node.op) || patterns_[original.outputs[0].id()].empty()) return {};
-    const std::vector<float> out = factors_of(original.outputs[0]);
+    std::vector<float> out = factors_of(original.outputs[0]);
     const std::vector<float> in = factors_of(original.inputs[0]);
     if (all_ones(out) && all_ones(in)) return {};
 
     Graph& graph = node.outputs[0].graph();
     const Value vector = graph.constant(Constant({std::ssize(out)}, out));
     std::vector<Value> inputs = node.inputs;
-    if (node.input(kBias)) inputs[kBias] = inputs[kBias] * vector;
+    if (takes_gains(&node) && !all_ones(out)) {
+      inputs.resize(kGains + 1);
+      inputs[kGains] = inputs[kGains] ? inputs[kGains] * vector : vector;
+      std::ranges::fill(out, 1);
+    } else if (node.input(kBias)) {
+      inputs[kBias] = inputs[kBias] * vector;
+    }
     Constant weights(inputs[kWeights].constant()->view());
     inputs[kWeights].constant()->forget();
     const std::span<float> values = weights.as<float>();

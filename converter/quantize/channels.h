@@ -1,5 +1,5 @@
-// Which channels of a float graph can be multiplied by a positive factor at no cost: the nodes that
-// make them take the factor into their constants, and the products that read them take it out.
+// Which channels of a float graph can be multiplied by a positive factor: the products that make
+// them take the factor into their weights or gains, and the products that read them take it out.
 #pragma once
 
 #include <memory>

@@ -67,6 +67,20 @@ TEST_CASE("factors pass through a gate's linear branch") {
   CHECK(scale_all(trial) == 10);
 }
 
+TEST_CASE("factors follow an unbounded activation function as gains, also through squeeze-excite") {
+  for (const UnaryFunction function :
+       {UnaryFunction::Silu, UnaryFunction::HardSwish, UnaryFunction::Gelu}) {
+    Trial trial;
+    const Value stem = trial.convolve(trial.input({1, 3, 8, 8}), 8);
+    // The sum before the function ties the stem to factors of 1.
+    const Value x = unary(function, trial.convolve(stem, 8) + stem);
+    const Value mean = reduce(Reduction::Mean, x, {2, 3}, false);
+    const Value gate = unary(UnaryFunction::Sigmoid, dense(trial, mean, 8));
+    trial.output(trial.convolve(reshape(gate, {1, 8, 1, 1}) * x, 4));
+    CHECK(scale_all(trial) == 8);
+  }
+}
+
 TEST_CASE("channels keep their scale where a factor could not be taken out again") {
   Trial trial;
   const Value x = trial.input({4, kWidth});
@@ -116,6 +130,16 @@ TEST_CASE("balancing rescues a depthwise convolution from a loud channel, beside
     alive[9] = 0;
     const Value mute = trial.graph->constant(Constant({kWidth, 1, 1}, alive));
     const Value x = relu(trial.convolve(trial.input({1, 3, 16, 16}), kWidth) * loudness * mute);
+    trial.output(trial.convolve(relu(trial.convolve(x, kWidth, kWidth) / loudness), 8));
+  };
+  CHECK(error_after(balance_channels, true, build) < error_after(kNoStep, true, build) / 4);
+}
+
+TEST_CASE("gains rescue a depthwise convolution from a loud channel after SiLU") {
+  const auto build = [](Trial& trial) {
+    const Value loudness = reshape(with_outlier(trial, 1, 100), {kWidth, 1, 1});
+    const Value x =
+        unary(UnaryFunction::Silu, trial.convolve(trial.input({1, 3, 16, 16}), kWidth) * loudness);
     trial.output(trial.convolve(relu(trial.convolve(x, kWidth, kWidth) / loudness), 8));
   };
   CHECK(error_after(balance_channels, true, build) < error_after(kNoStep, true, build) / 4);

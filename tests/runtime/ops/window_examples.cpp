@@ -133,6 +133,15 @@ void write_examples<Op::Linear>(Author& a) {
                   return std::tanh(sum);
                 });
 
+  const Operand gains = a.floats({19}, Author::Stored, 0.5F, 8);
+  Node gained = {Op::Linear, {x, w, bias}, {.unary = UnaryFunction::Silu}};
+  gained.set_input(ops::product::kGains, gains);
+  a.expect_near(a.graph.add(gained), {2, 3, 19}, [&](const Index& i) {
+    double sum = bias(i[2]);
+    for (int k = 0; k < 21; ++k) sum += x(i[0], i[1], k) * w(i[2], k);
+    return sum / (1 + std::exp(-sum)) * gains(i[2]);
+  });
+
   // Small weights have headroom, and take another kernel.
   for (const int limit : {127, 15}) {
     const Operand q = a.bytes({2, 3, 21});
