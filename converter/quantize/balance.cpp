@@ -10,6 +10,7 @@
 
 #include "converter/ir/layers.h"
 #include "converter/ir/rewrite.h"
+#include "converter/passes/match.h"
 #include "converter/quantize/channel_statistics.h"
 #include "converter/quantize/channels.h"
 #include "runtime/core/ops/product.h"
@@ -21,10 +22,14 @@ using Vector = std::vector<double>;
 
 /// The step of activations over the norm of their peaks, and that of weights over their root mean
 /// square.
-constexpr double kActivationStep = 2.0 / 255;
+constexpr double kActivationStep = 1.0 / 255;
 constexpr double kWeightStep = 1.0 / 32;
-/// A channel that the samples left quiet is expected to reach this share of what others do.
-constexpr double kLeastShare = 0.3;
+/// A channel that is quiet in most samples may respond to something that none of them showed, and
+/// clipping that does far more harm than rounding. So it is expected to reach this many times the
+/// effect that is usual for a channel's peak, though no more than the tensor's highest value.
+constexpr double kUnseenReach = 3;
+/// A norm of this order stands for the greatest of the peaks, and changes smoothly with each.
+constexpr int kPeakOrder = 8;
 constexpr double kLargestFactor = 64;
 /// Zeros are exact and pass no error on, but no channel is trusted to be always zero.
 constexpr double kLeastActivity = 0.05;
@@ -35,6 +40,16 @@ struct Noise {
   Vector gains, sizes;
   int order = 2;
 };
+
+/// Where x is a product of two tensors, as in squeeze-excite, the one that has its channels.
+Value before_gate(const Channels& channels, Value x) {
+  const Node* gate = from_binary(x, BinaryFunction::Mul);
+  if (gate == nullptr) return {};
+  const auto carrier = std::ranges::find_if(gate->inputs, [&](Value input) {
+    return input.shape() == x.shape() && channels.of(input) == channels.of(x);
+  });
+  return carrier != gate->inputs.end() ? *carrier : Value();
+}
 
 /// Lists the sources of noise. It goes from the last product to the first, and passes back how much
 /// an error in each channel matters.
@@ -55,6 +70,7 @@ class NoiseModel {
     if (const Value residual = product.input(ops::product::kResidual)) add(residual, rows, false);
     // Each channel of a depthwise convolution has weights with their own step.
     add(product.inputs[0], columns, product.op != Op::DepthwiseConv);
+    add_before_gate(product.inputs[0], columns);
   }
 
   std::vector<Noise> noises;
@@ -65,6 +81,17 @@ class NoiseModel {
     for (const size_t channel : channels_.of(y)) rows.push_back(importance_[channel]);
     if (std::ranges::max(rows) == 0) std::ranges::fill(rows, 1);
     return rows;
+  }
+
+  /// That tensor is rounded too, with the same factors, and the gate weakens its errors.
+  void add_before_gate(Value x, Vector gains) {
+    const Value ungated = before_gate(channels_, x);
+    if (!ungated || !statistics_.contains(x.id()) || !statistics_.contains(ungated.id())) return;
+    for (size_t c = 0; c < gains.size(); ++c) {
+      const double before = statistics_.at(ungated.id())[c].mean_square();
+      if (before > 0) gains[c] *= statistics_.at(x.id())[c].mean_square() / before;
+    }
+    add(ungated, std::move(gains), false);
   }
 
   /// An error in channel c of x reaches the result with its square multiplied by gains[c].
@@ -83,12 +110,13 @@ class NoiseModel {
     }
     if (!std::isnormal(signal) || !std::isnormal(reach)) return;
 
-    Noise of_input = {.channels = channels_.of(x), .order = ChannelSummary::kPeakOrder};
+    Noise of_input = {.channels = channels_.of(x), .order = kPeakOrder};
     Noise of_weights = {.channels = of_input.channels};
     for (size_t c = 0; c < seen.size(); ++c) {
-      const double least = kLeastShare * std::min(std::sqrt(reach / gains[c]), highest);
+      const double unseen = (1 - seen[c].regularity()) *
+                            std::min(kUnseenReach * std::sqrt(reach / gains[c]), highest);
       of_input.gains.push_back(gains[c] / signal * (kLeastActivity + seen[c].share_nonzero()));
-      of_input.sizes.push_back(kActivationStep * std::hypot(seen[c].peak(), least));
+      of_input.sizes.push_back(kActivationStep * std::hypot(seen[c].peak(), unseen));
       of_weights.gains.push_back(gains[c] / signal);
       of_weights.sizes.push_back(kWeightStep * std::sqrt(seen[c].variance() / count));
       importance_[of_input.channels[c]] += of_input.gains[c];
@@ -126,8 +154,7 @@ Vector least_noise_factors(const Channels& channels, const std::vector<Noise>& n
     }
     for (size_t i = 0; i < factors.size(); ++i) {
       if (!channels.is_free(i) || !std::isnormal(added[i])) continue;
-      const double moved =
-          factors[i] * std::pow(taken[i] / added[i], 1.0 / (ChannelSummary::kPeakOrder + 2));
+      const double moved = factors[i] * std::pow(taken[i] / added[i], 1.0 / (kPeakOrder + 2));
       factors[i] = std::clamp(moved, 1 / kLargestFactor, kLargestFactor);
     }
   }
@@ -150,7 +177,9 @@ void balance_channels(std::unique_ptr<Graph>& graph, const Samples& samples,
     products.push_back(node);
     for (const Value x : {node->inputs[0], node->input(ops::product::kResidual)}) {
       const std::vector<size_t> own = x ? channels.of(x) : std::vector<size_t>();
-      if (!own.empty()) read.push_back(x);
+      if (own.empty()) continue;
+      read.push_back(x);
+      if (const Value ungated = before_gate(channels, x)) read.push_back(ungated);
       any_free =
           any_free || std::ranges::any_of(own, [&](size_t c) { return channels.is_free(c); });
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "converter/measure/runner.h"
 
@@ -20,6 +21,7 @@ void measure(const Graph& graph, const Samples& samples, const Progress& progres
     for (size_t row = 0; row < elements.size(); row += channels.size()) {
       for (size_t c = 0; c < channels.size(); ++c) channels[c].add(elements[row + c]);
     }
+    for (ChannelSummary& channel : channels) channel.end_sample();
   };
   Runner runner(graph);
   const size_t stride = (samples.size() + kMostSamples - 1) / kMostSamples;
@@ -33,21 +35,28 @@ void measure(const Graph& graph, const Samples& samples, const Progress& progres
 }  // namespace
 
 void ChannelSummary::add(double x) {
-  const double square = x * x;
   count_ += 1;
   nonzero_ += x != 0 ? 1 : 0;
   sum_ += x;
-  squares_ += square;
-  powers_ += (square * square) * (square * square);
+  squares_ += x * x;
+  sample_peak_ = std::max(sample_peak_, std::abs(x));
+}
+
+void ChannelSummary::end_sample() {
+  samples_ += 1;
+  peak_ = std::max(peak_, sample_peak_);
+  sum_of_peaks_ += std::exchange(sample_peak_, 0);
 }
 
 double ChannelSummary::variance() const {
   return std::max(squares_ / count_ - mean() * mean(), 0.0);
 }
 
-double ChannelSummary::peak() const { return std::pow(powers_ / count_, 1.0 / kPeakOrder); }
+double ChannelSummary::regularity() const {
+  return peak_ > 0 ? sum_of_peaks_ / (samples_ + 1) / peak_ : 0;
+}
 
-bool ChannelSummary::is_usable() const { return count_ > 0 && std::isfinite(powers_); }
+bool ChannelSummary::is_usable() const { return count_ > 0 && std::isfinite(squares_); }
 
 ChannelStatistics describe_channels(const Graph& graph, const std::vector<Value>& values,
                                     const Samples& samples, const Progress& progress) {

@@ -11,20 +11,23 @@ namespace rt::converter {
 /// A summary of the values that one channel has taken.
 class ChannelSummary {
  public:
-  static constexpr int kPeakOrder = 8;
-
   void add(double x);
+  /// Call it after the values of each sample.
+  void end_sample();
 
   double mean() const { return sum_ / count_; }
+  double mean_square() const { return squares_ / count_; }
   double variance() const;
-  /// The mean of order kPeakOrder of the magnitudes. It stands in for the largest, which would
-  /// depend more on the luck of the samples.
-  double peak() const;
+  /// The greatest magnitude.
+  double peak() const { return peak_; }
+  /// Near 1 if every one of many samples comes close to the peak, and near 0 if few do.
+  double regularity() const;
   double share_nonzero() const { return nonzero_ / count_; }
   bool is_usable() const;
 
  private:
-  double count_ = 0, nonzero_ = 0, sum_ = 0, squares_ = 0, powers_ = 0;
+  double count_ = 0, nonzero_ = 0, sum_ = 0, squares_ = 0;
+  double samples_ = 0, peak_ = 0, sample_peak_ = 0, sum_of_peaks_ = 0;
 };
 
 /// By the id of a value, for each index along its last axis.
