@@ -10,6 +10,7 @@
 #include "converter/samples/npz_samples.h"
 #include "converter/warning.h"
 #include "runtime/files/download.h"
+#include "runtime/files/folder.h"
 #include "runtime/files/npy.h"
 #include "runtime/files/photo/photo.h"
 
@@ -51,20 +52,6 @@ class ImageSamples final : public Samples {
   std::vector<fs::path> files_;
 };
 
-/// Everything under a folder but its subfolders and what is hidden, sorted.
-std::vector<fs::path> list_files(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (!fs::is_directory(entry->symlink_status())) {
-      files.push_back(entry->path());
-    }
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
 /// A data set may have a file of labels beside each sample, so only the first few are named.
 void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::path>& used,
                     std::string_view kind) {
@@ -83,7 +70,7 @@ void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::pa
 /// The samples are the images or the .npz files, whichever there are more of.
 std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
                                      const ImageInput* image) {
-  const std::vector<fs::path> files = list_files(folder);
+  const std::vector<fs::path> files = io::list_files(folder);
   std::vector<fs::path> arrays;
   std::vector<fs::path> images;
   for (const fs::path& file : files) {
