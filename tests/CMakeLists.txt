@@ -36,7 +36,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 rt_test(io_tests FOLDERS io LIBRARIES rt_io)
-rt_test(image_tests FOLDERS image LIBRARIES rt_image)
+rt_test(image_tests FOLDERS image LIBRARIES rt_image rt_schema)
 
 add_library(rt_recording STATIC recording/recording.cpp)
 rt_cold_target(rt_recording)

@@ -25,6 +25,8 @@ struct ModelParts {
                 file.begin() + header.weights_offset + header.weights_bytes) {
     schema::GetGraph(&file[sizeof(schema::Header)])->UnPackTo(&graph);
   }
+  /// Of a file with no weights.
+  explicit ModelParts(schema::GraphT whole) : graph(std::move(whole)) {}
 
   /// It has a fresh hash, and no checksum.
   Bytes joined() const {

@@ -1,5 +1,5 @@
-/* Camera frames and photos as a model's input, in C99. It mirrors rt/image.h, and keeps the
- * conventions of rt/rt.h. Link rt::image. */
+/* Camera frames and photos as a model's input, and its outputs as classes, boxes or a mask, in C99.
+ * It mirrors rt/image.h, and keeps the conventions of rt/rt.h. Link rt::image. */
 #ifndef RT_RT_IMAGE_H
 #define RT_RT_IMAGE_H
 
@@ -55,6 +55,7 @@ typedef struct rt_placement {
   /* Of the input. */
   int width, height;
   float scale_x, scale_y, offset_x, offset_y;
+  int frame_width, frame_height;
 } rt_placement;
 
 typedef struct rt_image_options {
@@ -77,6 +78,71 @@ typedef struct rt_canvas {
  * scaled to first, as in `--resize crop:256`. `placement` may be null. */
 rt_code rt_resize_frame(const rt_frame* frame, const rt_canvas* canvas, rt_fit fit, int short_side,
                         rt_placement* placement, rt_error* error);
+
+/* What a model's outputs mean, as `convert` stored it. */
+typedef enum rt_image_task {
+  RT_TASK_NONE,
+  RT_TASK_CLASSIFY,
+  RT_TASK_DETECT,
+  RT_TASK_SEGMENT
+} rt_image_task;
+
+/* Fails if the metadata is damaged, or does not fit the outputs. */
+rt_code rt_model_task(const rt_model* model, rt_image_task* task, rt_error* error);
+
+/* The name of a class, which points into the model. No zero ends it: print it with "%.*s". */
+typedef struct rt_label {
+  const char* text;
+  int length;
+} rt_label;
+
+/* It allows for labels that leave out the background, and is empty if their number does not fit
+ * the classes. */
+rt_label rt_model_class_label(const rt_model* model, int class_index);
+
+/* The calls below read the outputs of the last run, whatever their type, for the first image of the
+ * batch. They fail if the model has another task, or if a number that they need is NaN. */
+
+typedef struct rt_prediction {
+  int class_index;
+  float probability;
+  rt_label label;
+} rt_prediction;
+
+/* Puts up to `capacity` of the likeliest classes into `best`, in descending order. */
+rt_code rt_session_top_classes(const rt_session* session, rt_prediction* best, size_t capacity,
+                               size_t* count, rt_error* error);
+
+typedef struct rt_detection {
+  /* In pixels of the frame, and clipped to it. */
+  float left, top, right, bottom;
+  int class_index;
+  float probability;
+  rt_label label;
+} rt_detection;
+
+typedef struct rt_detect_options {
+  /* A box needs a greater probability. 0 stands for 0.25 with the YOLO layouts, and else for 0.5.
+   */
+  float threshold;
+  /* Where the layout needs non-maximum suppression, a box is dropped if its intersection over union
+   * with a better one of its class is greater than this. 0 stands for 0.45. */
+  float iou;
+} rt_detect_options;
+
+/* Puts up to `capacity` of the likeliest objects into `found`, in descending order. `placement` is
+ * what rt_session_set_image() gave. `options` may be null. */
+rt_code rt_session_detect(const rt_session* session, const rt_placement* placement,
+                          const rt_detect_options* options, rt_detection* found, size_t capacity,
+                          size_t* count, rt_error* error);
+
+/* In a mask, a pixel that a crop cut off, or to which the model gave a negative class. */
+#define RT_NO_CLASS 65535
+
+/* Writes the class of each pixel of the frame, in dense rows from the top. `capacity` counts the
+ * elements of `mask`, and must be at least frame_width * frame_height. */
+rt_code rt_session_segment(const rt_session* session, const rt_placement* placement, uint16_t* mask,
+                           size_t capacity, rt_error* error);
 
 /* NOLINTEND(modernize-*, readability-identifier-naming) */
 

@@ -83,7 +83,9 @@ Placement placement_of(const Layout& layout, Extent target) {
           .scale_x = in_frame(layout.columns, 1),
           .scale_y = in_frame(layout.rows, 1),
           .offset_x = in_frame(layout.columns, layout.columns.first - layout.left),
-          .offset_y = in_frame(layout.rows, layout.rows.first - layout.top)};
+          .offset_y = in_frame(layout.rows, layout.rows.first - layout.top),
+          .frame_width = static_cast<int>(layout.columns.source),
+          .frame_height = static_cast<int>(layout.rows.source)};
 }
 
 }  // namespace rt::image

@@ -81,7 +81,8 @@ Reading read_shapes(const TaskSpec& spec, const RoleShapes& shapes) {
     case OutputLayout::Classes: {
       // The first axis of several is the batch, even before a single class.
       const int64_t classes = from_end_squeezed(main, 0, 2);
-      return {{.classes = classes}, classes >= 1, "scores [C]"};
+      const bool one_row = main.rank() < 2 || main.elements(1) == classes;
+      return {{.classes = classes}, one_row && classes >= 1, "scores [C]"};
     }
     case OutputLayout::YoloV5:
     case OutputLayout::YoloV8:
