@@ -20,6 +20,10 @@ struct Options {
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   std::string output_dir;
+  /// For a model with a task.
+  std::string overlay;
+  std::optional<size_t> top;
+  std::optional<float> threshold, iou;
   size_t threads = 1;
   std::string isa;
   bool skip_range_check = false, skip_finite_check = false;

@@ -12,7 +12,6 @@
 
 #include "rt/image.h"
 #include "runtime/files/npy.h"
-#include "runtime/files/photo/photo.h"
 #include "runtime/tasks/image/preprocessing.h"
 #include "runtime/tool/arrays.h"
 #include "runtime/tool/describe.h"
@@ -80,17 +79,6 @@ void set_input(const Model& model, Session& session, size_t index, const TensorV
   }
 }
 
-void set_photo(const Model& model, Session& session, size_t index, const std::string& file) {
-  try {
-    if (const size_t input = value_of(image::find_image_input(model)); input != index) {
-      refuse(model, "only input '" + printable(model.input(input).name) + "' takes images");
-    }
-    value_of(set_image(session, io::read_photo(file).frame()));
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error("cannot use the image '" + file + "': " + error.what());
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments) {
@@ -122,14 +110,37 @@ std::vector<std::string> assign_files(const Model& model, std::span<const std::s
   return files;
 }
 
+void set_array(const Model& model, Session& session, size_t index, const std::string& file) {
+  set_input(model, session, index, read_array_for(model.input(index), file).view(),
+            "'" + file + "'");
+}
+
+void check_takes_photos(const Model& model, size_t index, const std::string& path) {
+  const std::string problem = "cannot use the image '" + path + "': ";
+  const Result<size_t> input = image::find_image_input(model);
+  if (!input.ok()) throw std::runtime_error(problem + input.status().message());
+  if (*input != index) {
+    refuse(model,
+           problem + "only input '" + printable(model.input(*input).name) + "' takes images");
+  }
+}
+
+io::Photo load_photo(const std::string& file) {
+  try {
+    return io::read_photo(file);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error("cannot use the image '" + file + "': " + error.what());
+  }
+}
+
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session) {
   const std::vector<std::string> files = assign_files(model, arguments);
   for (size_t i = 0; i < files.size(); ++i) {
     if (io::is_photo(files[i])) {
-      set_photo(model, session, i, files[i]);
+      check_takes_photos(model, i, files[i]);
+      value_of(set_image(session, load_photo(files[i]).frame()));
     } else {
-      set_input(model, session, i, read_array_for(model.input(i), files[i]).view(),
-                "'" + files[i] + "'");
+      set_array(model, session, i, files[i]);
     }
   }
 }

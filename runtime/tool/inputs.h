@@ -8,6 +8,7 @@
 
 #include "rt/model.h"
 #include "rt/session.h"
+#include "runtime/files/photo/photo.h"
 
 namespace rt::tool {
 
@@ -15,7 +16,16 @@ namespace rt::tool {
 /// order, to the inputs that no argument names.
 std::vector<std::string> assign_files(const Model& model, std::span<const std::string> arguments);
 
-/// Sets every input from such arguments. A file is an .npy or a photo.
+/// Sets one input from an .npy.
+void set_array(const Model& model, Session& session, size_t index, const std::string& file);
+
+/// Fails unless this is the model's image input. `path` is what the user gave for it.
+void check_takes_photos(const Model& model, size_t index, const std::string& path);
+
+/// As io::read_photo(), with the file's name in the message.
+io::Photo load_photo(const std::string& file);
+
+/// Sets every input from arguments as for assign_files(). A file is an .npy or a photo.
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session);
 
 /// The same for files that have an extra first axis, all of one length. Sets the inputs to each

@@ -92,6 +92,27 @@ void add_session_options(CLI::App& parser, Options& options) {
                   "Clip an input that is far outside its calibrated range, instead of failing");
 }
 
+void add_answer_options(CLI::App& parser, Options& options) {
+  parser.add_flag("--json", options.json, "Print the classes, boxes or mask as JSON");
+  parser
+      .add_option("--overlay", options.overlay,
+                  "Draw them on the photo, into a .png or .jpg file or into a folder")
+      ->type_name("PATH");
+  parser.add_option("--top", options.top, "The most classes or boxes to give (default: 5 or 300)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  const auto add_fraction = [&](const char* name, std::optional<float>& value,
+                                const char* summary) {
+    parser.add_option(name, value, summary)
+        ->type_name("X")
+        ->check(CLI::Range(0.0, 1.0).description(""));
+  };
+  add_fraction("--threshold", options.threshold,
+               "The probability that a box must exceed (default: 0.25 for YOLO, else 0.5)");
+  add_fraction("--iou", options.iou,
+               "The overlap above which a better box suppresses another (default: 0.45)");
+}
+
 void add_generate_options(CLI::App& parser, Options& options) {
   const auto add_number = [&](const char* name, auto& value, double least, double most,
                               const char* summary) {
@@ -127,9 +148,9 @@ void add_generate_options(CLI::App& parser, Options& options) {
 }
 
 void add_commands(CLI::App& app, Options& options) {
-  CLI::App& run_parser =
-      add_command(app, options, run, "run", "Run a model on .npy files, or on an image",
-                  "rt run model.rtm --input x=photo.npy --output-dir out");
+  CLI::App& run_parser = add_command(app, options, run, "run",
+                                     "Run a model on .npy files, a photo or a folder of photos",
+                                     "rt run model.rtm --input x=photo.npy --output-dir out");
   add_session_options(run_parser, options);
   run_parser.add_option("-o,--output-dir", options.output_dir, "For output_0.npy, output_1.npy...")
       ->type_name("DIR");
@@ -143,6 +164,7 @@ void add_commands(CLI::App& app, Options& options) {
   run_parser.add_flag("--stream", options.stream,
                       "Run once for each entry along an extra first axis of the files, keeping "
                       "the state, and stack the outputs");
+  add_answer_options(run_parser, options);
 
   CLI::App& bench_parser = add_command(app, options, bench, "bench",
                                        "Time a model; without --input, at its largest shapes",

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <list>
 #include <numeric>
+#include <stdexcept>
 #include <vector>
 
+#include "runtime/files/file.h"
+#include "runtime/files/npy.h"
 #include "runtime/tool/describe.h"
 
 namespace rt::tool {
@@ -56,6 +60,28 @@ void print_results(const Model& model, const Session& session) {
                 describe(tensor.shape).c_str());
     print_best(model, scores_of(tensor, port));
   }
+}
+
+void make_folder(const std::filesystem::path& folder, const char* flag) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) {
+    throw std::runtime_error("cannot make the folder '" + folder.string() +
+                             "': " + error.message() + "; choose another " + flag);
+  }
+}
+
+void save_outputs(const std::filesystem::path& folder, size_t count,
+                  const std::function<TensorView(size_t)>& output) {
+  make_folder(folder, "--output-dir");
+  // No output gets its name until all are on the disk, so a failure never mixes two runs.
+  std::list<io::OutputFile> files;
+  for (size_t i = 0; i < count; ++i) {
+    io::OutputFile& file = files.emplace_back(folder / ("output_" + std::to_string(i) + ".npy"));
+    io::write_npy(file, output(i));
+    file.finish();
+  }
+  for (io::OutputFile& file : files) file.commit();
 }
 
 }  // namespace rt::tool

@@ -1,17 +1,14 @@
 #include <algorithm>
-#include <filesystem>
-#include <list>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "runtime/files/file.h"
 #include "runtime/files/npy.h"
-#include "runtime/files/photo/photo.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"
 #include "runtime/tool/pass.h"
+#include "runtime/tool/photos.h"
 #include "runtime/tool/results.h"
 
 namespace rt::tool {
@@ -57,6 +54,16 @@ void extend(io::Array& rows, const TensorView& tensor) {
 void run(const Options& options) {
   const Model model = open_model(options);
   Session session = create_session(model, options);
+  const std::vector<std::string> files = assign_files(model, options.inputs);
+  if (!options.stream && std::ranges::any_of(files, holds_photos)) {
+    return run_on_photos(model, session, files, options);
+  }
+  if (const char* flag = answer_flag(options)) {
+    throw std::runtime_error(
+        std::string(flag) +
+        " is for photos; give --input a photo or a folder of them, without --stream");
+  }
+
   std::vector<io::Array> stacks(model.output_count());
   bool stacked = options.stream;
   if (options.stream) {
@@ -73,25 +80,8 @@ void run(const Options& options) {
   }
 
   if (options.output_dir.empty()) return print_results(model, session);
-
-  const std::filesystem::path folder = options.output_dir;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    throw std::runtime_error("cannot make the folder '" + options.output_dir +
-                             "': " + error.message() + "; choose another --output-dir");
-  }
-  // No output gets its name until all are on the disk, so a failure never mixes two runs.
-  std::list<io::OutputFile> files;
-  for (size_t i = 0; i < model.output_count(); ++i) {
-    io::OutputFile& file = files.emplace_back(folder / ("output_" + std::to_string(i) + ".npy"));
-    io::write_npy(file, stacked ? stacks[i].view() : session.output(i));
-    file.finish();
-  }
-  for (io::OutputFile& file : files) file.commit();
-  if (std::ranges::any_of(assign_files(model, options.inputs), io::is_photo)) {
-    print_results(model, session);
-  }
+  save_outputs(options.output_dir, model.output_count(),
+               [&](size_t i) { return stacked ? stacks[i].view() : session.output(i); });
 }
 
 }  // namespace rt::tool

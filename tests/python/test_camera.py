@@ -154,7 +154,7 @@ def classifier():
 def test_the_best_labels_are_printed():
     Path("labels.txt").write_bytes("\ufeffred \r\ngrün\r\nsky blue\r\n\r\n".encode())
     for flags, names in ((["--labels", "labels.txt"], ["grün", "sky blue", "red"]), ([], [""] * 3)):
-        model = classifier().convert(".", "--camera-input", *flags)
+        model = classifier().convert(".", "--camera-input", "--task", "none", *flags)
         lines = programs.call("rt", "run", model, "--input", "a.png").split("\n")[1:-1]
         best = zip(("1.0000      1", "0.4000      2", "0.2000      0"), names, strict=True)
         assert lines == [f"     {start}  {name}".rstrip() for start, name in best]
