@@ -35,5 +35,6 @@ NB_MODULE(_native, scope) {
   scope.attr("version") = rt::version();
   rt::python::bind_model(scope);
   rt::python::bind_session(scope);
+  rt::python::bind_answers(scope);
   rt::python::bind_text(scope);
 }

@@ -38,7 +38,8 @@ nb::tuple set_frame(Session& session, const nb::ndarray<const uint8_t, nb::ndim<
                        static_cast<size_t>(rows.stride(0))};
   const Placement at = value_of(
       without_gil([&] { return set_image(session, frame, {.fit = static_cast<Fit>(fit)}); }));
-  return nb::make_tuple(at.width, at.height, at.scale_x, at.scale_y, at.offset_x, at.offset_y);
+  return nb::make_tuple(at.width, at.height, at.scale_x, at.scale_y, at.offset_x, at.offset_y,
+                        at.frame_width, at.frame_height);
 }
 
 void run(Session& session) {

@@ -5,6 +5,7 @@
 """
 
 from . import _native
+from ._answers import Detection, Mask, Prediction
 from ._convert import convert
 from ._errors import (
     ArgumentError,
@@ -25,16 +26,19 @@ __all__ = [
     "CancelledError",
     "ConversionError",
     "ConversionWarning",
+    "Detection",
     "Error",
     "Frame",
     "Generation",
     "Generator",
     "LimitError",
+    "Mask",
     "Model",
     "Operator",
     "Outputs",
     "Placement",
     "Port",
+    "Prediction",
     "Session",
     "Tokenizer",
     "convert",

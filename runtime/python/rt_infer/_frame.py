@@ -43,6 +43,8 @@ class Placement:
     scale_y: float
     offset_x: float
     offset_y: float
+    frame_width: int = 0
+    frame_height: int = 0
 
     def frame_x(self, input_x: _Coordinate) -> _Coordinate:
         return input_x * self.scale_x + self.offset_x

@@ -140,6 +140,11 @@ class Model:
         return tuple(self._native.labels())
 
     @property
+    def task(self) -> str | None:
+        """Which of a session's classify(), detect() and segment() reads the outputs, if any."""
+        return (None, "classify", "detect", "segment")[_native.task_of(self._native)]
+
+    @property
     def context(self) -> int:
         """How many tokens the cache of a decoder holds at most; 0 for a model without a cache."""
         return self._native.context()

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from typing import Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._answers import Detection, Mask, Prediction, read_mask
 from ._errors import ArgumentError
 from ._frame import Frame, Placement, set_frame
 from ._model import Model, ModelSource, Operator, Port, list_ports, to_model
@@ -143,6 +145,39 @@ class Session:
         outputs.names, outputs.placement = tuple(port.name for port in ports), placement
         return outputs
 
+    def classify(self, /, *inputs: Input | Mapping[str, Input], top: int = 5) -> list[Prediction]:
+        """Runs a classifier, and gives its likeliest classes in descending order."""
+        with self._lock:
+            self._set_inputs(inputs, {})
+            self._native.run()
+            rows = _native.top_classes(self._native, to_count("top", top))
+        return [Prediction(*row) for row in rows]
+
+    def detect(
+        self,
+        /,
+        *inputs: Input | Mapping[str, Input],
+        threshold: float | None = None,
+        iou: float = 0.45,
+        top: int = 300,
+    ) -> list[Detection]:
+        """Runs a detector on a Frame, and gives the likeliest objects in descending order.
+
+        A box needs a probability above `threshold`: by default 0.25 for YOLO, and else 0.5. Where
+        the model needs non-maximum suppression, a box is dropped if its intersection over union
+        with a better one of its class is above `iou`.
+        """
+        least = None if threshold is None else float(threshold)
+        with self._lock:
+            placement = astuple(self._run_on_frame(inputs))
+            rows = _native.detect(self._native, placement, to_count("top", top), least, float(iou))
+        return [Detection(*row) for row in rows]
+
+    def segment(self, /, *inputs: Input | Mapping[str, Input]) -> Mask:
+        """Runs a segmentation model on a Frame, and gives the class of each of its pixels."""
+        with self._lock:
+            return read_mask(self._native, self._model, self._run_on_frame(inputs))
+
     def profile(
         self, /, *inputs: Input | Mapping[str, Input], **named: Input
     ) -> list[tuple[Operator, float]]:
@@ -180,6 +215,13 @@ class Session:
         """Sets a dimension that is no axis of an input, such as a decoder's "logit_rows"."""
         with self._lock:
             self._native.set_dimension(name, to_count(name, value))
+
+    def _run_on_frame(self, inputs: Sequence[Any]) -> Placement:
+        placement = self._set_inputs(inputs, {})
+        if placement is None:
+            raise ArgumentError("the answer is in a frame's pixels; pass Frame(pixels, 'rgb')")
+        self._native.run()
+        return placement
 
     def _set_inputs(self, ordered: Sequence[Any], named: Mapping[str, Any]) -> Placement | None:
         ports = self._model.inputs
