@@ -33,6 +33,7 @@ LAYERS = [
     ["converter/samples/"],
     ["converter/frontends/frontend.", "converter/quantize/"],
     ["converter/labels/", "converter/text/"],
+    ["converter/tasks/"],
     ["converter/convert."],
     ["converter/report/"],
     ["converter/tool/"],

@@ -14,7 +14,7 @@ target_link_libraries(rt_ir PUBLIC rt_runtime rt_kernels rt_schema fmt::fmt)
 
 add_subdirectory(frontends)
 
-rt_sources(sources images labels measure passes quantize report samples targets text writer)
+rt_sources(sources images labels measure passes quantize report samples targets tasks text writer)
 add_library(rt_converter STATIC ${sources} convert.cpp)
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)

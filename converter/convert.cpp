@@ -9,6 +9,7 @@
 #include "converter/quantize/keep_float.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/quantize.h"
+#include "converter/tasks/image_model.h"
 #include "converter/text/metadata.h"
 #include "converter/warning.h"
 #include "converter/writer/memory_plan.h"
@@ -33,25 +34,24 @@ Removed remove_channels(std::unique_ptr<Graph>& graph, const QuantizeOptions& op
 }
 
 Conversion convert_graph(const std::filesystem::path& model, const Options& options,
-                         const ImageOptions& images, std::vector<std::string>& siblings) {
+                         const ImageOptions& images, const TaskOptions& task,
+                         std::vector<std::string>& siblings) {
   std::set<std::filesystem::path> files;
   std::unique_ptr<Graph> graph = import_model(model, options.inputs, &files);
   siblings = graph->siblings;
   add_text_metadata(model, options.metadata, *graph);
   Options resolved = options;
   resolved.quantize.keep_float = names_to_keep(*graph, options.quantize.keep_float);
-  std::optional<ImageInput> image;
-  if (images != ImageOptions{}) {
-    image.emplace(*graph, images);
-    graph->metadata.merge(image->metadata());
-  }
+  const ImageModel image_model(model, *graph, images, task);
+  const ImageInput* image = image_model.input();
   if (images.camera) add_camera_input(graph, *image);
   optimize(graph);
   if (images.camera) fold_camera_input(graph, *image);
+  std::vector<std::string> notes = image_model.store(*graph);
   const Removed removed = remove_channels(graph, options.quantize);
-  Outcome outcome = quantize_graph(graph, resolved, image ? &*image : nullptr);
+  Outcome outcome = quantize_graph(graph, resolved, image);
   copy_results_of_states(*graph);
-  return {std::move(graph), std::move(outcome), std::move(files), removed};
+  return {std::move(graph), std::move(outcome), std::move(files), removed, std::move(notes)};
 }
 
 /// Calibration data, and the flags that name layers or outputs, are about the default signature.
@@ -76,16 +76,19 @@ std::vector<const Graph*> Conversion::graphs() const {
 }
 
 Conversion convert(const std::filesystem::path& model, const Options& options,
-                   const ImageOptions& images) {
+                   const ImageOptions& images, const TaskOptions& task) {
+  refuse_timm_folder(model);
   std::vector<std::string> names;
-  Conversion conversion = convert_graph(model, options, images, names);
+  Conversion conversion = convert_graph(model, options, images, task, names);
   if (!options.inputs.signature.empty()) return conversion;
   if (names.size() >= schema::kMaxGraphs) {
     fail("the model has more than {} signatures; keep one with --signature", schema::kMaxGraphs);
   }
+  // A file has only the metadata of its first graph.
+  const TaskOptions no_task = {.stated = parse_task_flag(kNoTask), .ignore_metadata = true};
   for (const std::string& name : std::vector(names)) {
     try {
-      Conversion sibling = convert_graph(model, options_for(name, options), {}, names);
+      Conversion sibling = convert_graph(model, options_for(name, options), {}, no_task, names);
       const ModelFile verified(*sibling.graph);
       std::vector<const Graph*> together = conversion.graphs();
       together.push_back(sibling.graph.get());

@@ -8,6 +8,7 @@
 #include "converter/ir/graph.h"
 #include "converter/options.h"
 #include "converter/quantize/outcome.h"
+#include "converter/tasks/options.h"
 
 namespace rt::converter {
 
@@ -24,6 +25,8 @@ struct Conversion {
   /// Those that held the weights.
   std::set<std::filesystem::path> files;
   Removed removed;
+  /// Lines for the summary on the preprocessing, task and labels that were stored.
+  std::vector<std::string> image_notes;
   /// The model's other signatures, each converted without data.
   std::vector<Conversion> siblings;
   /// The names of those that could not be.
@@ -35,6 +38,6 @@ struct Conversion {
 
 /// Reads, simplifies and quantizes a trained model. Refusals throw Error.
 Conversion convert(const std::filesystem::path& model, const Options& options,
-                   const ImageOptions& images = {});
+                   const ImageOptions& images = {}, const TaskOptions& task = {});
 
 }  // namespace rt::converter

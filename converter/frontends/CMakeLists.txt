@@ -14,6 +14,8 @@ set_source_files_properties(${onnx_proto}.cc PROPERTIES COMPILE_OPTIONS -w)
 
 rt_flatbuffers(rt_tflite_schema tflite/tflite.fbs converter/frontends/tflite/tflite_generated.h
                --gen-object-api --reflect-names)
+rt_flatbuffers(rt_tflite_metadata_schema tflite/metadata.fbs
+               converter/frontends/tflite/metadata_generated.h)
 # FlexBuffers, which hold the options of custom operators, are not header-only.
 rt_find_library(RT_FLATBUFFERS_LIBRARY flatbuffers)
 target_link_libraries(rt_tflite_schema INTERFACE ${RT_FLATBUFFERS_LIBRARY})
@@ -24,4 +26,4 @@ add_library(rt_frontends STATIC ${sources} ${onnx_proto}.cc)
 rt_cold_target(rt_frontends)
 rt_precompile(rt_frontends REUSE_FROM rt_ir)
 target_link_libraries(rt_frontends PUBLIC rt_ir PRIVATE rt_io rt_tflite_schema protobuf::libprotobuf-lite)
-target_link_libraries(rt_frontends PRIVATE PkgConfig::RT_ZIP rt_json_headers)
+target_link_libraries(rt_frontends PRIVATE PkgConfig::RT_ZIP rt_json_headers rt_tflite_metadata_schema)

@@ -38,45 +38,59 @@ bool has_output_axis(const Graph& graph, size_t count) {
   });
 }
 
+std::vector<std::string> in_order(const std::vector<labels::Label>& found,
+                                  const std::string& source) {
+  std::vector<std::string> names;
+  for (const auto& [index, given] : found) {
+    const std::string_view name = labels::trimmed(given);
+    if (name.empty()) continue;
+    if (index < 0 || index > kLargestIndex) {
+      fail("'{}' gives '{}' the index {}; number the classes as the model does, from 0", source,
+           name, index);
+    }
+    if (name.find_first_of(std::string_view("\n\r\0", 3)) != std::string_view::npos) {
+      fail("label {} of '{}' holds a line break or a zero byte; remove that", index, source);
+    }
+    if (index >= std::ssize(names)) names.resize(index + 1);
+    if (!names[index].empty()) {
+      fail("'{}' gives the index {} to both '{}' and '{}'; give each class its own", source, index,
+           names[index], name);
+    }
+    names[index] = name;
+  }
+  if (names.empty()) fail("'{}' holds no labels; write one on each line", source);
+  return names;
+}
+
 }  // namespace
 
 std::vector<std::string> read_labels(const std::filesystem::path& file) {
   const std::string text = io::read_text(file);
   io::refuse_failed_download(text, file.string());
-  std::vector<std::string> names;
-  for (const auto& [index, given] : parse(text, file)) {
-    const std::string_view name = labels::trimmed(given);
-    if (name.empty()) continue;
-    if (index < 0 || index > kLargestIndex) {
-      fail("'{}' gives '{}' the index {}; number the classes as the model does, from 0",
-           file.string(), name, index);
-    }
-    if (name.find_first_of(std::string_view("\n\r\0", 3)) != std::string_view::npos) {
-      fail("label {} of '{}' holds a line break or a zero byte; remove that", index, file.string());
-    }
-    if (index >= std::ssize(names)) names.resize(index + 1);
-    if (!names[index].empty()) {
-      fail("'{}' gives the index {} to both '{}' and '{}'; give each class its own", file.string(),
-           index, names[index], name);
-    }
-    names[index] = name;
-  }
-  if (names.empty()) fail("'{}' holds no labels; write one on each line", file.string());
-  return names;
+  return in_order(parse(text, file), file.string());
 }
 
-void add_labels(std::vector<std::string> names, Graph& graph) {
+std::vector<std::string> labels_in_document(const std::string& text, const std::string& source) {
+  return in_order(labels::from_document(text, source), source);
+}
+
+std::vector<std::string> labels_in_lines(const std::string& text, const std::string& source) {
+  return in_order(labels::from_lines(text, source), source);
+}
+
+void add_labels(std::vector<std::string> names, Graph& graph, std::optional<size_t> classes) {
+  const auto fits = [&](size_t count) {
+    return classes == count || classes == size_t{0} || has_output_axis(graph, count);
+  };
   const auto blanks = static_cast<size_t>(std::ranges::count(names, ""));
-  if (!has_output_axis(graph, names.size()) && has_output_axis(graph, names.size() - blanks)) {
-    std::erase(names, "");
-  }
+  if (!fits(names.size()) && fits(names.size() - blanks)) std::erase(names, "");
   if (const auto blank = std::ranges::find(names, ""); blank != names.end()) {
     warn(
         "blank lines among the labels, and indices that they leave out, count as classes without a "
         "name; the first is line {}, or index {}",
         blank - names.begin() + 1, blank - names.begin());
   }
-  if (!has_output_axis(graph, names.size())) {
+  if (!fits(names.size())) {
     std::vector<std::string> outputs;
     outputs.reserve(graph.outputs.size());
     for (const Port& port : graph.outputs) {

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "converter/error.h"
 #include "converter/frontends/frontend.h"
 #include "converter/program_name.h"
 #include "converter/targets/target.h"
@@ -187,6 +188,21 @@ void add_image_flags(CLI::App& app, ImageOptions& images) {
   app.add_flag("--bgr", images.bgr, "The input, --mean and --std have blue first");
 }
 
+void add_task_flags(CLI::App& app, TaskOptions& task) {
+  const auto take_task = [&](const std::string& text) {
+    try {
+      task.stated = parse_task_flag(text);
+    } catch (const Error& error) {
+      throw UsageError(fmt::format("--task {}: {}", text, error.what()));
+    }
+  };
+  app.add_option_function<std::string>("--task", take_task,
+                                       "What an image model's outputs mean, if they do not show it")
+      ->type_name("classify|detect|segment|none[,KEY=VALUE...]");
+  app.add_flag("--ignore-metadata", task.ignore_metadata,
+               "Take no preprocessing or labels from an image model or the files beside it");
+}
+
 }  // namespace
 
 std::optional<Command> parse_flags(int argc, char** argv) {
@@ -206,6 +222,7 @@ std::optional<Command> parse_flags(int argc, char** argv) {
       ->type_name("HTML");
   add_quantize_flags(app, command.options.quantize);
   add_image_flags(app, command.images);
+  add_task_flags(app, command.task);
   add_input_flags(app, command.options.inputs);
   CLI::Option* const tokenizer =
       app.add_option("--tokenizer", command.tokenizer, "A tokenizer.json to store in the file")

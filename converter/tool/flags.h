@@ -6,6 +6,7 @@
 
 #include "converter/images/options.h"
 #include "converter/options.h"
+#include "converter/tasks/options.h"
 
 namespace rt::converter {
 
@@ -19,6 +20,7 @@ struct Command {
   std::filesystem::path model, output, report, tokenizer, labels;
   Options options;
   ImageOptions images;
+  TaskOptions task;
 };
 
 /// Gives nothing after printing the help, the version or the operators.

@@ -91,13 +91,12 @@ void execute(Command command) {
   if (!command.tokenizer.empty()) {
     command.options.metadata[kTokenizerKey] = read_tokenizer(command.tokenizer);
   }
-  std::vector<std::string> labels;
-  if (!command.labels.empty()) labels = read_labels(command.labels);
+  if (!command.labels.empty()) command.task.labels = read_labels(command.labels);
   command.options.progress = print_progress;
 
-  const Conversion conversion = convert(command.model, command.options, command.images);
+  const Conversion conversion =
+      convert(command.model, command.options, command.images, command.task);
   for (const fs::path& file : conversion.files) spare(command, file, "model's weights");
-  if (!labels.empty()) add_labels(std::move(labels), *conversion.graph);
   const ModelFile model(conversion.graphs());
   const Model outline = unwrap(Model::view(model.outline(), {.check_hash = false}));
   io::OutputFile file(command.output);

@@ -40,11 +40,16 @@ const Architecture& find_architecture(const Folder& folder, const Json& config) 
     }
     known.push_back(architecture.class_name);
   }
-  fail(
-      "{} holds {}model of type '{}', but a hub folder can only be one of {}; export the model "
-      "with torch.export or torch.onnx.export (see docs/exporting.md), and convert that file",
-      folder.path().string(), name.empty() ? "a " : "a " + name + " ", type,
-      fmt::join(known, ", "));
+  std::string remedy =
+      "export the model with torch.export or torch.onnx.export (see docs/exporting.md), and "
+      "convert that file";
+  for (const char* file : {"onnx/model.onnx", "model.onnx"}) {
+    if (folder.has(file))
+      remedy = fmt::format("convert its export, {}", (folder.path() / file).string());
+  }
+  fail("{} holds {}model of type '{}', but a hub folder can only be one of {}; {}",
+       folder.path().string(), name.empty() ? "a " : "a " + name + " ", type,
+       fmt::join(known, ", "), remedy);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "converter/frontends/json.h"
 #include "converter/frontends/onnx/scope.h"
 #include "converter/frontends/onnx/session_cache.h"
 #include "converter/frontends/onnx/unsupported.h"
@@ -37,6 +38,25 @@ std::vector<DeclaredInput> real_inputs(const Body& body, const InputOptions& opt
   return inputs;
 }
 
+/// An Ultralytics model whose height and width are free states the size that it was exported for.
+void suggest_image_size(const Model& model, std::vector<DeclaredInput>& inputs) {
+  const auto entry = model.metadata.find("imgsz");
+  if (entry == model.metadata.end() || inputs.size() != 1) return;
+  std::optional<std::vector<DeclaredAxis>>& shape = inputs[0].shape;
+  if (!shape || shape->size() != 4 || ((*shape)[1].size != 3 && (*shape)[1].size != 1)) return;
+  try {
+    const std::vector<Json> sides = Json::parse(entry->second, "imgsz").list();
+    if (sides.size() != 2) return;
+    const int height = sides[0].count();
+    const int width = sides[1].count();
+    (*shape)[2].range = Range{height, height};
+    (*shape)[3].range = Range{width, width};
+  } catch (const Error&) {
+    // The user is then asked for --dim.
+    return;
+  }
+}
+
 }  // namespace
 
 bool may_be_model(std::string_view start) {
@@ -52,7 +72,8 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
 
   Ports ports(graph, options);
   Scope scope(model, graph);
-  const std::vector<DeclaredInput> inputs = real_inputs(model.body, options);
+  std::vector<DeclaredInput> inputs = real_inputs(model.body, options);
+  suggest_image_size(model, inputs);
   const Values arguments = ports.declare_inputs(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) {
     scope.bind(inputs[i].name, arguments[i], element_type_of(inputs[i].dtype));
