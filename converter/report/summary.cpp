@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "converter/report/figures.h"
+#include "runtime/files/printable.h"
 
 namespace rt::converter::report {
 namespace {
@@ -26,6 +27,12 @@ std::string list_worst(std::vector<T> items, Badness badness, Describe describe)
     text += fmt::format("    {}: {}\n", short_name(items[i].name, kNameLength), describe(items[i]));
   }
   if (shown < items.size()) text += fmt::format("    and {} more\n", items.size() - shown);
+  return text;
+}
+
+std::string describe_image_model(const Conversion& conversion) {
+  std::string text;
+  for (const std::string& note : conversion.image_notes) text += "  " + io::printable(note) + "\n";
   return text;
 }
 
@@ -101,9 +108,10 @@ std::string summary(const Model& model, const Conversion& conversion) {
   const Outcome& outcome = conversion.outcome;
   return fmt::format("  size: {}\n  arena: {}\n", in_bytes(model.bytes().size()),
                      in_bytes(model.arena_bytes())) +
-         describe_removed(conversion.removed) + describe_work(model) +
-         describe_calibration(*conversion.graph, outcome) + describe_outputs(outcome) +
-         describe_raised_layers(outcome) + describe_signatures(conversion);
+         describe_image_model(conversion) + describe_removed(conversion.removed) +
+         describe_work(model) + describe_calibration(*conversion.graph, outcome) +
+         describe_outputs(outcome) + describe_raised_layers(outcome) +
+         describe_signatures(conversion);
 }
 
 }  // namespace rt::converter::report
