@@ -52,8 +52,9 @@ Ending::Kind kind_of(const Node& node) {
   const bool multiplies = is_product(node.op) || node.op == Op::BlockLinear;
   if (!multiplies && node.op != Op::Unary) return Ending::Other;
   if (attributes.unary == UnaryFunction::Sigmoid) return Ending::Sigmoid;
-  const bool plain = attributes.unary == UnaryFunction::Identity && !clamps(attributes);
-  return multiplies && plain ? Ending::Linear : Ending::Other;
+  if (!multiplies || attributes.unary != UnaryFunction::Identity) return Ending::Other;
+  if (!clamps(attributes)) return Ending::Linear;
+  return attributes.max > 1 ? Ending::Relu : Ending::Other;
 }
 
 /// One image, of a usual size where that is free.

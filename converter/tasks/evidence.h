@@ -12,7 +12,7 @@ namespace rt::converter {
 
 /// The last operator that did more to a tensor than move, resize, average or quantize it.
 struct Ending {
-  enum Kind { Other, Linear, Softmax, LogSoftmax, Sigmoid, ArgMax, Normalization };
+  enum Kind { Other, Linear, Relu, Softmax, LogSoftmax, Sigmoid, ArgMax, Normalization };
   Kind kind = Other;
   /// For a softmax: how many elements sum to 1.
   int64_t classes = 0;

@@ -193,7 +193,10 @@ std::vector<std::string> ImageModel::store(Graph& graph) const {
                                 fmt::join(task.possible, " or --task ")));
   }
   if (!labels.empty()) {
-    add_labels(labels, graph, classes_to_name(task, labels.size()));
+    // The number of described labels is the maker's word, and no slip of the user's.
+    add_labels(labels, graph,
+               takes_labels && task.entries.empty() ? labels.size()
+                                                    : classes_to_name(task, labels.size()));
     if (takes_labels) {
       lines.push_back(
           fmt::format("labels: {}, from {}", labels.size(), description_.labels_source));

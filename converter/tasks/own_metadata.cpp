@@ -58,7 +58,7 @@ std::optional<Description> from_ultralytics(const Entries& entries, const Graph&
   }
   found.images = {.resize = Fit::Letterbox, .mean = {0}, .deviation = {1}};
   if (task == "classify") found.images.resize = Fit::Crop;
-  if (found.detector == Detector::RtDetr) found.images.resize = Fit::Stretch;
+  if (found.detector == Detector::RtDetr || task == "depth") found.images.resize = Fit::Stretch;
   return found;
 }
 

@@ -33,6 +33,13 @@ int64_t mask_coefficients(const Evidence& evidence) {
   return 0;
 }
 
+/// The angle of a rotated box may pass for a probability, but decoding the box takes its sine.
+bool has_angles(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
+    return node->op == Op::Unary && node->attributes.unary == UnaryFunction::Sin;
+  });
+}
+
 /// Sets the format and the coordinates, and tells whether the boxes lie on the picture.
 bool read_boxes(const Table& table, Sides picture, image::TaskSpec& spec) {
   spec.coordinates = table.coordinates();
@@ -66,16 +73,19 @@ class Finder {
     const bool known = detector_ != Detector::Unknown && detector_ != Detector::YoloV5;
     if (!port_.value.size(2).known() || columns < 6 || (columns > 6 && !known)) return std::nullopt;
     Candidate found = start(OutputLayout::YoloEndToEnd);
+    if (columns > 6 && (on_grids(columns) || (detector_ == Detector::Yolo && columns > shape_[1])))
+      return found;
     if (detector_ == Detector::YoloEndToEnd && evidence_.description.pixels) {
       return Candidate{found.spec, Certainty::Sure};
     }
-    if (on_grids(shape_[1]) || (columns > 6 && on_grids(columns))) return found;
+    if (!known && on_grids(shape_[1])) return found;
     const Table table(evidence_.trial(port_));
     const auto has_class = [&](int64_t row) {
       return table.at(row, 5) >= 0 && table.at(row, 5) == std::floor(table.at(row, 5));
     };
     if (table.count(has_class) < table.rows() || !table.are_probabilities(4, 1)) return found;
-    if (detector_ == Detector::RtDetr) {
+    const bool like_rt_detr = !known && table.are_probabilities(0, 4) && !table.are_corners();
+    if (detector_ == Detector::RtDetr || like_rt_detr) {
       found.spec.box_format = BoxFormat::CentreSize;
       found.spec.coordinates = Coordinates::Fractions;
     } else if (table.has_boxes()) {
@@ -84,7 +94,8 @@ class Finder {
       found.spec.coordinates = Coordinates::Fractions;
     }
     // Suppression may leave nothing of the trial picture. Then only Ultralytics' name is left.
-    const bool shown = table.has_boxes() ? table.are_corners() : port_.name == "output0";
+    const bool shown =
+        like_rt_detr || (table.has_boxes() && table.are_corners()) || port_.name == "output0";
     found.certainty = known || shown ? Certainty::Sure : Certainty::Possible;
     return found;
   }
@@ -114,6 +125,7 @@ class Finder {
     }
 
     if (classes < room) found.spec.class_count = static_cast<int>(classes);
+    if (has_angles(evidence_.graph)) return found;
     const bool gridded = on_grids(candidates);
     if (candidates <= columns && !gridded && classes != labels_ && classes != 80) return found;
     const Table table(evidence_.trial(port_), planes);

@@ -237,7 +237,7 @@ def test_ultralytics(metadata, output, resize, task):
         assert "task" not in converted.metadata
     else:
         assert converted.task.items() >= task.items()
-        assert converted.warnings == ""
+    assert converted.warnings == ""
 
 
 def test_a_free_size_is_the_one_that_ultralytics_exported_for():

@@ -58,6 +58,13 @@ def queries(classes, last):
     return giving(logits=logits, pred_boxes=uniform(1, 30, 4))
 
 
+def turned(graph):
+    """Adds a sine of the image, which changes no value."""
+    graph.nodes[0].input[0] = "sine"
+    graph.nodes.insert(0, node("Sin", ["x"], ["sine"]))
+    return graph
+
+
 BOXES = anchors()
 COUNT = len(BOXES)
 
@@ -97,6 +104,10 @@ RECOGNIZED = {
         giving(y=best(corners(BOXES) * SIDE)),
         "layout=yolo-end-to-end box_format=xyxy coordinates=pixels nms=no",
     ),
+    "RT-DETR": (
+        giving(y=best(BOXES)),
+        "layout=yolo-end-to-end box_format=cxcywh coordinates=fractions",
+    ),
     "SSD": (
         giving(a=exclusive(COUNT, 3, 0), b=corners(BOXES)[None]),
         "layout=ssd background=first box_format=xyxy output.scores=a output.boxes=b",
@@ -135,6 +146,7 @@ AMBIGUOUS = {
     "YOLOX's offsets": giving(y=rows(normal(COUNT, 4), 81)),
     "rows that may have an objectness": giving(y=rows(BOXES * SIDE, 4)),
     "rotated boxes": giving(y=np.hstack([planes(BOXES * SIDE, 3), normal(1, 1, COUNT)])),
+    "boxes with small angles": turned(giving(y=planes(BOXES * SIDE, 4))),
     "SSD's offsets": giving(scores=exclusive(COUNT, 3, 0), boxes=normal(1, COUNT, 4)),
     "two heads": giving(age_logits=normal(1, 8), gender_logits=normal(1, 2)),
     "no image": Graph([node("Softmax", ["x"], ["logits"])], {"x": normal(1, 10)}),
