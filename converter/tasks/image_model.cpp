@@ -18,7 +18,7 @@ std::optional<ImageInput> find_input(const Graph& graph) {
   // An int8 input takes images only as a camera input.
   for (const bool camera : {false, true}) {
     try {
-      const ImageInput input(graph, {.camera = camera});
+      ImageInput input(graph, {.camera = camera});
       if (!camera || input.type().dtype == DType::Int8) return input;
     } catch (const Error&) {
       continue;
@@ -32,7 +32,9 @@ bool takes_pixels(const Port& port, const ImageOptions& images) {
   if (port.scale == 0) return true;
   const int zero = port.zero_point + (port.value.dtype() == DType::Int8 ? 128 : 0);
   const auto has_zero = [&](float mean) { return std::abs(255.0 * mean - zero) < 2; };
-  const auto has_step = [&](float std) { return std::abs(255.0 * std * port.scale - 1) < 0.02; };
+  const auto has_step = [&](float deviation) {
+    return std::abs(255.0 * deviation * port.scale - 1) < 0.02;
+  };
   return std::ranges::all_of(images.mean, has_zero) &&
          std::ranges::all_of(images.deviation, has_step);
 }

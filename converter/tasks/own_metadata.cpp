@@ -79,8 +79,7 @@ Description from_tflite(const tflite::Metadata& metadata, const Graph& graph) {
       std::ranges::any_of(graph.outputs, [](const Port& port) { return port.value.rank() > 2; });
   if (metadata.describes_image) found.images.resize = locates ? Fit::Stretch : Fit::Crop;
   for (const float mean : metadata.mean) found.images.mean.push_back(mean / 255);
-  for (const float deviation : metadata.deviation)
-    found.images.deviation.push_back(deviation / 255);
+  for (const float x : metadata.deviation) found.images.deviation.push_back(x / 255);
   if (!metadata.labels.empty()) found.labels = labels_in_lines(metadata.labels, "the label file");
   found.classes = found.labels.size();
   return found;

@@ -76,6 +76,7 @@ Readings readings_of(Evidence& evidence, const std::string& task, bool stated) {
     std::ranges::copy(find_box_detectors(evidence), std::back_inserter(found));
   }
   Readings readings;
+  readings.reserve(found.size());
   for (const auto& [spec, certainty] : found) readings.push_back({entries_of(spec), certainty});
   return readings;
 }
