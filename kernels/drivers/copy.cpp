@@ -17,6 +17,7 @@ using Axis = StridedCopy::Axis;
 /// A tile of this many elements each way stays in the first-level cache while it is transposed.
 constexpr size_t kTile = 64;
 constexpr size_t kBytesPerTask = size_t{32} * 1024;
+constexpr size_t kVectorBytes = 16;
 #if defined(__SSE2__) || defined(__ARM_NEON)
 constexpr bool kHasVectors = true;
 #else
@@ -71,8 +72,28 @@ void copy_elements(const std::byte* from, std::byte* to, Axis outer, Axis inner,
   }
 }
 
+/// For elements of a few vectors, such as the channels of a pixel, where a call to memcpy would
+/// cost more than the copy. The last vector of each overlaps the one before it.
+void copy_vectors(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
+  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(outer.size); ++row) {
+    for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(inner.size); ++i) {
+      const std::byte* source = from + row * outer.from_step + i * inner.from_step;
+      std::byte* target = to + row * outer.to_step + i * inner.to_step;
+#pragma GCC unroll 1
+      for (size_t next = 0; next < bytes; next += kVectorBytes) {
+        const size_t at = std::min(next, bytes - kVectorBytes);
+        std::memcpy(target + at, source + at, kVectorBytes);
+      }
+    }
+  }
+}
+
 void copy_elements(const std::byte* from, std::byte* to, Axis outer, Axis inner, size_t bytes) {
-  if (inner.size < outer.size && bytes < 16) std::swap(inner, outer);
+  if (kHasVectors && bytes >= kVectorBytes && bytes <= 4 * kVectorBytes) {
+    copy_vectors(from, to, outer, inner, bytes);
+    return;
+  }
+  if (inner.size < outer.size && bytes < kVectorBytes) std::swap(inner, outer);
   switch (bytes) {
     case 1: copy_elements<1>(from, to, outer, inner, bytes); break;
     case 3: copy_elements<kHasVectors ? 3 : 0>(from, to, outer, inner, bytes); break;
