@@ -52,7 +52,13 @@ void reduce_rows(const VectorKernels& kernels, const Reducer& job, size_t count,
   for (size_t row = begin; row < end; ++row) {
     const uint8_t* x = static_cast<const uint8_t*>(job.x) + row * count;
     uint8_t* y = static_cast<uint8_t*>(job.y) + row;
-    if (!job.quantized) {
+    if (finds_index(job.reduction)) {
+      const int32_t extreme = kernels.reduce_bytes(
+          job.reduction == Reduction::ArgMax ? Reduction::Max : Reduction::Min, x, count);
+      size_t index = 0;
+      while (x[index] != extreme) ++index;
+      static_cast<int64_t*>(job.y)[row] = static_cast<int64_t>(index);
+    } else if (!job.quantized) {
       *y = static_cast<uint8_t>(kernels.reduce_bytes(job.reduction, x, count));
     } else {
       const int32_t sum = kernels.reduce_bytes(Reduction::Sum, x, count) -
@@ -160,7 +166,9 @@ void pool_row(const VectorKernels& kernels, const Reducer& job, const Window& wi
 
 void reduce(const Context& context, const Reducer& job, size_t outer, size_t count, size_t inner) {
   const VectorKernels& kernels = *context.kernels->vector;
-  if (inner == 1 && has_vector_kernel(job) && !finds_index(job.reduction)) {
+  const bool has_row_kernel =
+      finds_index(job.reduction) ? job.type == Element::UInt8 : has_vector_kernel(job);
+  if (inner == 1 && has_row_kernel) {
     context.parallel_ranges(outer, grain_in_rows(count), [&](size_t begin, size_t end, std::byte*) {
       reduce_rows(kernels, job, count, begin, end);
     });
