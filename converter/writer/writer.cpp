@@ -72,6 +72,13 @@ Attributes own_attributes(const Node& node) {
   return own;
 }
 
+/// The first format version that has the node's operator in this form.
+uint32_t first_format(const Node& node) {
+  const bool has_gains = is_product(node.op) && node.input(ops::product::kGains);
+  const bool resamples_integers = node.op == Op::Resample && !is_float(node.inputs[0].dtype());
+  return has_gains || resamples_integers ? 2 : ops::row_of(node.op).format;
+}
+
 /// Takes bytes in pieces of any size, and passes them on in blocks of one size.
 class Blocks {
  public:
@@ -192,10 +199,7 @@ class GraphWriter {
       file_.nodes[head]->attributes->body = static_cast<int32_t>(file_.nodes.size() - head);
       open_loops_.pop_back();
     }
-    format_version = std::max<uint32_t>(format_version, ops::row_of(node.op).format);
-    if (is_product(node.op) && node.input(ops::product::kGains)) {
-      format_version = std::max<uint32_t>(format_version, 2);
-    }
+    format_version = std::max(format_version, first_format(node));
     append(file_.nodes, std::move(written));
   }
 

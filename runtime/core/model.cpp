@@ -124,6 +124,7 @@ OperatorInfo Model::operator_info(size_t index) const {
   const schema::Node& node = frame.file.node(index);
   const bool from_output = !step.has(0) || node.op() == schema::Op::Select ||
                            node.op() == schema::Op::Quantize ||
+                           (node.op() == schema::Op::Resample && step.has(3)) ||
                            node.op() == schema::Op::DynamicQuantize;
   const bool from_weights =
       node.op() == schema::Op::Recurrent || node.op() == schema::Op::Embedding ||

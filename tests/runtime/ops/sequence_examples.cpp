@@ -139,6 +139,27 @@ void write_examples<Op::Resample>(Author& a) {
     }
     return sum / static_cast<double>(windows[i[2]].size());
   });
+
+  // Both passes in fixed point, with weights that let sums wrap around and results saturate.
+  const Operand pairs = a.integers(DType::Int32, {4, 2}, 0, 2);
+  const Operand shares = a.integers(DType::UInt16, {4, 2}, 0, UINT16_MAX);
+  const Operand offset = a.integers(DType::Int32, {}, -9000, -3000);
+  const Operand image = a.bytes({3, 3, 7});
+  const auto blend = [&](int64_t n, const auto& entry) {
+    const auto term = [&](int t) {
+      return std::floor(entry(static_cast<int>(pairs(n, t))) * shares(n, t) / 65536);
+    };
+    return std::fmod(term(0) + term(1), 65536);
+  };
+  const Value wide = a.graph.add({Op::Resample, {image, pairs, shares}, {.axis = 1}});
+  a.expect(a.graph.add({Op::Resample, {wide, pairs, shares, offset}, {.axis = 0}}), DType::UInt8,
+           {4, 4, 7}, [&](const Index& i) {
+             const double sum = blend(i[0], [&](int row) {
+               const auto pixel = [&](int column) { return 256 * image(row, column, i[2]); };
+               return std::fmod(2 * blend(i[1], pixel), 65536);
+             });
+             return std::clamp(std::floor((sum + offset.numbers[0]) / 128), 0.0, 255.0);
+           });
 }
 
 template <>
