@@ -1,5 +1,7 @@
 #include "converter/passes/match.h"
 
+#include <algorithm>
+
 #include "converter/ir/traits.h"
 
 namespace rt::converter {
@@ -41,6 +43,16 @@ Value under_row_reduction(Value value, Reduction reduction) {
   const bool rows = node != nullptr && node->attributes.reduction == reduction &&
                     node->attributes.axes == Axes{value.rank() - 1};
   return rows ? node->inputs[0] : Value();
+}
+
+bool is_pointwise_product(const Node& node) {
+  const Attributes& attributes = node.attributes;
+  const auto is_one = [](int size) { return size == 1; };
+  return (node.op == Op::Conv || node.op == Op::Linear) &&
+         node.inputs[0].dtype() == DType::Float32 && attributes.quantization.empty() &&
+         std::ranges::all_of(attributes.window, is_one) &&
+         std::ranges::all_of(attributes.strides, is_one) &&
+         std::ranges::all_of(node.sizes, [](Size padding) { return padding == 0; });
 }
 
 std::optional<WithNumber> match_offset(Value value) {

@@ -20,6 +20,9 @@ Value under_unary(Value value, UnaryFunction function);
 /// The operand, if the producer reduces just its last axis in this way.
 Value under_row_reduction(Value value, Reduction reduction);
 
+/// Whether the node is a Linear, or a 1×1 Conv with no stride and no padding, all in float.
+bool is_pointwise_product(const Node& node);
+
 struct WithNumber {
   Value x;
   double number = 0;

@@ -17,7 +17,9 @@ void optimize(std::unique_ptr<Graph>& graph) {
   // A norm over channels shows itself only once they are the last axis.
   if (rewrite_fully(graph, sink_transpose)) rewrite_fully(graph, fuse_function);
   rewrite(graph, share_heads);
+  rewrite_fully(graph, cancel_split);
   rewrite_fully(graph, fuse_into_product);
+  if (rewrite(graph, project_before_upsampling)) rewrite_fully(graph, fuse_into_product);
   lower_quantized(graph);
   rewrite(graph, keep_narrow_weights);
 }

@@ -157,7 +157,8 @@ Value fuse_binary(const Node& node, const Sweep& sweep) {
   return fuse_distant_bias(node, sweep);
 }
 
-/// Moves an activation of x into a product, also through nodes that only rearrange its result.
+/// Moves an activation of x into a product, also through nodes that only rearrange its result, or
+/// into all the products that a Concat joins.
 Value absorb_unary(const Node& node, Value x, const Sweep& sweep, int moves = 0) {
   if (const Node* product = open_product(x, sweep)) {
     Node fused = *product;
@@ -168,11 +169,15 @@ Value absorb_unary(const Node& node, Value x, const Sweep& sweep, int moves = 0)
     return finish(fused, node, x.shape());
   }
   const Node* move = x.producer();
-  const bool rearranges = move != nullptr && moves_data(move->op) && move->inputs.size() == 1 &&
-                          move->op != Op::Expand && sweep.used_once(x) && moves < kMaxMoves;
-  const Value absorbed =
-      rearranges ? absorb_unary(node, move->inputs[0], sweep, moves + 1) : Value();
-  return absorbed ? with_inputs(*move, {absorbed}) : Value();
+  const bool rearranges = move != nullptr && moves_data(move->op) && move->op != Op::Expand &&
+                          (move->inputs.size() == 1 || move->op == Op::Concat);
+  if (!rearranges || !sweep.used_once(x) || moves == kMaxMoves) return {};
+  std::vector<Value> absorbed;
+  for (const Value input : move->inputs) {
+    absorbed.push_back(absorb_unary(node, input, sweep, moves + 1));
+    if (!absorbed.back()) return {};
+  }
+  return with_inputs(*move, std::move(absorbed));
 }
 
 Value fuse_unary(const Node& node, const Sweep& sweep) {

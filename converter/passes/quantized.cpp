@@ -11,6 +11,7 @@
 #include "converter/passes/chain.h"
 #include "converter/passes/passes.h"
 #include "converter/passes/quantized_products.h"
+#include "converter/passes/resizes.h"
 #include "kernels/drivers/reduce.h"
 
 namespace rt::converter {
@@ -80,6 +81,32 @@ Value hoist_quantize(const Node& quantizer, const Node& pick) {
   return with_inputs(pick, std::move(inputs));
 }
 
+/// A table has fewer elements to look up before a nearest-neighbour upsampling than after it.
+Value hoist_lookup(const Node& lookup, const Sweep& sweep) {
+  const Node* pick = sweep.sole(lookup.inputs[0], Op::Gather);
+  const auto elements = [](Value x) { return at_largest(x.shape().elements()); };
+  if (pick == nullptr || pick->inputs[0].constant() != nullptr ||
+      elements(pick->inputs[0]) >= elements(pick->outputs[0])) {
+    return {};
+  }
+  const Value table = lookup.inputs[1];
+  return with_inputs(*pick, {with_inputs(lookup, {pick->inputs[0], table}), pick->inputs[1]});
+}
+
+/// The index of an extreme along the last axis is that among the bytes, which are in the same
+/// order.
+Value find_among_bytes(const Node& node) {
+  const Value x = node.inputs[0];
+  if (node.attributes.axes != Axes{x.rank() - 1}) return {};
+  if (x.dtype() == DType::Int8 && x.from(Op::Cast) != nullptr) {
+    return with_inputs(node, {to_unsigned(x)});
+  }
+  const Node* source = x.from(Op::Dequantize);
+  const float scale = source != nullptr ? source->attributes.quantization[0].scale() : 0;
+  const bool keeps_order = scale > 0 && std::isnormal(scale) && std::isfinite(255 * scale);
+  return keeps_order ? with_inputs(node, source->inputs) : Value();
+}
+
 /// Such a node may refuse a byte that the model never gives it.
 bool divides_integers(const Node* node) {
   const BinaryFunction function = node->attributes.binary;
@@ -141,6 +168,7 @@ Value lower_quantize(const Node& quantizer, const Sweep& sweep) {
   const Quantization quantization = quantizer.attributes.quantization[0];
   if (picks_elements(*source)) return hoist_quantize(quantizer, *source);
   if (is_product(source->op)) return quantize_product(*source, quantization);
+  if (source->op == Op::Resample) return quantize_resize(x, quantization, sweep);
   if (source->op == Op::Binary || is_short_mean(*source)) {
     return quantize_arithmetic(*source, quantization);
   }
@@ -154,6 +182,10 @@ Value stay_quantized(const Node& node, const Sweep& sweep) {
   if (is_product(node.op)) return multiply_bytes(node);
   if (node.op == Op::Recurrent) return recur_on_bytes(node);
   if (node.op == Op::Cast) return cast_product(node);
+  if (node.op == Op::Lookup) return hoist_lookup(node, sweep);
+  if (node.op == Op::Reduce && node.attributes.reduction >= Reduction::ArgMax) {
+    return find_among_bytes(node);
+  }
   if (!picks_elements(node)) return {};
   return node.outputs[0].dtype() == DType::Int8 ? sink_sign(node) : sink_dequantize(node);
 }

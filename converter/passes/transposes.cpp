@@ -3,6 +3,7 @@
 
 #include "converter/ir/build.h"
 #include "converter/ir/traits.h"
+#include "converter/passes/match.h"
 #include "converter/passes/passes.h"
 
 namespace rt::converter {
@@ -137,6 +138,13 @@ Value sink_transpose(const Node& node, const Sweep& /*sweep*/) {
       }
       std::ranges::sort(attributes.axes);
       if (attributes.axes.back() - attributes.axes.front() >= std::ssize(attributes.axes)) {
+        return {};
+      }
+      break;
+    case Op::Conv:
+      // Its pixels may come in any order, and are cheaper to move once they have fewer channels.
+      if (!is_pointwise_product(node) || node.inputs.size() > 2 || axes != Axes{0, 2, 1, 3} ||
+          at_largest(node.outputs[0].size(-1)) >= at_largest(node.inputs[0].size(-1))) {
         return {};
       }
       break;

@@ -5,6 +5,7 @@
 #include "converter/ir/build.h"
 #include "converter/ir/rewrite.h"
 #include "converter/ir/traits.h"
+#include "converter/passes/resizes.h"
 
 namespace rt::converter {
 namespace {
@@ -47,9 +48,18 @@ std::vector<bool> find_byte_tensors(const Graph& graph, const Plan& plan, const 
   const auto readable = [&](Value x) {
     return x.dtype() != DType::Float32 || facts[x.id()].available || uniform_value(x);
   };
+  // A bilinear resize has a form in bytes only as a whole, with no rounding between its two passes.
+  std::vector<bool> halfway(graph.value_count());
   for (const Node* node : nodes) {
-    facts[node->outputs[0].id()].available =
+    Facts& output = facts[node->outputs[0].id()];
+    output.available =
         is_static(node) || (has_byte_form(*node) && std::ranges::all_of(node->inputs, readable));
+    if (!interpolates_linearly(node)) continue;
+    const Value half = node->inputs[0];
+    if (uses[half.id()] == 1 && !facts[half.id()].available &&
+        interpolates_linearly(half.producer()) && readable(half.producer()->inputs[0])) {
+      output.available = facts[half.id()].available = halfway[half.id()] = true;
+    }
   }
 
   for (const Value result : graph.results()) facts[result.id()].refused = true;
@@ -71,7 +81,8 @@ std::vector<bool> find_byte_tensors(const Graph& graph, const Plan& plan, const 
       input.refused = input.refused || !(is_static(&node) || in_bytes || takes_mean(node));
       const bool continues_chain =
           is_function_of_one(node) && x.producer() != nullptr && is_function_of_one(*x.producer());
-      input.covered = uses[x.id()] == 1 && in_bytes && (picks_elements(node) || continues_chain);
+      input.covered = uses[x.id()] == 1 && in_bytes &&
+                      (picks_elements(node) || continues_chain || halfway[x.id()]);
     }
   }
   return bytes;

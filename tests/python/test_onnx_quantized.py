@@ -53,6 +53,10 @@ def between_pairs(kind, nodes, constants, shape=IMAGE):
         ([node("AveragePool", ["a"], ["y"], kernel_shape=[3, 3], pads=[1] * 4)], {}),
         ([node("GlobalAveragePool", ["a"], ["y"])], {}),
         ([node("Resize", ["a", "", "c"], ["y"])], {"c": np.float32([1, 1, 2, 3])}),
+        (
+            [node("Resize", ["a", "", "c"], ["y"], mode="linear")],
+            {"c": np.float32([1, 1, 2, 3])},
+        ),
     ],
     ids=lambda value: value[-1].op_type if isinstance(value, list) else "",
 )

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "converter/lower/quantization.h"
+#include "converter/lower/resampling.h"
 #include "converter/lower/window.h"
 
 namespace rt::test {
@@ -282,6 +283,38 @@ Value resize(Draft& d, Value x) {
   return linear(x, d.graph->constant(Constant({inputs / 2, inputs}, matrix)), {});
 }
 
+/// Enlarges an image, and often projects it or picks a channel of each pixel. Fixed point does not
+/// tip ties as float does, so a graph that arrives quantized has no such pattern.
+Value upsample(Draft& d, Value x) {
+  if (const Value y = x.rank() == 4 && d.chance(50) ? convolution(d, x) : Value()) x = y;
+  if (x.rank() != 4 || d.arrives_quantized || !never_empty(x.shape().elements(1)) ||
+      elements_of(x) > kMaxElements / 6) {
+    return {};
+  }
+  const auto how = d.chance(80) ? lower::Interpolation::Linear : lower::Interpolation::Nearest;
+  const Value y = d.leak(lower::resize(x, {{2, x.size(2) * 2}, {3, x.size(3) * 3}},
+                                       {how, lower::Coordinates::HalfPixel}));
+  if (d.chance(20)) d.results.push_back(reduce(Reduction::ArgMax, y, {1}, false));
+  if (!is_fixed(x.size(1)) || x.size(1).value() > 64 || d.chance(30)) return y;
+  if (d.chance(50)) return convolution(d, y);
+  const int64_t channels = x.size(1).value();
+  const Weights weights = weights_for(d, y, {d.count(channels), channels, 1, 1});
+  return output_stage(d, lower::convolution(y, weights.matrix, weights.bias, lower::Window(2), 1),
+                      1);
+}
+
+/// Splits x and joins it again with a function of one half, and may take that apart once more.
+Value split_and_join(Draft& d, Value x) {
+  const int axis = d.axis_of(x);
+  const Size half = x.size(axis) / 2;
+  const Value first = d.leak(slice(x, axis, 0, half));
+  const Value second = d.leak(slice(x, axis, half, x.size(axis) - half));
+  const Value third = activation(d, second);
+  const Value y = d.leak(d.miss() ? concat({second, first, third}, axis)
+                                  : concat({first, second, third}, axis));
+  return d.chance(50) ? y : slice(y, axis, x.size(axis), second.size(axis));
+}
+
 // Along axes
 
 Value pool(Draft& d, Value x) {
@@ -424,6 +457,8 @@ constexpr std::array kPatterns = {convolution,
                                   dense,
                                   dense_on_integers,
                                   resize,
+                                  upsample,
+                                  split_and_join,
                                   activation,
                                   arithmetic,
                                   arithmetic,

@@ -92,6 +92,8 @@ class Examination {
     runs_ = {draft_.sample(1), draft_.sample(0), draft_.sample(-1)};
     copy_results_of_states(*draft_.graph);
     const auto optimized = stage("optimizing", *draft_.graph, kFloatNoise, optimize);
+    stage("moving transposes", *optimized, {},
+          [](auto& graph) { rewrite(graph, transpose_before_upsampling); });
     if (draft_.arrives_quantized && draft_.chance(70)) return;
 
     const auto evened = stage("evening out", *optimized, kFloatNoise,
@@ -187,6 +189,8 @@ class Examination {
 std::vector<std::string> events_to_reach() {
   std::vector<std::string> events = {"threads",
                                      "evening out: any change",
+                                     "moving transposes: any change",
+                                     "quantizing statically: more Resample of bytes",
                                      "quantizing dynamically: more BlockLinear",
                                      "optimizing: fewer Transpose",
                                      "optimizing: fewer Pad",

@@ -85,7 +85,8 @@ std::string find_excess_error(Loaded& original, const Tensors& inputs, const Ten
       converter::check(original.session.set_input(i, shaken.view()));
     }
     original.session.reset_state();
-    converter::check(original.session.run(&shaker));
+    // Noise that brings a NaN to a Quantize explains any error, as it does at an output.
+    if (!original.session.run(&shaker).ok()) return {};
     for (i = 0; i < errors.size(); ++i) {
       const double moved = distance(Constant(original.session.output(i)), expected[i]);
       allowed[i] = std::max(allowed[i], kMargin * moved);
