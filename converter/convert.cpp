@@ -50,6 +50,7 @@ Conversion convert_graph(const std::filesystem::path& model, const Options& opti
   std::vector<std::string> notes = image_model.store(*graph);
   const Removed removed = remove_channels(graph, options.quantize);
   Outcome outcome = quantize_graph(graph, resolved, image);
+  rewrite(graph, transpose_before_upsampling);
   copy_results_of_states(*graph);
   return {std::move(graph), std::move(outcome), std::move(files), removed, std::move(notes)};
 }
