@@ -9,6 +9,7 @@
 #include "converter/quantize/error_feedback.h"
 #include "converter/quantize/masks.h"
 #include "converter/quantize/round_weights.h"
+#include "converter/quantize/shared_ranges.h"
 #include "runtime/core/ops/product.h"
 
 namespace rt::converter {
@@ -109,6 +110,7 @@ Value Quantizer::with_integer_weights(Node node, const Key& key) {
 
 std::unique_ptr<Graph> Quantizer::apply(const Plan& plan) {
   const std::vector<bool> in_bytes = find_byte_tensors(graph_, plan, ranges_);
+  const Ranges shared = share_ranges(graph_, in_bytes, ranges_);
   matrices_.clear();
   std::unique_ptr<Graph> result = rewritten(graph_, [&](Node node, const Sweep& sweep) {
     const Node& original = sweep.original();
@@ -122,7 +124,7 @@ std::unique_ptr<Graph> Quantizer::apply(const Plan& plan) {
     }
     const size_t id = original.outputs[0].id();
     if (!in_bytes[id]) return y;
-    const Quantization quantization = quantization_of(y, ranges_, original.outputs[0]);
+    const Quantization quantization = quantization_of(y, shared, original.outputs[0]);
     return dequantize(quantize(y, quantization), quantization);
   });
   lower_quantized(result);
