@@ -108,13 +108,17 @@ Value Quantizer::with_integer_weights(Node node, const Key& key) {
   return dynamic_product(node, x.graph().add_node(measure), std::move(weights));
 }
 
-std::unique_ptr<Graph> Quantizer::apply(const Plan& plan) {
-  const std::vector<bool> in_bytes = find_byte_tensors(graph_, plan, ranges_);
+std::vector<bool> Quantizer::byte_tensors(const Plan& plan) const {
+  return find_byte_tensors(graph_, plan, ranges_);
+}
+
+std::unique_ptr<Graph> Quantizer::apply(const Plan& plan, const std::vector<bool>& in_bytes,
+                                        const Rule& substitute) {
   const Ranges shared = share_ranges(graph_, in_bytes, ranges_);
   matrices_.clear();
   std::unique_ptr<Graph> result = rewritten(graph_, [&](Node node, const Sweep& sweep) {
     const Node& original = sweep.original();
-    Value y = node.outputs[0];
+    Value y = substitute ? substitute(node, sweep) : node.outputs[0];
     if (const auto entry = plan.find(&original); entry != plan.end()) {
       if (node.op != Op::Gather && node.op != Op::Recurrent && masked_[original.inputs[0].id()]) {
         node.inputs[0] = bound_mask(node.inputs[0], mask_value_);

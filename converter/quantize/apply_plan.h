@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "converter/ir/rewrite.h"
 #include "converter/lower/blocks.h"
 #include "converter/passes/integer_product.h"
 #include "converter/quantize/moments.h"
@@ -17,7 +18,12 @@ class Quantizer {
   Quantizer(const Graph& graph, Ranges ranges, MomentsByNode moments = {},
             float mask_value = QuantizeOptions().mask_value);
 
-  std::unique_ptr<Graph> apply(const Plan& plan);
+  std::unique_ptr<Graph> apply(const Plan& plan) { return apply(plan, byte_tensors(plan), {}); }
+  /// For a trial: with these tensors in uint8, and what `substitute` gives for each node's result.
+  std::unique_ptr<Graph> apply(const Plan& plan, const std::vector<bool>& in_bytes,
+                               const Rule& substitute);
+  /// As find_byte_tensors().
+  std::vector<bool> byte_tensors(const Plan& plan) const;
   /// From now on, rounded weights are kept for further plans.
   void keep_weights() { keeps_ = true; }
 
