@@ -13,15 +13,17 @@ constexpr size_t kMostOutputBytes = size_t{256} << 20;
 OutputOutcome mean_of(const std::vector<Difference>& differences, const JudgedOutput& output,
                       double elements) {
   const auto count = static_cast<double>(differences.size());
-  OutputOutcome mean = {{0, 0, 0}, output.name, output.kind.value_or(OutputKind::Values)};
+  OutputOutcome mean = {{0, 0, 0, 0}, output.name, output.kind.value_or(OutputKind::Values)};
   double squares = 0;
   for (const Difference& difference : differences) {
     mean.error += difference.error / count;
     mean.squared += difference.squared / count;
     mean.agreement += difference.agreement;
+    mean.rows += difference.rows;
     squares += difference.error * difference.error / count;
   }
   mean.agreement /= count;
+  mean.samples = differences.size();
   mean.uncertainty =
       std::sqrt(std::max(squares - mean.error * mean.error, 0.0) / std::max(count - 1, 1.0));
   // That is the standard error, which a few values understate just when their mean is too low. The
@@ -96,12 +98,14 @@ std::optional<std::string> Judge::blind_output() const {
   return std::nullopt;
 }
 
-std::vector<OutputOutcome> Judge::measure(Runner& runner, size_t count) const {
+std::vector<OutputOutcome> Judge::measure(Runner& runner, size_t count,
+                                          const Prepare& prepare) const {
   std::vector<OutputOutcome> worst;
   for (size_t group = 0; group < samples_.size(); ++group) {
     runner.reset_state();
     std::vector<std::vector<Difference>> differences(outputs_.size());
     for (size_t sample = 0; sample < std::min(count, samples_[group].size()); ++sample) {
+      if (prepare) prepare(group, sample);
       const bool ran = runner.try_run(samples_[group][sample]).ok();
       for (size_t i = 0; i < outputs_.size(); ++i) {
         differences[i].push_back(

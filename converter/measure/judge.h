@@ -25,6 +25,7 @@ struct OutputOutcome : Difference {
   OutputKind kind = OutputKind::Values;
   /// By how much the error on new samples may well be greater.
   double uncertainty = 0;
+  size_t samples = 0;
 };
 
 /// An error of this kind, as a KL divergence, a cosine or a percentage.
@@ -48,8 +49,11 @@ class Judge {
   /// The name of an output that scores something which too few of the samples show.
   const std::optional<std::string>& idle_detector() const { return idle_detector_; }
 
+  /// Is called before each run.
+  using Prepare = std::function<void(size_t group, size_t sample)>;
   /// Of the graph that the runner holds, on at most `count` samples of each group.
-  std::vector<OutputOutcome> measure(Runner& runner, size_t count = SIZE_MAX) const;
+  std::vector<OutputOutcome> measure(Runner& runner, size_t count = SIZE_MAX,
+                                     const Prepare& prepare = {}) const;
 
  private:
   std::vector<JudgedOutput> outputs_;

@@ -156,6 +156,7 @@ void compare_rows(const Constant& tensor, Row values, OutputKind kind, Differenc
   }
   difference.error = rows == 0 ? 0 : std::max(errors, kCloseCalls * if_tied) / rows;
   difference.agreement = rows == 0 ? 1 : agreed / rows;
+  difference.rows = rows;
 }
 
 double bounded(double error) { return error < kWorstError ? std::max(error, 0.0) : kWorstError; }

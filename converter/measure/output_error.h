@@ -33,6 +33,8 @@ struct Difference {
   double squared = kWorstError;
   /// For scores, the share of rows whose best class is the same.
   double agreement = 0;
+  /// For scores and features, how many rows were compared. Over several samples, their sum.
+  double rows = 0;
 };
 
 /// What the source model gave for one output on some samples. Elements that are not finite there,

@@ -16,21 +16,21 @@ constexpr double kWorkPerElement = 16;
 
 class Watcher final : public Observer {
  public:
-  Watcher(const std::vector<const Node*>& nodes, TrialFile& file, const Runner::Watch& watch)
-      : nodes_(nodes), file_(file), watch_(watch) {}
+  Watcher(const std::vector<const Node*>& nodes, TrialFile& file, const Runner::Watch& watch,
+          double& work)
+      : nodes_(nodes), file_(file), watch_(watch), work_(work) {}
   void before(size_t index) override { file_.fetch(nodes_[index]->inputs); }
   void after(const OperatorEvent& event) override {
+    work_ += static_cast<double>(event.multiply_adds) + kWorkPerOperator +
+             kWorkPerElement * static_cast<double>(event.output.elements());
     if (watch_) watch_(nodes_[event.index]->outputs[0], event.output);
-    work += static_cast<double>(event.multiply_adds) + kWorkPerOperator +
-            kWorkPerElement * static_cast<double>(event.output.elements());
   }
-
-  double work = 0;
 
  private:
   const std::vector<const Node*>& nodes_;
   TrialFile& file_;
   const Runner::Watch& watch_;
+  double& work_;
 };
 
 /// Threads would spend a small model's run waiting for one another.
@@ -58,10 +58,13 @@ Status Runner::try_run(const Sample& sample, const Watch& watch) {
     if (const Status status = session_->set_input(i, sample[i].view()); !status.ok()) return status;
     if (watch) watch(graph_->inputs[i].value, sample[i].view());
   }
-  Watcher watcher(nodes_, file_, watch);
-  const Status status = session_->run(&watcher);
-  work_ = watcher.work;
-  return status;
+  work_ = 0;
+  Watcher watcher(nodes_, file_, watch, work_);
+  return session_->run(&watcher);
+}
+
+void Runner::set_input(size_t index, const TensorView& tensor) {
+  check(session_->set_input(index, tensor));
 }
 
 void Runner::run(const Sample& sample, const Watch& watch) {

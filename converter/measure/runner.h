@@ -29,10 +29,12 @@ class Runner {
   Status try_run(const Sample& sample, const Watch& watch = {});
   /// The same, for calibration data, on which a failure ends the conversion.
   void run(const Sample& sample, const Watch& watch = {});
+  /// For the next run, an input that comes after those of the sample.
+  void set_input(size_t index, const TensorView& tensor);
   void reset_state() { session_->reset_state(); }
 
   TensorView output(size_t index) const { return session_->output(index); }
-  /// Of the last run, in float multiply-adds or what takes as long.
+  /// Of the last run, or so far of the present one, in float multiply-adds or what takes as long.
   double work() const { return work_; }
 
  private:

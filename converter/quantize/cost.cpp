@@ -138,10 +138,16 @@ double estimated_time(const Target& target, const Node& node, const std::optiona
   return call + product + (measures ? quantizing_time(target, x) : 0);
 }
 
-double float_time(const Target& target, const Graph& graph) {
+double planned_time(const Target& target, const Node& layer, const Plan& plan) {
+  const auto entry = plan.find(&layer);
+  if (entry == plan.end()) return estimated_time(target, layer, std::nullopt);
+  return estimated_time(target, layer, entry->second);
+}
+
+double estimated_time(const Target& target, const Graph& graph, const Plan& plan) {
   double total = 0;
   for (const Node* node : graph.nodes()) {
-    if (is_layer(*node)) total += estimated_time(target, *node, std::nullopt);
+    if (is_layer(*node)) total += planned_time(target, *node, plan);
   }
   return total;
 }

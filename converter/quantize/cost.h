@@ -23,7 +23,10 @@ int useful_headroom(const Target& target, const Node& node, int headroom);
 /// Nanoseconds to quantize a float tensor.
 double quantizing_time(const Target& target, Value x);
 
-/// The estimated time of all layers of the graph in float.
-double float_time(const Target& target, const Graph& graph);
+/// The estimated time of all layers of the graph under a plan. An empty one leaves them in float.
+double estimated_time(const Target& target, const Graph& graph, const Plan& plan);
+
+/// The same for one layer.
+double planned_time(const Target& target, const Node& layer, const Plan& plan);
 
 }  // namespace rt::converter

@@ -27,15 +27,16 @@ Words words_for(Precision precision) {
   }
 }
 
-LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
+LayerOutcome describe_layer(const Target& target, const Node& node, const Decisions& decisions) {
   LayerOutcome layer = {.name = node.name,
                         .type = schema::EnumNameOp(node.op),
                         .precision = "float",
                         .multiply_adds = multiply_adds(node)};
   const auto first = decisions.first.find(&node);
   const auto final = decisions.final.find(&node);
+  const bool arrived = weights_of(node).dtype() == DType::Int8;
+  if (!arrived) layer.time = planned_time(target, node, decisions.final);
   if (first == decisions.first.end()) {
-    const bool arrived = weights_of(node).dtype() == DType::Int8;
     const auto reason = decisions.left_out.find(&node);
     if (arrived) layer.precision = "source";
     layer.reason = arrived                              ? "it arrived quantized"
@@ -56,8 +57,9 @@ LayerOutcome describe_layer(const Node& node, const Decisions& decisions) {
   const Choice was = first->second;
   layer.raised = final == decisions.final.end() || final->second != was;
   if (layer.raised) {
+    if (layer.time) layer.added_time = *layer.time - estimated_time(target, node, was);
     layer.reason = fmt::format(
-        "raised to meet --max-error: as {}{}, it alone gave {:.2g} times the default bound",
+        "raised to stay within --max-error: as {}{}, it alone gave {:.2g} times the default bound",
         words_for(was.precision).name,
         was.headroom > 0 ? fmt::format(" with headroom {}", was.headroom) : "",
         found->second.first);
@@ -103,11 +105,11 @@ std::vector<const Node*> layers_of(const Graph& graph) {
   return nodes;
 }
 
-std::vector<LayerOutcome> describe_layers(const Graph& graph, const Decisions& decisions,
-                                          bool explain) {
+std::vector<LayerOutcome> describe_layers(const Target& target, const Graph& graph,
+                                          const Decisions& decisions, bool explain) {
   std::vector<LayerOutcome> layers;
   for (const Node* node : layers_of(graph)) {
-    layers.push_back(describe_layer(*node, decisions));
+    layers.push_back(describe_layer(target, *node, decisions));
     if (explain && decisions.final.contains(node)) {
       layers.back().weight_error = weight_error(*node, decisions.final.at(node));
     }

@@ -19,7 +19,7 @@ struct Decisions {
 std::vector<const Node*> layers_of(const Graph& graph);
 
 /// One for each of layers_of(). With `explain`, each has its weight error.
-std::vector<LayerOutcome> describe_layers(const Graph& graph, const Decisions& decisions,
-                                          bool explain);
+std::vector<LayerOutcome> describe_layers(const Target& target, const Graph& graph,
+                                          const Decisions& decisions, bool explain);
 
 }  // namespace rt::converter

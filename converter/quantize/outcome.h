@@ -34,6 +34,10 @@ struct LayerOutcome {
   /// Whether the search gave it more precision than it had first.
   bool raised = false;
   uint64_t multiply_adds = 0;
+  /// Estimated nanoseconds on one core of the target, unless it arrived quantized.
+  std::optional<double> time;
+  /// How much of that time it took on by being raised.
+  double added_time = 0;
   /// The relative error of its weights.
   std::optional<double> weight_error;
   /// The relative error of its result in the converted model, which includes that of all layers

@@ -134,7 +134,7 @@ void drop_no_faster(const Target& target, const Graph& graph, const Ranges& rang
   constexpr double kLeastTime = 100e3;
   // The estimates are too rough to tell a smaller gain from none.
   constexpr double kLeastGain = 0.15;
-  if (float_time(targets().front(), graph) < kLeastTime) return;
+  if (estimated_time(targets().front(), graph, {}) < kLeastTime) return;
   const std::vector<bool> is_uint8 = find_byte_tensors(graph, plan, ranges);
   std::erase_if(plan, [&](const auto& entry) {
     const auto& [node, choice] = entry;

@@ -26,6 +26,21 @@ namespace {
 /// Real inputs have more close calls between classes than generated ones, which matters for a model
 /// that is fragile enough to miss the bound. So a search without data leaves scores a margin.
 constexpr double kShareWithoutData = 2.0 / 3;
+/// The share of its goal that a search aims at.
+constexpr double kAim = 0.9;
+/// Once a plan has passed, at most this many are tried that could be better by this share.
+constexpr int kMostFurtherPlans = 4;
+constexpr double kLeastSaving = 0.015;
+/// Any error in scores turns some close calls, and most of it comes from rare inputs that a few
+/// samples miss. So with data, error is removed even within the bound where that is cheap: down to
+/// the first share of the bound, at a rate of the second share of the time for all of it.
+constexpr double kShareOfNoConcern = 0.25;
+constexpr double kTimeForBound = 0.15;
+/// A plan needs no second opinion if it passes on this many held-out samples.
+constexpr size_t kEnoughHeldOut = 32;
+/// The guide takes as many samples as this much work allows, as in Runner::work().
+constexpr double kGuideWork = 1e11;
+constexpr double kFewestInGuide = 8;
 
 /// Whoever quantized such a model has also chosen what stays float.
 bool arrived_quantized(const Graph& graph) {
@@ -79,6 +94,27 @@ void warn_if_mostly_float(const Decisions& decisions, bool has_data) {
       has_data ? "check the calibration data" : "give real inputs with --calibration");
 }
 
+/// What plans are tried with.
+struct Bench {
+  Quantizer& quantizer;
+  Runner& runner;
+  const Judge& judge;
+  std::function<SampleGroups()> other_samples;
+  /// On the other samples. They are made when they are first needed.
+  std::optional<Judge> guide;
+  std::optional<Search> search;
+};
+
+/// A plan, and what the whole model gave under it.
+struct Verdict {
+  Plan plan;
+  std::vector<OutputOutcome> outputs;
+  /// As likely_errors().
+  std::vector<double> errors;
+
+  bool meets(double goal) const { return plan.empty() || std::ranges::max(errors) <= goal; }
+};
+
 /// One conversion: statistics, a plan, and the graph that the plan gives.
 class Job {
  public:
@@ -100,8 +136,14 @@ class Job {
   void equalize(const Samples& samples);
   void plan(const Ranges& ranges);
   void drop_unreached(Runner& runner, const Judge& judge);
-  void measure(Quantizer& quantizer, Runner& runner, const Judge& judge,
-               const std::function<SampleGroups()>& other_samples);
+  void build(Quantizer& quantizer, const Plan& plan);
+  const Judge& guide(Bench& bench);
+  Search& search(Bench& bench);
+  Verdict try_plan(Bench& bench, const Plan& plan, std::optional<double> goal);
+  Plan plan_without_ranges() const;
+  Aim goal_for(double allowed) const;
+  Verdict refine(Bench& bench, Verdict last, const Aim& goal);
+  void measure(Bench bench);
   Outcome finish();
 
   std::unique_ptr<Graph>& graph_;
@@ -109,6 +151,7 @@ class Job {
   const Target& target_;
   const Progress& progress_;
   bool automatic_;
+  bool held_out_ = false;
   /// How many of the graph's outputs are the model's own.
   size_t ports_;
   std::vector<JudgedOutput> judged_;
@@ -154,40 +197,129 @@ void Job::drop_unreached(Runner& runner, const Judge& judge) {
   decisions_.final = decisions_.first;
 }
 
-/// The judge's samples only accept or reject a plan. Layers are chosen on the others.
-void Job::measure(Quantizer& quantizer, Runner& runner, const Judge& judge,
-                  const std::function<SampleGroups()>& other_samples) {
+/// Makes the result from a plan, and measures it. A few held-out samples may all be easy ones, so
+/// a plan that passes on them must pass on the guide's samples too.
+Verdict Job::try_plan(Bench& bench, const Plan& plan, std::optional<double> goal) {
+  build(bench.quantizer, plan);
+  bench.runner.load(*result_);
+  Verdict verdict = {.plan = plan, .outputs = bench.judge.measure(bench.runner)};
+  verdict.errors = likely_errors(verdict.outputs);
+  if (verdict.errors.empty()) verdict.errors.push_back(0);
+  const bool few = held_out_ && bench.judge.samples()[0].size() < kEnoughHeldOut;
+  if (few && goal && !plan.empty() && verdict.meets(*goal)) {
+    const Judge& other = guide(bench);
+    bench.runner.load(*result_);
+    const std::vector<OutputOutcome> outputs = other.measure(bench.runner);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      OutputOutcome& own = verdict.outputs[i];
+      own.uncertainty = std::max(own.uncertainty, outputs[i].error - own.error);
+      verdict.errors[i] = (own.error + own.uncertainty) / default_bound(own.kind);
+    }
+  }
+  return verdict;
+}
+
+void Job::build(Quantizer& quantizer, const Plan& plan) {
+  result_.reset();
+  result_ = quantizer.apply(plan);
+  copy_results_of_states(*result_);
+  decisions_.final = plan;
+}
+
+const Judge& Job::guide(Bench& bench) {
+  if (bench.guide) return *bench.guide;
+  SampleGroups groups = bench.other_samples();
+  const double affordable = kGuideWork / (bench.judge.work() * static_cast<double>(groups.size()));
+  for (std::vector<Sample>& group : groups) {
+    const double count = std::max(affordable, kFewestInGuide);
+    group.resize(static_cast<size_t>(std::min(count, static_cast<double>(group.size()))), {});
+  }
+  bench.runner.load(*graph_);
+  return bench.guide.emplace(bench.runner, judged_, std::move(groups));
+}
+
+Search& Job::search(Bench& bench) {
+  if (bench.search) return *bench.search;
+  return bench.search.emplace(target_, *graph_, decisions_.first, bench.quantizer, bench.runner,
+                              guide(bench), progress_);
+}
+
+/// The first plan of a conversion without data, for the layers that this one may quantize.
+Plan Job::plan_without_ranges() const {
+  Plan plan = make_plan(*graph_, {}, options_);
+  Reasons reasons;
+  drop_no_faster(target_, *graph_, {}, plan, reasons);
+  std::erase_if(plan, [&](const auto& entry) { return !decisions_.first.contains(entry.first); });
+  return plan;
+}
+
+Aim Job::goal_for(double allowed) const {
+  const bool scores = std::ranges::count(judged_, OutputKind::Scores, &JudgedOutput::kind) > 0;
+  if (!scores || allowed == 0) return {allowed};
+  if (options_.calibration.empty()) return {kShareWithoutData * allowed};
+  const double time = estimated_time(target_, *graph_, decisions_.first);
+  return {allowed, kShareOfNoConcern * allowed, kTimeForBound * time / allowed};
+}
+
+/// Goes on from the first plan, and gives the best one that met the goal.
+Verdict Job::refine(Bench& bench, Verdict last, const Aim& goal) {
+  const auto time = [&](const Plan& plan) { return estimated_time(target_, *graph_, plan); };
+  const auto cost = [&](const Verdict& verdict) {
+    const double error = std::ranges::max(verdict.errors);
+    return time(verdict.plan) + goal.price * std::max(error - goal.enough, 0.0);
+  };
+  std::optional<Verdict> best;
+  const auto consider = [&](const Verdict& verdict) {
+    if (verdict.meets(goal.most) && (!best || cost(verdict) < cost(*best))) best = verdict;
+  };
+  consider(last);
+  // Each miss in a row lowers the aim by more, so that few rounds are needed.
+  double share = kAim;
+  for (int misses = 0, further = 0; further < kMostFurtherPlans;) {
+    search(bench).learn(last.errors);
+    // Trading layers against each other while every plan misses could go on for long.
+    const bool may_lower = best || misses == 0;
+    const Plan plan =
+        search(bench).propose({share * goal.most, goal.enough, goal.price}, may_lower);
+    if (best) {
+      const bool is_new = plan != last.plan && plan != best->plan;
+      const bool differs = std::abs(time(plan) / time(best->plan) - 1) > kLeastSaving;
+      if (!is_new || time(plan) > (1 - kLeastSaving) * cost(*best) || (!differs && further > 0))
+        break;
+      ++further;
+    }
+    last = try_plan(bench, plan, goal.most);
+    consider(last);
+    misses = last.meets(goal.most) ? 0 : misses + 1;
+    share = misses == 0 ? kAim : share * std::pow(kAim, misses);
+  }
+  // Fixed ranges can hurt in so many layers that no few steps mend it.
+  const Plan rival = plan_without_ranges();
+  if (rival != decisions_.first && time(rival) < cost(*best)) {
+    consider(try_plan(bench, rival, goal.most));
+  }
+  return std::move(*best);
+}
+
+/// The judge's samples decide how much precision is added. Layers are chosen on the others.
+void Job::measure(Bench bench) {
   // Whoever asks for 4 bits wants the small file.
   const bool searches = automatic_ && (options_.weight_bits == 8 || options_.max_error);
   const double allowed =
       std::pow(options_.max_error.value_or(kDefaultMaxError) / kDefaultMaxError, 2);
   if (searches || options_.max_error) outcome_.allowance = allowed;
 
-  if (searches) drop_unreached(runner, judge);
-
-  std::optional<Judge> guide;
-  std::optional<Search> search;
-  const auto start_search = [&]() -> Search& {
-    if (search) return *search;
-    runner.load(*graph_);
-    guide.emplace(runner, judged_, other_samples());
-    return search.emplace(target_, *graph_, decisions_.first, quantizer, runner, *guide, progress_);
-  };
-  std::vector<double> errors;
-  for (double goal = allowed;;) {
-    result_ = quantizer.apply(decisions_.final);
-    copy_results_of_states(*result_);
-    runner.load(*result_);
-    outcome_.outputs = judge.measure(runner);
-    errors = likely_errors(outcome_.outputs);
-    if (errors.empty()) errors.push_back(0);
-    if (!searches || decisions_.final.empty() || std::ranges::max(errors) <= goal) break;
-    const bool scores = std::ranges::count(judged_, OutputKind::Scores, &JudgedOutput::kind) > 0;
-    if (scores && options_.calibration.empty()) goal = kShareWithoutData * allowed;
-    start_search().reduce(errors, goal);
-    decisions_.final = start_search().plan();
+  if (searches) drop_unreached(bench.runner, bench.judge);
+  Verdict verdict =
+      try_plan(bench, decisions_.first, searches ? std::optional(allowed) : std::nullopt);
+  const Aim goal = goal_for(allowed);
+  if (searches && !verdict.meets(goal.price > 0 ? goal.enough : allowed)) {
+    verdict = refine(bench, std::move(verdict), goal);
   }
+  if (verdict.plan != decisions_.final) build(bench.quantizer, verdict.plan);
+  outcome_.outputs = verdict.outputs;
 
+  const std::vector<double>& errors = verdict.errors;
   const auto worst = std::ranges::max_element(errors);
   if (searches) {
     warn_if_mostly_float(decisions_, !options_.calibration.empty());
@@ -201,11 +333,12 @@ void Job::measure(Quantizer& quantizer, Runner& runner, const Judge& judge,
     if (options_.max_error) throw Error(message);
     warn("{}", message);
   }
-  if (options_.explain && !decisions_.first.empty() && !judged_.empty()) start_search();
-  if (search) decisions_.sensitivities = search->sensitivities();
-  outcome_.layers = describe_layers(*graph_, decisions_, options_.explain);
+  if (options_.explain && !decisions_.first.empty() && !judged_.empty()) search(bench);
+  if (bench.search) decisions_.sensitivities = bench.search->sensitivities(decisions_.final);
+  outcome_.layers = describe_layers(target_, *graph_, decisions_, options_.explain);
   if (options_.explain) {
-    compare_layers(*graph_, *result_, layers_of(*graph_), judge.samples()[0], outcome_.layers);
+    compare_layers(*graph_, *result_, layers_of(*graph_), bench.judge.samples()[0],
+                   outcome_.layers);
   }
 }
 
@@ -222,6 +355,7 @@ Outcome Job::with_data(const Samples& samples) {
   outcome_.samples =
       split.held_out ? fmt::format("{} held-out samples", count)
                      : fmt::format("the {} calibration samples (too few to hold any out)", count);
+  held_out_ = split.held_out;
   outcome_.preprocessing = samples.preprocessing();
 
   // What a detector looks for drives it far beyond anything else. Ranges and factors from samples
@@ -253,8 +387,8 @@ Outcome Job::with_data(const Samples& samples) {
   if (!products.empty()) moments = measure_inputs(*graph_, products, calibration, progress_);
 
   Quantizer quantizer(*graph_, std::move(ranges), std::move(moments), options_.mask_value);
-  measure(quantizer, runner.emplace(*graph_), judge,
-          [&] { return SampleGroups{hold_out(calibration, sequence, 1).trials}; });
+  measure({quantizer, runner.emplace(*graph_), judge,
+           [&] { return SampleGroups{hold_out(calibration, sequence, 1).trials}; }});
   for (size_t i = 0; i < seen.size(); ++i) result_->inputs[i].calibrated_range = seen[i];
   runner.reset();
   return finish();
@@ -292,10 +426,10 @@ Outcome Job::without_data(const ImageInput* image) {
     outcome_.samples =
         fmt::format("{} generated samples: {}",
                     judge->samples().size() * judge->samples()[0].size(), generator->describe());
-    measure(quantizer, *runner, *judge, [&] { return generator->draw(); });
+    measure({quantizer, *runner, *judge, [&] { return generator->draw(); }});
   } else {
     result_ = quantizer.apply(decisions_.final);
-    outcome_.layers = describe_layers(*graph_, decisions_, options_.explain);
+    outcome_.layers = describe_layers(target_, *graph_, decisions_, options_.explain);
   }
   runner.reset();
   return finish();
@@ -318,7 +452,8 @@ Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& all_options
   const QuantizeOptions& options = all_options.quantize;
   const bool quantizes = will_quantize(*graph, options.mode);
   check_options(options, quantizes);
-  if (!quantizes) return {.layers = describe_layers(*graph, {}, false)};
+  if (!quantizes)
+    return {.layers = describe_layers(find_target(options.target), *graph, {}, false)};
   if (options.calibration.empty()) return Job(graph, all_options).without_data(image);
   const std::unique_ptr<Samples> samples = open_samples(options.calibration, *graph, image);
   return Job(graph, all_options).with_data(*samples);

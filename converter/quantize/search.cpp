@@ -2,171 +2,285 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "converter/quantize/cost.h"
 
 namespace rt::converter {
 namespace {
 
-/// For measuring all parts, as in Runner::work(): about 20 s on one core. As much again may go into
-/// trying their other rungs.
-constexpr double kBudget = 1e12;
-/// Building a trial takes as long as this much work for each node.
-constexpr double kWorkPerNode = 2e6;
+/// For measuring sensitivities, and for trying further rungs. Together they are about 20 s on one
+/// core.
+constexpr double kPartsBudget = 6e11;
+constexpr double kRungsBudget = 4e11;
+/// A model too large for the budgets still gets this many trials of each kind.
 constexpr size_t kFewestParts = 12;
-/// A trial takes this many samples of each group if half the budget allows it, or more while its
-/// work stays brief.
-constexpr double kEnoughSamples = 8;
-constexpr double kBriefTrial = 2e9;
 /// Added to each measured error, so that even a part that seemed harmless can be given up.
 constexpr double kLeastError = 1e-11;
 /// A smaller gain, as a share of a part's error, may well be chance.
 constexpr double kLeastGain = 0.2;
-/// What a rung is taken to leave of the error until it has been tried.
-constexpr double kHopedShare = 0.3;
+/// Until trials tell them apart, the weights are taken to cause this share of an error.
+constexpr double kShareOfWeights = 0.6;
+
+double weight_noise(Choice choice) {
+  if (choice.bits == 4) return 30;
+  const double per_channel = std::pow(std::max(choice.headroom, 3) / 16.0, 1.3);
+  return choice.precision == Precision::Blocks ? 0.7 * per_channel : per_channel;
+}
+
+double input_noise(Choice choice) {
+  if (choice.precision == Precision::Static) return 1;
+  return choice.precision == Precision::Blocks ? choice.block / 640.0 : 0.3;
+}
 
 }  // namespace
 
-Search::Search(const Target& target, const Graph& graph, const Plan& plan, Quantizer& quantizer,
+Search::Search(const Target& target, const Graph& graph, const Plan& first, Quantizer& quantizer,
                Runner& runner, const Judge& judge, const Progress& progress)
-    : quantizer_(quantizer), runner_(runner), judge_(judge) {
-  quantizer.keep_weights();
+    : target_(target),
+      first_(first),
+      trials_(graph, first, quantizer, runner, judge, kPartsBudget) {
   std::vector<const Node*> layers = graph.nodes();
-  const double building = kWorkPerNode * static_cast<double>(layers.size());
-  std::erase_if(layers, [&](const Node* node) { return !plan.contains(node); });
-  const double running = judge.work() * static_cast<double>(judge.samples().size()) + 1;
-  const auto affordable = static_cast<size_t>(kBudget / (building + running));
-  const size_t count = std::min(layers.size(), std::max(affordable, kFewestParts));
-  const auto parts = static_cast<double>(count);
-  const double enough = std::max(
-      std::min(kEnoughSamples, (kBudget / 2 / parts - building) / running), kBriefTrial / running);
-  const double samples =
-      std::clamp(std::floor(enough), 1.0, static_cast<double>(judge.samples()[0].size()));
-  samples_per_trial_ = static_cast<size_t>(samples);
-  trials_left_ = count + static_cast<size_t>(kBudget / (building + samples * running));
+  std::erase_if(layers, [&](const Node* node) { return !first.contains(node); });
+  double one_by_one = 0;
+  for (const Node* layer : layers) one_by_one += trials_.work(layer);
 
+  const size_t count =
+      one_by_one <= kPartsBudget ? layers.size() : std::min(layers.size(), kFewestParts);
   for (size_t i = 0; i < count; ++i) {
-    const size_t first = layers.size() * i / count;
-    add_part(target, std::span(layers).subspan(first, layers.size() * (i + 1) / count - first),
-             plan);
-    measure(parts_.back(), 0);
-    progress("Trying each layer alone", i + 1, count);
+    const size_t begin = layers.size() * i / count;
+    const size_t end = layers.size() * (i + 1) / count;
+    parts_.push_back(make_part(std::span(layers).subspan(begin, end - begin)));
+    progress("Measuring sensitivities", i + 1, count + 1);
   }
+  for (bool more = true; more;) more = split_most_promising();
+  progress("Measuring sensitivities", count + 1, count + 1);
+  const double average = one_by_one / static_cast<double>(layers.size());
+  limit_ = trials_.spent() + std::max(kRungsBudget, kFewestParts * average);
 }
 
-void Search::add_part(const Target& target, std::span<const Node* const> layers, const Plan& plan) {
-  std::vector<Rung>& rungs = parts_.emplace_back().rungs;
+Search::Part Search::make_part(std::span<const Node* const> layers) {
+  std::vector<Rung> all;
+  Rung as_float = {.measured = true};
   for (const Node* layer : layers) {
-    const std::vector<Choice> choices = ladder(target, *layer, plan.at(layer));
-    rungs.resize(choices.size() + 1);
+    const std::vector<Choice> choices = ladder(target_, *layer, first_.at(layer));
+    all.resize(choices.size());
     for (size_t i = 0; i < choices.size(); ++i) {
-      rungs[i].plan[layer] = choices[i];
-      rungs[i].time += estimated_time(target, *layer, choices[i]);
+      all[i].plan[layer] = choices[i];
+      all[i].time += estimated_time(target_, *layer, choices[i]);
+      all[i].weight_noise += weight_noise(choices[i]);
+      all[i].input_noise += input_noise(choices[i]);
     }
-    rungs.back().time += estimated_time(target, *layer, std::nullopt);
+    as_float.time += estimated_time(target_, *layer, std::nullopt);
   }
-  left_.resize(rungs.size(), {kHopedShare, kHopedShare});
+  Part part = {.layers = {layers.begin(), layers.end()}};
+  for (Rung& rung : all) {
+    const bool repeats = std::ranges::count(part.rungs, rung.plan, &Rung::plan) > 0;
+    if (part.rungs.empty() || (!repeats && rung.time <= as_float.time)) {
+      part.rungs.push_back(std::move(rung));
+    }
+  }
+  part.rungs.push_back(std::move(as_float));
+  measure(part, 0);
+  part.factors.assign(part.rungs[0].errors.size(), 1);
+  return part;
+}
+
+/// Telling layers apart pays where they have much error, and where more precision for all of them
+/// would take much time.
+bool Search::split_most_promising() {
+  auto best = parts_.end();
+  double best_promise = 0;
+  for (auto part = parts_.begin(); part != parts_.end(); ++part) {
+    const double work = trials_.work(part->layers[0]);
+    if (part->layers.size() < 2 || trials_.spent() + 2 * work > kPartsBudget) continue;
+    const double promise = std::ranges::max(part->rungs[0].errors) * part->rungs.back().time / work;
+    if (promise > best_promise) {
+      best = part;
+      best_promise = promise;
+    }
+  }
+  if (best == parts_.end()) return false;
+  const std::vector<const Node*> layers = best->layers;
+  const size_t count = layers.size() <= 4 ? layers.size() : layers.size() <= 9 ? 3 : 2;
+  best = parts_.erase(best);
+  for (size_t i = count; i-- > 0;) {
+    const size_t begin = layers.size() * i / count;
+    const size_t end = layers.size() * (i + 1) / count;
+    best = parts_.insert(best, make_part(std::span(layers).subspan(begin, end - begin)));
+  }
+  return true;
 }
 
 void Search::measure(Part& part, size_t rung) {
-  const std::unique_ptr<Graph> trial = quantizer_.apply(part.rungs[rung].plan);
-  runner_.load(*trial);
-  std::vector<double>& errors = part.rungs[rung].errors;
-  for (const OutputOutcome& output : judge_.measure(runner_, samples_per_trial_)) {
-    errors.push_back(output.error / default_bound(output.kind) + kLeastError);
+  std::vector<double> errors = trials_.measure(part.rungs[rung].plan);
+  for (double& error : errors) error += kLeastError;
+  for (Rung& each : part.rungs) each.errors.resize(errors.size());
+  part.rungs[rung].errors = errors;
+  part.rungs[rung].measured = true;
+  for (size_t output = 0; output < errors.size(); ++output) part.estimate_untried(output);
+}
+
+/// An error is that of the weights plus that of the inputs. Two rungs that round their inputs alike
+/// tell how much the weights cause.
+void Search::Part::estimate_untried(size_t output) {
+  std::vector<const Rung*> tried;
+  double most = INFINITY;
+  for (const Rung& rung : rungs) {
+    if (!rung.measured || rung.plan.empty()) continue;
+    tried.push_back(&rung);
+    most = std::min(most, rung.errors[output] / rung.weight_noise);
   }
-  const double share = std::ranges::max(errors) / std::ranges::max(part.rungs[0].errors);
-  left_[rung].push_back(std::min(share, 1.0));
-  --trials_left_;
-}
-
-/// A rung that has not been tried is taken to do as well as it did for other parts.
-double Search::error(const Part& part, size_t rung, size_t output) const {
-  if (part.rungs[rung].plan.empty()) return 0;
-  if (!part.rungs[rung].errors.empty()) return part.rungs[rung].errors[output];
-  const std::vector<double>& shares = left_[rung];
-  return part.rungs[0].errors[output] * std::reduce(shares.begin(), shares.end()) /
-         static_cast<double>(shares.size());
-}
-
-double Search::total(size_t output) const {
-  double sum = 0;
-  for (const Part& part : parts_) sum += error(part, part.current, output);
-  return sum;
-}
-
-/// Takes or tries the best step, unless all goals are met.
-bool Search::step(const std::vector<double>& goals) {
-  std::map<size_t, double> missed;
-  for (size_t output = 0; output < goals.size(); ++output) {
-    if (const double sum = total(output); sum > goals[output]) missed[output] = sum;
+  double per_weight_noise = kShareOfWeights * most;
+  for (const Rung* a : tried) {
+    for (const Rung* b : tried) {
+      if (a->input_noise != b->input_noise || a->weight_noise <= b->weight_noise) continue;
+      const double gain = a->errors[output] - b->errors[output];
+      per_weight_noise = std::clamp(gain / (a->weight_noise - b->weight_noise), 0.0, most);
+    }
   }
+  for (Rung& rung : rungs) {
+    if (rung.measured) continue;
+    double of_inputs = rungs[0].errors[output];
+    for (const Rung* other : tried) {
+      if (other->input_noise < rung.input_noise) continue;
+      const double rest = other->errors[output] - per_weight_noise * other->weight_noise;
+      of_inputs = std::min(of_inputs, std::max(rest, 0.0) * rung.input_noise / other->input_noise);
+    }
+    rung.errors[output] = per_weight_noise * rung.weight_noise + of_inputs + kLeastError;
+  }
+}
+
+bool Search::Part::pays(size_t low, size_t high, double price) const {
+  double gain = 0;
+  for (size_t i = 0; i < factors.size(); ++i) gain = std::max(gain, error(low, i) - error(high, i));
+  return gain > 0 && gain * price >= rungs[high].time - rungs[low].time;
+}
+
+void Search::learn(const std::vector<double>& errors) {
+  Measurement& measurement = measurements_.emplace_back(Measurement{.errors = errors});
+  for (const Part& part : parts_) measurement.rungs.push_back(part.current);
+  for (size_t output = 0; output < errors.size(); ++output) fit_factors(output);
+}
+
+/// By iterative proportional fitting: what a measurement shows beyond the sum is laid on the parts
+/// as far as they still had their errors in it. A few sweeps stop short of fitting chance. The last
+/// measurement is then met exactly, since the next plan starts from it.
+void Search::fit_factors(size_t output) {
+  constexpr int kSweeps = 4;
+  const auto fit = [&](const Measurement& measurement, bool exactly) {
+    double sum = 0;
+    for (size_t i = 0; i < parts_.size(); ++i) sum += parts_[i].error(measurement.rungs[i], output);
+    if (sum == 0) return;
+    const double ratio = (measurement.errors[output] + kLeastError) / sum;
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      const std::vector<Rung>& rungs = parts_[i].rungs;
+      const double left = rungs[measurement.rungs[i]].errors[output] / rungs[0].errors[output];
+      if (left == 0) continue;
+      parts_[i].factors[output] *= exactly ? ratio : std::pow(ratio, std::min(left, 1.0));
+    }
+  };
+  for (Part& part : parts_) part.factors[output] = 1;
+  for (int sweep = 0; sweep < kSweeps; ++sweep) {
+    for (const Measurement& measurement : measurements_) fit(measurement, false);
+  }
+  fit(measurements_.back(), true);
+}
+
+std::vector<double> Search::totals() const {
+  std::vector<double> sums(parts_[0].factors.size());
+  for (const Part& part : parts_) {
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += part.error(part.current, i);
+  }
+  return sums;
+}
+
+void Search::try_or_take(Part& part, size_t rung) {
+  if (!part.rungs[rung].measured && trials_.spent() < limit_) {
+    measure(part, rung);
+  } else {
+    part.current = rung;
+  }
+}
+
+/// Takes or tries the step that removes the most error for its time, unless the goal is met or
+/// none pays.
+bool Search::raise(double goal, double price) {
+  const std::vector<double> sums = totals();
   const auto share = [&](const Part& part, size_t rung) {
     double sum = 0;
-    for (const auto& [output, all] : missed) sum += error(part, rung, output) / all;
+    for (size_t i = 0; i < sums.size(); ++i) {
+      if (sums[i] > goal) sum += part.error(rung, i) / sums[i];
+    }
     return sum;
   };
   std::pair<Part*, size_t> best;
   double best_worth = 0;
   for (Part& part : parts_) {
-    const std::vector<Rung>& rungs = part.rungs;
     const double now = share(part, part.current);
-    for (size_t index = part.current + 1; index < rungs.size(); ++index) {
-      const Rung& rung = rungs[index];
-      const bool repeats = &*std::ranges::find(rungs, rung.plan, &Rung::plan) != &rung;
-      if (repeats || rung.time > rungs.back().time) continue;
-      const double gain = now - share(part, index);
-      const double time = rungs[part.current].time;
-      const double worth = gain / std::max(rung.time - time, 0.02 * time + 1);
-      if (gain >= kLeastGain * now && worth > best_worth) {
-        best = {&part, index};
+    const double time = part.rungs[part.current].time;
+    for (size_t rung = part.current + 1; rung < part.rungs.size(); ++rung) {
+      const double gain = now - share(part, rung);
+      const double worth = gain / std::max(part.rungs[rung].time - time, 0.02 * time + 1);
+      if (gain >= kLeastGain * now && worth > best_worth && part.pays(part.current, rung, price)) {
+        best = {&part, rung};
         best_worth = worth;
       }
     }
   }
-  const auto [part, index] = best;
-  if (part == nullptr) return false;
-  const Rung& rung = part->rungs[index];
-  if (rung.errors.empty() && !rung.plan.empty() && trials_left_ > 0) {
-    measure(*part, index);
-  } else {
-    part->current = index;
-  }
-  return true;
+  if (best.first != nullptr) try_or_take(*best.first, best.second);
+  return best.first != nullptr;
 }
 
-void Search::reduce(const std::vector<double>& errors, double allowed) {
-  aim_ *= 0.9;
-  std::vector<double> goals;
-  for (size_t output = 0; output < errors.size(); ++output) {
-    const double sum = total(output);
-    // Where the sum explains little of the error, halving it is as good a guess as any.
-    const double least = std::min(allowed, sum / 2);
-    goals.push_back(errors[output] <= allowed
-                        ? INFINITY
-                        : aim_ * std::max(sum * allowed / errors[output], least));
+/// Takes or tries the step back that saves the most time for its error, if any keeps the goal. It
+/// leaves the steps that pay.
+bool Search::lower(double goal, double price) {
+  const std::vector<double> sums = totals();
+  std::pair<Part*, size_t> best;
+  double best_worth = 0;
+  for (Part& part : parts_) {
+    for (size_t rung = 0; rung < part.current; ++rung) {
+      // The greatest share that it would take of what an output has to spare.
+      double share = kLeastError;
+      for (size_t i = 0; i < sums.size(); ++i) {
+        const double loss = part.error(rung, i) - part.error(part.current, i);
+        if (loss > 0) share = std::max(share, loss / std::max(goal - sums[i], loss / 2));
+      }
+      const double worth = (part.rungs[part.current].time - part.rungs[rung].time) / share;
+      if (share <= 1 && worth > best_worth && !part.pays(rung, part.current, price)) {
+        best = {&part, rung};
+        best_worth = worth;
+      }
+    }
   }
-  for (bool more = true; more;) more = step(goals);
+  if (best.first != nullptr) try_or_take(*best.first, best.second);
+  return best.first != nullptr;
 }
 
-Plan Search::plan() const {
+Plan Search::propose(const Aim& aim, bool may_lower) {
+  const double enough = std::min(aim.enough, aim.most);
+  for (bool more = true; more;) more = raise(aim.most, INFINITY);
+  for (bool more = aim.price > 0; more;) more = raise(enough, aim.price);
+  for (bool more = may_lower; more;) more = lower(aim.most, aim.price) || lower(enough, 0);
   Plan plan;
   for (const Part& part : parts_) plan.merge(Plan(part.rungs[part.current].plan));
   return plan;
 }
 
-std::map<const Node*, Sensitivity> Search::sensitivities() const {
+std::map<const Node*, Sensitivity> Search::sensitivities(const Plan& final) const {
   std::map<const Node*, Sensitivity> all;
   for (const Part& part : parts_) {
-    const Rung& first = part.rungs.front();
-    // Layers that were tried together are given equal shares.
-    const auto layers = static_cast<double>(first.plan.size());
-    Sensitivity each = {std::ranges::max(first.errors) / layers};
-    for (size_t output = 0; output < first.errors.size(); ++output) {
-      each.now = std::max(each.now, error(part, part.current, output) / layers);
+    Plan own;
+    for (const Node* layer : part.layers) {
+      if (const auto entry = final.find(layer); entry != final.end()) own.insert(*entry);
     }
-    for (const auto& [layer, choice] : first.plan) all[layer] = each;
+    const auto found = std::ranges::find(part.rungs, own, &Rung::plan);
+    const Rung& now = found != part.rungs.end() ? *found : part.rungs[0];
+    // Layers that were tried together are given equal shares.
+    const auto count = static_cast<double>(part.layers.size());
+    for (const Node* layer : part.layers) {
+      all[layer] = {std::ranges::max(part.rungs[0].errors) / count,
+                    own.contains(layer) ? std::ranges::max(now.errors) / count : 0};
+    }
   }
   return all;
 }

@@ -1,6 +1,10 @@
 // Buys accuracy with time. The errors of different layers are nearly independent, so they add up.
-// A layer's share, its sensitivity, is measured by quantizing it alone, and the steps to more
-// precision that remove the most error for their time are taken first.
+// A layer's share, its sensitivity, is measured by quantizing it alone. The steps to more precision
+// that remove the most error for their time are taken first, and those that prove needless are
+// taken back.
+//
+// Sensitivities come from a few samples, and do not add up exactly. So each measurement of the
+// whole model corrects them.
 //
 // Errors here are multiples of default_bound(), one for each judged output.
 #pragma once
@@ -8,8 +12,7 @@
 #include <map>
 #include <vector>
 
-#include "converter/measure/judge.h"
-#include "converter/quantize/apply_plan.h"
+#include "converter/quantize/trials.h"
 
 namespace rt::converter {
 
@@ -18,49 +21,79 @@ struct Sensitivity {
   double first = 0, now = 0;
 };
 
+/// What a plan should achieve.
+struct Aim {
+  /// No output may have more error.
+  double most = 0;
+  /// Below `most` and down to `enough`, removing an error of 1 is worth `price` nanoseconds.
+  double enough = 0, price = 0;
+};
+
 class Search {
  public:
   /// Measures the sensitivities. The arguments must outlive this.
-  Search(const Target& target, const Graph& graph, const Plan& plan, Quantizer& quantizer,
+  Search(const Target& target, const Graph& graph, const Plan& first, Quantizer& quantizer,
          Runner& runner, const Judge& judge, const Progress& progress);
 
-  /// Gives layers more precision, until plan() should come from these errors to the `allowed` one.
-  /// It takes at least one step if one of them is greater.
-  void reduce(const std::vector<double>& errors, double allowed);
+  /// Takes note of the whole model's errors under the last proposal, or before any under `first`.
+  void learn(const std::vector<double>& errors);
+  /// The fastest plan that it finds for the aim. Unless it `may_lower`, no layer has less precision
+  /// than in the last one.
+  Plan propose(const Aim& aim, bool may_lower);
 
-  Plan plan() const;
-  std::map<const Node*, Sensitivity> sensitivities() const;
+  std::map<const Node*, Sensitivity> sensitivities(const Plan& final) const;
 
  private:
   /// A way to quantize a part.
   struct Rung {
     Plan plan;
     double time = 0;
-    /// Empty until they are measured.
+    /// Rough guesses at the squared error of its weights and of its inputs, each in a unit of its
+    /// own. They choose what to try.
+    double weight_noise = 0, input_noise = 0;
+    /// Estimated from the part's other rungs until they are measured.
     std::vector<double> errors;
+    bool measured = false;
   };
   /// One layer, or neighbours taken together where there are too many to try one by one.
   struct Part {
-    /// As in ladder(), and then float.
+    std::vector<const Node*> layers;
+    /// As in ladder() but without those that repeat or are slower than float, and then float.
     std::vector<Rung> rungs;
     size_t current = 0;
+    /// By output: what its errors must be multiplied by to explain those of the whole model.
+    std::vector<double> factors;
+
+    double error(size_t rung, size_t output) const {
+      return factors[output] * rungs[rung].errors[output];
+    }
+    /// Whether the higher rung takes at most `price` more time for each error that it removes.
+    bool pays(size_t low, size_t high, double price) const;
+    void estimate_untried(size_t output);
+  };
+  /// Of the whole model.
+  struct Measurement {
+    /// By part.
+    std::vector<size_t> rungs;
+    std::vector<double> errors;
   };
 
-  void add_part(const Target& target, std::span<const Node* const> layers, const Plan& plan);
+  Part make_part(std::span<const Node* const> layers);
+  bool split_most_promising();
   void measure(Part& part, size_t rung);
-  double error(const Part& part, size_t rung, size_t output) const;
-  double total(size_t output) const;
-  bool step(const std::vector<double>& goals);
+  void fit_factors(size_t output);
+  std::vector<double> totals() const;
+  void try_or_take(Part& part, size_t rung);
+  bool raise(double goal, double price);
+  bool lower(double goal, double price);
 
-  Quantizer& quantizer_;
-  Runner& runner_;
-  const Judge& judge_;
+  const Target& target_;
+  const Plan& first_;
+  Trials trials_;
   std::vector<Part> parts_;
-  /// By rung: the shares of a part's first error that it was measured to leave.
-  std::vector<std::vector<double>> left_;
-  size_t samples_per_trial_ = 0, trials_left_ = 0;
-  /// Of the allowed error. Each further round aims lower, so that few are needed.
-  double aim_ = 1;
+  std::vector<Measurement> measurements_;
+  /// Trials of further rungs end when Trials::spent() reaches this.
+  double limit_ = 0;
 };
 
 }  // namespace rt::converter

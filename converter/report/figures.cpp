@@ -22,11 +22,26 @@ std::string with_prefix(uint64_t count, std::string_view unit) {
   return fmt::format("{:.1f} {}{}", scaled, prefixes[0], unit);
 }
 
+/// The least true share that this one among so many rows leaves likely: Wilson's one-sided bound
+/// at 95%.
+double least_likely_share(double share, double rows) {
+  constexpr double kDeviations = 1.645;
+  const double pull = kDeviations * kDeviations / std::max(rows, 1.0);
+  const double spread = std::sqrt(pull * share * (1 - share) + pull * pull / 4);
+  return std::max(share + pull / 2 - spread, 0.0) / (1 + pull);
+}
+
 }  // namespace
 
 std::string in_bytes(uint64_t bytes) { return with_prefix(bytes, "B"); }
 
 std::string in_thousands(uint64_t count) { return with_prefix(count, ""); }
+
+std::string duration(double nanoseconds) {
+  if (nanoseconds < 999.5e3) return fmt::format("{:.3g} µs", nanoseconds / 1e3);
+  if (nanoseconds < 999.5e6) return fmt::format("{:.3g} ms", nanoseconds / 1e6);
+  return fmt::format("{:.1f} s", nanoseconds / 1e9);
+}
 
 std::string number(double value) {
   return std::isnan(value) ? "NaN" : fmt::format("{:.3g}", value);
@@ -73,13 +88,27 @@ bool misses_bound(const OutputOutcome& output, const Outcome& outcome) {
 }
 
 std::string describe_further_figures(const OutputOutcome& output) {
-  std::string rms = "plain RMS " + percent(std::sqrt(output.squared));
-  if (output.uncertainty > output.error) {
-    rms += fmt::format("; new samples may give {}",
-                       figure_of(output.kind, output.error + output.uncertainty));
+  constexpr size_t kManySamples = 32;
+  constexpr double kManyRows = 1000;
+  const bool scores = output.kind == OutputKind::Scores;
+  std::string text = scores ? fmt::format("top-1 agreement {}, ", percent(output.agreement)) : "";
+  text += "plain RMS " + percent(std::sqrt(output.squared));
+  const bool few = output.samples < kManySamples || (scores && output.rows < kManyRows);
+  if (output.squared == 0 || (!few && output.uncertainty <= output.error)) return text;
+  text += "; new samples may give " + figure_of(output.kind, output.error + output.uncertainty);
+  if (!scores) return text;
+  return fmt::format("{} and {:.0f}%", text,
+                     std::floor(100 * least_likely_share(output.agreement, output.rows)));
+}
+
+double added_time_share(const Outcome& outcome) {
+  double first = 0;
+  double added = 0;
+  for (const LayerOutcome& layer : outcome.layers) {
+    first += layer.time.value_or(0) - layer.added_time;
+    added += layer.added_time;
   }
-  if (output.kind != OutputKind::Scores) return rms;
-  return fmt::format("top-1 agreement {}, {}", percent(output.agreement), rms);
+  return added > 0 ? added / first : 0;
 }
 
 std::string describe_precision(const LayerOutcome& layer) {

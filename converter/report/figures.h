@@ -14,6 +14,8 @@ namespace rt::converter::report {
 std::string in_bytes(uint64_t bytes);
 /// Such as "1.8 G".
 std::string in_thousands(uint64_t count);
+/// Such as "1.25 ms".
+std::string duration(double nanoseconds);
 /// Three significant digits.
 std::string number(double value);
 /// Only all is 100%, and only none is 0%.
@@ -39,6 +41,8 @@ double relative_error(const OutputOutcome& output);
 bool misses_bound(const OutputOutcome& output, const Outcome& outcome);
 /// The figures that stand beside describe_error(), such as "top-1 agreement 98.4%, plain RMS 11%".
 std::string describe_further_figures(const OutputOutcome& output);
+/// The share by which the raised layers lengthen the estimated time of all layers.
+double added_time_share(const Outcome& outcome);
 /// Such as "static, headroom 8".
 std::string describe_precision(const LayerOutcome& layer);
 /// An error by which one can sort.

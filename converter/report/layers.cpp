@@ -118,6 +118,15 @@ Html range_cells(const std::optional<InputRange>& input) {
               input->clipped == 0 ? "0" : percent(input->clipped));
 }
 
+Html time_cell(const LayerOutcome& layer, double most) {
+  if (!layer.time) return html("<td></td>");
+  const Html added =
+      html("<small>{} {} for its precision</small>", duration(std::abs(layer.added_time)),
+           layer.added_time < 0 ? "less" : "more");
+  return html("<td class='figure'>{}{}{}</td>", duration(*layer.time),
+              bar(*layer.time, most, layer.precision), layer.raised ? added : Html());
+}
+
 }  // namespace
 
 Html layer_charts(Layers layers) {
@@ -137,6 +146,8 @@ Html layer_charts(Layers layers) {
 Html layer_table(Layers layers) {
   if (layers.empty()) return {};
   Html head = html("<th>#</th><th>Layer</th><th>Precision, and why</th><th>Multiply-adds</th>");
+  const std::optional<double> most_time = greatest_finite(layers, &LayerOutcome::time);
+  if (most_time) head += html("<th>Estimated time</th>");
   std::vector<std::pair<Figure, double>> figures;
   for (const Measure& measure : kMeasures) {
     if (const std::optional<double> most = greatest_finite(layers, measure.now)) {
@@ -155,6 +166,7 @@ Html layer_table(Layers layers) {
     const LayerOutcome& layer = layers[i];
     Html cells = html("<td class='figure'>{}{}</td>", in_thousands(layer.multiply_adds),
                       bar(static_cast<double>(layer.multiply_adds), most_work, "other"));
+    if (most_time) cells += time_cell(layer, *most_time);
     for (const auto& [figure, most] : figures) {
       const std::optional<double> value = layer.*figure;
       cells += value ? html("<td class='figure'>{}{}</td>", number(*value),
@@ -170,7 +182,8 @@ Html layer_table(Layers layers) {
   }
   return html(
       "<section><h2>Layers</h2><p>Those that have weights, in the order in which they run. Less "
-      "headroom leaves the weights more bits, and takes longer on AVX2.{}</p>"
+      "headroom leaves the weights more bits, and takes longer on AVX2. Times come from a cost "
+      "model of one core of the target, and leave out activation functions.{}</p>"
       "<table id='layers'><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></section>\n",
       ranges ? " The red part of a range occurs in the samples, and is clipped." : "", head, rows);
 }

@@ -36,7 +36,8 @@ Html headline(const Model& model, const Outcome& outcome) {
                   misses_bound(worst, outcome));
     cards += card("More precision",
                   std::to_string(std::ranges::count_if(outcome.layers, &LayerOutcome::raised)),
-                  "of " + counted(outcome.layers.size(), "layer"));
+                  fmt::format("of {}, for {} more time", counted(outcome.layers.size(), "layer"),
+                              percent(added_time_share(outcome))));
   }
   return html("<dl>{}</dl>\n", cards);
 }
