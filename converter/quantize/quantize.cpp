@@ -273,25 +273,28 @@ Verdict Job::refine(Bench& bench, Verdict last, const Aim& goal) {
     if (verdict.meets(goal.most) && (!best || cost(verdict) < cost(*best))) best = verdict;
   };
   consider(last);
-  // Each miss in a row lowers the aim by more, so that few rounds are needed.
+  // A miss lowers the aim, the more so if it is wide or follows others, so that few rounds are
+  // needed.
   double share = kAim;
   for (int misses = 0, further = 0; further < kMostFurtherPlans;) {
     search(bench).learn(last.errors);
-    // Trading layers against each other while every plan misses could go on for long.
-    const bool may_lower = best || misses == 0;
+    // After a miss it only adds precision, so that the plans close in on the goal from both sides.
+    const bool may_lower = misses == 0;
     const Plan plan =
         search(bench).propose({share * goal.most, goal.enough, goal.price}, may_lower);
     if (best) {
       const bool is_new = plan != last.plan && plan != best->plan;
       const bool differs = std::abs(time(plan) / time(best->plan) - 1) > kLeastSaving;
-      if (!is_new || time(plan) > (1 - kLeastSaving) * cost(*best) || (!differs && further > 0))
-        break;
+      const bool may_win = time(plan) <= (1 - kLeastSaving) * cost(*best);
+      if (!is_new || !may_win || (!differs && further > 0)) break;
       ++further;
     }
     last = try_plan(bench, plan, goal.most);
     consider(last);
     misses = last.meets(goal.most) ? 0 : misses + 1;
-    share = misses == 0 ? kAim : share * std::pow(kAim, misses);
+    const double reached = goal.most / std::max(std::ranges::max(last.errors), goal.most + 1e-12);
+    const double cut = std::min(std::pow(kAim, misses), std::max(std::sqrt(reached), 0.5));
+    share = misses == 0 ? kAim : share * cut;
   }
   // Fixed ranges can hurt in so many layers that no few steps mend it.
   const Plan rival = plan_without_ranges();

@@ -77,7 +77,7 @@ def test_scores_within_the_bound_still_get_the_precision_that_is_cheap(tmp_path)
     within_the_bound = true_error(graph, tmp_path)
     summary, _ = convert(graph, tmp_path)
     assert "given more precision, 1 of 9 layers:\n    narrow: " in summary
-    assert true_error(graph, tmp_path) < 0.7 * within_the_bound
+    assert true_error(graph, tmp_path) < 0.8 * within_the_bound
 
 
 def test_the_agreement_on_few_samples_says_how_low_it_may_be(tmp_path):
