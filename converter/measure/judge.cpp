@@ -86,6 +86,9 @@ Judge::Judge(Runner& runner, std::vector<JudgedOutput>& outputs, SampleGroups sa
       }
       expected.emplace_back(std::move(tensors[i]), kind);
     }
+    for (ExpectedOutput& boxes : expected) {
+      for (const ExpectedOutput& scores : expected) boxes.weigh_boxes_by(scores);
+    }
   }
   outputs_ = outputs;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <optional>
 
 #include "converter/ir/layers.h"
 
@@ -16,6 +17,13 @@ constexpr double kFewestValues = 8;
 constexpr double kCloseCalls = 0.25;
 /// A logit this far below the best one has no probability that float can show.
 constexpr float kHopeless = 20;
+
+constexpr int64_t kBoxLength = 4;
+/// The weight of a box that is surely background. Where nothing is found, all boxes count alike.
+constexpr double kLeastBoxWeight = 1e-4;
+/// A coordinate with this error has lost its box, and a greater one does no more harm. At the
+/// default bound, that lets 2.6% of the boxes be lost along one axis.
+constexpr double kLostBox = 0.125;
 
 using Row = std::span<const float>;
 
@@ -159,6 +167,33 @@ void compare_rows(const Constant& tensor, Row values, OutputKind kind, Differenc
   difference.rows = rows;
 }
 
+std::vector<Row> rows_of(const Constant& tensor) {
+  const auto length = static_cast<size_t>(tensor.shape().back());
+  std::vector<Row> rows;
+  for (size_t start = 0; start < tensor.elements(); start += length) {
+    rows.push_back(tensor.as<float>().subspan(start, length));
+  }
+  return rows;
+}
+
+bool has_box_for_each_row(const Constant& boxes, const Constant& scores) {
+  Shape shape = scores.shape();
+  if (shape.rank() < 3) return false;
+  shape[shape.rank() - 1] = kBoxLength;
+  return boxes.shape() == shape && std::ranges::all_of(scores.as<float>(), is_ordinary);
+}
+
+/// The class that is best in most rows of logits, if there is one.
+std::optional<size_t> find_background(std::span<const Constant> scores) {
+  std::vector<size_t> wins(scores[0].shape().back());
+  for (const Constant& tensor : scores) {
+    for (const Row row : rows_of(tensor)) ++wins[std::ranges::max_element(row) - row.begin()];
+  }
+  const auto most = std::ranges::max_element(wins);
+  if (wins.empty() || 2 * *most <= std::reduce(wins.begin(), wins.end())) return std::nullopt;
+  return most - wins.begin();
+}
+
 double bounded(double error) { return error < kWorstError ? std::max(error, 0.0) : kWorstError; }
 
 }  // namespace
@@ -178,6 +213,31 @@ ExpectedOutput::ExpectedOutput(std::vector<Constant> tensors, OutputKind kind)
   }
 }
 
+void ExpectedOutput::weigh_boxes_by(const ExpectedOutput& scores) {
+  if (kind_ != OutputKind::Values || scores.kind_ != OutputKind::Scores || !box_weights_.empty() ||
+      !std::ranges::equal(tensors_, scores.tensors_, has_box_for_each_row) ||
+      !is_fixed(scores.tensors_, tensors_[0].shape().rank() - 1)) {
+    return;
+  }
+  const std::optional<size_t> background = find_background(scores.tensors_);
+  if (!background) return;
+  double sum = 0;
+  double count = 0;
+  for (const Constant& tensor : scores.tensors_) {
+    std::vector<double>& weights = box_weights_.emplace_back();
+    for (const Row row : rows_of(tensor)) {
+      double odds = 0;
+      for (const float logit : row) odds += std::exp(double{logit} - row[*background]);
+      const double found = 1 - 1 / odds;
+      sum += weights.emplace_back(std::max(found * found, kLeastBoxWeight));
+      count += 1;
+    }
+  }
+  for (std::vector<double>& weights : box_weights_) {
+    for (double& weight : weights) weight *= count / sum;
+  }
+}
+
 Difference ExpectedOutput::compare(size_t sample, const TensorView& actual) const {
   const Constant& tensor = tensors_[sample];
   if (actual.shape != tensor.shape()) return {};
@@ -186,16 +246,22 @@ Difference ExpectedOutput::compare(size_t sample, const TensorView& actual) cons
   Difference difference = {.error = 0};
   for (const Division& division : divisions_) {
     double sum = 0;
+    double of_boxes = 0;
     double count = 0;
+    const auto channels = static_cast<double>(division.weights.size());
     for_each_element(tensor, division.axis, [&](size_t channel, size_t i) {
       const double gap = double{a[i]} - b[i];
-      sum += division.weights[channel] * gap * gap;
+      const double error = division.weights[channel] * gap * gap;
+      sum += error;
       count += 1;
+      if (box_weights_.empty()) return;
+      of_boxes += box_weights_[sample][i / kBoxLength] * std::min(error * channels, kLostBox);
     });
-    const double squared =
-        bounded(sum * static_cast<double>(division.weights.size()) / std::max(count, 1.0));
+    const double squared = bounded(sum * channels / std::max(count, 1.0));
     if (&division == divisions_.data()) difference.squared = squared;
-    difference.error = std::max(difference.error, squared);
+    difference.error =
+        std::max(difference.error,
+                 box_weights_.empty() ? squared : bounded(of_boxes / std::max(count, 1.0)));
   }
   if (kind_ != OutputKind::Values) compare_rows(tensor, b, kind_, difference);
   difference.error = bounded(difference.error);

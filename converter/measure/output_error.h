@@ -11,6 +11,10 @@
 // channels as signal. So it is also taken for each channel by itself and averaged, with each axis
 // in turn as that of the channels, and the worst counts.
 //
+// A detector gives a box for each row of its scores, and most of those rows find nothing. Nobody
+// reads their boxes, which a slight error can move anywhere. So a box counts by how sure its row is
+// of a find, and a box that is far off counts as lost, however far that is.
+//
 // All three grow with the square of a small difference, so those of independent causes add up.
 #pragma once
 
@@ -43,6 +47,10 @@ class ExpectedOutput {
  public:
   ExpectedOutput(std::vector<Constant> tensors, OutputKind kind);
 
+  /// If this holds a box for each row of those scores, and most rows have the same best class,
+  /// which is then the background, each box counts by how unlikely that class is in its row.
+  void weigh_boxes_by(const ExpectedOutput& scores);
+
   Difference compare(size_t sample, const TensorView& actual) const;
   /// Whether any element is finite and the samples differ, so that an error would show.
   bool varies() const { return varies_; }
@@ -64,6 +72,8 @@ class ExpectedOutput {
   double count_ = 0;
   /// The first leaves the tensor whole.
   std::vector<Division> divisions_;
+  /// By sample and box, with a mean of 1. Empty if all elements count alike.
+  std::vector<std::vector<double>> box_weights_;
 };
 
 /// Whether the tensors hold the probabilities of something rare, which too few of them show.

@@ -105,3 +105,27 @@ def test_the_report_gives_each_layer_s_time_and_what_its_precision_added(tmp_pat
         now, added = microseconds(after)
         assert "more for its precision" in after["Estimated time"]
         assert now == pytest.approx(time + added, rel=0.01)
+
+
+@pytest.mark.parametrize("harmed", ["finds", "background"])
+def test_a_box_counts_as_far_as_its_row_finds_something(tmp_path, harmed):
+    """A large input that no weight reads spoils the scale of some rows, and so their boxes."""
+
+    def samples(count, seed):
+        x = normal(count, 20, WIDTH, seed=seed)
+        x[:, slice(0, 2) if harmed == "finds" else slice(2, 20), 0] = 300
+        logits = normal(count, 20, 3, seed=seed) / 4
+        logits[:, :2, 0] += 8
+        logits[:, 2:, 2] += 8
+        return {"x": x, "z": logits}
+
+    weights = {"w": normal(WIDTH, 4), "mixing": np.eye(3, dtype=np.float32) + normal(3, 3) / 20}
+    weights["w"][0] = 0
+    nodes = [node("MatMul", ["x", "w"], ["boxes"]), node("MatMul", ["z", "mixing"], ["logits"])]
+    graph = Graph(nodes, samples(1, seed=9), weights, outputs=["boxes", "logits"])
+    onnx.save(graph.model(), tmp_path / "model.onnx")
+    np.savez(tmp_path / "data.npz", **samples(32, seed=1))
+    flags = ["-o", tmp_path / "model.rtm", "--calibration", tmp_path / "data.npz"]
+    result = programs.attempt("convert", tmp_path / "model.onnx", *flags, "--quantize", "dynamic")
+    assert result.returncode == 0
+    assert ("output 'boxes' has an error above the bound" in result.stderr) == (harmed == "finds")
