@@ -122,6 +122,7 @@ fuzz:
 	python3 tests/fuzz/run.py $(FUZZ_FLAGS)
 
 bench: tools peers
+	@cmake/install_packages.sh pocketsphinx-testdata
 	"$(PEERS)/bin/python" -m benchmarks $(BENCH_FLAGS)
 
 bench-language: tools peers

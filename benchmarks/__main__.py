@@ -2,7 +2,7 @@
 
 The runtimes take short turns for many rounds, and a time is the median of a runtime's best turn.
 On a shared machine, that is the one that its neighbours disturbed least. RT_TEST_DATA names the
-data for the scores and the .tflite models; without it, those are left out.
+data; without it, the scores and the models that need it are left out.
 """
 
 import argparse
@@ -32,7 +32,7 @@ def measure(name: str, options: argparse.Namespace) -> list[Result]:
     runtimes = {LIBRT, *(PEERS[peer].name for peer in options.peers)}
     field = [entrant for entrant in WORKLOADS[name].entrants(data) if entrant.runtime in runtimes]
     if not field:
-        print("  skipped, since its file is in RT_TEST_DATA")
+        print("  skipped, since it needs RT_TEST_DATA")
     scores = [entrant.accuracy() if data and options.accuracy else None for entrant in field]
     by_threads = [
         take_turns((entrant.start(threads) for entrant in field), options.rounds)

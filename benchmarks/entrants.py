@@ -1,7 +1,7 @@
 """A model as each runtime gets it: its file, how it is timed, and how it is scored.
 
-Files and scores are made when first asked for, and cached. Without RT_TEST_DATA the models that
-can be downloaded get noise, which serves for timing alone.
+Files and scores are made when first asked for, and cached. Without RT_TEST_DATA the ResNets and
+MiniLM get noise, which serves for timing alone.
 """
 
 import contextlib
@@ -37,6 +37,18 @@ from benchmarks.turns import Sample, Turn
 CONVERSIONS = Path(__file__).resolve().parent.parent / "build/bench"
 # Texts for calibration, and as many for the score.
 TEXTS = 32
+# How the table names the peers' settings.
+LABELS = {
+    "ORT-7bit": "static, 7 bits",
+    "ORT-all": "static, 7 bits",
+    "ORT-products": "static products, 7 bits",
+    "ORT-linear": "dynamic linear layers",
+    "ORT-fused": "dynamic, fused",
+    "ORT-fused-float": "float, fused",
+    "OpenVINO": "NNCF",
+    "OpenVINO-plain": "NNCF, plain",
+    "OpenVINO-float": "float",
+}
 
 
 @dataclass(frozen=True)
@@ -62,8 +74,13 @@ def librt_folder() -> Path:
 
 
 def converted(name: str, source: Path, *flags: Argument) -> Path:
-    path = librt_folder() / f"{name}.rtm"
-    return models.cached(path, lambda target: programs.convert(source, target, *flags))
+    """Prints what the conversion reports, and how long it took."""
+
+    def convert(target: Path) -> None:
+        cost = programs.measured_convert(source, target, *flags)
+        print(f"{cost.summary}Converted in {cost.seconds:.0f} s")
+
+    return models.cached(librt_folder() / f"{name}.rtm", convert)
 
 
 def cached_score(name: str | Path, score: Callable[[], float]) -> float:
@@ -111,11 +128,11 @@ def task_score(task: Task, actual: Outputs) -> float:
     return task.score(actual, outputs.float_outputs(task, len(task.samples))).share
 
 
-def peer_at(task: Task, name: str, setting: str) -> Entrant:
+def peer_at(task: Task, name: str) -> Entrant:
     """At one of the settings that the accuracy benchmark knows."""
     return peer(
         peers.SETTINGS[name].runtime,
-        setting,
+        LABELS[name],
         partial(peers.model, name, task),
         task.samples[0],
         lambda: peers.score(name, task, len(task.samples)).share,
@@ -136,7 +153,7 @@ def in_float(task: Task) -> list[Entrant]:
     return [
         librt(file, "float", task.samples, partial(task_score, task)),
         peer_on(task, OnnxRuntime, "float", lambda: task.source),
-        peer_at(task, "OpenVINO-float", "float"),
+        peer_at(task, "OpenVINO-float"),
     ]
 
 
@@ -156,13 +173,28 @@ def resnet(name: str, data: Path | None) -> list[Entrant]:
     return [
         librt(file, "calibrated", task.samples, partial(task_score, task)),
         # With 8-bit weights it runs the same kernels, and on AVX2 they saturate.
-        peer_at(task, "ORT-7bit", "static, 7 bits"),
-        peer_at(task, "OpenVINO", "NNCF"),
+        peer_at(task, "ORT-7bit"),
+        peer_at(task, "OpenVINO"),
     ]
 
 
 def resnet_in_float(name: str, data: Path | None) -> list[Entrant]:
     return in_float(resnet_task(name, data))
+
+
+def calibrated(
+    make: Callable[[Path], Task], settings: Sequence[str], data: Path | None, static: bool = False
+) -> list[Entrant]:
+    """librt with calibration data and default flags, or else all static, beside those settings."""
+    if not data:
+        return []
+    task = make(data)
+    flags = task.flags(with_data=True) + (["--quantize", "static"] if static else [])
+    file = converted(task.name, task.source, *flags)
+    return [
+        librt(file, "static" if static else "calibrated", task.samples, partial(task_score, task)),
+        *(peer_at(task, setting) for setting in settings),
+    ]
 
 
 def minilm_task(tokens: int, data: Path | None) -> Task:
@@ -183,24 +215,28 @@ def minilm_task(tokens: int, data: Path | None) -> Task:
     variant = f"-minilm-{tokens}" + ("" if data else "-noise")
     calibration = models.cached(f"minilm/calibration{variant}.npz", save_calibration)
     task = Task("minilm", models.minilm(), calibration, texts[:TEXTS], scores.embeddings, 0)
-    return dataclasses.replace(task, shape_flags=models.MINILM_FLAGS, variant=variant)
+    flags = ("--dim", f"sequence_length=1:{max(tokens, models.MAX_TOKENS)}")
+    return dataclasses.replace(task, shape_flags=flags, variant=variant)
 
 
-def minilm(tokens: int, data: Path | None) -> list[Entrant]:
+def minilm(tokens: int, data: Path | None, with_data: bool = False) -> list[Entrant]:
     task = minilm_task(tokens, data)
-    file = converted(task.name, task.source, *task.flags(with_data=False))
+    name = task.name + task.variant if with_data else task.name
+    file = converted(name, task.source, *task.flags(with_data))
     from_hub = partial(models.minilm, "onnx/model_quantized.onnx")
     return [
-        librt(file, "dynamic", task.samples, partial(task_score, task)),
+        librt(
+            file, "calibrated" if with_data else "dynamic", task.samples, partial(task_score, task)
+        ),
         peer_on(task, OnnxRuntime, "dynamic, from the hub", from_hub),
-        peer_at(task, "ORT-fused", "dynamic, fused"),
-        peer_at(task, "OpenVINO", "NNCF"),
+        peer_at(task, "ORT-fused"),
+        peer_at(task, "OpenVINO"),
     ]
 
 
 def minilm_in_float(tokens: int, data: Path | None) -> list[Entrant]:
     task = minilm_task(tokens, data)
-    return [*in_float(task), peer_at(task, "ORT-fused-float", "float, fused")]
+    return [*in_float(task), peer_at(task, "ORT-fused-float")]
 
 
 def tflite(source: Path, tensors: NDArray[np.generic], labels: Sequence[int] = ()) -> list[Entrant]:

@@ -21,6 +21,8 @@ RESNETS = ("resnet18", "resnet50")
 RESNET_INPUT = "x"
 MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 MINILM_FLAGS = ("--dim", "sequence_length=1:256")
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 CALIBRATION_STRIDE = 8
 MAX_TOKENS = 256
 # The repository, what loads it, and the shape of the input unless that is text.
@@ -101,17 +103,21 @@ def minilm_inputs(token_ids: list[int]) -> dict[str, NDArray[np.int64]]:
     }
 
 
-def resnet(name: str) -> Path:
-    """A timm ResNet as torch.onnx.export writes it at its defaults."""
+def timm_classifier(name: str, weights: str) -> Path:
+    """As torch.onnx.export writes it at its defaults."""
 
     def export(path: Path) -> None:
         import timm
         import torch
 
-        model = timm.create_model(f"{name}.a1_in1k", pretrained=True).eval()
+        model = timm.create_model(f"{name}.{weights}", pretrained=True).eval()
         torch.onnx.export(model, (torch.zeros(1, 3, 224, 224),), path, verbose=False)
 
     return cached(f"{name}.onnx", export)
+
+
+def resnet(name: str) -> Path:
+    return timm_classifier(name, "a1_in1k")
 
 
 def transformer(name: str) -> Path:
@@ -144,17 +150,20 @@ def preprocess(photo: Path) -> Images:
     pixels = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
     top, left = (height - 224) // 2, (width - 224) // 2
     centre = pixels[top : top + 224, left : left + 224] / 255
-    normalized = (centre - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    normalized = (centre - IMAGENET_MEAN) / IMAGENET_DEVIATION
     return np.ascontiguousarray(normalized.transpose(2, 0, 1), np.float32)
 
 
-def photos(data: Path, calibration: bool, prepare: Callable[[Path], Images] = preprocess) -> Images:
+def photo_files(data: Path, calibration: bool) -> list[Path]:
     """Every eighth photo of `data`/imagenet for calibration, or else all the others."""
     files = sorted((data / "imagenet").glob("*.jpg"))
     if not files:
         raise FileNotFoundError(f"no photos in {data / 'imagenet'}; check RT_TEST_DATA")
-    chosen = [f for i, f in enumerate(files) if (i % CALIBRATION_STRIDE == 0) == calibration]
-    return np.stack([prepare(file) for file in chosen])
+    return [f for i, f in enumerate(files) if (i % CALIBRATION_STRIDE == 0) == calibration]
+
+
+def photos(data: Path, calibration: bool) -> Images:
+    return np.stack([preprocess(file) for file in photo_files(data, calibration)])
 
 
 def photo_bytes(

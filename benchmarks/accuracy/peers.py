@@ -19,6 +19,7 @@ from benchmarks.runtimes import OnnxRuntime, OpenVino, Runtime, import_openvino
 
 # For an older model, ONNX Runtime's quantizer writes a file that it cannot load.
 PER_CHANNEL_OPSET = 13
+PRODUCTS = ["Conv", "Gemm", "MatMul"]
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,30 @@ def onnxruntime_static(reduce_range: bool, task: Task, target: Path) -> None:
             target,
             calibration_inputs(task),
             reduce_range=reduce_range,
-            op_types_to_quantize=["Conv", "Gemm", "MatMul"] if attends else None,
+            op_types_to_quantize=PRODUCTS if attends else None,
         )
 
 
-def onnxruntime_dynamic(task: Task, target: Path) -> None:
+def onnxruntime_prepared(operators: list[str] | None, task: Task, target: Path) -> None:
+    """Static with 7-bit weights, of those operators or else of all, after the manual's first step.
+
+    That step folds constants, and the batch normalizations that an exporter has left as arithmetic.
+    """
+    import onnx
+    from onnxruntime import quantization
+
+    with tempfile.TemporaryDirectory() as folder:
+        whole, prepared = Path(folder) / "whole.onnx", Path(folder) / "prepared.onnx"
+        # It loses track of weights that are in a file of their own.
+        onnx.save(onnx.load(task.source), whole)
+        quantization.quant_pre_process(whole, prepared, skip_symbolic_shape=True)
+        samples = calibration_inputs(task)
+        models.onnxruntime_quantize(
+            prepared, target, samples, reduce_range=True, op_types_to_quantize=operators
+        )
+
+
+def onnxruntime_dynamic(operators: list[str] | None, task: Task, target: Path) -> None:
     """With 7-bit weights, as its manual advises for CPUs on which 8 bits saturate."""
     import onnx
     from onnxruntime import quantization
@@ -90,7 +110,9 @@ def onnxruntime_dynamic(task: Task, target: Path) -> None:
     # The quantizer transposes Gemm's weights, and then trips over the shapes noted for them.
     source = onnx.load(task.source)
     del source.graph.value_info[:]
-    quantization.quantize_dynamic(source, target, per_channel=True, reduce_range=True)
+    quantization.quantize_dynamic(
+        source, target, op_types_to_quantize=operators, per_channel=True, reduce_range=True
+    )
 
 
 def onnxruntime_fused_float(task: Task, target: Path) -> None:
@@ -125,19 +147,19 @@ def openvino_float(task: Task, target: Path) -> None:
     import_openvino().save_model(source, target, compress_to_fp16=False)
 
 
-def openvino_static(task: Task, target: Path) -> None:
+def openvino_static(plain: bool, task: Task, target: Path) -> None:
     openvino = import_openvino()
     import nncf
 
     samples = calibration_inputs(task)
     source = openvino_source(task, samples)
-    # Its manual asks for this setting with transformers.
+    # Its manual asks for this setting with transformers. It leaves more of a model in float.
     attends = any(op.get_type_name() == "MVN" for op in source.get_ops())
     quantized = nncf.quantize(
         source,
         nncf.Dataset(samples),
         subset_size=len(samples),
-        model_type=nncf.ModelType.TRANSFORMER if attends else None,
+        model_type=nncf.ModelType.TRANSFORMER if attends and not plain else None,
     )
     openvino.save_model(quantized, target, compress_to_fp16=False)
 
@@ -150,13 +172,18 @@ def onnxruntime_peer(write: Callable[[Task, Path], None], needs_data: bool = Tru
 PEERS = {
     "ORT": onnxruntime_peer(partial(onnxruntime_static, False)),
     "ORT-7bit": onnxruntime_peer(partial(onnxruntime_static, True)),
-    "ORT-dynamic": onnxruntime_peer(onnxruntime_dynamic, needs_data=False),
-    "OpenVINO": Peer(OpenVino, openvino_static, ".xml", "nncf"),
+    "ORT-dynamic": onnxruntime_peer(partial(onnxruntime_dynamic, None), needs_data=False),
+    "OpenVINO": Peer(OpenVino, partial(openvino_static, False), ".xml", "nncf"),
 }
 # With those that only the timing asks for.
 SETTINGS = PEERS | {
+    "ORT-all": onnxruntime_peer(partial(onnxruntime_prepared, None)),
+    "ORT-products": onnxruntime_peer(partial(onnxruntime_prepared, PRODUCTS)),
+    # Its dynamic convolutions are slower than those in float.
+    "ORT-linear": onnxruntime_peer(partial(onnxruntime_dynamic, ["MatMul"]), needs_data=False),
     "ORT-fused": onnxruntime_peer(onnxruntime_fused_dynamic, needs_data=False),
     "ORT-fused-float": onnxruntime_peer(onnxruntime_fused_float, needs_data=False),
+    "OpenVINO-plain": Peer(OpenVino, partial(openvino_static, True), ".xml", "nncf"),
     "OpenVINO-float": Peer(OpenVino, openvino_float, ".xml", "openvino"),
 }
 

@@ -1,6 +1,6 @@
 """Compares a quantized model's outputs with float's, in the terms that its user would."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,12 @@ Boxes = NDArray[np.float32]
 
 SPEECH_THRESHOLD = 0.5
 FACE_THRESHOLD = 0.7
+OBJECT_THRESHOLD = 0.7
 SUPPRESSION_OVERLAP = 0.3
 MATCH_OVERLAP = 0.5
+# In wav2vec2's vocabulary.
+BLANK = 0
+SPACE = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ def count_equal(actual: NDArray[Any], expected: NDArray[Any]) -> Score:
 
 def top_classes(actual: Outputs, expected: Outputs) -> Score:
     return count_equal(actual[0].argmax(-1), expected[0].argmax(-1))
+
+
+def top_channels(first: int, actual: Outputs, expected: Outputs) -> Score:
+    """At each position of a channels-first output, whose classes start at that channel."""
+    return count_equal(actual[0][:, :, first:].argmax(2), expected[0][:, :, first:].argmax(2))
 
 
 def speech_decisions(actual: Outputs, expected: Outputs) -> Score:
@@ -78,10 +87,10 @@ def faces(scores: NDArray[np.float32], boxes: Boxes) -> Boxes:
     return boxes[0, chosen]
 
 
-def detections(actual: Outputs, expected: Outputs) -> Score:
-    """Each detection of the quantized model stands for at most one of float's."""
+def matches(actual: Iterable[Boxes], expected: Iterable[Boxes]) -> Score:
+    """From each photo's boxes. One of the quantized model stands for at most one of float's."""
     kept = total = 0
-    for found, wanted in zip(map(faces, *actual), map(faces, *expected), strict=True):
+    for found, wanted in zip(actual, expected, strict=True):
         total += len(wanted)
         for box in wanted:
             overlap = overlaps(box, found)
@@ -89,3 +98,51 @@ def detections(actual: Outputs, expected: Outputs) -> Score:
                 found = np.delete(found, overlap.argmax(), axis=0)
                 kept += 1
     return Score(kept, total)
+
+
+def detections(actual: Outputs, expected: Outputs) -> Score:
+    return matches(map(faces, *actual), map(faces, *expected))
+
+
+def objects(logits: NDArray[np.float32], boxes: Boxes) -> Boxes:
+    """DETR's confident boxes of one photo. Its last class stands for no object.
+
+    Each class is shifted to a place of its own, so that boxes of different classes never overlap.
+    """
+    odds = np.exp(logits[0] - logits[0].max(-1, keepdims=True))
+    probabilities = (odds / odds.sum(-1, keepdims=True))[:, :-1]
+    centres, sizes = np.split(boxes[0], 2, axis=-1)
+    centres = centres + 2 * probabilities.argmax(-1, keepdims=True)
+    corners = np.concatenate([centres - sizes / 2, centres + sizes / 2], -1)
+    return np.asarray(corners[probabilities.max(-1) > OBJECT_THRESHOLD], np.float32)
+
+
+def detr_objects(actual: Outputs, expected: Outputs) -> Score:
+    return matches(map(objects, *actual), map(objects, *expected))
+
+
+def words_of(logits: NDArray[Any]) -> list[bytes]:
+    """By greedy CTC decoding."""
+    best = logits[0].argmax(-1)
+    letters = best[(np.diff(best, prepend=-1) != 0) & (best != BLANK)]
+    return [word for word in bytes(letters.tolist()).split(bytes([SPACE])) if word]
+
+
+def edit_distance(a: Sequence[bytes], b: Sequence[bytes]) -> int:
+    row = list(range(len(b) + 1))
+    for i, word in enumerate(a, 1):
+        above, row = row, [i]
+        for j, other in enumerate(b):
+            row.append(min(above[j] + (word != other), above[j + 1] + 1, row[j] + 1))
+    return row[-1]
+
+
+def transcripts(actual: Iterable[NDArray[Any]], expected: Iterable[NDArray[Any]]) -> Score:
+    """From each clip's logits. A word that is changed, dropped or added counts as one lost."""
+    pairs = list(zip(map(words_of, actual), map(words_of, expected), strict=True))
+    total = sum(len(wanted) for _, wanted in pairs)
+    return Score(total - sum(edit_distance(*pair) for pair in pairs), total)
+
+
+def words(actual: Outputs, expected: Outputs) -> Score:
+    return transcripts(actual[0], expected[0])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from benchmarks import models
 from benchmarks.accuracy import scores, speech
@@ -62,29 +63,50 @@ def shuffled(items: Sequence[Item]) -> list[Item]:
     return [items[index] for index in np.random.default_rng(0).permutation(len(items))]
 
 
+def spread(items: Sequence[Item], count: int | None) -> list[Item]:
+    """That many from all over the sequence, or else all of it."""
+    return [
+        items[i] for i in np.linspace(0, len(items) - 1, count or len(items)).round().astype(int)
+    ]
+
+
 def photo_inputs(
-    data: Path, name: str, port: str, prepare: Callable[[Path], models.Images]
+    data: Path,
+    name: str,
+    port: str,
+    prepare: Callable[[Path], models.Images],
+    calibrated: int | None = None,
+    scored: int | None = None,
 ) -> tuple[Path, list[Tensors]]:
-    """The calibration file and the samples."""
+    """The calibration file and the samples, with that many photos each, or else with all."""
+
+    def prepared(calibration: bool, count: int | None) -> models.Images:
+        files = spread(models.photo_files(data, calibration), count)
+        return np.stack([prepare(file) for file in files])
 
     def save_calibration(path: Path) -> None:
-        np.savez(path, allow_pickle=False, **{port: models.photos(data, True, prepare)})
+        np.savez(path, allow_pickle=False, **{port: prepared(True, calibrated)})
 
     def save_samples(path: Path) -> None:
-        np.save(path, models.photos(data, False, prepare))
+        np.save(path, prepared(False, scored))
 
-    photos = np.load(models.cached(f"{name}_photos.npy", save_samples), mmap_mode="r")
-    calibration = models.cached(f"{name}_calibration.npz", save_calibration)
+    photos = np.load(models.cached(f"{name}_photos{scored or ''}.npy", save_samples), mmap_mode="r")
+    calibration = models.cached(f"{name}_calibration{calibrated or ''}.npz", save_calibration)
     return calibration, shuffled([{port: photo[None]} for photo in photos])
 
 
-def stretched(width: int, height: int, mean: float, deviation: float, photo: Path) -> models.Images:
+def stretched(
+    width: int, height: int, mean: ArrayLike, deviation: ArrayLike, photo: Path
+) -> models.Images:
+    """The mean and the deviation are of pixels from 0 to 255, for all channels or for each."""
     from PIL import Image
 
     with Image.open(photo) as file:
         image = file.convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
-    pixels = np.asarray(image, np.float32)
-    return np.ascontiguousarray((pixels.transpose(2, 0, 1) - mean) / deviation, np.float32)
+    normalized = (np.asarray(image) - np.asarray(mean, np.float32)) / np.asarray(
+        deviation, np.float32
+    )
+    return np.ascontiguousarray(normalized.transpose(2, 0, 1), np.float32)
 
 
 def stsb_sentences(data: Path) -> list[str]:

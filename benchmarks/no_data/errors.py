@@ -9,13 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.accuracy import scores
 from benchmarks.smollm import log_softmax
 
 Results = Sequence[Sequence[NDArray[Any]]]
-
-# In wav2vec2's vocabulary.
-BLANK = 0
-SPACE = 4
 
 
 def joined(results: Results, output: int) -> NDArray[Any]:
@@ -42,23 +39,6 @@ def divergence(actual: Results, expected: Results) -> float:
     return float((np.exp(theirs) * (theirs - ours)).sum(-1).mean())
 
 
-def words_of(logits: NDArray[Any]) -> list[bytes]:
-    """By greedy CTC decoding."""
-    best = logits[0].argmax(-1)
-    letters = best[(np.diff(best, prepend=-1) != 0) & (best != BLANK)]
-    return [word for word in bytes(letters.tolist()).split(bytes([SPACE])) if word]
-
-
-def edit_distance(a: Sequence[bytes], b: Sequence[bytes]) -> int:
-    row = list(range(len(b) + 1))
-    for i, word in enumerate(a, 1):
-        above, row = row, [i]
-        for j, other in enumerate(b):
-            row.append(min(above[j] + (word != other), above[j + 1] + 1, row[j] + 1))
-    return row[-1]
-
-
 def changed_words(actual: Results, expected: Results) -> float:
     """As a share of the source model's."""
-    pairs = [(words_of(a[0]), words_of(e[0])) for a, e in zip(actual, expected, strict=True)]
-    return sum(edit_distance(*pair) for pair in pairs) / sum(len(words) for _, words in pairs)
+    return 1 - scores.transcripts((a[0] for a in actual), (e[0] for e in expected)).share

@@ -16,6 +16,7 @@ from benchmarks.accuracy.tasks import stsb_sentences
 
 GPT2 = "openai-community/gpt2"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
+WAV2VEC2_FLAGS = ("--dim", "length=400:160000")
 # From Debian's pocketsphinx-testdata.
 RECORDINGS = Path("/usr/share/pocketsphinx/test/data/librivox")
 PIANO_RATE = 22050
@@ -63,6 +64,11 @@ def wav2vec2() -> Path:
     return exported(WAV2VEC2, "AutoModelForCTC", "input_values", np.ones((1, 16000), np.float32))
 
 
+def standardized(clip: Sound) -> Sound:
+    """As wav2vec2 takes it."""
+    return np.asarray((clip - clip.mean()) / clip.std(), np.float32)
+
+
 def photos(data: Path, side: int) -> list[NDArray[np.float32]]:
     """The middle square of each photo as NHWC, from 0 to 1."""
     from PIL import Image, ImageOps
@@ -90,7 +96,10 @@ def recorded_speech() -> list[Sound]:
         with wave.open(str(path)) as file:
             return (np.frombuffer(file.readframes(-1), np.int16) / 32768).astype(np.float32)
 
-    return [read(path) for path in sorted(RECORDINGS.glob("*.wav"))]
+    files = sorted(RECORDINGS.glob("*.wav"))
+    if not files:
+        raise FileNotFoundError(f"no recordings in {RECORDINGS}; install pocketsphinx-testdata")
+    return list(map(read, files))
 
 
 def synthetic_speech(data: Path, count: int) -> list[Sound]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.no_data import errors, sources
 from benchmarks.programs import Tensors
 from benchmarks.runtimes import LiteRt, OnnxRuntime
@@ -59,8 +57,8 @@ def gpt2(data: Path) -> Trial:
 
 
 def wav2vec2(clips: Sequence[sources.Sound]) -> Trial:
-    samples = [{"input_values": ((clip - clip.mean()) / np.std(clip))[None]} for clip in clips]
-    flags = ("--dim", "length=400:160000")
+    samples = [{"input_values": sources.standardized(clip)[None]} for clip in clips]
+    flags = sources.WAV2VEC2_FLAGS
     return Trial(sources.wav2vec2(), samples, "words", errors.changed_words, 0.05, flags)
 
 
