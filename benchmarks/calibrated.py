@@ -15,10 +15,8 @@ CALIBRATION_SAMPLES = 32
 # The share of float's decisions that a trained model should keep.
 TARGET = 0.97
 DETR_PHOTOS = 128
-# Random weights say nothing of accuracy. Their score only shows that a runtime computes the model.
-UNTRAINED_PHOTOS = 4
 CLIP_LENGTH = 4 * speech.RATE
-SCORED_CLIPS = 32
+CLIP_HOP = speech.RATE
 # A sentence lasts well over a second, so this many fill a clip.
 SENTENCES_IN_A_CLIP = 4
 
@@ -47,24 +45,26 @@ def detr(side: int, data: Path) -> Task:
 def lraspp(side: int, data: Path) -> Task:
     name = f"lraspp-{side}"
     calibration, samples = tasks.photo_inputs(
-        data, name, "x", normalized(side), CALIBRATION_SAMPLES, UNTRAINED_PHOTOS
+        data, name, "x", normalized(side), CALIBRATION_SAMPLES, scored=1
     )
-    source = vision.lraspp(side, calibration)
-    return Task(name, source, calibration, samples, partial(scores.top_channels, 0), target=0)
+    return Task(
+        name, vision.lraspp(side, calibration), calibration, samples, scores.no_decisions, 0
+    )
 
 
 def yolo11n(side: int, data: Path) -> Task:
     name = f"yolo11n-{side}"
     prepare = partial(tasks.stretched, side, side, 0, 255)
     calibration, samples = tasks.photo_inputs(
-        data, name, "images", prepare, CALIBRATION_SAMPLES, UNTRAINED_PHOTOS
+        data, name, "images", prepare, CALIBRATION_SAMPLES, scored=1
     )
-    source = vision.yolo11n(side, calibration)
-    return Task(name, source, calibration, samples, partial(scores.top_channels, 4), target=0)
+    return Task(
+        name, vision.yolo11n(side, calibration), calibration, samples, scores.no_decisions, 0
+    )
 
 
-def spoken_clips(data: Path, numbers: range) -> list[sources.Sound]:
-    """Each number has sentences of its own, and the voices take turns."""
+def spoken_clips(data: Path) -> list[sources.Sound]:
+    """Each has sentences of its own, and the voices take turns."""
     sentences = tasks.stsb_sentences(data)
 
     def clip(number: int) -> sources.Sound:
@@ -72,33 +72,30 @@ def spoken_clips(data: Path, numbers: range) -> list[sources.Sound]:
         voice = speech.VOICES[number % len(speech.VOICES)]
         return speech.speak(text, voice, 150)[:CLIP_LENGTH].astype(np.float32)
 
-    return list(map(clip, numbers))
+    return list(map(clip, range(CALIBRATION_SAMPLES)))
 
 
 def recorded_clips() -> list[sources.Sound]:
+    """They overlap, because the recordings are short."""
     sound = np.concatenate(sources.recorded_speech())
-    return list(sound[: len(sound) - len(sound) % CLIP_LENGTH].reshape(-1, CLIP_LENGTH))
+    return list(np.lib.stride_tricks.sliding_window_view(sound, CLIP_LENGTH)[::CLIP_HOP])
 
 
 def wav2vec2(data: Path) -> Task:
-    """Clips have one length, so that the peers may fix their shapes."""
+    """Clips have one length, so that the peers may fix their shapes.
+
+    Only recordings are scored. Of synthetic speech, the float model already garbles many words, and
+    the least error changes their spelling.
+    """
 
     def save_calibration(path: Path) -> None:
-        clips = spoken_clips(data, range(CALIBRATION_SAMPLES))
-        np.savez(path, input_values=list(map(sources.standardized, clips)))
+        np.savez(path, input_values=list(map(sources.standardized, spoken_clips(data))))
 
-    def save_samples(path: Path) -> None:
-        clips = recorded_clips()
-        end = CALIBRATION_SAMPLES + SCORED_CLIPS - len(clips)
-        clips += spoken_clips(data, range(CALIBRATION_SAMPLES, end))
-        np.save(path, list(map(sources.standardized, clips)))
-
-    clips = np.load(models.cached("wav2vec2_clips.npy", save_samples))
     return Task(
         "wav2vec2",
         sources.wav2vec2(),
         models.cached("wav2vec2_calibration.npz", save_calibration),
-        [{"input_values": clip[None]} for clip in clips],
+        [{"input_values": sources.standardized(clip)[None]} for clip in recorded_clips()],
         scores.words,
         TARGET,
         shape_flags=sources.WAV2VEC2_FLAGS,

@@ -1,6 +1,7 @@
 """Measurements: how they are saved, compared, and set out as a table."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -33,6 +34,9 @@ class Result:
     def of(
         cls, runtime: str, setting: str, by_threads: Sequence[Sample], accuracy: float | None
     ) -> "Result":
+        """An accuracy of NaN means that the float model made no decision to keep."""
+        if accuracy is not None and math.isnan(accuracy):
+            accuracy = None
         run_ms = [sample.run_ms for sample in by_threads]
         # The first load may have had to read the disk.
         load_ms = min(sample.load_ms for sample in by_threads)

@@ -44,9 +44,9 @@ def top_classes(actual: Outputs, expected: Outputs) -> Score:
     return count_equal(actual[0].argmax(-1), expected[0].argmax(-1))
 
 
-def top_channels(first: int, actual: Outputs, expected: Outputs) -> Score:
-    """At each position of a channels-first output, whose classes start at that channel."""
-    return count_equal(actual[0][:, :, first:].argmax(2), expected[0][:, :, first:].argmax(2))
+def no_decisions(_actual: Outputs, _expected: Outputs) -> Score:
+    """For random weights, whose errors say nothing of a trained model's."""
+    return Score(0, 0)
 
 
 def speech_decisions(actual: Outputs, expected: Outputs) -> Score:

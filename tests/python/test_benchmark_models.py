@@ -1,4 +1,4 @@
-"""The benchmark's own YOLO11n, and its scores for detectors, segmenters and speech."""
+"""The benchmark's own YOLO11n, and its scores for detectors and speech."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.accuracy import scores, tasks
 from benchmarks.accuracy.scores import Score
+from benchmarks.results import Result
+from benchmarks.turns import Sample
 from benchmarks.yolo import BINS, Decoder, Yolo11n
 
 
@@ -58,10 +60,10 @@ def test_words_are_decoded_and_then_aligned():
     assert scores.words(frames("cc ba a"), expected) == Score(kept=2, total=4)
 
 
-def test_classes_are_compared_at_each_position():
-    expected = np.array([[[[9, 9, 9], [1, 0, 1], [0, 1, 0]]]])
-    actual = np.array([[[[9, 9, 9], [2, 0, 0], [0, 3, 1]]]])
-    assert scores.top_channels(1, [actual], [expected]) == Score(kept=2, total=3)
+def test_random_weights_get_no_score():
+    share = scores.no_decisions([], []).share
+    assert Result.of("librt", "static", [Sample(1, 1, 1)], share).accuracy is None
+    assert Result.of("librt", "static", [Sample(1, 1, 1)], 0.0).accuracy == 0
 
 
 def test_a_few_photos_come_from_all_over_the_set():
