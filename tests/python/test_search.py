@@ -129,3 +129,25 @@ def test_a_box_counts_as_far_as_its_row_finds_something(tmp_path, harmed):
     result = programs.attempt("convert", tmp_path / "model.onnx", *flags, "--quantize", "dynamic")
     assert result.returncode == 0
     assert ("output 'boxes' has an error above the bound" in result.stderr) == (harmed == "finds")
+
+
+def test_where_fixed_ranges_hurt_every_layer_all_get_dynamic_scales(tmp_path):
+    """The inputs differ in loudness a hundredfold, and the output does not show it."""
+    nodes, weights = [], {}
+    for i in range(6):
+        weights[f"w{i}"] = normal(64, 64, 3, 3, seed=i) / 17
+        nodes += [
+            node("Conv", [f"x{i}", f"w{i}"], [f"h{i}"], pads=[1] * 4),
+            node("Relu", [f"h{i}"], [f"x{i + 1}"]),
+        ]
+    nodes.append(node("LpNormalization", ["x6"], ["y"], axis=1))
+    graph = Graph(nodes, {"x0": normal(1, 64, 8, 8, seed=9) / 100}, weights)
+    onnx.save(graph.model(), tmp_path / "model.onnx")
+    loudness = np.float32([1, 0.01, 0.01] * 11).reshape(-1, 1, 1, 1)
+    np.savez(tmp_path / "data.npz", x0=loudness * normal(33, 64, 8, 8))
+    flags = ["--max-error", "0.15", "--calibration", tmp_path / "data.npz"]
+    model = programs.convert(tmp_path / "model.onnx", tmp_path / "model.rtm", *flags)
+    operators = programs.inspect(model)["operators"]
+    assert [op["precision"] for op in operators if op["type"] == "Conv"] == ["int8"] * 6
+    assert sum(op["type"] == "DynamicQuantize" for op in operators) == 6
+    assert true_error(graph, tmp_path) < 0.15
