@@ -57,7 +57,8 @@ Candidate as_ssd(Evidence& evidence, const Port& box_port, const Port& score_por
     return std::abs(sum - 1) < 0.05;
   };
   const bool exclusive = !probabilities || scores.count(sums_to_one) == scores.rows();
-  if (classes == 1 || !exclusive) {
+  const bool one_unlabelled = evidence.classes + 1 == static_cast<size_t>(classes);
+  if (classes == 1 || !(exclusive || one_unlabelled)) {
     found.spec.background = Background::None;
   } else if (scores.leads(classes - 1) && probabilities && scores.mean(classes - 1) > 0.9) {
     found.spec.background = Background::Last;
@@ -176,9 +177,8 @@ std::vector<Candidate> find_box_detectors(Evidence& evidence) {
       }
       const auto [softmax, sigmoid] = as_detr(evidence, boxes, scores);
       found.insert(found.end(), {softmax, sigmoid});
-      found.push_back(softmax.certainty == Certainty::Unlikely
-                          ? as_ssd(evidence, boxes, scores)
-                          : pair_of(OutputLayout::Ssd, boxes, scores));
+      found.push_back(as_ssd(evidence, boxes, scores));
+      if (softmax.certainty != Certainty::Unlikely) found.back().certainty = Certainty::Unlikely;
     }
   }
   return found;

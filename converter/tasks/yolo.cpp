@@ -40,9 +40,8 @@ bool has_angles(const Graph& graph) {
   });
 }
 
-/// Sets the format and the coordinates, and tells whether the boxes lie on the picture.
+/// Sets the format, and tells whether the boxes lie on the picture.
 bool read_boxes(const Table& table, Sides picture, image::TaskSpec& spec) {
-  spec.coordinates = table.coordinates();
   const auto side = static_cast<float>(std::max(picture.height, picture.width));
   const bool pixels = spec.coordinates == Coordinates::Pixels;
   const double middle = pixels ? static_cast<double>(picture.width) / 2 : 0.5;
@@ -110,7 +109,7 @@ class Finder {
     if (room < 1 || !port_.value.size(planes ? 1 : 2).known()) return std::nullopt;
     Candidate found = start(layout);
     const int64_t masks = mask_coefficients(evidence_);
-    const int64_t classes = room > masks ? room - masks : room;
+    const int64_t classes = room > masks && room != labels_ ? room - masks : room;
 
     const auto named = static_cast<int64_t>(evidence_.description.classes);
     if (layout == stated_layout() && named <= room && (named == classes || candidates > columns)) {
@@ -129,7 +128,10 @@ class Finder {
     const bool gridded = on_grids(candidates);
     if (candidates <= columns && !gridded && classes != labels_ && classes != 80) return found;
     const Table table(evidence_.trial(port_), planes);
-    if (!table.has_boxes() || !table.are_probabilities(4, first - 4 + classes) ||
+    if (!table.has_boxes()) return found;
+    // A stated layout needs these even if the rest is not as expected.
+    found.spec.coordinates = table.coordinates();
+    if (!table.are_probabilities(4, first - 4 + classes) ||
         !read_boxes(table, evidence_.trial_sides(), found.spec)) {
       return found;
     }

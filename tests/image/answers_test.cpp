@@ -83,7 +83,8 @@ struct Ran {
 std::string text_of(rt_label label) { return {label.text, static_cast<size_t>(label.length)}; }
 
 TEST_CASE("C gives the top classes") {
-  const Ran ran({1, 3}, {0, std::log(6.0F), 0}, {{"task", "classify"}, {"labels", "a\nbc\nd"}});
+  const Ran ran({1, 3}, {0, std::log(6.0F), 0},
+                {{"task", "classify"}, {"task.layout", "classes"}, {"labels", "a\nbc\nd"}});
   rt_image_task task = RT_TASK_NONE;
   CHECK(rt_model_task(ran.model, &task, nullptr) == RT_OK);
   CHECK(task == RT_TASK_CLASSIFY);
@@ -97,8 +98,21 @@ TEST_CASE("C gives the top classes") {
   CHECK(rt_session_top_classes(ran.session, nullptr, 2, &count, nullptr) == RT_INVALID_ARGUMENT);
 }
 
+TEST_CASE("a source model's own key is no task") {
+  for (const char* own : {"classify", "detect", "feature-extraction"}) {
+    const Ran ran({1, 3}, {0, 1, 0}, {{"task", own}});
+    rt_image_task task = RT_TASK_CLASSIFY;
+    CHECK(rt_model_task(ran.model, &task, nullptr) == RT_OK);
+    CHECK(task == RT_TASK_NONE);
+    rt_prediction best;
+    size_t count = 0;
+    CHECK(rt_session_top_classes(ran.session, &best, 1, &count, nullptr) != RT_OK);
+  }
+}
+
 TEST_CASE("labels whose number fits no classes are not given") {
-  const Ran ran({1, 3}, {0, 1, 0}, {{"task", "classify"}, {"labels", "a\nb"}});
+  const Ran ran({1, 3}, {0, 1, 0},
+                {{"task", "classify"}, {"task.layout", "classes"}, {"labels", "a\nb"}});
   CHECK(text_of(rt_model_class_label(ran.model, 1)).empty());
 }
 

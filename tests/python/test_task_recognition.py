@@ -193,6 +193,12 @@ def test_stated(name, flag, settings):
     assert_has(convert(AMBIGUOUS[name], "--task", flag).task, settings)
 
 
+def test_a_stated_layout_still_has_its_other_settings_measured():
+    logits = giving(y=np.hstack([BOXES.T[None], 4 * normal(1, 3, COUNT)]))
+    assert_has(convert(logits, "--task", "yolov8,activation=sigmoid").task, "coordinates=fractions")
+    assert_has(convert(queries(7, last=15), "--task", "ssd").task, "activation=softmax")
+
+
 @pytest.mark.parametrize(
     ("graph", "count", "settings"),
     [
@@ -201,6 +207,8 @@ def test_stated(name, flag, settings):
         (AMBIGUOUS["rows that may have an objectness"], 3, "layout=yolov5"),
         (AMBIGUOUS["rows that may have an objectness"], 4, "layout=yolov8-rows"),
         (RECOGNIZED["SSD"][0], 2, "background=first"),
+        (RECOGNIZED["SSD with sigmoids"][0], 2, "background=first"),
+        (giving(y=planes(BOXES * SIDE, 5), road=normal(1, 2, 24, 24)), 5, "layout=yolov8"),
         (queries(7, last=0), 6, "activation=softmax background=last"),
     ],
 )

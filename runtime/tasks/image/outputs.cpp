@@ -20,6 +20,11 @@ class ModelMetadata final : public MetadataSource {
   const Model& model_;
 };
 
+/// The key `task` alone may be the source model's own, as in an export from Ultralytics.
+bool has_task(const Model& model) {
+  return model.metadata(kTaskKey) && model.metadata(kTaskLayoutKey);
+}
+
 /// A model's task, checked against the largest shapes of its outputs.
 struct ModelTask {
   TaskSpec spec;
@@ -35,6 +40,8 @@ Status damaged(const Status& cause) {
 
 Result<ModelTask> read_task(const Model& model) {
   RT_REQUIRE(model.graph_index() == 0, "only the first graph of a file has a task");
+  RT_REQUIRE(has_task(model),
+             "the model does not say what its outputs mean; convert it with --task");
   const Result<TaskSpec> spec = parse_task(ModelMetadata(model));
   RT_TRY(spec.status());
   ModelTask task = {.spec = *spec};
@@ -167,7 +174,7 @@ Probabilities::Probabilities(const Values& scores, size_t first, size_t step, si
 namespace rt {
 
 Result<Task> task_of(const Model& model) {
-  if (model.graph_index() != 0 || !model.metadata(image::kTaskKey)) return Task::None;
+  if (model.graph_index() != 0 || !image::has_task(model)) return Task::None;
   const Result<image::ModelTask> task = image::read_task(model);
   RT_TRY(task.status());
   return image::task_of(task->spec.layout);
