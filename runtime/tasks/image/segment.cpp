@@ -121,29 +121,31 @@ class ClassMap {
 void fill_band(const ClassMap& map, const Ruler& rows, const Ruler& columns, int top, int bottom,
                uint16_t* mask) {
   const Tap y = rows.tap(top);
+  // Stands for a class where the corners of a block disagree.
+  constexpr int kMixed = -1;
   // The right side of a block is usually the left side of the next.
   size_t known_column = SIZE_MAX;
-  std::optional<uint16_t> known;
+  int known = kMixed;
   const auto agreed_in = [&](size_t column) {
     if (column != known_column) {
       known_column = column;
       known = map.at(y.low, column);
-      if (y.high != y.low && map.at(y.high, column) != known) known.reset();
+      if (y.high != y.low && map.at(y.high, column) != known) known = kMixed;
     }
     return known;
   };
   for (int left = 0, right = 0; left < columns.pixels; left = right) {
     right = columns.end_of_block(left);
     const Tap x = columns.tap(left);
-    std::optional<uint16_t> agreed = kNoClass;
+    int agreed = kNoClass;
     if (y.seen && x.seen) {
       agreed = agreed_in(x.low);
-      if (agreed_in(x.high) != agreed) agreed.reset();
+      if (agreed_in(x.high) != agreed) agreed = kMixed;
     }
     for (int row = top; row < bottom; ++row) {
       uint16_t* line = mask + static_cast<size_t>(row) * static_cast<size_t>(columns.pixels);
-      if (agreed) {
-        std::fill(line + left, line + right, *agreed);
+      if (agreed != kMixed) {
+        std::fill(line + left, line + right, static_cast<uint16_t>(agreed));
         continue;
       }
       const Tap down = rows.tap(row);
