@@ -14,10 +14,10 @@ namespace rt::kernels {
 struct Product {
   /// uint8 inputs and int8 weights, or else floats.
   bool integer = false;
-  Window window;
-  const void* input = nullptr;
   /// What integer padding reads as, unless the output stage has `input_zeros`.
   uint8_t padding = 0;
+  Window window;
+  const void* input = nullptr;
 
   const void* weights = nullptr;
   /// Of the input's and the result's channels; each has its own packed matrix.
