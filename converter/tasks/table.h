@@ -34,12 +34,13 @@ class Table {
 
   /// Whether the `number` columns from `first` on lie in a range, in all rows.
   bool within(int64_t first, int64_t number, float least, float most) const {
-    return rows_ == count([&](int64_t row) {
-             for (int64_t c = first; c < first + number; ++c) {
-               if (!(at(row, c) >= least && at(row, c) <= most)) return false;
-             }
-             return true;
-           });
+    const auto is_within = [&](int64_t row) {
+      for (int64_t c = first; c < first + number; ++c) {
+        if (!(at(row, c) >= least && at(row, c) <= most)) return false;
+      }
+      return true;
+    };
+    return count(is_within) == rows_;
   }
   bool are_probabilities(int64_t first, int64_t number) const {
     return within(first, number, 0, 1.01F);
@@ -53,12 +54,13 @@ class Table {
 
   /// Whether the column is the greatest in most rows.
   bool leads(int64_t column) const {
-    return rows_ < 2 * count([&](int64_t row) {
-                     for (int64_t c = 0; c < columns_; ++c) {
-                       if (c != column && at(row, c) >= at(row, column)) return false;
-                     }
-                     return true;
-                   });
+    const auto is_greatest = [&](int64_t row) {
+      for (int64_t c = 0; c < columns_; ++c) {
+        if (c != column && at(row, c) >= at(row, column)) return false;
+      }
+      return true;
+    };
+    return 2 * count(is_greatest) > rows_;
   }
 
   // The rest is about boxes, in the first four columns.

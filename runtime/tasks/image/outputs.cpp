@@ -120,7 +120,7 @@ std::string_view Labels::of(int class_index) {
   for (; line_ < line && !rest_.empty(); ++line_) {
     rest_.remove_prefix(std::min(length() + 1, rest_.size()));
   }
-  return {rest_.data(), length()};
+  return {rest_.begin(), rest_.begin() + length()};
 }
 
 Result<TaskOutputs> read_outputs(const Session& session, Task task) {
