@@ -230,10 +230,17 @@ void finish(const OutputStage& stage, const SumTile& tile) {
   convert(part, tile, {tile.sums, 0, tile.stride});
 
   auto* values = static_cast<float*>(tile.sums);
-  if (!kSmallBuild && stage.result_type == Element::Float32 && stage.gains == nullptr) {
+  if (!kSmallBuild && stage.result_type == Element::Float32) {
     kVector.unary_rows(stage.unary,
                        {values, static_cast<float*>(stage.result) + result.first, tile.stride,
                         result.stride, tile.rows, tile.columns, stage.min, stage.max});
+    float* row = static_cast<float*>(stage.result) + result.first;
+    for (size_t i = 0; stage.gains != nullptr && i < tile.rows; ++i, row += result.stride) {
+      const float* gains = stage.gains + tile.first_column;
+      for_each_vector(tile.columns, [=](size_t n, size_t lanes) RT_INLINE_LAMBDA {
+        store(row + n, load(row + n, lanes) * load(gains + n, lanes), lanes);
+      });
+    }
     return;
   }
   kVector.unary(stage.unary, values, values, tile.rows * tile.stride, -kInfinity, kInfinity);
