@@ -32,6 +32,13 @@ double input_noise(Choice choice) {
   return choice.precision == Precision::Blocks ? choice.block / 640.0 : 0.3;
 }
 
+/// A convolution that gives up fixed ranges breaks a chain of uint8 tensors: the layer before it
+/// must write floats, and its own result must be quantized in a pass of its own.
+double time_to_leave_chain(const Target& target, const Node& layer, Choice first) {
+  if (first.precision != Precision::Static || layer.op == Op::Linear) return 0;
+  return quantizing_time(target, layer.inputs[0]) + quantizing_time(target, layer.outputs[0]);
+}
+
 }  // namespace
 
 Search::Search(const Target& target, const Graph& graph, const Plan& first, Quantizer& quantizer,
@@ -63,14 +70,16 @@ Search::Part Search::make_part(std::span<const Node* const> layers) {
   Rung as_float = {.measured = true};
   for (const Node* layer : layers) {
     const std::vector<Choice> choices = ladder(target_, *layer, first_.at(layer));
+    const double leaving = time_to_leave_chain(target_, *layer, first_.at(layer));
     all.resize(choices.size());
     for (size_t i = 0; i < choices.size(); ++i) {
       all[i].plan[layer] = choices[i];
       all[i].time += estimated_time(target_, *layer, choices[i]);
+      if (choices[i].precision != Precision::Static) all[i].time += leaving;
       all[i].weight_noise += weight_noise(choices[i]);
       all[i].input_noise += input_noise(choices[i]);
     }
-    as_float.time += estimated_time(target_, *layer, std::nullopt);
+    as_float.time += estimated_time(target_, *layer, std::nullopt) + leaving;
   }
   Part part = {.layers = {layers.begin(), layers.end()}};
   for (Rung& rung : all) {
