@@ -26,6 +26,8 @@ enum class Unary : uint8_t {
   Gelu,
   GeluTanh,
   HardSwish,
+  FastSilu,
+  FastGelu,
 };
 
 enum class Binary : uint8_t {

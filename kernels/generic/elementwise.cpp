@@ -107,7 +107,9 @@ void apply_unary_to_rows(Unary function, const UnaryRows& job) {
                                                        map<silu, silu>,
                                                        map<gelu, gelu>,
                                                        map<gelu_tanh, gelu_tanh>,
-                                                       map<hard_swish, hard_swish>};
+                                                       map<hard_swish, hard_swish>,
+                                                       map<fast_silu, fast_silu>,
+                                                       map<fast_gelu, fast_gelu>};
   kMaps[static_cast<size_t>(function)](job);
 }
 

@@ -178,6 +178,7 @@ Result<TensorView> Session::find_output(std::string_view name) const {
 }
 
 void Session::reset_state() { impl_->reset_state(); }
+void Session::set_seed(uint64_t seed) { impl_->frame.random_key = seed; }
 
 size_t Session::position() const {
   const int64_t* count = impl_->token_count();

@@ -44,7 +44,8 @@ Session::Impl::Impl(const Model& source, const SessionPlan& plan, const SessionO
                         part<std::byte>(plan.scratch),
                         plan.scratch_per_thread,
                         {options.check_finite ? &met_non_finite_ : nullptr}},
-            .cache_fill = &cache_fill},
+            .cache_fill = &cache_fill,
+            .random_key = options.seed},
       arena{part<std::byte>(plan.arena), plan.arena_bytes},
       chosen(part<int64_t>(plan.chosen), 0),
       steps_(part<ops::Prepared>(plan.steps)),
@@ -241,6 +242,8 @@ Status Session::Impl::finish_run() {
   }
   has_outputs = true;
   cache_fill.before_run = cache_fill.after_run;
+  // A step of Knuth's linear congruential generator, so that neighbouring seeds share no run.
+  frame.random_key = frame.random_key * 6364136223846793005 + 1442695040888963407;
   for (const schema::Port* port : *graph().outputs()) {
     const ops::Operand output = frame.operand(port->tensor());
     if (output.dtype == DType::Float32 && is_computed(port->tensor())) settle_nans(output);

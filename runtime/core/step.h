@@ -28,6 +28,7 @@ struct RunFrame {
   int64_t* sizes = nullptr;
   kernels::Context context;
   ops::CacheFill* cache_fill = nullptr;
+  uint64_t random_key = 0;
 
   ops::Operand operand(size_t index) const;
   int64_t size(size_t expression) const;
@@ -46,6 +47,7 @@ class Step final : public ops::Call {
   int64_t size(size_t index) const override;
   const kernels::Context& context() const override { return frame_.context; }
   ops::CacheFill* cache_fill() const override { return frame_.cache_fill; }
+  uint64_t random_key() const override { return frame_.random_key; }
 
   /// Runs the shape rule, and checks that the outputs fit their places in the arena. Their shapes
   /// go into the frame, or if it has only the file's, must equal those.

@@ -9,7 +9,7 @@
 namespace rt::ops {
 
 static_assert(static_cast<int>(kernels::Element::Float64) == static_cast<int>(schema::DType::MAX));
-static_assert(static_cast<int>(kernels::Unary::HardSwish) ==
+static_assert(static_cast<int>(kernels::Unary::FastGelu) ==
               static_cast<int>(schema::UnaryFunction::MAX));
 static_assert(static_cast<int>(kernels::Binary::ShiftRight) ==
               static_cast<int>(schema::BinaryFunction::MAX));

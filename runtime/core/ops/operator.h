@@ -132,6 +132,8 @@ class Call {
   virtual const kernels::Context& context() const = 0;
   /// Null where there is no session.
   virtual CacheFill* cache_fill() const { return nullptr; }
+  /// Follows from the session's seed, and from how many runs have succeeded since that was set.
+  virtual uint64_t random_key() const { return 0; }
 
   /// During a `run` of an operator that has `prepare`.
   const Prepared* prepared = nullptr;
@@ -147,7 +149,7 @@ struct Operator {
   /// number of elements and the same element size.
   uint8_t in_place = 0;
   /// A bit for each input that `run` updates, and that must therefore be a cache.
-  uint8_t caches = 0;
+  uint16_t caches = 0;
   Status (*shape)(Signature&) = nullptr;
   /// The layout in which `run` reads input 1, given that input's type and attribute `bits`.
   /// Without this function, and for all other inputs, it is Dense.

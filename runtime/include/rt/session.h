@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -44,6 +45,8 @@ struct SessionOptions {
   /// Whether the inputs keep their contents from run to run. Without this a run may reuse their
   /// memory, so the session can be smaller, and each input that is not bound must be set again.
   bool keep_inputs = true;
+  /// For a model that draws random numbers. One seed gives the same numbers on every CPU.
+  uint64_t seed = 0;
 };
 
 /// What an Observer is told about an operator that has just run.
@@ -125,6 +128,9 @@ class Session {
 
   /// Returns the state that the model carries from run to run to zeros, and empties its cache.
   void reset_state();
+  /// Starts the model's random numbers afresh, as in a new session with this seed. Otherwise each
+  /// run draws new ones.
+  void set_seed(uint64_t seed);
   /// How many tokens the cache holds, up to Model::context().
   size_t position() const;
   /// Forgets the tokens from `position` on, which must not be past position().
