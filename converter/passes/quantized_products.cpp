@@ -115,7 +115,7 @@ Value quantize_product(Node node, Quantization quantization) {
   }
   set_quantization(node, product::kOfResult, quantization);
 
-  // Where the output stage is linear, its own multiplication can divide by the scale too.
+  // The last multiplication of the output stage can divide by the scale too.
   const Value residual = node.input(product::kResidual);
   if (node.input(product::kScales) && attributes.unary == UnaryFunction::Identity &&
       (!residual || residual.dtype() == DType::UInt8)) {
@@ -126,6 +126,10 @@ Value quantize_product(Node node, Quantization quantization) {
     attributes.max /= scale;
     const Quantization added = attributes.quantization[product::kOfResidual];
     set_quantization(node, product::kOfResidual, {added.scale() / scale, added.zero_point()});
+    set_quantization(node, product::kOfResult, {1, quantization.zero_point()});
+    attributes.scale = scale;
+  } else if (const Value gains = node.input(product::kGains)) {
+    node.inputs[product::kGains] = gains / scale;
     set_quantization(node, product::kOfResult, {1, quantization.zero_point()});
     attributes.scale = scale;
   }

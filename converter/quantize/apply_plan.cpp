@@ -32,6 +32,15 @@ Value gather_stored(const Node& node, IntegerWeights table) {
   return cast(rows, DType::Float32) * gather(scales, node.inputs[1], 0);
 }
 
+/// Gives a product the cheaper form of its activation function, and tells whether it has one.
+bool approximate_activation(Node& node) {
+  UnaryFunction& function = node.attributes.unary;
+  const bool gelu = function == UnaryFunction::Gelu || function == UnaryFunction::GeluTanh;
+  if (!is_product(node.op) || (!gelu && function != UnaryFunction::Silu)) return false;
+  function = gelu ? UnaryFunction::FastGelu : UnaryFunction::FastSilu;
+  return true;
+}
+
 /// The entry of a key, which `make` gives if there is none. It stays in the map only if `keep`.
 template <class Map, class Make>
 typename Map::mapped_type cached(Map& map, const typename Map::key_type& key, bool keep,
@@ -94,6 +103,7 @@ IntegerWeights Quantizer::rounded_weights(Node& node, const Node& original, int 
 
 Value Quantizer::with_integer_weights(Node node, const Key& key) {
   const auto& [original, choice] = key;
+  approximate_activation(node);
   IntegerWeights weights = rounded_weights(node, *original, choice.headroom);
   if (choice.precision == Precision::Stored) return gather_stored(node, std::move(weights));
   if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
@@ -125,6 +135,9 @@ std::unique_ptr<Graph> Quantizer::apply(const Plan& plan, const std::vector<bool
       }
       y = entry->second.precision == Precision::Blocks ? in_blocks(node, *entry)
                                                        : with_integer_weights(node, *entry);
+    } else if (y == node.outputs[0] && in_bytes[original.outputs[0].id()] &&
+               approximate_activation(node)) {
+      y = y.graph().add(std::move(node));
     }
     const size_t id = original.outputs[0].id();
     if (!in_bytes[id]) return y;

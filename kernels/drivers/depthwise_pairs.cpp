@@ -4,6 +4,7 @@
 //
 // A task is a range of lines of the result. It goes down them once for each range of channels and
 // each strip of columns, which are cut so that the ring and the sums stay in the first-level cache.
+// A dilated window is a dense one over each phase of the image.
 #include <algorithm>
 #include <cstring>
 
@@ -33,6 +34,30 @@ struct Range {
   size_t first, count;
 };
 
+/// Every d-th output of an axis with a dilation of d, and the inputs that those read.
+struct Phase {
+  /// Requires a stride or a dilation of 1, and an output `first`.
+  Phase(const WindowAxis& axis, int first)
+      : step(axis.dilation),
+        first_output(first),
+        outputs(divide_up(axis.output - first, step)),
+        pad_before(static_cast<int64_t>(divide_up(std::max(axis.pad_before - first, 0), step))),
+        first_input(first - axis.pad_before + pad_before * axis.dilation),
+        inputs(
+            static_cast<int64_t>(divide_up(std::max<int64_t>(axis.input - first_input, 0), step))) {
+  }
+
+  /// How many of its outputs come before one of the axis.
+  size_t outputs_before(size_t output) const {
+    return output <= first_output ? 0 : divide_up(output - first_output, step);
+  }
+  size_t input(int64_t index) const { return first_input + index * step; }
+  size_t output(size_t index) const { return first_output + index * step; }
+
+  size_t step, first_output, outputs;
+  int64_t pad_before, first_input, inputs;
+};
+
 /// Copies a per-channel array for some channels, and repeats them until there are `size`.
 template <class T>
 void copy_terms(const T* array, T neutral, Range channels, size_t size, T* to) {
@@ -46,6 +71,16 @@ void copy_terms(const T* array, T neutral, Range channels, size_t size, T* to) {
   }
 }
 
+WindowAxis dense(WindowAxis axis) {
+  axis.dilation = 1;
+  return axis;
+}
+
+/// A phase of only a few outputs costs more to set up than it saves.
+bool has_long_phases(const WindowAxis& axis) {
+  return axis.dilation == 1 || (axis.stride == 1 && axis.output / axis.dilation >= 4);
+}
+
 class PairedLines {
  public:
   PairedLines(const KernelSet& kernels, const Product& product)
@@ -54,7 +89,7 @@ class PairedLines {
         x_(product.window.x),
         floating_(*kernels.floating),
         pairs_(*widest_for(kernels.integer->pairs, product.window.channels)),
-        multiply_(pairs_.find(x_)),
+        multiply_(pairs_.find(dense(x_))),
         ring_lines_(y_.taps / 2 + 1) {
     // The sizes hold for any strip of any image.
     const size_t stride =
@@ -89,23 +124,36 @@ class PairedLines {
  private:
   void run_task(size_t begin, size_t end, std::byte* scratch) const {
     const size_t total = product_.window.channels;
-    const size_t width = x_.output;
+    const size_t width = divide_up(x_.output, x_.dilation);
     const size_t most = width * x_.stride * 2 * kChannels <= kLinePairs ? 2 * kChannels : kChannels;
     for (Range channels{}; channels.first < total; channels.first += channels.count) {
       const size_t rest = total - channels.first;
       channels.count = rest <= most + kSpareChannels ? rest : most;
       prepare(channels, scratch);
-      const size_t widest =
-          std::max<size_t>(kLinePairs / (channels.count * x_.stride * kBlockPixels), 1) *
-          kBlockPixels;
-      const size_t strip = divide_up(width, divide_up(width, widest));
       for (size_t line = begin; line < end;) {
         const size_t image = line / y_.output;
         const Range lines{line - image * y_.output, std::min(end, (image + 1) * y_.output) - line};
-        for (size_t column = 0; column < width; column += strip) {
-          run_strip(image, lines, {column, std::min(strip, width - column)}, channels, scratch);
-        }
+        run_phases(image, lines, channels, scratch);
         line += lines.count;
+      }
+    }
+  }
+
+  void run_phases(size_t image, Range lines, Range channels, std::byte* scratch) const {
+    const size_t widest =
+        std::max<size_t>(kLinePairs / (channels.count * x_.stride * kBlockPixels), 1) *
+        kBlockPixels;
+    for (int top = 0; top < std::min(y_.dilation, y_.output); ++top) {
+      const Phase y(y_, top);
+      const size_t first = y.outputs_before(lines.first);
+      const Range own{first, y.outputs_before(lines.first + lines.count) - first};
+      for (int left = 0; left < std::min(x_.dilation, x_.output); ++left) {
+        const Phase x(x_, left);
+        const size_t strip = divide_up(x.outputs, divide_up(x.outputs, widest));
+        for (size_t column = 0; column < x.outputs; column += strip) {
+          run_strip(image, y, own, x, {column, std::min(strip, x.outputs - column)}, channels,
+                    scratch);
+        }
       }
     }
   }
@@ -121,7 +169,8 @@ class PairedLines {
     const size_t size = channels.count + kRunSlack;
     copy_terms(stage.scales, 1.0F, channels, size, array_at<float>(scratch, scales_));
     copy_terms(stage.bias, 0.0F, channels, size, array_at<float>(scratch, bias_));
-    copy_terms(stage.gains, 1.0F, channels, size, array_at<float>(scratch, gains_));
+    copy_terms(stage.gains, 1 / stage.result_scale, channels, size,
+               array_at<float>(scratch, gains_));
 
     const auto* weights =
         static_cast<const int8_t*>(product_.weights) + channels.first * product_.taps();
@@ -139,8 +188,8 @@ class PairedLines {
     }
   }
 
-  void run_strip(size_t image, Range lines, Range pixels, Range channels,
-                 std::byte* scratch) const {
+  void run_strip(size_t image, const Phase& y, Range lines, const Phase& x, Range pixels,
+                 Range channels, std::byte* scratch) const {
     const size_t total = product_.window.channels;
     const size_t stride = round_up(channels.count, kPanel);
     const uint8_t padding = product_.padding_of(image);
@@ -156,9 +205,9 @@ class PairedLines {
 
     // Of the strip's columns, those from `before` to `after` lie in the image.
     const auto columns = static_cast<int64_t>((pixels.count - 1) * x_.stride + x_.taps);
-    const int64_t left = static_cast<int64_t>(pixels.first) * x_.stride - x_.pad_before;
+    const int64_t left = static_cast<int64_t>(pixels.first) * x_.stride - x.pad_before;
     const auto before = static_cast<size_t>(std::clamp<int64_t>(-left, 0, columns));
-    const auto after = static_cast<size_t>(std::clamp<int64_t>(x_.input - left, 0, columns));
+    const auto after = static_cast<size_t>(std::clamp<int64_t>(x.inputs - left, 0, columns));
     const size_t ring_stride =
         round_up((columns + kBlockPixels * x_.stride) * channels.count, kPanel);
     auto* ring = array_at<Pair>(scratch, ring_);
@@ -171,19 +220,21 @@ class PairedLines {
 
     size_t slot = 0;
     const auto make_pair = [&](int64_t pair) -> const Pair* {
-      const int64_t upper = 2 * pair - y_.pad_before;
-      if (upper < -1 || upper >= y_.input || before == after) return nullptr;
+      const int64_t upper = 2 * pair - y.pad_before;
+      if (upper < -1 || upper >= y.inputs || before == after) return nullptr;
       const auto source = [&](int64_t line) -> SpacedRuns {
-        if (line < 0 || line >= y_.input) return {padding_line, channels.count};
-        const size_t pixel = (image * y_.input + line) * x_.input + left + before;
+        if (line < 0 || line >= y.inputs) return {padding_line, channels.count};
+        const size_t pixel = (image * y_.input + y.input(line)) * x_.input +
+                             x.input(left + static_cast<int64_t>(before));
         return {static_cast<const uint8_t*>(product_.input) + pixel * total + channels.first,
-                total};
+                total * x.step};
       };
       slot = slot + 1 < ring_lines_ ? slot + 1 : 0;
       Pair* to = ring + slot * ring_stride;
-      // With all the channels, the columns are one run.
-      const size_t runs = channels.count == total ? 1 : after - before;
-      const size_t length = channels.count == total ? (after - before) * total : channels.count;
+      // With all the channels, neighbouring columns are one run.
+      const bool whole = channels.count == total && x.step == 1;
+      const size_t runs = whole ? 1 : after - before;
+      const size_t length = whole ? (after - before) * total : channels.count;
       pairs_.pair_inputs(source(upper), source(upper + 1), runs, length,
                          to + before * channels.count);
       return to;
@@ -204,14 +255,16 @@ class PairedLines {
       }
       run.weights = array_at<Pair>(scratch, weights_) + top % 2 * ring_lines_ * x_.taps * stride;
       multiply_(run);
-      finish(run, (image * y_.output + line) * x_.output + pixels.first, channels, scratch);
+      finish(run, (image * y_.output + y.output(line)) * x_.output + x.output(pixels.first),
+             channels, scratch);
     }
   }
 
   void finish(const PairedLine& run, size_t row, Range channels, std::byte* scratch) const {
     const OutputStage& stage = product_.output;
+    const size_t step = x_.dilation;
     if (as_runs_) {
-      const bool whole = channels.count == stage.channels;
+      const bool whole = channels.count == stage.channels && step == 1;
       floating_.lines->requantize(
           stage,
           {.sums = run.sums,
@@ -222,17 +275,20 @@ class PairedLines {
            .results = static_cast<uint8_t*>(stage.result) + row * stage.channels + channels.first,
            .runs = whole ? 1 : run.pixels,
            .length = whole ? run.pixels * channels.count : channels.count,
-           .result_stride = stage.channels});
+           .result_stride = stage.channels * step});
       return;
     }
-    floating_.finish(stage, {.sums = run.sums,
-                             .integer = true,
-                             .requantize = requantize_,
-                             .stride = run.sum_stride,
-                             .first_row = row,
-                             .rows = run.pixels,
-                             .first_column = channels.first,
-                             .columns = channels.count});
+    const size_t rows = step == 1 ? run.pixels : 1;
+    for (size_t pixel = 0; pixel < run.pixels; pixel += rows) {
+      floating_.finish(stage, {.sums = run.sums + pixel * run.sum_stride,
+                               .integer = true,
+                               .requantize = requantize_,
+                               .stride = run.sum_stride,
+                               .first_row = row + pixel * step,
+                               .rows = rows,
+                               .first_column = channels.first,
+                               .columns = channels.count});
+    }
   }
 
   const Product& product_;
@@ -253,8 +309,9 @@ class PairedLines {
 Route paired_lines_route(const KernelSet& kernels, const Product& product) {
   const Window& window = product.window;
   const PairKernels* pairs = widest_for(kernels.integer->pairs, window.channels);
-  const bool has_kernel = pairs != nullptr && window.y.dilation == 1 &&
-                          window.y.taps <= kMaxHeight && pairs->find(window.x) != nullptr;
+  const bool has_kernel = pairs != nullptr && has_long_phases(window.y) &&
+                          has_long_phases(window.x) && window.y.taps <= kMaxHeight &&
+                          pairs->find(dense(window.x)) != nullptr;
   return has_kernel ? route_of("direct-int16", PairedLines(kernels, product)) : Route{};
 }
 

@@ -112,32 +112,44 @@ void requantize(const OutputStage& stage, const SumRuns& operands) {
   static_assert(kByteLanes <= kRunSlack);
   const SumRuns job = operands;
   const Requantizer requantizer(stage);
-  const auto bytes_at = [&](const int32_t* sums, size_t channel) RT_INLINE_LAMBDA {
-    const auto terms = [&](const float* array, size_t i)
-                           RT_INLINE_LAMBDA { return load(array + channel + i * kLanes); };
-    Floats values[kPacked];
-    RT_UNROLL for (size_t i = 0; i < kPacked; ++i) {
+  size_t advance = kByteLanes;
+  while (advance >= job.channels) advance -= job.channels;
+  // Writes whole vectors of uint8, and moves `channel` on.
+  const auto write = [&]<size_t kCount>(WholeVectors<kCount> /*count*/, const int32_t* sums,
+                                        size_t& channel, uint8_t* to) RT_INLINE_LAMBDA {
+    size_t channels[kCount];
+    RT_UNROLL for (size_t& first : channels) {
+      first = channel;
+      channel += advance;
+      if (channel >= job.channels) channel -= job.channels;
+    }
+    const auto terms = [&](const float* array, size_t i) RT_INLINE_LAMBDA {
+      return load(array + channels[i / kPacked] + i % kPacked * kLanes);
+    };
+    Floats values[kCount * kPacked];
+    RT_UNROLL for (size_t i = 0; i < kCount * kPacked; ++i) {
       values[i] = fma(to_float(load(sums + i * kLanes)), terms(job.scales, i), terms(job.bias, i));
     }
     requantizer.activate(values, [&](size_t i) RT_INLINE_LAMBDA { return terms(job.gains, i); });
-    return in_order(requantizer.quantize(values));
+    RT_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      store(to + i * kByteLanes, in_order(requantizer.quantize(values + i * kPacked)));
+    }
   };
 
-  size_t advance = kByteLanes;
-  while (advance >= job.channels) advance -= job.channels;
   for (size_t run = 0; run < job.runs; ++run) {
     const int32_t* sums = job.sums + run * job.length;
     uint8_t* to = job.results + run * job.result_stride;
     size_t channel = 0;
     size_t i = 0;
+    for (; kFusesPolynomials && i + 2 * kByteLanes <= job.length; i += 2 * kByteLanes) {
+      write(WholeVectors<2>(), sums + i, channel, to + i);
+    }
     for (; i + kByteLanes <= job.length; i += kByteLanes) {
-      store(to + i, bytes_at(sums + i, channel));
-      channel += advance;
-      if (channel >= job.channels) channel -= job.channels;
+      write(WholeVectors<1>(), sums + i, channel, to + i);
     }
     if (i == job.length) continue;
     uint8_t rest[kByteLanes];
-    store(rest, bytes_at(sums + i, channel));
+    write(WholeVectors<1>(), sums + i, channel, rest);
     copy_part<kByteLanes / 2>(to + i, rest, job.length - i);
   }
 }

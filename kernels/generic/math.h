@@ -124,43 +124,30 @@ RT_INLINE V silu(V x) {
   return times_sigmoid(x, x);
 }
 
-/// For a finite x whose result is rounded to uint8. It leaves out the scaling that keeps denormal
-/// results precise. So it has the bits of silu() from -64 on, and is below 2^-86 before that.
-template <class V>
-RT_INLINE V short_silu(V x) {
-  x = loose_max(-64.0F, x);
-  const V power = loose_max(-64.0F, -abs(x));
-  const V biased = fma(power, kLog2E, kRounder);
-  const V n = biased - kRounder;
-  const V near = exp_near_zero(fma(n, -kLn2Low, fma(n, -kLn2High, power)));
-  const V e = from_bits(bits_of(near) + (bits_of(biased) << 23));
-  // Where x is positive, it is the greater.
-  return loose_max(x * e, x) / (e + 1.0F);
-}
-
-/// x P(x) for a symmetric distribution P, as max(x, 0) - a P(-a) with a = |x|. The eighth root of
-/// that tail is close to a short polynomial, up to an `end` where the tail no longer matters. So
+/// x P(x) for a symmetric distribution P, as max(x, 0) + n P(n) with n = -|x|. The eighth root of
+/// that tail is close to a short polynomial, down to an `end` where the tail no longer matters. So
 /// this needs neither an exponential nor a division.
 template <class V, size_t kCount>
 RT_INLINE V times_distribution(V x, const Addend (&root)[kCount], float end) {
-  const V a = from_bits(min(bits_of(abs(x)), bits_of(end)));
-  const V eighth = polynomial(a, root);
+  // Of negative floats, the one nearer to zero has the lesser bits.
+  const V n = from_bits(min(bits_of(x) | INT32_MIN, bits_of(end)));
+  const V eighth = polynomial(n, root);
   const V fourth = eighth * eighth;
   const V half = fourth * fourth;
-  return fma(-(a * half), half, loose_max(-0.0F, x));
+  return fma(n * half, half, loose_max(-0.0F, x));
 }
-/// Within 0.0006 of silu().
+/// Within 0.0007 of silu().
 template <class V>
 RT_INLINE V fast_silu(V x) {
-  static constexpr Addend kRoot[] = {0.917004043F, -0.057580132F, -0.013599755F, 0.002715169F,
+  static constexpr Addend kRoot[] = {0.917004043F, 0.057580132F, -0.013599755F, -0.002715169F,
                                      -0.000149613F};
-  return times_distribution(x, kRoot, 11.0F);
+  return times_distribution(x, kRoot, -11.0F);
 }
 /// Within 0.0003 of gelu().
 template <class V>
 RT_INLINE V fast_gelu(V x) {
-  static constexpr Addend kRoot[] = {0.917004043F, -0.089102995F, -0.038477335F, 0.004838717F};
-  return times_distribution(x, kRoot, 6.5F);
+  static constexpr Addend kRoot[] = {0.917004043F, 0.089102995F, -0.038477335F, -0.004838717F};
+  return times_distribution(x, kRoot, -6.5F);
 }
 
 /// x (1 + tanh(u)) / 2 = x sigmoid(2 u). Rounding u costs about |u| more units for a negative x.

@@ -194,11 +194,12 @@ RT_INLINE void requantize(const Requantizer& requantizer, const OutputStage& sta
 
 bool can_requantize(const OutputStage& stage, float depth) {
   const float inverse = 1 / stage.result_scale;
-  const bool activation = stage.unary == Unary::Identity ||
-                          (!kSmallBuild && stage.unary == Unary::HardSwish) ||
-                          (kFusesSilu && stage.unary == Unary::Silu);
+  const bool activation =
+      stage.unary == Unary::Identity || (!kSmallBuild && stage.unary == Unary::HardSwish) ||
+      (kFusesPolynomials && (stage.unary == Unary::FastSilu || stage.unary == Unary::FastGelu));
   const bool clamps = stage.min <= stage.max && stage.clamps_last();
-  if (!(stage.is_static() && activation && inverse > 0 && clamps)) return false;
+  const bool one_factor = stage.gains == nullptr || inverse == 1;
+  if (!(stage.is_static() && activation && inverse > 0 && clamps && one_factor)) return false;
   const Floats residual = stage.residual != nullptr ? abs(stage.residual_scale) * 255.0F : 0.0F;
   Floats largest = 0.0F;
   for_each_vector(stage.channels, [&](size_t i, size_t lanes) RT_INLINE_LAMBDA {

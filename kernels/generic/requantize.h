@@ -20,9 +20,9 @@ inline constexpr bool kTakesShortcuts = true;
 inline constexpr bool kTakesShortcuts = false;
 #endif
 
-/// Whether SiLU is applied in registers. A NEON core may be in order, and is better served by the
-/// bundles of a separate pass.
-inline constexpr bool kFusesSilu = kLanes > 4;
+/// Whether FastSilu and FastGelu are applied in registers. A NEON core may be in order, and is
+/// better served by the bundles of a separate pass.
+inline constexpr bool kFusesPolynomials = kLanes > 4;
 
 /// An integer within 2^22 that is added to these gives the bits of its sum with kRounder.
 /// Subtracting kRounder then converts it to a float.
@@ -51,30 +51,29 @@ class Requantizer {
         low_(bound(stage.min)),
         high_(bound(stage.max)),
         only_clamps_(stage.only_clamps()),
-        hard_swish_(!kSmallBuild && stage.unary == Unary::HardSwish),
-        silu_(stage.unary == Unary::Silu),
+        function_(stage.unary),
         has_zero_(stage.result_zero != 0),
         has_bounds_(stage.min * inverse_of(stage) > 0.25F - static_cast<float>(stage.result_zero) ||
                     stage.max * inverse_of(stage) <
                         254.75F - static_cast<float>(stage.result_zero)) {}
 
-  /// Applies the activation function, each vector's `gains(i)` and the result's scale. A caller may
-  /// leave this out if the stage only_clamps().
-  template <size_t kCount, class Gains>
-  RT_INLINE void activate(Floats (&values)[kCount], const Gains& gains) const {
+  /// The factor of a stage that has no gains. One that has them holds the result's scale in them.
+  RT_INLINE static float inverse_of(const OutputStage& stage) { return 1 / stage.result_scale; }
+
+  /// Applies the activation function and each vector's `factor(i)`. A caller may leave this out if
+  /// the stage only_clamps().
+  template <size_t kCount, class Factor>
+  RT_INLINE void activate(Floats (&values)[kCount], const Factor& factor) const {
     if (only_clamps_) return;
-    if (hard_swish_) {
+    if (!kSmallBuild && function_ == Unary::HardSwish) {
       RT_UNROLL for (Floats& value : values) value = hard_swish(value);
-    } else if (kFusesSilu && silu_) {
+    } else if (kFusesPolynomials && function_ != Unary::Identity) {
       // One vector's steps take so long that a core cannot look as far ahead as the next vector's.
-      constexpr size_t kTogether = kCount < 4 ? kCount : 4;
-      RT_UNROLL for (size_t first = 0; first < kCount; first += kTogether) {
-        const auto results = short_silu(
-            make_bundle<kTogether>([&](size_t i) RT_INLINE_LAMBDA { return values[first + i]; }));
-        RT_UNROLL for (size_t i = 0; i < kTogether; ++i) values[first + i] = results.parts[i];
-      }
+      auto all = make_bundle<kCount>([&](size_t i) RT_INLINE_LAMBDA { return values[i]; });
+      all = function_ == Unary::FastSilu ? fast_silu(all) : fast_gelu(all);
+      RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = all.parts[i];
     }
-    RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = values[i] * gains(i) * inverse_;
+    RT_UNROLL for (size_t i = 0; i < kCount; ++i) values[i] = values[i] * factor(i);
   }
 
   /// Rounds kPacked vectors, adds the zero point and clamps. The lanes are in the order of pack().
@@ -119,8 +118,6 @@ class Requantizer {
   }
 
  private:
-  RT_INLINE static float inverse_of(const OutputStage& stage) { return 1 / stage.result_scale; }
-
   /// Exact up to 2^22, and beyond that only as far from zero. ARMv7 cannot round in a conversion.
   RT_INLINE static Ints round_roughly(Floats value) {
 #if defined(RT_NEON_SHORTCUTS) && defined(__arm__)
@@ -140,7 +137,8 @@ class Requantizer {
   Floats inverse_;
   Shorts zero_;
   Bytes low_, high_;
-  bool only_clamps_, hard_swish_, silu_;
+  bool only_clamps_;
+  Unary function_;
   /// Whether there is a zero point to add, and whether the clamp does more than saturate.
   [[maybe_unused]] bool has_zero_, has_bounds_;
 };
@@ -175,7 +173,7 @@ class Epilogue {
     take(weight_zeros_, stage.weight_zeros, int32_t{0});
     take(scales_, stage.scales, 1.0F);
     take(bias_, stage.bias, 0.0F);
-    if constexpr (kGeneral) take(gains_, stage.gains, 1.0F);
+    if constexpr (kGeneral) take(gains_, stage.gains, Requantizer::inverse_of(stage));
   }
 
   /// Looks for the shortcuts that sums of at most `depth` products allow, for a stage that

@@ -107,52 +107,56 @@ struct WithHeadroom {
       panels[i] = strip.weights + i * strip.panel_stride;
     }
     const uint8_t* end = strip.inputs + strip.depth;
-    do {
+    for (; end - strip.inputs > 8; strip.inputs += 16) {
       strip.prefetch_whole_step<kRows, kVectors>();
-      add_sixteen(strip, panels, sums);
+      add_step<16>(strip, panels, sums);
       RT_UNROLL for (size_t i = 0; i < kPanelsOf<kVectors>; ++i) panels[i] += 16 * kPanel;
-      strip.inputs += 16;
-    } while (strip.inputs < end);
+    }
+    // Mobile networks are full of depths such as 24, 40 and 72.
+    if (strip.inputs < end) add_step<8>(strip, panels, sums);
   }
 
   /// Takes the products of the four k from `k` on into the int16 `pairs`.
   RT_INLINE static void take(size_t k, Vector products, Vector& pairs) {
     pairs = k % kHeadroom == 0 ? products : pinned(RT_VECTOR(add_epi16)(pairs, products));
   }
-  /// Whether the pairs must be widened after that.
-  static constexpr bool is_full(size_t k) { return (k + 4) % kHeadroom == 0; }
+  /// Whether the pairs must be widened after that, in a step of `depth`.
+  static constexpr bool is_full(size_t k, size_t depth) {
+    return (k + 4) % kHeadroom == 0 || k + 4 == depth;
+  }
 
 #if defined(__AVX512BW__)
   /// Holds a row's inputs and reads the weights as operands, which takes the fewest instructions.
   /// That counts where another thread shares the core.
-  template <size_t kRows, size_t kVectors>
-  RT_INLINE static void add_sixteen(const Strip& strip, const int8_t** panels,
-                                    Vector (&sums)[kRows][kVectors]) {
+  template <size_t kDepth, size_t kRows, size_t kVectors>
+  RT_INLINE static void add_step(const Strip& strip, const int8_t** panels,
+                                 Vector (&sums)[kRows][kVectors]) {
     RT_UNROLL for (size_t row = 0; row < kRows; ++row) {
-      Vector x[4];
-      RT_UNROLL for (size_t k = 0; k < 16; k += 4) x[k / 4] = strip.load_inputs(row, k);
+      Vector x[kDepth / 4];
+      RT_UNROLL for (size_t k = 0; k < kDepth; k += 4) x[k / 4] = strip.load_inputs(row, k);
       RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
         // Keeps the compiler from loading the weights once for all rows, or indexing them.
         asm volatile("" : "+r"(panels[i]));
         Vector pairs{};
-        RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
+        RT_UNROLL for (size_t k = 0; k < kDepth; k += 4) {
           take(k, pinned(_mm512_maddubs_epi16(x[k / 4], load_vector(panels[i] + k * kPanel))),
                pairs);
-          if (is_full(k)) sums[row][i] = dot_words(sums[row][i], pairs, _mm512_set1_epi16(1));
+          if (is_full(k, kDepth))
+            sums[row][i] = dot_words(sums[row][i], pairs, _mm512_set1_epi16(1));
         }
       }
     }
   }
 #else
   /// The int32 and int16 sums, two vectors of weights and two temporaries fill the 16 registers.
-  template <size_t kRows, size_t kVectors>
-  RT_INLINE static void add_sixteen(const Strip& strip, const int8_t** panels,
-                                    Vector (&sums)[kRows][kVectors]) {
+  template <size_t kDepth, size_t kRows, size_t kVectors>
+  RT_INLINE static void add_step(const Strip& strip, const int8_t** panels,
+                                 Vector (&sums)[kRows][kVectors]) {
     // There is no register left for these.
     static constexpr Vector kOnes = {0x1000100010001, 0x1000100010001, 0x1000100010001,
                                      0x1000100010001};
     Vector pairs[kRows][kVectors] = {};
-    RT_UNROLL for (size_t k = 0; k < 16; k += 4) {
+    RT_UNROLL for (size_t k = 0; k < kDepth; k += 4) {
       Vector weights[kVectors];
       RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
         weights[i] = pinned(load_vector(*panels + k * kPanel + i * sizeof(Vector)));
@@ -164,7 +168,7 @@ struct WithHeadroom {
           products[i] = pinned(_mm256_maddubs_epi16(x, weights[i]));
         }
         RT_UNROLL for (size_t i = 0; i < kVectors; ++i) take(k, products[i], pairs[row][i]);
-        if (!is_full(k)) continue;
+        if (!is_full(k, kDepth)) continue;
         RT_UNROLL for (size_t i = 0; i < kVectors; ++i) {
           asm volatile("vpmaddwd %1, %0, %0" : "+x"(pairs[row][i]) : "m"(kOnes));
         }

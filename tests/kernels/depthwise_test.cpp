@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <string_view>
 #include <tuple>
 
@@ -77,6 +78,33 @@ TEST_CASE("depthwise convolutions from bytes to bytes are exact for any panels a
     c.weight_zeros = {};
     c.residual_bytes = {};
     c.over_residual = false;
+    check_all_sets(c);
+  }
+}
+
+TEST_CASE("dilated depthwise convolutions are exact in every phase, with any output stage") {
+  Random random;
+  for (int trial = 0; trial < 48; ++trial) {
+    CAPTURE(trial);
+    const size_t channels = std::array{8, 24, 40, 136}[trial % 4];
+    const int taps = trial % 3 == 0 ? 5 : 3;
+    const auto axis = [&](int dilation) {
+      const int before = random.integer(0, 9), after = random.integer(0, 9);
+      const int span = (taps + 3) * dilation + random.integer(0, 5);
+      return window_axis(std::max(span - before - after, 1), taps, 1, dilation, before, after);
+    };
+    const Window window{trial % 7 == 0 ? 2U : 1U, axis(random.integer(1, 3)),
+                        axis(random.integer(1, 4)), channels};
+    ProductCase c = random_product(random, true, window, channels, channels);
+    c.depthwise = true;
+    c.product.padding = static_cast<uint8_t>(random.integer(0, 255));
+    add_byte_output_stage(random, c);
+    if (trial % 5 < 2) {
+      c.product.output.unary = trial % 5 == 0 ? Unary::FastSilu : Unary::FastGelu;
+      c.product.output.min = -std::numeric_limits<float>::infinity();
+      c.product.output.max = std::numeric_limits<float>::infinity();
+      c.gains = random.reals(channels, 0.5F, 4);
+    }
     check_all_sets(c);
   }
 }

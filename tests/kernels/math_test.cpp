@@ -118,6 +118,23 @@ TEST_CASE("the tanh form of GELU follows its formula") {
   check_close(apply(Unary::GeluTanh, x), expected, 3e-7);
 }
 
+TEST_CASE("the fast forms of SiLU and GELU keep their bounds, also relative to small arguments") {
+  std::vector<float> x = arguments();
+  for (int i = -20000; i <= 20000; ++i) x.push_back(static_cast<float>(i) / 1000);
+  const std::vector<float> silu = apply(Unary::FastSilu, x), gelu = apply(Unary::FastGelu, x);
+  size_t wrong = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const double v = finite(x[i]);
+    const auto near = [&](double got, double exact, double bound) {
+      if (!std::isfinite(exact)) return std::isnan(exact) ? std::isnan(got) : got == exact;
+      return std::abs(got - exact) <= std::min(bound, 0.002 * std::abs(v) + 1e-37);
+    };
+    wrong += near(silu[i], v / (1 + std::exp(-v)), 0.0007) ? 0 : 1;
+    wrong += near(gelu[i], v * std::erfc(-v * M_SQRT1_2) / 2, 0.0003) ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("a clamp keeps NaN, at every length") {
   for (const size_t length : test_lengths()) {
     std::vector<float> x = Random().reals(length, -9, 9);
@@ -131,8 +148,9 @@ TEST_CASE("a clamp keeps NaN, at every length") {
 TEST_CASE("a zero keeps its sign through GELU, its relatives, and a bound of the other sign") {
   std::vector<float> zeros(43, 0.0F);
   for (size_t i = 0; i < zeros.size(); i += 3) zeros[i] = -0.0F;
-  for (const Unary function : {Unary::Identity, Unary::Tanh, Unary::Silu, Unary::Gelu,
-                               Unary::GeluTanh, Unary::HardSwish}) {
+  for (const Unary function :
+       {Unary::Identity, Unary::Tanh, Unary::Silu, Unary::Gelu, Unary::GeluTanh, Unary::HardSwish,
+        Unary::FastSilu, Unary::FastGelu}) {
     INFO("function ", static_cast<int>(function));
     check_same(apply(function, zeros, {}), zeros);
     check_same(apply(function, zeros, {0.0F, kInf}), zeros);

@@ -171,11 +171,17 @@ void add_random_output_stage(Random& random, ProductCase& c) {
   stage.residual_zero = random.integer(0, 255);
   stage.result_scale = random.real(0.005F, 0.05F);
   stage.result_zero = random.integer(0, 255);
-  constexpr std::array kFunctions = {Unary::Gelu, Unary::HardSwish, Unary::Silu};
-  if (one_in(3)) stage.unary = kFunctions[random.integer(0, 2)];
+  constexpr std::array kFunctions = {Unary::Gelu, Unary::HardSwish, Unary::Silu, Unary::FastSilu,
+                                     Unary::FastGelu};
+  if (one_in(3)) stage.unary = kFunctions[random.integer(0, 4)];
   if (one_in(2)) stage.min = random.real(-1, 0.2F);
   if (one_in(2)) stage.max = random.real(0.5F, 3);
   if (one_in(3)) c.gains = random.reals(stage.channels, -1, 4);
+  if (!c.gains.empty() && stage.result_type == Element::UInt8 && one_in(2)) {
+    // As the converter writes them.
+    for (float& gain : c.gains) gain /= stage.result_scale;
+    stage.result_scale = 1;
+  }
 }
 
 WindowAxis random_axis(Random& random) {

@@ -129,7 +129,8 @@ TEST_CASE("activation functions and gains give the bytes of the formula, far int
     CAPTURE(trial);
     ProductCase c = random_matrices(random, true, random.integer(1, 40), random.integer(1, 70), 16);
     OutputStage& stage = c.product.output;
-    stage.unary = trial % 3 == 0 ? Unary::HardSwish : Unary::Silu;
+    stage.unary =
+        std::array{Unary::HardSwish, Unary::Silu, Unary::FastSilu, Unary::FastGelu}[trial % 4];
     stage.result_type = Element::UInt8;
     stage.result_zero = 128;
     c.scales = random.reals(stage.channels, 1e-6F, 1e-5F);
