@@ -1,5 +1,7 @@
 // Cuts a tile into the strips of strips.h. Without VNNI there is no exact dot product of int8, so
 // the kernel follows the weights' headroom, and where they have none it widens both operands first.
+#include <type_traits>
+
 #include "kernels/generic/requantize.h"
 #include "kernels/x86/products.h"
 #include "kernels/x86/strips.h"
@@ -73,6 +75,10 @@ RT_INLINE void run_strip(Strip& strip, Start<kVectors>& start, Sink& sink) {
 template <class Kernel, size_t kRows, size_t kVectors, class Sink>
 RT_INLINE void run_strips(Strip& strip, size_t rows, Start<kVectors>& start, Sink& sink) {
   for (; rows >= kRows; rows -= kRows) run_strip<Kernel, kRows>(strip, start, sink);
+  // Each strip of this kernel widens the weights anew, and three heads often share their keys.
+  if constexpr (std::is_same_v<Kernel, FewWords> && kRows == 4) {
+    if (rows == 3) return run_strip<Kernel, 3>(strip, start, sink);
+  }
   if constexpr (kRows > 1) {
     run_strips<Kernel, (kRows > 4 ? 4 : kRows > 2 ? 2 : 1)>(strip, rows, start, sink);
   }
