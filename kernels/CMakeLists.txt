@@ -89,7 +89,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
   endfunction()
   # These files order their operations for the in-order cores (see generic/bundle.h). GCC would take
   # one vector through several of them, or move all loads of a step to its start and then spill.
-  set(long_formulas generic/elementwise.cpp generic/float_products.cpp generic/normalize.cpp)
+  set(long_formulas generic/attention.cpp generic/elementwise.cpp generic/float_products.cpp
+                    generic/normalize.cpp)
   rt_neon_gcc_options("-fno-schedule-insns;-fno-tree-ter;-fno-tree-reassoc"
                       ${long_formulas} generic/quantize.cpp)
   rt_neon_gcc_options(-fno-schedule-insns2 ${long_formulas})

@@ -81,6 +81,8 @@ struct DynamicRows {
 inline constexpr size_t kLeastInterleaved = 32;
 inline constexpr size_t kChecksumLanes = 64;
 
+struct AttentionKernels;
+
 struct VectorKernels {
   /// y = clamp(function(x), min, max). A NaN stays a NaN.
   void (*unary)(Unary function, const float* x, float* y, size_t count, float min, float max);
@@ -148,6 +150,9 @@ struct VectorKernels {
   /// Mixes word i into lane i % kChecksumLanes, in order of i. In wrapping unsigned arithmetic,
   /// p = (lane + word) * 0x9e3779b1, and the lane becomes p ^ (p >> 15).
   void (*checksum)(const int32_t* x, size_t count, int32_t* lanes);
+
+  /// For attention in int8.
+  const AttentionKernels* attention;
 };
 
 }  // namespace rt::kernels

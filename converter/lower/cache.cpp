@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/error.h"
+#include "converter/ir/rewrite.h"
 #include "converter/lower/elementwise.h"
 #include "runtime/core/ops/attention.h"
 
@@ -57,6 +58,30 @@ Value Cache::attend(Value query, Value key, Value value, float scale, int span) 
     node.inputs.push_back(cache);
   }
   return graph_.add(node);
+}
+
+Value attend_in_integers(Node attention) {
+  using Input = ops::AttentionInput;
+  Graph& graph = attention.inputs[Input::Query].graph();
+  attention.attributes.dtype = schema::DType::UInt8;
+  if (const Value values = attention.input(Input::ValueCache)) {
+    const Size context = values.size(3);
+    const Value cache = graph.placeholder(ops::integer_cache_type(
+        attention.inputs[Input::Key].shape(), attention.inputs[Input::Value].shape(), context));
+    graph.states.push_back({cache, cache});
+    attention.inputs.resize(Input::KeyCache);
+    attention.inputs.push_back(cache);
+    attention.sizes = {context};
+  }
+  return graph.add(std::move(attention));
+}
+
+void drop_unused_caches(Graph& graph) {
+  const std::vector<size_t> uses = count_uses(graph);
+  // Being its own next value is one use.
+  std::erase_if(graph.states, [&](const State& state) {
+    return state.current == state.next && state.name.empty() && uses[state.current.id()] == 1;
+  });
 }
 
 }  // namespace rt::converter::lower

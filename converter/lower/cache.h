@@ -38,4 +38,10 @@ class Cache {
   Value count_;
 };
 
+/// Adds the same attention with int8 products. If it has caches, it gets one of int8 in their
+/// place, and drop_unused_caches() must follow when the graph is complete.
+Value attend_in_integers(Node attention);
+
+void drop_unused_caches(Graph& graph);
+
 }  // namespace rt::converter::lower

@@ -76,7 +76,9 @@ Attributes own_attributes(const Node& node) {
 uint32_t first_format(const Node& node) {
   const bool has_gains = is_product(node.op) && node.input(ops::product::kGains);
   const bool resamples_integers = node.op == Op::Resample && !is_float(node.inputs[0].dtype());
-  return has_gains || resamples_integers ? 2 : ops::row_of(node.op).format;
+  const bool attends_in_integers =
+      node.op == Op::Attention && node.attributes.dtype == schema::DType::UInt8;
+  return has_gains || resamples_integers || attends_in_integers ? 2 : ops::row_of(node.op).format;
 }
 
 /// Takes bytes in pieces of any size, and passes them on in blocks of one size.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/drivers/attention_blocks.h"
 #include "kernels/float_kernels.h"
 #include "kernels/inline.h"
 #include "kernels/kernel_set.h"
@@ -10,11 +11,6 @@
 
 namespace rt::kernels {
 namespace {
-
-/// Few enough that their scores stay in the first cache level, and a multiple of the GEMM's rows.
-constexpr size_t kBlockRows = 24;
-/// For fewer keys than this, waking another thread costs more than it saves.
-constexpr size_t kAppendGrain = 64;
 
 size_t padded(size_t columns) { return round_up(columns, kPanel); }
 
@@ -27,7 +23,7 @@ struct Regions {
 
   explicit Regions(const Attention& job) {
     const size_t sharing = job.heads / job.groups;
-    const uint64_t rows = std::min<uint64_t>(uint64_t{job.queries} * sharing, kBlockRows);
+    const uint64_t rows = most_query_rows(job);
     if (!job.cache) {
       values = uint64_t{padded(job.keys)} * job.key_size;
       queries = values + uint64_t{padded(job.value_size)} * job.keys;
@@ -69,20 +65,10 @@ void append(const KernelSet& set, const Attention& job, size_t group, const KeyV
   }
 }
 
-/// The keys from `begin` up to, but without, `end`.
-struct KeyRange {
-  size_t begin, end;
-};
-
-/// Neighbouring queries in neighbouring heads of one group. As rows, they run (query, head).
-struct Block {
-  size_t batch, first_head, heads, first_query, queries;
-};
-
 /// Computes one block against packed keys and values.
 class BlockAttention {
  public:
-  BlockAttention(const KernelSet& set, const Attention& job, const Block& block,
+  BlockAttention(const KernelSet& set, const Attention& job, const QueryBlock& block,
                  const KeyValueCache& packed)
       : set_(set),
         job_(job),
@@ -97,30 +83,18 @@ class BlockAttention {
     const size_t width = padded(job_.value_size);
     const bool direct = block_.heads == 1 && width == job_.value_size;
     scores_ = scratch + regions.scores;
-    results_ = direct ? row_of(job_.result, 0) : scratch + regions.results;
+    results_ = direct ? block_.row_of(job_.result, 0) : scratch + regions.results;
     result_stride_ = direct ? job_.result.row_stride : width;
     score(scratch + regions.queries);
     weigh();
     mix();
-    for (size_t row = 0; !direct && row < rows(); ++row) {
-      std::copy_n(results_ + row * width, job_.value_size, row_of(job_.result, row));
+    for (size_t row = 0; !direct && row < block_.rows(); ++row) {
+      std::copy_n(results_ + row * width, job_.value_size, block_.row_of(job_.result, row));
     }
   }
 
  private:
-  size_t rows() const { return block_.queries * block_.heads; }
-
-  template <class T>
-  T* row_of(const HeadRows<T>& x, size_t row) const {
-    return x.at(block_.batch, block_.first_head + row % block_.heads,
-                block_.first_query + row / block_.heads);
-  }
-
-  KeyRange seen_by(size_t query) const {
-    if (!job_.causal) return {0, job_.length()};
-    const size_t end = job_.length() - job_.queries + block_.first_query + query + 1;
-    return {job_.span != 0 && end > job_.span ? end - job_.span : 0, end};
-  }
+  KeyRange seen_by(size_t query) const { return block_.seen_by(job_, query); }
 
   float* score_of(size_t query, size_t key) const {
     return scores_ + query * block_.heads * stride_ + (key - first_key_);
@@ -129,17 +103,17 @@ class BlockAttention {
   /// Multiplies by the whole panels of keys that any query sees.
   void score(float* gathered) const {
     const bool direct = block_.heads == 1;
-    for (size_t row = 0; !direct && row < rows(); ++row) {
-      std::copy_n(row_of(job_.query, row), job_.key_size, gathered + row * job_.key_size);
+    for (size_t row = 0; !direct && row < block_.rows(); ++row) {
+      std::copy_n(block_.row_of(job_.query, row), job_.key_size, gathered + row * job_.key_size);
     }
-    set_.floating->gemm({.a = direct ? row_of(job_.query, 0) : gathered,
+    set_.floating->gemm({.a = direct ? block_.row_of(job_.query, 0) : gathered,
                          .a_stride = direct ? job_.query.row_stride : job_.key_size,
                          .b = packed_.keys + first_key_ * job_.key_size,
                          .b_stride = kPanel,
                          .panel_stride = job_.key_size * kPanel,
                          .c = scores_,
                          .c_stride = stride_,
-                         .rows = rows(),
+                         .rows = block_.rows(),
                          .panels = width_ / kPanel,
                          .depth = job_.key_size});
   }
@@ -157,7 +131,7 @@ class BlockAttention {
            .rows = alike ? block_.queries : block_.heads,
            .count = seen.end - seen.begin,
            .scale = job_.scale,
-           .mask = masked ? row_of(job_.mask, query * block_.heads) + seen.begin : nullptr,
+           .mask = masked ? block_.row_of(job_.mask, query * block_.heads) + seen.begin : nullptr,
            .mask_stride = alike ? job_.mask.row_stride : job_.mask.head_stride,
            .zero_masked_rows = job_.zero_masked_rows});
     }
@@ -198,7 +172,7 @@ class BlockAttention {
 
   const KernelSet& set_;
   const Attention& job_;
-  Block block_;
+  QueryBlock block_;
   KeyValueCache packed_;
   /// A row of scores starts at this key, is this long, and this far from the next.
   size_t first_key_, width_, stride_;
@@ -207,58 +181,22 @@ class BlockAttention {
   size_t result_stride_ = 0;
 };
 
-/// How many heads of a group go into one block, where they share each read of a key: as many as
-/// leave the threads equal work.
-size_t heads_per_block(const Attention& job, size_t threads) {
-  const size_t sharing = job.heads / job.groups;
-  // Without `causal`, further queries of one head fill a block as well, and need no copy.
-  if (!job.causal && job.queries >= kBlockRows) return 1;
-  for (size_t heads = std::min(sharing, kBlockRows); heads > 1; --heads) {
-    const size_t queries = kBlockRows / heads;
-    const size_t blocks = job.batch * job.heads / heads * divide_up(job.queries, queries);
-    if (sharing % heads == 0 && (blocks % threads == 0 || blocks >= 4 * threads)) return heads;
-  }
-  return 1;
-}
-
 }  // namespace
 
 uint64_t attention_scratch(const Attention& job) { return Regions(job).end * sizeof(float); }
 
 void attention(const Context& context, const Attention& job) {
   const KernelSet& set = *context.kernels;
-  if (job.cache) {
-    context.parallel_ranges(job.batch * job.groups, kAppendGrain / job.keys,
-                            [&, cache = *job.cache](size_t begin, size_t end, std::byte* /*own*/) {
-                              for (size_t group = begin; group < end; ++group) {
-                                append(set, job, group, cache_of(job, cache, group));
-                              }
-                            });
-  }
-
-  const size_t heads = heads_per_block(job, context.threads);
-  const size_t queries = kBlockRows / heads;
-  const size_t blocks = divide_up(job.queries, queries);
-  const size_t bundles = job.batch * job.heads / heads;
-  // A bundle of heads is split among tasks, each of which may have to pack its keys anew, only if
-  // the threads need that.
-  const size_t unit = bundles >= 4 * context.threads ? blocks : 1;
-  context.parallel_ranges(
-      bundles * blocks / unit, 1, [&](size_t begin, size_t end, std::byte* own) {
-        auto* scratch = reinterpret_cast<float*>(own);
-        const KeyValueCache packed = {scratch, scratch + Regions(job).values, job.keys};
-        size_t packed_group = SIZE_MAX;
-        for (size_t index = begin * unit; index < end * unit; ++index) {
-          const size_t head = index / blocks * heads;
-          const size_t group = head / (job.heads / job.groups);
-          if (!job.cache && packed_group != group) append(set, job, group, packed);
-          packed_group = group;
-          const size_t first = index % blocks * queries;
-          const Block block = {head / job.heads, head % job.heads, heads, first,
-                               std::min(queries, job.queries - first)};
-          BlockAttention(set, job, block, job.cache ? cache_of(job, *job.cache, group) : packed)
-              .run(scratch);
-        }
+  const auto packed = [&](size_t group, std::byte* own) {
+    auto* scratch = reinterpret_cast<float*>(own);
+    return job.cache ? cache_of(job, *job.cache, group)
+                     : KeyValueCache{scratch, scratch + Regions(job).values, job.keys};
+  };
+  for_each_query_block(
+      context, job,
+      [&](size_t group, std::byte* own) { append(set, job, group, packed(group, own)); },
+      [&](const QueryBlock& block, size_t group, std::byte* own) {
+        BlockAttention(set, job, block, packed(group, own)).run(reinterpret_cast<float*>(own));
       });
 }
 

@@ -32,6 +32,9 @@ struct KeyValueCache {
   size_t capacity = 0;
   /// How many positions hold something. The rest may be any bytes.
   size_t filled = 0;
+  /// For integer_attention(), in place of the floats. Each group has integer_cache_bytes() for each
+  /// position of the capacity, rounded up to whole tiles of 64.
+  std::byte* integers = nullptr;
 };
 
 struct Attention {
@@ -63,5 +66,18 @@ uint64_t attention_scratch(const Attention& job);
 
 /// The result must not be empty.
 void attention(const Context& context, const Attention& job);
+
+/// The largest key whose integer sums, and the offsets that they need, are sure to be exact.
+inline constexpr size_t kMaxIntegerKeySize = 32768;
+
+/// A key and a value, each padded to a multiple of 16, and three floats.
+constexpr uint64_t integer_cache_bytes(uint64_t key_size, uint64_t value_size) {
+  return (key_size + 15) / 16 * 16 + (value_size + 15) / 16 * 16 + 3 * sizeof(float);
+}
+
+/// The same with both products in int8, for keys that are not empty. A value that is not finite
+/// makes NaN of the whole result of each query that sees it.
+uint64_t integer_attention_scratch(const Attention& job);
+void integer_attention(const Context& context, const Attention& job);
 
 }  // namespace rt::kernels

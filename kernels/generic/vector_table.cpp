@@ -6,6 +6,8 @@
 
 namespace rt::kernels::RT_ISA {
 
+extern const AttentionKernels kAttention;
+
 extern constexpr VectorKernels kVector = {
     RT_KERNEL(unary, apply_unary),
     .unary_rows = has_kernel("unary") ? apply_unary_to_rows : nullptr,
@@ -32,6 +34,7 @@ extern constexpr VectorKernels kVector = {
     RT_KERNEL(pack_panels, pack_panels),
     RT_KERNEL(pack_transposed, pack_transposed),
     RT_KERNEL(checksum, checksum_words),
+    .attention = is_selected("Attention") ? &kAttention : nullptr,
 };
 
 }  // namespace rt::kernels::RT_ISA

@@ -130,7 +130,9 @@ OperatorInfo Model::operator_info(size_t index) const {
       node.op() == schema::Op::Recurrent || node.op() == schema::Op::Embedding ||
       (node.op() == schema::Op::BlockLinear && step.attributes().dtype() == schema::DType::UInt8);
   const size_t operand = from_weights ? 1 : 0;
-  const DType dtype = (from_output ? step.output(0) : step.input(operand)).dtype;
+  const DType dtype = node.op() == schema::Op::Attention
+                          ? static_cast<DType>(step.attributes().dtype())
+                          : (from_output ? step.output(0) : step.input(operand)).dtype;
   return {.type = schema::EnumNameOp(node.op()),
           .name = text_of(node.name()),
           .precision = name_of(dtype == DType::UInt8 ? DType::Int8 : dtype),

@@ -72,8 +72,9 @@ void print_model(const Model& model) {
   for (size_t i = 0; i < model.operator_count(); ++i) {
     const OperatorInfo info = model.operator_info(i);
     const double millions = static_cast<double>(info.multiply_adds) / 1e6;
-    (model.context() != 0 && info.type == "Attention" ? cached_attention : total) += millions;
-    if (info.precision == "int8") int8 += millions;
+    const bool cached = model.context() != 0 && info.type == "Attention";
+    (cached ? cached_attention : total) += millions;
+    if (!cached && info.precision == "int8") int8 += millions;
     std::printf("%4zu  %-18s %-9s %-17s %-22s %9.2f  %s\n", i, printable(info.type).c_str(),
                 printable(info.precision).c_str(), printable(info.kernel).c_str(),
                 describe(info.output_shape).c_str(), millions, printable(info.name).c_str());
@@ -92,7 +93,7 @@ void print_model(const Model& model) {
     std::printf("work    %.2f million multiply-adds, %.1f%% in int8\n", total, 100 * int8 / total);
   }
   if (cached_attention > 0) {
-    std::printf("        and for attention, in float, up to %.2f million as the cache fills\n",
+    std::printf("        and for attention, up to %.2f million as the cache fills\n",
                 cached_attention);
   }
 }

@@ -23,15 +23,31 @@ Status check_mask(const Type& mask, const Sizes& scores) {
   return {};
 }
 
+bool is_integer(const schema::Attributes& attributes) {
+  return attributes.dtype() == schema::DType::UInt8;
+}
+
+Status check_integer_cache(const Signature& node) {
+  RT_REQUIRE(node.has(Input::KeyCache) && !node.has(Input::ValueCache) && node.size_count() == 1 &&
+                 may_be_at_most(0, node.size(0)) && may_be_at_most(node.size(0), kMaxSize),
+             "in integers it takes one cache, and its context as a size");
+  return check_optional(node, Input::KeyCache, "the cache",
+                        integer_cache_type(node.input(Input::Key).shape,
+                                           node.input(Input::Value).shape, node.size(0)));
+}
+
 Status check_cache(const Signature& node) {
-  RT_REQUIRE(node.has(Input::Count) && node.has(Input::KeyCache) && node.has(Input::ValueCache) &&
-                 node.input(Input::ValueCache).rank() == 5,
-             "takes a count and two caches together");
+  const bool integer = is_integer(node.attributes());
+  RT_REQUIRE(node.has(Input::Count) &&
+                 (integer || (node.has(Input::KeyCache) && node.has(Input::ValueCache) &&
+                              node.input(Input::ValueCache).rank() == 5)),
+             "takes a count and its caches together");
   RT_REQUIRE(node.attributes().causal() && !node.has(Input::Mask) &&
                  may_equal(node.input(Input::Query).shape[1], node.input(Input::Key).shape[1]),
              "with a cache it must be causal, with a new key for each query and no mask");
-  const Size context = node.input(Input::ValueCache).shape[3];
   RT_TRY(check_optional(node, Input::Count, "the count", {DType::Int64, {}}));
+  if (integer) return check_integer_cache(node);
+  const Size context = node.input(Input::ValueCache).shape[3];
   RT_TRY(check_optional(node, Input::KeyCache, "the cache of keys",
                         key_cache_type(node.input(Input::Key).shape, context)));
   return check_optional(node, Input::ValueCache, "the cache of values",
@@ -61,6 +77,11 @@ Status shape(Signature& node) {
   RT_REQUIRE(span == 0 || (span > 0 && causal), "a span must be positive, and causal");
   RT_REQUIRE(!causal || may_be_at_most(query[1], key[1]), "{} causal queries have only {} keys",
              query[1], key[1]);
+  RT_REQUIRE(node.attributes().dtype() == schema::DType::Float32 ||
+                 (is_integer(node.attributes()) && may_be_at_most(1, key[3]) &&
+                  may_be_at_most(key[3], kernels::kMaxIntegerKeySize)),
+             "computes in float32, or in uint8 with keys of 1 to {} elements",
+             kernels::kMaxIntegerKeySize);
   if (node.input_count() > Input::Count) RT_TRY(check_cache(node));
   node.give(DType::Float32, {query[0], query[1], query[2], value[3]});
   return {};
@@ -73,19 +94,28 @@ kernels::HeadRows<T> rows_of(const Operand& x, size_t head_axis, size_t row_axis
   return {x.as<T>(), stride(0), stride(head_axis), stride(row_axis)};
 }
 
+/// How many tokens the cache holds at most.
+int64_t context_of(const Call& call) {
+  return is_integer(call.attributes()) ? call.size(0) : call.input(Input::ValueCache).shape[3];
+}
+
 /// Until the count is known, the cache is taken to be as full as the new keys allow.
 std::optional<kernels::KeyValueCache> cache_of(const Call& call) {
   if (!call.has(Input::Count)) return std::nullopt;
-  const Operand values = call.input(Input::ValueCache);
-  const size_t context = values.size(3);
-  const int64_t room = std::max<int64_t>(values.shape[3] - call.input(Input::Key).shape[1], 0);
+  const int64_t context = context_of(call);
+  const int64_t room = std::max<int64_t>(context - call.input(Input::Key).shape[1], 0);
   const int64_t* count = call.input(Input::Count).as<int64_t>();
-  return kernels::KeyValueCache{
-      .keys = call.input(Input::KeyCache).as<float>(),
-      .values = values.as<float>(),
-      .capacity = context,
+  kernels::KeyValueCache cache = {
+      .capacity = static_cast<size_t>(context),
       .filled =
           static_cast<size_t>(count != nullptr ? std::clamp<int64_t>(*count, 0, room) : room)};
+  if (is_integer(call.attributes())) {
+    cache.integers = call.input(Input::KeyCache).as<std::byte>();
+  } else {
+    cache.keys = call.input(Input::KeyCache).as<float>();
+    cache.values = call.input(Input::ValueCache).as<float>();
+  }
+  return cache;
 }
 
 kernels::Attention job_of(const Call& call) {
@@ -111,7 +141,11 @@ kernels::Attention job_of(const Call& call) {
           .cache = cache_of(call)};
 }
 
-uint64_t scratch(const Call& call) { return kernels::attention_scratch(job_of(call)); }
+uint64_t scratch(const Call& call) {
+  const kernels::Attention job = job_of(call);
+  return is_integer(call.attributes()) ? kernels::integer_attention_scratch(job)
+                                       : kernels::attention_scratch(job);
+}
 
 Size multiply_adds(const Call& call) {
   const kernels::Attention job = job_of(call);
@@ -129,14 +163,14 @@ Size multiply_adds(const Call& call) {
 Size steps(const Call& call) {
   if (!call.has(Input::Count)) return 0;
   const Size per_key = call.input(Input::Query).shape.elements() + call.output(0).shape.elements();
-  return per_key * call.input(Input::ValueCache).shape[3];
+  return per_key * context_of(call);
 }
 
 Status run(const Call& call) {
   if (call.has(Input::Count)) {
     const int64_t count = *call.input(Input::Count).as<int64_t>();
     const int64_t tokens = call.input(Input::Key).shape[1];
-    const int64_t context = call.input(Input::ValueCache).shape[3];
+    const int64_t context = context_of(call);
     RT_REQUIRE(count >= 0 && count <= context - tokens,
                "the cache is full: it holds {} of {} tokens, and {} more do not fit; reset or "
                "rewind the session, or convert with a larger --context",
@@ -150,7 +184,9 @@ Status run(const Call& call) {
       fill->after_run = std::min(fill->after_run, count + tokens);
     }
   }
-  kernels::attention(call.context(), job_of(call));
+  const auto attend =
+      is_integer(call.attributes()) ? kernels::integer_attention : kernels::attention;
+  attend(call.context(), job_of(call));
   return {};
 }
 

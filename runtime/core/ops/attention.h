@@ -3,8 +3,12 @@
 // With a count and two caches, which come together, the operator must be causal and have no mask.
 // It stores its T keys and values from position `count` on, and attends to all up to there. It
 // leaves the count alone, and reads nothing that lies in a cache past count + T.
+//
+// In integers, one cache in the place of KeyCache holds the keys, the values and their scales, and
+// the node's one size is the context. Bytes past count + T may be read, but change no result.
 #pragma once
 
+#include "kernels/attention_kernels.h"
 #include "kernels/packing.h"
 #include "runtime/core/ops/operator.h"
 
@@ -26,6 +30,15 @@ inline Type key_cache_type(const Sizes& key, Size context) {
 inline Type value_cache_type(const Sizes& value, Size context) {
   const Size panel = kernels::kPanel;
   return {DType::Float32, {value[0], value[2], ceil_div(value[3], panel), context, panel}};
+}
+
+/// For both in integers: [B, G, context, D + E + 12], with the context rounded up to a multiple of
+/// 64, and D and E of 16. Only its size is meant: integer_attention.cpp lays out each group's
+/// bytes.
+inline Type integer_cache_type(const Sizes& key, const Sizes& value, Size context) {
+  const auto padded = [](Size size, Size step) { return ceil_div(size, step) * step; };
+  const Size bytes = padded(key[3], kernels::kPanel) + padded(value[3], kernels::kPanel) + 12;
+  return {DType::UInt8, {key[0], key[2], padded(context, kernels::kKeyTile), bytes}};
 }
 
 }  // namespace rt::ops
