@@ -23,6 +23,7 @@ std::map<std::string, uint64_t> recordings() {
       {"v1/classifier", 0x30cd08b3417565f8}, {"v1/decoder", 0x83621fd18b35c7ee},
       {"v1/functions", 0x04eb12e914963b9f},  {"v1/operators", 0xbc484b141873c612},
       {"v1/shapes", 0x3ef9bca414547a4b},     {"v2/branch", 0x3e2a2b1cd56a7132},
+      {"v2/attention", 0xc848a1d0887f7929},  {"v2/cache", 0xa39e619a5537b370},
       {"v2/graphs", 0x4f9773eb67d72c37},     {"v2/loop", 0x40f026e41787d92c},
       {"v2/resample", 0xe90ab33d7be4b35a},   {"v2/gains", 0xad425cbc25e3794d},
   };

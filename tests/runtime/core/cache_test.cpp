@@ -20,13 +20,15 @@ constexpr int64_t kHeadSize = 21;
 constexpr int64_t kHeads = 10;
 
 /// One layer of attention over the heads of its input [1, T, kHeads, kHeadSize].
-std::vector<std::byte> decoder(int span) {
+std::vector<std::byte> decoder(int span, bool integer = false) {
   Graph graph;
   const Size tokens = graph.algebra()->add_dimension("tokens", {1, kContext});
   const Value x = graph.add_input("x", {DType::Float32, {1, tokens, kHeads, kHeadSize}});
   const Value y = lower::Cache(graph, kContext, tokens)
                       .attend(slice(x, 2, 0, 6), slice(x, 2, 6, 2), slice(x, 2, 8, 2), 0.5F, span);
-  graph.outputs.push_back({"y", lower::logit_rows(y)});
+  graph.outputs.push_back(
+      {"y", lower::logit_rows(integer ? lower::attend_in_integers(*y.producer()) : y)});
+  lower::drop_unused_caches(graph);
   return Loaded(graph).file;
 }
 
@@ -104,6 +106,47 @@ TEST_CASE_FIXTURE(Prompt, "what has been rewound or reset leaves no trace") {
 
   loaded.session.reset_state();
   CHECK(feed(loaded, 0, 1) == whole);
+}
+
+TEST_CASE_FIXTURE(Prompt, "a cache of int8 rewinds, and is full at its very context") {
+  Loaded loaded(decoder(19, true));
+  const std::vector<double> whole = feed(loaded, 0, kContext);
+  REQUIRE(whole.size() == kContext * 6 * kHeadSize);
+  for (int64_t i = 0; i < std::ssize(whole); ++i) {
+    const double wanted = expected(i / kHeadSize / 6, i / kHeadSize % 6, i % kHeadSize, 19);
+    if (!(std::abs(whole[i] - wanted) < 0.02)) FAIL("element ", i, " is ", whole[i]);
+  }
+  CHECK(refusal_of([&] { loaded.run({part(0, 1)}); }).find("--context") != std::string::npos);
+
+  Constant spoiled = part(0, 20);
+  std::ranges::fill(spoiled.as<float>(), NAN);
+  REQUIRE(loaded.session.rewind(18).ok());
+  loaded.run({spoiled});
+  REQUIRE(loaded.session.rewind(18).ok());
+  CHECK(feed(loaded, 18, 1) == std::vector(whole.begin() + 18 * 6 * kHeadSize, whole.end()));
+}
+
+TEST_CASE("a cache must fit the precision and the context of its attention") {
+  const auto refused = [](bool integer, void (*edit)(schema::GraphT&, schema::NodeT&)) {
+    const std::vector<std::byte> file = edited(decoder(0, integer), [&](schema::GraphT& g) {
+      for (const auto& node : g.nodes) {
+        if (node->op == Op::Attention) edit(g, *node);
+      }
+    });
+    return !Model::view(file).ok();
+  };
+  using G = schema::GraphT;
+  using N = schema::NodeT;
+  CHECK_FALSE(refused(true, [](G&, N&) {}));
+  CHECK(refused(true, [](G&, N& n) { n.attributes->dtype = schema::DType::Float32; }));
+  CHECK(refused(false, [](G&, N& n) { n.attributes->dtype = schema::DType::UInt8; }));
+  CHECK(refused(false, [](G&, N& n) { n.attributes->dtype = schema::DType::Int32; }));
+  CHECK(refused(true, [](G&, N& n) { n.sizes.clear(); }));
+  CHECK(refused(true, [](G&, N& n) { n.inputs.pop_back(); }));
+  CHECK(refused(true, [](G& g, N& n) {
+    n.sizes = {static_cast<int32_t>(g.expressions.size())};
+    g.expressions.emplace_back(65, 0, 0, schema::SizeOp::Number);
+  }));
 }
 
 TEST_CASE("a file can read a cache only through attention") {

@@ -149,7 +149,7 @@ void write_examples<Op::Attention>(Author& a) {
   const Operand value = a.floats({2, 6, 2, 7});
   const Operand mask = a.floats({2, 1, 3, 6});
   const Value y = a.graph.add({Op::Attention, {query, key, value, mask}, {.scale = 0.5F}});
-  a.expect_near(y, {2, 3, 4, 7}, [&](const Index& i) {
+  const auto masked = [&](const Index& i) {
     const auto weight = [&](int s) {
       const double dot = sum_over(
           5, [&](int d) { return query(i[0], i[1], i[2], d) * key(i[0], s, i[2] / 2, d); });
@@ -157,7 +157,12 @@ void write_examples<Op::Attention>(Author& a) {
     };
     return sum_over(6, [&](int s) { return weight(s) * value(i[0], s, i[2] / 2, i[3]); }) /
            sum_over(6, weight);
-  });
+  };
+  a.expect_near(y, {2, 3, 4, 7}, masked);
+  const auto in_integers = [](Value z) {
+    return converter::lower::attend_in_integers(*z.producer());
+  };
+  a.expect(in_integers(y), DType::Float32, {2, 3, 4, 7}, masked, 0.02);
   const Value closed = expand(scalar(a.graph, -INFINITY), {1, 1, 1, 6});
   a.expect_near(
       a.graph.add({Op::Attention, {query, key, value, closed}, {.zero_masked_rows = true}}),
@@ -173,7 +178,9 @@ void write_examples<Op::Attention>(Author& a) {
   };
   a.expect_near(a.graph.add({Op::Attention, {x, x, x}, {.causal = true, .span = 4}}), x.shape,
                 recent);
-  a.expect_near(converter::lower::Cache(a.graph, 40, 19).attend(x, x, x, 1, 4), x.shape, recent);
+  const Value cached = converter::lower::Cache(a.graph, 40, 19).attend(x, x, x, 1, 4);
+  a.expect_near(cached, x.shape, recent);
+  a.expect(in_integers(cached), DType::Float32, x.shape, recent, 0.02);
 }
 
 template <>
