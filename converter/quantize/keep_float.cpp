@@ -9,6 +9,7 @@
 #include "converter/error.h"
 #include "converter/ir/layers.h"
 #include "converter/ir/traits.h"
+#include "converter/quantize/integer_attention.h"
 #include "converter/warning.h"
 
 namespace rt::converter {
@@ -79,6 +80,13 @@ Nodes those_of(Nodes nodes, Predicate wanted) {
   return nodes;
 }
 
+Nodes attention_for(const std::string& pattern, const Graph& graph) {
+  return those_of(graph.nodes(), [&](const Node& node) {
+    return gains_from_integers(node) &&
+           (matches(pattern, node.name) || is_in_module(pattern, node.name));
+  });
+}
+
 Nodes layers_for(const std::string& pattern, const Graph& graph) {
   const Nodes nodes = graph.nodes();
   const Nodes layers = those_of(nodes, is_layer);
@@ -91,7 +99,7 @@ Nodes layers_for(const std::string& pattern, const Graph& graph) {
       those_of(nodes, [&](const Node& node) { return is_named(node) || is_inside(node); });
   if (others.empty()) refuse(pattern, layers);
   const Nodes layers_before = find_layers_before(graph);
-  // These are float whatever comes before them, and so are the moves that lead up to them.
+  // These read floats whatever comes before them, and so are the moves that lead up to them.
   std::set<std::string_view> staying;
   for (const Node* node : others) {
     if (node->op == Op::Softmax || node->op == Op::LayerNorm || node->op == Op::Attention) {
@@ -103,7 +111,7 @@ Nodes layers_for(const std::string& pattern, const Graph& graph) {
     const Node* layer = layers_before[node->outputs[0].id()];
     if (layer != nullptr && !staying.contains(node->name)) before.push_back(layer);
   }
-  if (before.empty()) {
+  if (before.empty() && attention_for(pattern, graph).empty()) {
     warn("--keep-float '{}' changes nothing: it names no node that would be quantized", pattern);
   }
   return before;
@@ -116,6 +124,7 @@ std::vector<std::string> names_to_keep(const Graph& graph,
   std::vector<std::string> names;
   for (const std::string& pattern : patterns) {
     for (const Node* layer : layers_for(pattern, graph)) names.push_back(layer->name);
+    for (const Node* node : attention_for(pattern, graph)) names.push_back(node->name);
   }
   return names;
 }

@@ -13,6 +13,7 @@
 #include "converter/quantize/center.h"
 #include "converter/quantize/compare_layers.h"
 #include "converter/quantize/cost.h"
+#include "converter/quantize/integer_attention.h"
 #include "converter/quantize/layers.h"
 #include "converter/samples/check_samples.h"
 #include "converter/samples/generator.h"
@@ -156,6 +157,7 @@ class Job {
   size_t ports_;
   std::vector<JudgedOutput> judged_;
   Decisions decisions_;
+  AttentionPlan attention_;
   std::unique_ptr<Graph> result_;
   Outcome outcome_;
 };
@@ -221,7 +223,7 @@ Verdict Job::try_plan(Bench& bench, const Plan& plan, std::optional<double> goal
 
 void Job::build(Quantizer& quantizer, const Plan& plan) {
   result_.reset();
-  result_ = quantizer.apply(plan);
+  result_ = apply_with_attention(quantizer, plan, attention_);
   copy_results_of_states(*result_);
   decisions_.final = plan;
 }
@@ -313,6 +315,8 @@ void Job::measure(Bench bench) {
   if (searches || options_.max_error) outcome_.allowance = allowed;
 
   if (searches) drop_unreached(bench.runner, bench.judge);
+  attention_ = choose_integer_attention(*graph_, decisions_.first, options_, allowed, bench.runner,
+                                        bench.judge);
   Verdict verdict =
       try_plan(bench, decisions_.first, searches ? std::optional(allowed) : std::nullopt);
   const Aim goal = goal_for(allowed);

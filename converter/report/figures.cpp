@@ -74,8 +74,9 @@ Work::Work(const Model& model) {
   for (size_t i = 0; i < model.operator_count(); ++i) {
     const OperatorInfo info = model.operator_info(i);
     const auto count = static_cast<double>(info.multiply_adds);
-    (decodes && info.type == "Attention" ? cached_attention : all) += count;
-    if (info.precision == "int8") int8 += count;
+    const bool cached = decodes && info.type == "Attention";
+    (cached ? cached_attention : all) += count;
+    if (!cached && info.precision == "int8") int8 += count;
   }
 }
 

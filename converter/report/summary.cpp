@@ -39,10 +39,23 @@ std::string describe_image_model(const Conversion& conversion) {
 std::string describe_work(const Model& model) {
   const Work work(model);
   if (work.all == 0) return "";
-  return fmt::format("  multiply-adds in int8: {}{}\n", percent(work.int8_share()),
-                     work.cached_attention > 0
-                         ? " outside attention, which is float and grows with the text"
-                         : "");
+  return fmt::format(
+      "  multiply-adds in int8: {}{}\n", percent(work.int8_share()),
+      work.cached_attention > 0 ? " outside attention, which grows with the text" : "");
+}
+
+std::string describe_attention(const Model& model) {
+  size_t all = 0;
+  size_t int8 = 0;
+  for (size_t i = 0; i < model.operator_count(); ++i) {
+    const OperatorInfo info = model.operator_info(i);
+    if (info.type != "Attention") continue;
+    ++all;
+    if (info.precision == "int8") ++int8;
+  }
+  if (all == 0) return "";
+  return fmt::format("  attention{} in int8: {} of {}\n",
+                     model.context() != 0 ? " and KV cache" : "", int8, counted(all, "layer"));
 }
 
 std::string describe_removed(Removed removed) {
@@ -109,9 +122,9 @@ std::string summary(const Model& model, const Conversion& conversion) {
   return fmt::format("  size: {}\n  arena: {}\n", in_bytes(model.bytes().size()),
                      in_bytes(model.arena_bytes())) +
          describe_image_model(conversion) + describe_removed(conversion.removed) +
-         describe_work(model) + describe_calibration(*conversion.graph, outcome) +
-         describe_outputs(outcome) + describe_raised_layers(outcome) +
-         describe_signatures(conversion);
+         describe_work(model) + describe_attention(model) +
+         describe_calibration(*conversion.graph, outcome) + describe_outputs(outcome) +
+         describe_raised_layers(outcome) + describe_signatures(conversion);
 }
 
 }  // namespace rt::converter::report
