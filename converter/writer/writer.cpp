@@ -10,6 +10,7 @@
 #include "runtime/core/file.h"
 #include "runtime/core/hash.h"
 #include "runtime/core/ops/product.h"
+#include "runtime/core/ops/recurrent.h"
 #include "runtime/core/ops/rows.h"
 #include "runtime/core/ops/table.h"
 #include "schema/content_hash.h"
@@ -78,7 +79,10 @@ uint32_t first_format(const Node& node) {
   const bool resamples_integers = node.op == Op::Resample && !is_float(node.inputs[0].dtype());
   const bool attends_in_integers =
       node.op == Op::Attention && node.attributes.dtype == schema::DType::UInt8;
-  return has_gains || resamples_integers || attends_in_integers ? 2 : ops::row_of(node.op).format;
+  const bool clips_memory = node.op == Op::Recurrent && node.input(ops::recurrent::kMemoryClip);
+  const bool is_new = has_gains || resamples_integers || attends_in_integers || clips_memory ||
+                      node.attributes.unary >= UnaryFunction::FastSilu;
+  return is_new ? 2 : ops::row_of(node.op).format;
 }
 
 /// Takes bytes in pieces of any size, and passes them on in blocks of one size.

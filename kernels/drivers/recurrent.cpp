@@ -173,7 +173,8 @@ class Layer {
     float* added = activate(kNewMemory, row, Unary::Tanh);
     apply(Binary::Mul, lstm_gate(kInputGate, row), added, added);
     apply(Binary::Mul, lstm_gate(kForgetGate, row), memory(row), memory(row));
-    apply(Binary::Add, memory(row), added, memory(row));
+    const float clip = job_.memory_clip != nullptr ? *job_.memory_clip : INFINITY;
+    vector_.binary(Binary::Add, memory(row), added, memory(row), job_.width, -clip, clip);
     apply(Unary::Tanh, memory(row), hidden(row));
     apply(Binary::Mul, lstm_gate(kOutputGate, row), hidden(row), hidden(row));
   }

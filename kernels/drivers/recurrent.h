@@ -29,7 +29,7 @@ struct Recurrence {
   OutputStage terms;
 
   /// Any of these may be null. No length is negative.
-  const float *first_hidden, *first_memory, *peepholes;
+  const float *first_hidden, *first_memory, *peepholes, *memory_clip;
   const int32_t* lengths;
 
   float* result;

@@ -42,6 +42,7 @@ Status shape(Signature& node) {
   RT_TRY(check_optional(node, kScales, "the scale", {DType::Float32, channels}));
   RT_TRY(check_optional(node, kWeightZeros, "the weight zero point", {DType::Int32, channels}));
   RT_TRY(check_optional(node, kWeightSums, "the weight sum", {DType::Int32, channels}));
+  RT_TRY(check_optional(node, kMemoryClip, "the clip", {DType::Float32, {}}));
   node.give(DType::Float32, {x.shape[0] + (cell == schema::Cell::Lstm ? 2 : 1), batch, width});
   return {};
 }
@@ -72,6 +73,7 @@ kernels::Recurrence describe(const Call& call) {
           .first_hidden = optional(kHidden).as<float>(),
           .first_memory = optional(kMemory).as<float>(),
           .peepholes = optional(kPeepholes).as<float>(),
+          .memory_clip = optional(kMemoryClip).as<float>(),
           .lengths = optional(kLengths).as<int32_t>(),
           .result = call.output(0).as<float>()};
 }

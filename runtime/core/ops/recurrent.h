@@ -5,8 +5,9 @@
 // attributes min and max, one step of each `cell` is:
 //   Tanh, Relu     h = function(x(0) + r(0, h))
 //   Lstm           i = σ(x(0) + r(0, h) + peepholes[0]·c),  f = σ(x(2) + r(2, h) + peepholes[2]·c)
-//                  c = f·c + i·tanh(x(3) + r(3, h))
-//                  h = σ(x(1) + r(1, h) + peepholes[1]·c) · tanh(c), whose last c is not clamped
+//                  c = f·c + i·tanh(x(3) + r(3, h)), clamped to ±kMemoryClip
+//                  h = σ(x(1) + r(1, h) + peepholes[1]·c) · tanh(c), where min and max spare the
+//                  last c
 //   Gru            z = σ(x(0) + r(0, h)),  s = σ(x(1) + r(1, h)),  n = tanh(x(2) + r(2, s·h))
 //                  h = n + z·(h - n)
 //   GruResetAfter  the same, with n = tanh(x(2) + s·r(2, h))
@@ -41,6 +42,8 @@ enum Input : size_t {
   kScales,
   kWeightZeros,
   kWeightSums,
+  /// float []: a bound on the magnitude of an Lstm's c, from format 2 on.
+  kMemoryClip,
 };
 
 inline int gate_count(schema::Cell cell) {
