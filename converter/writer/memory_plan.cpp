@@ -85,7 +85,7 @@ class Planner {
     std::vector<std::pair<size_t, size_t>> homes(last_use_.size(), {0, end_});
     const auto use = [&](Value x, size_t step) {
       const auto [depth, end] = homes[x.id()];
-      if (depth < open.size()) ++readers_[x.id()];
+      if (depth < open.size()) note_reader(x, *nodes[step]);
       if (step > end) {
         fail("a value leaves a branch or a loop without being one of its results");
       }
@@ -114,6 +114,12 @@ class Planner {
     for (const Value result : graph_.results()) use(result, end_);
   }
 
+  void note_reader(Value x, const Node& node) {
+    const Node*& last = last_readers_[x.id()];
+    // What reads the result of a Reshape may read the same bytes at any later step.
+    if (node.op != Op::Assign && (last == nullptr || last->op != Op::Reshape)) last = &node;
+  }
+
   void allocate(Value value, size_t first, size_t last) {
     plan_.buffer_of[value.id()] = plan_.buffers.size();
     plan_.buffers.push_back({capacity(value), first, std::max(first, last)});
@@ -123,10 +129,10 @@ class Planner {
     return value && value.constant() == nullptr && plan_.buffer_of[value.id()] == buffer;
   }
 
-  /// Whether the node computes the next value of a variable that only it and the Assign refer to. A
+  /// Whether the node computes the next value of a variable, and is the last to read that. A
   /// stack of rows then grows in place, and is not copied in each trip.
   bool updates_variable(const Node& node, Value x) const {
-    return destinations_[node.outputs[0].id()] == x && readers_[x.id()] == 2;
+    return destinations_[node.outputs[0].id()] == x && last_readers_[x.id()] == &node;
   }
 
   /// Whether the node's first output may take the bytes of `donor`.
@@ -176,8 +182,8 @@ class Planner {
   }
 
   const Graph& graph_;
-  /// By the id of a value: how often it is an operand in a body that it is not from.
-  std::vector<size_t> readers_ = std::vector<size_t>(graph_.value_count());
+  /// By the id of a value: the last node that reads it in a body that it is not from.
+  std::vector<const Node*> last_readers_ = std::vector<const Node*>(graph_.value_count());
   size_t end_;
   std::vector<size_t> last_use_;
   std::vector<bool> is_result_;
