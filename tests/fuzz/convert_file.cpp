@@ -28,6 +28,8 @@ constexpr converter::Limits kLowLimits = {.nodes = 5000,
 constexpr size_t kLargestFile = 16 << 20;
 constexpr size_t kLargestSession = 2 << 20;
 constexpr uint64_t kMostWork = 2 << 20;
+/// At the default bound, a loop would pass the limits above, and never be run.
+constexpr int kMostTrips = 20;
 
 [[noreturn]] void fault(const char* kind, const char* message) {
   std::fprintf(stderr, "fault: %s: %s\n", kind, message);
@@ -119,6 +121,7 @@ fs::path write_scratch_file(const fs::path& name, std::span<const uint8_t> bytes
 
 bool convert_file(const fs::path& model, converter::Options options) {
   converter::limits() = kLowLimits;
+  options.inputs.max_trips = kMostTrips;
   for (int attempt = 0; attempt < 2; ++attempt) {
     try {
       convert_and_run(model, options);

@@ -17,7 +17,7 @@ class Mutator {
   bool one_in(size_t count) { return below(count) == 0; }
 
   void mutate() {
-    switch (below(12)) {
+    switch (below(13)) {
       case 0: parts_.header.reserved = random_(); break;
       case 1:
       case 2:
@@ -27,6 +27,7 @@ class Mutator {
       case 6: with_one(graph_.tensors, &Mutator::change_type<schema::TensorT>); break;
       case 7: with_one(graph_.constants, &Mutator::change_constant); break;
       case 8: with_one(graph_.nodes, &Mutator::rewire); break;
+      case 9: change_loop(); break;
       default: with_one(graph_.nodes, &Mutator::change_attribute);
     }
   }
@@ -174,14 +175,26 @@ class Mutator {
     change_expression(graph_.expressions.emplace_back());
   }
 
+  /// Few nodes are loops, so a change of any attribute of any node would seldom meet one.
+  void change_loop() {
+    std::vector<schema::AttributesT*> loops;
+    for (const auto& node : graph_.nodes) {
+      if (node->op == schema::Op::Loop) loops.push_back(node->attributes.get());
+    }
+    if (loops.empty()) return;
+    schema::AttributesT& loop = *loops[below(loops.size())];
+    change(one_in(2) ? loop.body : loop.trips);
+  }
+
   void change_attribute(schema::NodeT& node) {
     schema::AttributesT& a = *node.attributes;
-    size_t left = below(31);
+    size_t left = below(33);
     const auto pick = [&](auto&... fields) { ((left-- == 0 ? change(fields) : void()), ...); };
     pick(a.axis, a.axes, a.dtype, a.unary, a.binary, a.reduction, a.min, a.max, a.window, a.window,
          a.strides, a.strides, a.dilations, a.dilations, a.ceil_mode, a.count_padding, a.logarithm,
          a.epsilon, a.centered, a.scale, a.zero_masked_rows, a.quantization, a.quantization,
-         a.divide, a.combine, a.dimension, a.cell, a.block, a.bits, a.causal, a.span);
+         a.divide, a.combine, a.dimension, a.cell, a.block, a.bits, a.causal, a.span, a.body,
+         a.trips);
   }
 
   void move_tensor(schema::TensorT& tensor) {

@@ -301,21 +301,29 @@ class Mutator {
     node.set_op_type(function.name());
   }
 
+  /// A branch or a loop is left to the runtime if a value that the model computes steers it.
   void wrap_in_subgraph(proto::Node& node) {
     proto::Graph body;
-    *body.add_node() = node;
+    const proto::Node& inner = *body.add_node() = node;
     node.Clear();
-    *node.mutable_output() = body.node(0).output();
-    node.add_input(new_weight().name());
+    *node.mutable_output() = inner.output();
+    node.add_input(dice_.one_in(3) ? new_weight().name() : dice_.pick(names_));
     const bool loops = dice_.one_in(2);
     if (loops) {
       body.add_input()->set_name("round");
       body.add_input()->set_name("more");
       body.add_output()->set_name("more");
     }
+    // The node's first result is then its first operand in the next trip.
+    if (loops && inner.input_size() > 0 && dice_.one_in(2)) {
+      node.add_input("");
+      node.add_input(inner.input(0));
+      body.add_input()->set_name(inner.input(0));
+    }
     for (const std::string& name : node.output()) body.add_output()->set_name(name);
     node.set_op_type(loops ? "Loop" : "If");
     add_subgraph(node, loops ? "body" : "then_branch", body);
+    if (!loops) add_subgraph(node, "else_branch", body);
   }
 
   proto::Model& model_;

@@ -5,6 +5,7 @@ With --seconds it searches afresh, and builds on the corpus of earlier searches.
 """
 
 import argparse
+import itertools
 import os
 import re
 import shutil
@@ -22,10 +23,17 @@ SHORT_RUN_MUTATIONS = 1000
 ENVIRONMENT = {"ASAN_OPTIONS": "malloc_context_size=0:detect_stack_use_after_return=0"} | os.environ
 
 
+def in_turns(folder):
+    """The seeds of each test file in turn, so that a short run has some on every topic."""
+    # A name is that of the test file and then a hash, so the first of a file are a fair sample.
+    files = itertools.groupby(sorted(folder.glob("*")), lambda seed: seed.name.rpartition("-")[0])
+    turns = itertools.zip_longest(*[list(seeds) for _, seeds in files])
+    return [seed for turn in turns for seed in turn if seed]
+
+
 def fuzz(name, seconds):
     """Prints the outcome, and gives whether it was clean."""
-    # Their names are hashes, so the first are a fair sample.
-    seeds = sorted((BUILD / "seeds" / name).glob("*"))[: None if seconds else SHORT_RUN_SEEDS]
+    seeds = in_turns(BUILD / "seeds" / name)[: None if seconds else SHORT_RUN_SEEDS]
     if not seeds:
         print(f"{name}: there are no seeds in {BUILD / 'seeds'}; run `make test` first")
         return False

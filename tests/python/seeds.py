@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 import small_seeds
@@ -19,7 +20,8 @@ FUZZERS = {
 def keep(fuzzer, content):
     if len(content) > MAX_BYTES:
         return
-    seed = FOLDER / fuzzer / hashlib.sha1(content).hexdigest()
+    test_file = Path(os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[0]).stem
+    seed = FOLDER / fuzzer / f"{test_file}-{hashlib.sha1(content).hexdigest()}"
     seed.parent.mkdir(parents=True, exist_ok=True)
     seed.write_bytes(content)
 
