@@ -87,8 +87,7 @@ which it is accepted.
 - Every float type is computed in float32. Inputs and outputs keep their own types.
 - Strings, complex numbers, and inputs or outputs narrower than a byte or in float8 are refused.
 - A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
-- `If` and `Loop` [may depend on data](converting.md#branches-and-loops), and then carry only tensors.
-  `Scan` is unrolled, so its length must be fixed.
+- `If`, `Loop` and `Scan` [may depend on data](converting.md#branches-and-loops).
 - Sequences and optionals may occur inside a model, but not as its inputs or outputs.
 - `count_include_pad` leaves out the overhang of `ceil_mode`, as in PyTorch and ONNX Runtime. A
   dilated pool counts it, as in `onnx.reference`.

@@ -63,6 +63,22 @@ Value scatter_nd(Value x, Value indices, Value updates, Combine combine) {
   return index_put(x, all, updates, combine);
 }
 
+Value update_slice(Value x, Value update, const std::vector<Value>& starts) {
+  if (update.rank() != x.rank()) fail("the update must have the rank of the operand");
+  Graph& graph = x.graph();
+  int depth = x.rank();
+  while (depth > 0 && update.size(depth - 1) == x.size(depth - 1)) --depth;
+  if (depth == 0) return update;
+  std::vector<Value> indices = own_positions(update, depth);
+  for (int axis = 0; axis < depth; ++axis) {
+    const Size last = x.size(axis) - update.size(axis);
+    if (last == 0) continue;
+    const Value start = cast(reshape(starts[axis], {}), DType::Int64);
+    indices[axis] = indices[axis] + clip(start, size_scalar(graph, 0), size_scalar(graph, last));
+  }
+  return index_put(x, indices, update);
+}
+
 Value write_from(Value x, Value updates, Value starts, int64_t axis, bool wrap) {
   const int chosen = normalize_axis(axis, x.rank());
   if (chosen == 0) fail("the axis to write along cannot be that of the batch");

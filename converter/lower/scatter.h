@@ -18,6 +18,8 @@ Value index_put(Value x, const std::vector<Value>& indices, Value updates, Combi
 Value scatter_elements(Value x, Value indices, Value updates, int64_t axis, Combine combine = {});
 /// The reverse of gather_nd() without batch axes.
 Value scatter_nd(Value x, Value indices, Value updates, Combine combine = {});
+/// Writes a block at a start for each axis, which is moved if need be so that the block fits.
+Value update_slice(Value x, Value update, const std::vector<Value>& starts);
 /// Writes `updates` along `axis`, from position starts[b] on for entry b of axis 0. With `wrap`,
 /// what passes the end continues at the start.
 Value write_from(Value x, Value updates, Value starts, int64_t axis, bool wrap);

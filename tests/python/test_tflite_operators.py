@@ -275,31 +275,41 @@ def test_free_sizes_follow_the_shape_signature(tmp_path):
     model.check(tmp_path, "--dim", "t0:0=1:3", "--dim", "t0:1=4:16")
 
 
-@pytest.mark.parametrize("variant", ["plain", "peepholes", "clipped", "projected", "int8"])
-def test_lstm_keeps_its_state(variant, tmp_path):
-    def matrix(*shape):
-        return integers(np.int8, *shape, scale=0.004) if variant == "int8" else normal(*shape) / 2
+@pytest.mark.parametrize("flags", [(), ("--dim", "t0:1=1:5")], ids=["fixed", "varying"])
+@pytest.mark.parametrize(
+    "variant",
+    [
+        *("plain", "peepholes", "clipped", "coupled peepholes", "int8", "clipped int8"),
+        *("coupled projected", "projected peepholes clipped"),
+    ],
+)
+def test_lstm_keeps_its_state(variant, flags, tmp_path):
+    quantized, projected = "int8" in variant, "projected" in variant
 
-    projected = variant == "projected"
+    def matrix(*shape):
+        return integers(np.int8, *shape, scale=0.004) if quantized else normal(*shape) / 2
+
     width = 4 if projected else 6
     gates = [[matrix(6, 5) for _ in range(4)], [matrix(6, width) for _ in range(4)]]
     biases = [normal(6) for _ in range(4)]
-    if projected:
-        gates[0][0] = gates[1][0] = biases[0] = None
+    peepholes = [normal(6) if "peepholes" in variant else None for _ in range(3)]
+    if "coupled" in variant:
+        gates[0][0] = gates[1][0] = biases[0] = peepholes[0] = None
+    x = fed(2, 3, 5, shape_signature=[2, -1 if flags else 3, 5])
     node = Node(
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
-        *(fed(2, 3, 5), *gates[0], *gates[1]),
-        *(normal(6) if variant == "peepholes" else None for _ in range(3)),
-        *biases,
+        *(x, *gates[0], *gates[1], *peepholes, *biases),
         *((matrix(4, 6), normal(4)) if projected else (None, None)),
         *(Tensor(shape=[2, size], is_variable=True) for size in (width, 6)),
         options="UnidirectionalSequenceLSTM",
         fused_activation_function=TANH,
-        cell_clip=0.5 if variant == "clipped" else 0,
+        cell_clip=0.5 if "clipped" in variant else 0,
     )
-    operators = Model([node]).check(tmp_path, runs=3, tolerance=0.03 if variant == "int8" else 1e-5)
+    tolerance = 0.03 if quantized else 1e-5
+    operators = Model([node]).check(tmp_path, *flags, runs=3, tolerance=tolerance)
     precisions = {op["precision"] for op in operators if op["multiply_adds"]}
-    assert (precisions == {"int8"}) == (variant == "int8")
+    assert (precisions == {"int8"}) == quantized
+    assert ("Recurrent" in [op["type"] for op in operators]) != projected
 
 
 def test_a_variable_starts_from_its_initial_value(tmp_path):

@@ -30,8 +30,9 @@ Object sequence_of(Values values) {
 }
 
 Value tensor_of(const Object& object) {
+  if (object.present) fail("an optional stands where a tensor is needed");
   if (!object.tensor) {
-    fail("{} stands where a tensor is needed", object.sequence ? "a sequence" : "nothing");
+    fail("{} stands where a tensor is needed", object.is_sequence() ? "a sequence" : "nothing");
   }
   return object.tensor;
 }
@@ -48,7 +49,8 @@ Value Call::input(size_t index) const {
 
 Value Call::optional_input(size_t index) const {
   const Object given = object(index);
-  if (given.sequence) fail("input {} is a sequence, but must be a tensor", index);
+  if (given.is_sequence()) fail("input {} is a sequence, but must be a tensor", index);
+  if (given.present) fail("input {} is an optional, but must be a tensor", index);
   return given.tensor;
 }
 
@@ -57,10 +59,10 @@ Object Call::object(size_t index) const {
   return index < node_.inputs.size() ? scope_.object(node_.inputs[index]) : Object();
 }
 
-const Values& Call::sequence(size_t index) const {
-  const Object given = object(index);
-  if (!given.sequence) fail("input {} must be a sequence", index);
-  return *given.sequence;
+Object Call::sequence(size_t index) const {
+  Object given = object(index);
+  if (!given.is_sequence()) fail("input {} must be a sequence", index);
+  return given;
 }
 
 Values Call::inputs() const {

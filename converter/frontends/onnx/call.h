@@ -19,11 +19,17 @@ class Scope;
 using Values = std::vector<Value>;
 using Integers = std::vector<int64_t>;
 
-/// What a name stands for: a tensor, a sequence, or neither, which is an empty optional. Sequences
-/// and optionals exist only during conversion.
+/// What a name stands for: a tensor, a sequence, or neither, which is an empty optional.
 struct Object {
   Value tensor;
   std::shared_ptr<const Values> sequence;
+  /// In place of `sequence`, where a run decides its length: the elements along a new first axis.
+  Value stacked;
+  /// Where a run decides whether an optional has its element: a Bool of rank 0.
+  Value present;
+
+  bool is_sequence() const { return sequence || stacked; }
+  bool empty() const { return !tensor && !is_sequence(); }
 };
 using Objects = std::vector<Object>;
 
@@ -47,7 +53,8 @@ class Call {
   Value optional_input(size_t index) const;
   Values inputs() const;
   Object object(size_t index) const;
-  const Values& sequence(size_t index) const;
+  /// Refuses anything but a sequence.
+  Object sequence(size_t index) const;
   /// The type in the file, where it stores the input in a type that a graph does not compute in.
   ElementType element_type(size_t index) const;
   /// The number, if the input is a constant of one element. A float64 keeps all of its digits.

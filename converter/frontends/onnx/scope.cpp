@@ -14,6 +14,12 @@ void spend_on(std::string_view name) {
   Budget::spend_steps(kStepsPerLookup + name.size());
 }
 
+/// Whether an empty result is an optional, and not one that the lowering leaves out.
+bool passes_optionals(const SourceNode& node) {
+  const std::string& op = node.op.name;
+  return op == "Optional" || op == "Identity" || op == "If" || op == "Loop";
+}
+
 }  // namespace
 
 Scope::Scope(const Model& model, Graph& graph)
@@ -85,8 +91,7 @@ void Scope::lower_node(const SourceNode& node) {
   }
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    const bool given = i < results.size() &&
-                       (results[i].tensor || results[i].sequence || node.op.name == "Optional");
+    const bool given = i < results.size() && (!results[i].empty() || passes_optionals(node));
     define(node.outputs[i]) = given ? Binding{.object = results[i]} : Binding{.omitted_by = &node};
   }
   // A Constant is an initializer in all but name.

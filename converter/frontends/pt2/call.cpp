@@ -66,6 +66,11 @@ Value Call::value_of(const Argument& argument) const {
   }
 }
 
+Values Call::inline_block(size_t index, const Values& arguments) const {
+  if (index >= node_.blocks.size()) fail("it lacks a graph to run; export the model again");
+  return inliner_(node_.blocks[index], arguments);
+}
+
 std::optional<DType> Call::traced_dtype(Key key) const {
   const auto traced = program_.tensors.find(at(key).text);
   return traced != program_.tensors.end() ? std::optional(traced->second.dtype) : std::nullopt;

@@ -28,8 +28,13 @@ struct Key {
 class Call {
  public:
   using Lookup = std::function<Value(const std::string& name)>;
-  Call(const Program& program, const SourceNode& node, Graph& graph, Lookup lookup)
-      : program_(program), node_(node), graph_(graph), lookup_(std::move(lookup)) {}
+  using Inliner = std::function<Values(const Block& block, const Values& arguments)>;
+  Call(const Program& program, const SourceNode& node, Graph& graph, Lookup lookup, Inliner inliner)
+      : program_(program),
+        node_(node),
+        graph_(graph),
+        lookup_(std::move(lookup)),
+        inliner_(std::move(inliner)) {}
 
   Graph& graph() const { return graph_; }
   /// The computed_type() of the first result, which settles PyTorch's type promotion.
@@ -77,6 +82,8 @@ class Call {
   std::string text(Key key, const std::string& fallback = "") const;
 
   Value value_of(const Argument& argument) const;
+  /// Lowers one of the node's graphs in place, and gives its results.
+  Values inline_block(size_t index, const Values& arguments) const;
 
   /// Refuses an argument that is not None, and that the lowering has not read.
   void refuse_unread(Inert inert) const;
@@ -91,6 +98,7 @@ class Call {
   const SourceNode& node_;
   Graph& graph_;
   Lookup lookup_;
+  Inliner inliner_;
   mutable Reads reads_;
 };
 

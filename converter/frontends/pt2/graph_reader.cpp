@@ -106,7 +106,25 @@ void GraphReader::read_node(const Json& json) {
   for (const Json& input : json["inputs"].list()) {
     node.arguments.emplace_back(input["name"].text(), argument(input["arg"]));
   }
+  const size_t place = program_.nodes.size();
+  const std::string name = node.name;
   program_.nodes.push_back(std::move(node));
+  std::vector<Block> blocks;
+  for (const Json& input : json["inputs"].list()) {
+    if (!input["arg"].has("as_graph")) continue;
+    blocks.push_back(
+        read_block(input["arg"]["as_graph"]["graph"], fmt::format("{}/{}/", name, blocks.size())));
+  }
+  program_.nodes[place].blocks = std::move(blocks);
+}
+
+Block GraphReader::read_block(const Json& graph, const std::string& prefix) {
+  GraphReader inner(program_, ranges_, prefix);
+  Block block = {.first = program_.nodes.size(), .parameters = inner.flattened(graph["inputs"])};
+  inner.read(graph);
+  block.end = program_.nodes.size();
+  block.results = inner.flattened(graph["outputs"]);
+  return block;
 }
 
 /// The inputs are the wrapper's settings, then the graph, then the graph's operands.

@@ -27,6 +27,7 @@ class GraphReader {
   Argument literal(const Json& value) const;
   std::vector<Argument> flattened(const Json& list) const;
   void read_node(const Json& json);
+  Block read_block(const Json& graph, const std::string& prefix);
   void inline_block(const Json& inputs, const SourceNode& node);
   void alias(const std::string& name, const Argument& value);
 

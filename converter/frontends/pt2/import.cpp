@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "converter/frontends/node_error.h"
 #include "converter/frontends/pt2/operators.h"
 #include "converter/frontends/pt2/views.h"
 #include "converter/frontends/unsupported.h"
@@ -76,14 +77,7 @@ class Importer {
       if (program_.weights.contains(name)) states[name] = start_state(name);
     }
 
-    for (const SourceNode& node : program_.nodes) {
-      graph_.origin = node.module.empty() ? node.name : node.name + ";" + node.module;
-      try {
-        lower(node);
-      } catch (const Error& error) {
-        fail("node '{}' ({}): {}", node.name, node.op, error.what());
-      }
-    }
+    lower_nodes(0, program_.nodes.size());
 
     for (const auto& [name, current] : states) {
       graph_.states.push_back({current, expand(final_value(name), current.shape())});
@@ -114,10 +108,49 @@ class Importer {
 
   /// With `base`, that value stands in for the first argument.
   Call call_of(const SourceNode& node, Value base = {}) {
-    return {program_, node, graph_, [this, &node, base](const std::string& name) {
-              return base && name == node.arguments.front().second.text ? base
-                                                                        : tensor(name).read();
-            }};
+    const auto lookup = [this, &node, base](const std::string& name) {
+      return base && name == node.arguments.front().second.text ? base : tensor(name).read();
+    };
+    return {program_, node, graph_, lookup, std::bind_front(&Importer::lower_block, this)};
+  }
+
+  void lower_nodes(size_t first, size_t end) {
+    while (first < end) {
+      const SourceNode& node = program_.nodes[first];
+      graph_.origin = node.module.empty() ? node.name : node.name + ";" + node.module;
+      try {
+        Budget::spend_nodes();
+        lower(node);
+      } catch (const NodeError&) {
+        throw;
+      } catch (const Error& error) {
+        throw NodeError(fmt::format("node '{}' ({}): {}", node.name, node.op, error.what()));
+      }
+      first = node.blocks.empty() ? first + 1 : node.blocks.back().end;
+    }
+  }
+
+  Values lower_block(const Block& block, const Values& arguments) {
+    const Nesting nesting("branches and loops");
+    Budget::spend_nodes(arguments.size() + block.results.size());
+    if (arguments.size() != block.parameters.size()) {
+      fail("its graph takes {} values, but gets {}; export the model again",
+           block.parameters.size(), arguments.size());
+    }
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const std::string& name = block.parameters[i].text;
+      if (changes_.owners.contains(name)) {
+        fail("it changes its operand '{}' in place; clone that first, and return the clone", name);
+      }
+      bind(name, arguments[i]);
+    }
+    const std::string origin = graph_.origin;
+    lower_nodes(block.first, block.end);
+    graph_.origin = origin;
+    const SourceNode none;
+    Values results;
+    for (const Argument& result : block.results) results.push_back(call_of(none).value_of(result));
+    return results;
   }
 
   /// States start as zeros, so a buffer that does not is used until a first run sets a flag.

@@ -9,6 +9,7 @@ const OperatorTable<Operator>& table() {
   static const OperatorTable<Operator> all({
       {"Activations", activation_operators()},
       {"Arithmetic and logic", arithmetic_operators()},
+      {"Branches and loops", control_operators()},
       {"Convolutions, pools and resizing", window_operators()},
       {"Indexing", indexing_operators()},
       {"Joining, padding and reordering", rearranging_operators()},
@@ -60,7 +61,7 @@ unless it says otherwise. Schema version 8 is read, with an `aten` opset up to 1
 - A buffer that the model changes becomes a state, which starts at the buffer's saved value.
 - An input that the model changes is not written back. `--state NAME=NAME` keeps it between runs.
 - `no_grad` and `autocast` blocks are inlined, and every float type is computed in float32.
-- Training mode, random numbers, complex numbers and `torch.cond` are refused.
+- Training mode, random numbers and complex numbers are refused.
 
 )" + table().markdown(as_code);
 }

@@ -46,6 +46,7 @@ Value direct(const Call& call) {
 // One for each file in ops/.
 Operators activation_operators();
 Operators arithmetic_operators();
+Operators control_operators();
 Operators creation_operators();
 Operators indexing_operators();
 Operators layer_operators();

@@ -110,6 +110,9 @@ Program read_program(const Archive& archive) {
 
   for (const SourceNode& node : program.nodes) {
     for (const auto& argument : node.arguments) note_uses(argument.second, program.used);
+    for (const Block& block : node.blocks) {
+      for (const Argument& result : block.results) note_uses(result, program.used);
+    }
   }
   for (const Output& output : program.outputs) note_uses(output.value, program.used);
   for (const auto& mutation : program.mutations) program.used.insert(mutation.second);

@@ -24,6 +24,13 @@ struct Argument {
   std::vector<Argument> items;
 };
 
+/// A graph that a branch or a loop runs.
+struct Block {
+  /// Its part of Program::nodes, which follows the node that runs it.
+  size_t first = 0, end = 0;
+  std::vector<Argument> parameters, results;
+};
+
 struct SourceNode {
   std::string name;
   /// The path of the module that ran it, as in "layer1.0.conv1", or else empty.
@@ -34,6 +41,8 @@ struct SourceNode {
   std::vector<std::pair<std::string, Argument>> arguments;
   /// With lists flattened. A result that is None has an empty name.
   std::vector<std::string> results;
+  /// One for each argument that is a graph.
+  std::vector<Block> blocks;
 };
 
 struct Output {

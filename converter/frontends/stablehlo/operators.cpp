@@ -31,8 +31,8 @@ Text is read, in the short or the generic syntax; bytecode is not. `@name` is a 
 - Every float type is computed in float32. Inputs and outputs keep their own types.
 - Complex numbers, tuples, quantized types, float8 and integers of 2 or 4 bits are refused.
 - JAX's symbolic sizes keep their names, for `--dim`.
-- Calls and composites are inlined. `while` is unrolled, so the data cannot steer it. Where the data
-  steers `if` or `case`, every branch is computed.
+- Calls and composites are inlined. `if`, `case` and `while`
+  [may depend on data](converting.md#branches-and-loops).
 - `sort` must order by its operands' values. `scatter` drops a window that is not wholly in bounds.
 - `@check.*` and `@shape_assertion` are assertions with no result, and are dropped.
 - Attributes with a dialect's prefix, such as `mhlo.sharding`, are dropped too.

@@ -38,10 +38,10 @@ summary names the file's other signatures, which are not converted.
   each tensor or channel. Products of int16 are computed in float.
 - Sparse weights, weights quantized in blocks, strings and TensorFlow (`Flex`) operators are refused.
 - A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
-- `IF` is decided at conversion and `WHILE` is unrolled, so the data cannot steer them.
+- `IF` and `WHILE` [may depend on data](converting.md#branches-and-loops).
 - Variables, and the state of an LSTM, last from one run of a session to the next, as in LiteRT.
-- An LSTM with a cell clip, a projection or coupled gates is unrolled, and needs a fixed length.
-  One with layer norm is refused.
+- An LSTM with a projection, or another activation than tanh, is a loop. One with layer norm is
+  refused.
 - `RFFT2D` transforms rows. Its result may be reshaped, and then goes to `COMPLEX_ABS`, `REAL` or
   `IMAG`.
 

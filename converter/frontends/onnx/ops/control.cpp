@@ -1,26 +1,14 @@
-// Sequences and optionals exist only at conversion, so they pass only through a branch that is
-// picked there, or a loop that is unrolled.
 #include <algorithm>
 
+#include "converter/frontends/onnx/objects.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/lower/control.h"
+#include "converter/lower/indexing.h"
+#include "converter/lower/loop.h"
 #include "converter/lower/shapes.h"
 
 namespace rt::converter::onnx {
 namespace {
-
-Values tensors_of(std::span<const Object> objects) {
-  Values tensors;
-  for (const Object& object : objects) {
-    if (!object.tensor) {
-      fail(
-          "it passes on a sequence or an optional, so its course must be known at conversion; use "
-          "--fix INPUT=VALUE or --dim NAME=N");
-    }
-    tensors.push_back(object.tensor);
-  }
-  return tensors;
-}
 
 Objects objects_of(const Values& tensors) {
   Objects objects;
@@ -43,7 +31,13 @@ class Rounds {
   }
 
   const Objects& carried() const { return carried_; }
-  std::vector<Values>& collected() { return collected_; }
+  const std::vector<Values>& collected() const { return collected_; }
+  /// What the first round has added.
+  Values first_collected() const {
+    Values firsts;
+    for (const Values& parts : collected_) firsts.push_back(parts.front());
+    return firsts;
+  }
 
   void take(std::span<const Object> outputs) {
     if (outputs.size() != carried_.size() + collected_.size()) {
@@ -66,9 +60,23 @@ Objects branch(const Call& call) {
   if (const std::optional<double> known = uniform_value(condition)) {
     return call.inline_body(*known != 0 ? "then_branch" : "else_branch");
   }
-  return objects_of(lower::branch(
-      condition, [&] { return tensors_of(call.inline_body("then_branch")); },
-      [&] { return tensors_of(call.inline_body("else_branch")); }));
+  std::optional<Packing> packing;
+  Values first;
+  const auto if_true = [&] {
+    const Objects results = call.inline_body("then_branch");
+    if (!packing) packing.emplace(call.graph(), results);
+    packing->widen(results);
+    return first = packing->pack(results);
+  };
+  while (true) {
+    bool widened = false;
+    const Values results = lower::branch(condition, if_true, [&] {
+      const Objects others = call.inline_body("else_branch");
+      widened = packing->widen(others);
+      return widened ? first : packing->pack(others);
+    });
+    if (!widened) return packing->unpack(results);
+  }
 }
 
 /// Lowers one trip of a Loop, which starts only if its condition holds. Gives the next condition.
@@ -106,16 +114,29 @@ std::optional<Objects> unroll(const Call& call, Rounds rounds) {
 
 Objects loop(const Call& call) {
   const Rounds first(call, objects_from(call, 2, call.input_count()));
-  if (std::optional<Objects> unrolled = unroll(call, first)) return *unrolled;
+  Packing packing(call.graph(), first.carried());
+  bool widened = false;
   const auto body = [&](Value index, const Values& carried) {
-    Rounds rounds(call, objects_of(carried));
-    lower::Trip trip = {.goes_on = run_trip(call, index, rounds)};
-    trip.carried = tensors_of(rounds.carried());
-    for (const Values& parts : rounds.collected()) trip.collected.push_back(parts.front());
-    return trip;
+    // What is left of an attempt whose packing was too narrow is dropped.
+    if (widened) return lower::Trip{.carried = carried};
+    Rounds rounds(call, packing.unpack(carried));
+    const Value goes_on = run_trip(call, index, rounds);
+    widened = packing.widen(rounds.carried());
+    return lower::Trip{goes_on, widened ? carried : packing.pack(rounds.carried()),
+                       rounds.first_collected()};
   };
-  return objects_of(lower::loop(call.graph(), call.optional_input(0), call.optional_input(1),
-                                tensors_of(first.carried()), body));
+  while (true) {
+    widened = false;
+    const lower::Loop whole(call.graph(), call.optional_input(0), call.optional_input(1),
+                            packing.pack(first.carried()), body);
+    if (widened) continue;
+    if (const std::optional<Values> results = whole.as_recurrent_layers()) {
+      return packing.unpack(*results);
+    }
+    if (std::optional<Objects> unrolled = unroll(call, first)) return *unrolled;
+    const Values results = whole.at_run_time();
+    if (!widened) return packing.unpack(results);
+  }
 }
 
 Objects scan(const Call& call) {
@@ -123,43 +144,65 @@ Objects scan(const Call& call) {
   if (scanned < 1 || std::cmp_greater(scanned, call.input_count())) {
     fail("it cannot scan {} of its {} inputs", scanned, call.input_count());
   }
-  const size_t first = call.input_count() - scanned;
-  Rounds rounds(call, objects_from(call, 0, first));
   const auto setting = [&](std::string_view name, size_t index) {
     const Integers list = call.integers(name, Integers());
     if (!list.empty() && index >= list.size()) fail("its '{}' is too short", name);
     return list.empty() ? 0 : list[index];
   };
-
-  const Size length = call.input(first).size(setting("scan_input_axes", 0));
-  if (!length.known() || length == 0 || length.value() > lower::kMostUnrolled) {
-    fail("it scans {} steps, but needs a fixed number from 1 to {}; use --dim NAME=N",
-         to_string(length), lower::kMostUnrolled);
+  Values states = call.inputs();
+  Values inputs(states.end() - scanned, states.end());
+  states.resize(states.size() - inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = move_axis(inputs[i], setting("scan_input_axes", i), 0);
+    if (setting("scan_input_directions", i) != 0) inputs[i] = lower::flip(inputs[i], 0);
   }
-  for (int64_t round = 0; round < length.value(); ++round) {
-    Objects arguments = rounds.carried();
-    for (int64_t i = 0; i < scanned; ++i) {
-      const Value x = call.input(first + i);
-      const int64_t axis = setting("scan_input_axes", i);
-      if (x.size(axis) != length) fail("the inputs that it scans differ in length");
-      const Size step = setting("scan_input_directions", i) != 0 ? length - 1 - round : round;
-      arguments.push_back({squeeze(slice(x, axis, step, 1), axis)});
+
+  Values results = lower::scan_rows(states, inputs, [&](const Values& arguments) {
+    Values outputs;
+    for (const Object& output : call.inline_body("body", objects_of(arguments))) {
+      outputs.push_back(tensor_of(output));
     }
-    rounds.take(call.inline_body("body", arguments));
+    if (outputs.size() != call.output_count()) {
+      fail("its body gives {} values for {} outputs", outputs.size(), call.output_count());
+    }
+    return outputs;
+  });
+  for (size_t i = 0; states.size() + i < results.size(); ++i) {
+    Value& y = results[states.size() + i];
+    if (setting("scan_output_directions", i) != 0) y = lower::flip(y, 0);
+    y = move_axis(y, 0, setting("scan_output_axes", i));
   }
+  return objects_of(results);
+}
 
-  Objects results = rounds.carried();
-  for (size_t i = 0; i < rounds.collected().size(); ++i) {
-    Values& parts = rounds.collected()[i];
-    if (setting("scan_output_directions", i) != 0) std::ranges::reverse(parts);
-    results.push_back({lower::stack(parts, setting("scan_output_axes", i))});
+/// For sequences whose length only a run knows.
+Objects map_stacks(const Call& call, const Objects& inputs) {
+  Values stacks;
+  for (const Object& given : inputs) {
+    if (given.is_sequence()) stacks.push_back(stack_of(given));
   }
+  const Values mapped = lower::scan_rows({}, stacks, [&](const Values& elements) {
+    Objects arguments = inputs;
+    auto next = elements.begin();
+    for (Object& argument : arguments) {
+      if (argument.is_sequence()) argument = {*next++};
+    }
+    Rounds rounds(call, {});
+    rounds.take(call.inline_body("body", arguments));
+    return rounds.first_collected();
+  });
+  Objects results;
+  for (const Value stack : mapped) results.push_back({.stacked = stack});
   return results;
 }
 
 Objects map_sequence(const Call& call) {
-  const size_t length = call.sequence(0).size();
+  const Object first = call.sequence(0);
   const Objects inputs = objects_from(call, 0, call.input_count());
+  if (std::ranges::any_of(inputs, [](const Object& x) { return static_cast<bool>(x.stacked); })) {
+    return map_stacks(call, inputs);
+  }
+  const size_t length = first.sequence->size();
   Rounds rounds(call, {});
   for (size_t round = 0; round < length; ++round) {
     Objects arguments;

@@ -1,4 +1,8 @@
-// A sequence is a list of values that the converter holds, so its length must be known.
+// A sequence is a list of values that the converter holds. Where only a run knows its length or a
+// position in it, it is one tensor, and its elements must have one shape.
+#include <utility>
+
+#include "converter/frontends/onnx/objects.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/shapes.h"
@@ -18,28 +22,70 @@ int64_t position(const Call& call, size_t index, int64_t length, int64_t last) {
   return place;
 }
 
+/// The same for the stack of a sequence, whose slices check it when the model runs.
+Size position(const Call& call, size_t index, Value stack, Size last) {
+  if (!call.optional_input(index)) return last;
+  const Size given = call.size(index, "position");
+  return given + is_less(given, 0) * stack.size(0);
+}
+
+/// Whether the sequence and the position in it are both known at conversion.
+bool is_listed(const Call& call, size_t index) {
+  const Value given = call.optional_input(index);
+  const Size length = length_of(call.sequence(0));
+  return length.known() && length.value() <= kMaxParts && (!given || given.constant() != nullptr);
+}
+
 Value at(const Call& call) {
-  const Values& values = call.sequence(0);
+  const Object sequence = call.sequence(0);
+  if (sequence.stacked || !is_listed(call, 1)) {
+    return gather(stack_of(sequence), reshape(call.input(1), {}), 0);
+  }
+  const Values& values = *sequence.sequence;
   return values[position(call, 1, std::ssize(values), std::ssize(values) - 1)];
 }
 
+/// Puts `parts` in the place of `count` elements.
+Objects spliced(Value stack, Size place, Size count, Values parts) {
+  parts.insert(parts.begin(), slice(stack, 0, 0, place));
+  parts.push_back(slice(stack, 0, place + count, stack.size(0) - place - count));
+  return {{.stacked = concat(parts, 0)}};
+}
+
 Objects insert(const Call& call) {
-  Values values = call.sequence(0);
-  values.insert(values.begin() + position(call, 2, std::ssize(values), std::ssize(values)),
-                call.input(1));
+  const Value x = call.input(1);
+  if (!is_listed(call, 2)) {
+    const Value stack = stack_of(call.sequence(0));
+    require_alike(element_of(stack), x.type());
+    return spliced(stack, position(call, 2, stack, stack.size(0)), 0, {unsqueeze(x, 0)});
+  }
+  Values values = list_of(call.sequence(0));
+  values.insert(values.begin() + position(call, 2, std::ssize(values), std::ssize(values)), x);
   return holding(std::move(values));
 }
 
 Objects erase(const Call& call) {
-  Values values = call.sequence(0);
+  if (!is_listed(call, 1)) {
+    const Value stack = stack_of(call.sequence(0));
+    return spliced(stack, position(call, 1, stack, stack.size(0) - 1), 1, {});
+  }
+  Values values = list_of(call.sequence(0));
   values.erase(values.begin() + position(call, 1, std::ssize(values), std::ssize(values) - 1));
   return holding(std::move(values));
 }
 
 Value join(const Call& call) {
+  const Object sequence = call.sequence(0);
   const int64_t axis = call.integer("axis");
-  return call.flag("new_axis") ? lower::stack(call.sequence(0), axis)
-                               : concat(call.sequence(0), axis);
+  const bool stacks = call.flag("new_axis");
+  if (sequence.sequence) {
+    return stacks ? lower::stack(*sequence.sequence, axis) : concat(*sequence.sequence, axis);
+  }
+  if (stacks) return move_axis(sequence.stacked, 0, axis);
+  Sizes shape = element_of(sequence.stacked).shape;
+  const int joined = normalize_axis(axis, sequence.stacked.rank() - 1);
+  shape[joined] = shape[joined] * length_of(sequence);
+  return reshape(move_axis(sequence.stacked, 0, joined), shape);
 }
 
 Objects split(const Call& call) {
@@ -50,28 +96,39 @@ Objects split(const Call& call) {
 
   const Size step = given ? call.sizes(1, "split").front() : 1;
   if (range_of(step).max < 1) fail("its 'split' must be positive, not {}", to_string(step));
+  // ONNX Runtime heeds `keepdims` beside a `split` of 1, and PyTorch's unbind relies on that.
+  const bool squeezes = step == 1 && !call.flag("keepdims", true);
   const Size count = ceil_div(x.size(axis), step);
   if (!count.known() || count.value() > kMaxParts) {
-    fail("it gives {} parts, but needs a fixed number up to {}; use --dim NAME=N", to_string(count),
-         kMaxParts);
+    if (count * step != x.size(axis)) {
+      fail("the last of its {} parts may be shorter; fix their number with --dim NAME=N",
+           to_string(count));
+    }
+    const int along = normalize_axis(axis, x.rank());
+    std::vector<Size> shape(x.shape().begin(), x.shape().end());
+    shape[along] = count;
+    if (!squeezes) shape.insert(shape.begin() + along + 1, step);
+    return {{.stacked = move_axis(reshape(x, shape_from(shape)), along, 0)}};
   }
   Values parts;
   for (int64_t i = 0; i < count.value(); ++i) {
     const Value part = slice(x, axis, i * step, min(step, x.size(axis) - i * step));
-    parts.push_back(given || call.flag("keepdims", true) ? part : squeeze(part, axis));
+    parts.push_back(squeezes ? squeeze(part, axis) : part);
   }
   return holding(std::move(parts));
 }
 
-bool is_present(const Object& object) { return object.tensor || object.sequence; }
-
-Value has_element(const Call& call) {
-  return scalar(call.graph(), is_present(call.object(0)) ? 1 : 0, DType::Bool);
-}
+Value has_element(const Call& call) { return presence_of(call.graph(), call.object(0)); }
 
 Objects get_element(const Call& call) {
-  if (!is_present(call.object(0))) fail("the optional is empty");
-  return {call.object(0)};
+  Object given = call.object(0);
+  if (given.empty()) fail("the optional is empty");
+  if (const Value flag = std::exchange(given.present, {}); flag && !given.sequence) {
+    // A run that finds it empty fails at this index.
+    Value& element = given.tensor ? given.tensor : given.stacked;
+    element = gather(unsqueeze(element, 0), 1 - cast(flag, DType::Int64), 0);
+  }
+  return {given};
 }
 
 }  // namespace
@@ -88,7 +145,7 @@ Operators sequence_operators() {
       {"SequenceErase", erase},
       {"SequenceInsert", insert},
       {"SequenceLength",
-       [](const Call& c) { return size_scalar(c.graph(), std::ssize(c.sequence(0))); }},
+       [](const Call& c) { return size_scalar(c.graph(), length_of(c.sequence(0))); }},
       {"SplitToSequence", split, Inert{"keepdims"}},
   };
 }

@@ -47,8 +47,8 @@ Values dropout(const Call& call) {
 }
 
 Objects identity(const Call& call) {
-  const Object given = call.object(0);
-  return {given.sequence ? given : Object{call.input(0)}};
+  if (call.input_count() == 0) fail("input 0 is missing");
+  return {call.object(0)};
 }
 
 }  // namespace

@@ -216,19 +216,9 @@ Tensor dynamic_slice(const Call& call) {
 
 Tensor dynamic_update_slice(const Call& call) {
   const Value x = call.input(0);
-  const Value update = call.input(1);
-  if (update.rank() != x.rank()) fail("the update must have the rank of the operand");
-  int depth = x.rank();
-  while (depth > 0 && update.size(depth - 1) == x.size(depth - 1)) --depth;
-  if (depth == 0) return update;
-  std::vector<Value> indices;
-  for (int axis = 0; axis < depth; ++axis) {
-    const Size count = update.size(axis);
-    const Value own = lower::positions(call.graph(), count, axis, depth);
-    const Value start = clamped(reshape(call.input(axis + 2), {}), count, x.size(axis));
-    indices.push_back(count == x.size(axis) ? own : own + start);
-  }
-  return lower::index_put(x, indices, update);
+  std::vector<Value> starts(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) starts[axis] = call.input(axis + 2);
+  return lower::update_slice(x, call.input(1), starts);
 }
 
 }  // namespace

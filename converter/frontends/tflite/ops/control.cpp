@@ -1,6 +1,8 @@
 #include "converter/lower/control.h"
 #include "converter/frontends/tflite/operators.h"
 #include "converter/limits.h"
+#include "converter/lower/scatter.h"
+#include "converter/lower/shapes.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -28,6 +30,15 @@ Values loop(const Call& call) {
   return lower::while_loop(call.stored_inputs(), condition, [&](const Values& carried) {
     return lower_subgraph(call.context(), options.body_subgraph_index, carried);
   });
+}
+
+/// This is how a loop may write to a list.
+Value update_slice(const Call& call) {
+  const Value x = call.input(0);
+  Values starts(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis)
+    starts[axis] = lower::slice_at(call.stored(2), 0, axis);
+  return lower::update_slice(x, call.input(1), starts);
 }
 
 Values composite(const Call& call) {
@@ -67,6 +78,7 @@ Operators control_operators() {
   return {
       {"ASSIGN_VARIABLE", assign_variable},
       {"CALL_ONCE", initialize},
+      {"DYNAMIC_UPDATE_SLICE", update_slice, 4},
       {"IF", branch},
       {"READ_VARIABLE", read_variable},
       {"STABLEHLO_COMPOSITE", composite, 1,

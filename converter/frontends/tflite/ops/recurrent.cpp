@@ -1,8 +1,8 @@
 #include "converter/lower/recurrent.h"
 
 #include "converter/frontends/tflite/operators.h"
+#include "converter/lower/control.h"
 #include "converter/lower/quantization.h"
-#include "converter/lower/shapes.h"
 
 namespace rt::converter::tflite {
 namespace {
@@ -29,51 +29,52 @@ constexpr size_t kOutputGate = 3;
 /// Without an input gate, it is 1 less the forget gate.
 bool is_coupled(const Call& call) { return !call.has(kInputWeights + kInputGate); }
 
-/// In the order of the IR's gates.
-Value joined(const Call& call, size_t first) {
-  Values parts;
-  for (const size_t gate : {kInputGate, kOutputGate, kForgetGate, kCellGate}) {
-    if (gate != kInputGate || !is_coupled(call)) parts.push_back(call.input(first + gate));
-  }
+/// 1 - σ(x) is σ(-x), so a coupled input gate has the parts of the forget gate, negated.
+Value joined(const Call& call, size_t input_gate, std::initializer_list<size_t> others,
+             size_t forget_gate) {
+  Values parts = {is_coupled(call) ? call.input(forget_gate) * -1 : call.input(input_gate)};
+  for (const size_t input : others) parts.push_back(call.input(input));
   return concat(parts, 0);
+}
+
+/// In the order of the IR's gates.
+Value of_all_gates(const Call& call, size_t first) {
+  return joined(call, first + kInputGate,
+                {first + kOutputGate, first + kForgetGate, first + kCellGate}, first + kForgetGate);
 }
 
 Value clipped(Value x, float limit) { return limit > 0 ? clamp(x, -limit, limit) : x; }
 
-/// Spells out each step, for the variants that the IR's own operator lacks.
-lower::RecurrentResults unroll(const Call& call, Value x, const lower::RecurrentLayer& layer) {
+/// Spells out a step, for the variants that the IR's own operator lacks.
+lower::RecurrentResults step_by_step(const Call& call, Value x,
+                                     const lower::RecurrentLayer& layer) {
   const auto options = call.options<Options>();
-  if (!x.size(0).known() || x.size(0) == 0) {
-    fail("this kind of LSTM is unrolled, and needs a fixed length; give it one with --dim NAME=N");
-  }
   const auto multiply = [&](Value v, Value weights, Value bias) {
     return linear(layer.quantizes_state ? lower::round_dynamically(v, 1) : v, weights, bias);
   };
-  Value hidden = layer.hidden;
-  Value memory = layer.memory;
-  const auto gate = [&](Value sum, size_t peephole) {
-    if (call.has(kPeepholes + peephole)) sum = sum + call.input(kPeepholes + peephole) * memory;
-    return unary(UnaryFunction::Sigmoid, sum);
-  };
-  const Value projected = linear(x, layer.input_weights, layer.input_bias);
-  const Size width = memory.size(1);
-  Values sequence;
-  for (int64_t step = 0; step < x.size(0).value(); ++step) {
-    const Value sums =
-        lower::slice_at(projected, 0, step) + multiply(hidden, layer.state_weights, {});
-    const auto from_end = [&](int n) { return slice(sums, 1, sums.size(1) - width * n, width); };
-    const Value forget = gate(from_end(2), 1);
-    const Value admit = is_coupled(call) ? 1 - forget : gate(from_end(4), 0);
-    const Value cell = activate(from_end(1), options.fused_activation_function);
-    memory = clipped(forget * memory + admit * cell, options.cell_clip);
-    hidden = gate(from_end(3), 2) * activate(memory, options.fused_activation_function);
+  const Size width = layer.memory.size(1);
+  const auto step = [&](const Values& given) {
+    Value memory = given[1];
+    const Value sums = given[2] + multiply(given[0], layer.state_weights, {});
+    const auto gate = [&](int index) {
+      Value sum = slice(sums, 1, width * index, width);
+      if (layer.peepholes) sum = sum + slice(layer.peepholes, 0, width * index, width) * memory;
+      return unary(UnaryFunction::Sigmoid, sum);
+    };
+    const Value cell =
+        activate(slice(sums, 1, width * 3, width), options.fused_activation_function);
+    const Value admitted = gate(0) * cell;
+    memory = clipped(gate(2) * memory + admitted, options.cell_clip);
+    Value hidden = gate(1) * activate(memory, options.fused_activation_function);
     if (call.has(kProjection)) {
       hidden = multiply(hidden, call.input(kProjection), call.optional_input(kProjectionBias));
       hidden = clipped(hidden, options.proj_clip);
     }
-    sequence.push_back(hidden);
-  }
-  return {lower::stack(sequence, 0), hidden, memory};
+    return Values{hidden, memory, hidden};
+  };
+  const Values results = lower::scan_rows({layer.hidden, layer.memory},
+                                          {linear(x, layer.input_weights, layer.input_bias)}, step);
+  return {results[2], results[0], results[1]};
 }
 
 /// The states are float, also where the file's are integers.
@@ -93,21 +94,21 @@ Value sequence_lstm(const Call& call) {
   };
   const Value cell_weights = call.stored(kStateWeights + kCellGate);
   lower::RecurrentLayer layer = {
+      .memory_clip = options.cell_clip > 0 ? options.cell_clip : INFINITY,
       .quantizes_state = is_quantized(call.tensor(kStateWeights + kCellGate)),
-      .input_weights = joined(call, kInputWeights),
-      .input_bias = joined(call, kBiases),
-      .state_weights = joined(call, kStateWeights),
+      .input_weights = of_all_gates(call, kInputWeights),
+      .input_bias = of_all_gates(call, kBiases),
+      .state_weights = of_all_gates(call, kStateWeights),
       .hidden = state(kHidden, cell_weights.size(1)),
       .memory = state(kMemory, cell_weights.size(0))};
 
-  const bool plain = !is_coupled(call) && !call.has(kProjection) && !(options.cell_clip > 0) &&
-                     options.fused_activation_function == file::ActivationFunctionType::TANH;
-  if (plain && call.has(kPeepholes)) {
-    layer.peepholes =
-        concat({call.input(kPeepholes), call.input(kPeepholes + 2), call.input(kPeepholes + 1)}, 0);
+  if (call.has(kPeepholes + 2)) {
+    layer.peepholes = joined(call, kPeepholes, {kPeepholes + 2, kPeepholes + 1}, kPeepholes + 1);
   }
+  const bool plain = !call.has(kProjection) &&
+                     options.fused_activation_function == file::ActivationFunctionType::TANH;
   const auto [sequence, hidden, memory] =
-      plain ? lower::recurrent(x, layer) : unroll(call, x, layer);
+      plain ? lower::recurrent(x, layer) : step_by_step(call, x, layer);
   variables.write(call.variable(kHidden), hidden);
   variables.write(call.variable(kMemory), memory);
   return options.time_major ? sequence : move_axis(sequence, 0, 1);
