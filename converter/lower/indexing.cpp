@@ -7,6 +7,7 @@
 #include "converter/lower/elementwise.h"
 #include "converter/lower/ranges.h"
 #include "converter/lower/shapes.h"
+#include "converter/lower/trip_index.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -40,6 +41,11 @@ Value checked_positions(Value indices, Size size) {
 
 Value slice_between(Value x, int64_t axis, Size start, Size end, int64_t step) {
   if (step == 0) fail("the step of a slice cannot be 0");
+  // A trip that reads x[i:i+1] counts on one entry, and a run fails if there is none.
+  if (step == 1 && follows_trip_index(x.graph(), start) && range_of(start).min >= 0 &&
+      end == start + 1) {
+    return gather(x, size_vector(x.graph(), {start}), axis);
+  }
   step = std::clamp(step, -kFar, kFar);
   start = slice_position(start, x.size(axis), step);
   const Size count = step_count(slice_position(end, x.size(axis), step) - start, step);

@@ -7,8 +7,8 @@
 #include "converter/lower/elementwise.h"
 #include "converter/lower/loop_scope.h"
 #include "converter/lower/recurrent_loop.h"
-#include "converter/lower/scatter.h"
 #include "converter/lower/selection.h"
+#include "converter/lower/trip_index.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -93,13 +93,6 @@ class Carrier {
   std::optional<Size> growth_;
 };
 
-/// The same number, as a dimension that a Trim of no elements sets.
-Value as_size(Value index, int64_t trips) {
-  Graph& graph = index.graph();
-  const Value nothing = graph.constant(Constant(DType::Bool, {trips - 1, 0}));
-  return size_scalar(graph, trim(nothing, index).size(0));
-}
-
 /// Gives the variable that has a row for each trip.
 Value collect(LoopScope& scope, Value x, Value index, Size most) {
   if (std::ranges::any_of(x.shape(), [&](Size size) { return scope.is_own(size); })) {
@@ -144,7 +137,8 @@ Values Loop::at_run_time() const {
   LoopScope scope(condition(zero, starts_), bound);
   const Value index = scope.variable([&] { return zero; });
 
-  const Value given = trace_.sizes_follow_index ? as_size(index, bound) : index;
+  const Value given =
+      trace_.sizes_follow_index ? size_scalar(graph_, trip_index_from(index, bound - 1)) : index;
   Values carried;
   for (Carrier& carrier : carriers) carried.push_back(carrier.enter(scope, given));
   const Trip trip = body_(given, carried);

@@ -8,6 +8,8 @@
 #include "converter/lower/indexing.h"
 #include "converter/lower/loop_scope.h"
 #include "converter/lower/scatter.h"
+#include "converter/lower/shapes.h"
+#include "converter/lower/trip_index.h"
 
 namespace rt::converter::lower {
 namespace {
@@ -100,7 +102,7 @@ class Tracer {
     reach_ = bound ? std::max(range_of(*bound).max, kLeastReach)
                    : std::max<int64_t>(graph.max_trips, kUsualReach);
     trace_.index_dimension = graph.algebra()->dimensions().size();
-    index_ = new_dimension("trip", reach_);
+    index_ = new_trip_index(graph, reach_);
     ++open_traces;
   }
   Tracer(const Tracer&) = delete;
@@ -108,7 +110,9 @@ class Tracer {
   ~Tracer() { --open_traces; }
 
   void run(const LoopBody& body) {
-    const Value index = size_scalar(graph_, index_);
+    // The second size tells this node from those by which the body makes a value of a size.
+    source_ = size_vector(graph_, {index_, INT64_MAX});
+    const Value index = slice_at(source_, 0, 0);
 
     for (bool revised = true; revised;) {
       Values carried;
@@ -131,10 +135,9 @@ class Tracer {
 
  private:
   /// The name is new, so that the dimension is.
-  Size new_dimension(std::string_view kind, int64_t most) const {
+  Size new_length(int64_t most) const {
     Algebra& algebra = *graph_.algebra();
-    return algebra.add_dimension(fmt::format("{}#{}", kind, algebra.dimensions().size()),
-                                 {0, most});
+    return algebra.add_dimension(fmt::format("length#{}", algebra.dimensions().size()), {0, most});
   }
 
   Value assumed(const Variable& variable, Value index) const {
@@ -142,7 +145,7 @@ class Tracer {
     if (variable.role == Role::Counter) return variable.after(index);
     Type type = variable.initial.type();
     if (variable.role == Role::Resized) {
-      type.shape[variable.axis] = new_dimension("length", variable.room);
+      type.shape[variable.axis] = new_length(variable.room);
     }
     return graph_.placeholder(type);
   }
@@ -225,7 +228,7 @@ class Tracer {
     results.push_back(goes_on_);
     UsedDimensions used(*graph_.algebra());
     for (const Node* node : nodes_behind(results, first_)) {
-      if (node->op == Op::Sizes) continue;
+      if (node == source_.producer()) continue;
       for (const Size size : node->sizes) used.add(size);
     }
     trace_.sizes_follow_index = used.contains(trace_.index_dimension);
@@ -241,12 +244,23 @@ class Tracer {
   }
 
   Graph& graph_;
-  Value count_, starts_, goes_on_;
+  Value count_, starts_, goes_on_, source_;
   LoopTrace& trace_;
   size_t first_;
   int64_t reach_ = 0;
   Size index_;
 };
+
+/// Gives x for min(x, limit), and any other size as it is.
+Size without_limit(const Algebra& algebra, Size size, Size limit) {
+  for (const auto& [monomial, coefficient] : algebra.polynomial(size)) {
+    if (monomial.size() != 1) continue;
+    const Algebra::Atom atom = algebra.atoms()[monomial[0]];
+    const Size x = atom.a == limit ? atom.b : atom.a;
+    if (atom.op == Arithmetic::Min && min(x, limit) == size) return x;
+  }
+  return size;
+}
 
 }  // namespace
 
@@ -288,10 +302,10 @@ Value written_in_place(Value next, Value current) {
   const Value rows = join->inputs[1];
   const Value after = join->inputs[2];
   if (!is_part(before) || !is_part(after)) return next;
-  const Size place = before.size(0);
-  const Size end = place + rows.size(0);
   const Size size = current.size(0);
-  if (!may_be_at_most(end, size) || before != slice(current, 0, 0, place) ||
+  const Size place = without_limit(*next.graph().algebra(), before.size(0), size);
+  const Size end = place + rows.size(0);
+  if (!may_be_at_most(end, size) || before != slice(current, 0, 0, before.size(0)) ||
       (after != slice(current, 0, end, size - end) &&
        after != slice_between(current, 0, end, size))) {
     return next;

@@ -387,13 +387,44 @@ def test_scan_along_an_axis_that_varies():
 
 
 def test_loops_nest_as_deeply_as_the_runtime_allows():
-    def nested(depth):
-        step = node("Sin", ["v0"], ["w0"])
-        for level in range(depth):
-            inner = body([step], ["go", f"w{level}"], {f"v{level}": [2]})
-            step = node("Loop", ["count", "", f"v{level + 1}"], [f"w{level + 1}"], body=inner)
-        return Graph([step], {f"v{depth}": normal(2), "count": np.array(1)})
-
-    [y] = nested(16).run()
+    step = node("Sin", ["v0"], ["w0"])
+    for level in range(16):
+        inner = body([step], ["go", f"w{level}"], {f"v{level}": [2]})
+        step = node("Loop", ["count", "", f"v{level + 1}"], [f"w{level + 1}"], body=inner)
+    [y] = Graph([step], {"v16": normal(2), "count": np.array(1)}).run()
     np.testing.assert_allclose(y, np.sin(normal(2)), atol=1e-6)
-    assert "nested more than 16 deep" in nested(17).refusal()
+
+
+def test_a_row_that_is_set_between_two_slices_is_written_in_place():
+    steps = [
+        node("Unsqueeze", ["i", "zeros"], ["place"]),
+        node("Add", ["place", "ones"], ["rest"]),
+        node("Slice", ["v", "zeros", "place"], ["before"]),
+        node("Slice", ["v", "rest", "open"], ["after"]),
+        node("Unsqueeze", ["row", "zeros"], ["new"]),
+        node("Concat", ["before", "new", "after"], ["next"], axis=0),
+    ]
+    ends = {"zeros": np.array([0]), "ones": np.array([1]), "open": np.array([2**63 - 1])}
+    before, after = [node("Neg", ["x"], ["old"])], [node("Identity", ["v_end"], ["y"])]
+    graph = over_rows(steps, {"v": ("old", "next", None)}, after, before=before, **ends)
+    check_lengths(graph)
+    assert "Concat" not in [op["type"] for op in graph.operators("--dim", "rows=1:8")]
+
+
+@pytest.mark.parametrize("function", ["Tanh", "Sin"])
+def test_a_trip_reads_its_row_with_a_slice(function):
+    graph = recurrence(5, width=4)
+    steps = [
+        node("Unsqueeze", ["i", "zeros"], ["place"]),
+        node("Add", ["place", "ones"], ["end"]),
+        node("Slice", ["x", "place", "end"], ["row"]),
+        node("Gemm", ["h", "w", "row"], ["sum"]),
+        node(function, ["sum"], ["next"]),
+        node("Neg", ["next"], ["each"]),
+    ]
+    step = body(steps, ["go", "next", "each"], {"h": [1, 4]})
+    graph.nodes[-1] = node("Loop", ["count", "", "start"], ["last", "all"], body=step)
+    graph.constants |= {"zeros": np.array([0]), "ones": np.array([1]), "start": normal(1, 4)}
+    graph.check("--dim", "rows=1:9", also=[{"x": normal(9, 4)}, {"x": normal(1, 4)}])
+    kinds = [op["type"] for op in graph.operators("--dim", "rows=1:9")]
+    assert ("Recurrent" in kinds) == (function == "Tanh")

@@ -165,7 +165,7 @@ def whole(op, *inputs, **options):
 
 
 def write_row(rows, row, index, way):
-    """The two ways in which TensorFlow's converter sets an item of a list."""
+    """Ways in which TensorFlow's converter sets an item of a list."""
 
     def vector(first, rest):
         return whole("PACK", first, rest, rest, options="Pack", values_count=3)
@@ -174,11 +174,16 @@ def write_row(rows, row, index, way):
     if way == "update":
         return Node("DYNAMIC_UPDATE_SLICE", rows, row, vector(index, 0))
     before = Node("SLICE", rows, [0, 0, 0], vector(index, -1))
-    after = Node("SLICE", rows, vector(whole("ADD", index, 1, options="Add"), 0), [-1, -1, -1])
+    rest = vector(whole("ADD", index, 1, options="Add"), 0)
+    after = Node("SLICE", rows, rest, [-1, -1, -1])
+    if way == "strided":
+        after = Node(
+            "STRIDED_SLICE", rows, rest, [0] * 3, [1] * 3, options="StridedSlice", end_mask=7
+        )
     return Node("CONCATENATION", before, row, after, options="Concatenation")
 
 
-@pytest.mark.parametrize("way", ["slices", "update"])
+@pytest.mark.parametrize("way", ["slices", "strided", "update"])
 @pytest.mark.parametrize("function", ["TANH", "SIN"])
 @pytest.mark.parametrize("flags", [(), ("--dim", "t0:0=1:9")], ids=["fixed", "varying"])
 def test_a_while_of_tflite_that_writes_a_list(way, function, flags, tmp_path):
@@ -207,3 +212,25 @@ def test_a_while_of_tflite_that_writes_a_list(way, function, flags, tmp_path):
     assert ("Recurrent" in kinds(operators)) == (function == "TANH")
     if flags:
         assert "Concat" not in kinds(operators)
+
+
+@pytest.mark.parametrize("function", ["Tanh", "Softsign"])
+def test_a_scan_of_onnx_whose_batch_varies_and_whose_length_may_be_zero(function):
+    steps = [node("Gemm", ["h", "w", "row"], ["sum"]), node(function, ["sum"], ["next"])]
+    steps.append(node("Neg", ["next"], ["each"]))
+    step = body(steps, ["next", "each"], {"h": None, "row": None})
+    del step.input[:2]
+    nodes = [node("Scan", ["start", "x"], ["last", "all"], body=step, num_scan_inputs=1)]
+
+    def inputs(length, batch):
+        return {"start": normal(batch, WIDTH), "x": normal(length, batch, WIDTH)}
+
+    axes = {"start": {0: "b"}, "x": {0: "t", 1: "b"}}
+    graph = Graph(nodes, inputs(5, 2), {"w": weights(WIDTH, 1)}, axes=axes)
+    flags = ("--dim", "t=0:6", "--dim", "b=1:3")
+    graph.check(*flags, also=[inputs(1, 3), inputs(6, 1)])
+    assert ("Recurrent" in kinds(graph.operators(*flags))) == (function == "Tanh")
+    # ONNX Runtime refuses an empty axis.
+    graph.inputs = inputs(0, 2)
+    for given in (flags, ("--dim", "t=0", "--dim", "b=2")):
+        assert_close(graph.run(*given), [graph.inputs["start"], graph.inputs["x"]])
