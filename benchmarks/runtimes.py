@@ -48,6 +48,10 @@ class Runtime(ABC):
     @abstractmethod
     def load(self, file: Path, threads: int) -> None: ...
 
+    def input_names(self) -> list[str]:
+        """In order."""
+        raise NotImplementedError(f"{self.name} does not list its inputs")
+
     @abstractmethod
     def run(self, inputs: Tensors) -> Tensors:
         """All outputs, by name and in order."""
@@ -72,6 +76,9 @@ class OnnxRuntime(Runtime):
         options.intra_op_num_threads = threads
         self.session = self.library.InferenceSession(file, options, ["CPUExecutionProvider"])
         self.outputs = [output.name for output in self.session.get_outputs()]
+
+    def input_names(self) -> list[str]:
+        return [port.name for port in self.session.get_inputs()]
 
     def run(self, inputs: Tensors) -> Tensors:
         return dict(zip(self.outputs, self.session.run(None, inputs), strict=True))
@@ -148,6 +155,9 @@ class LiteRt(Runtime):
             experimental_op_resolver_type=self.library.OpResolverType[self.kernels],
         )
         self.interpreter.allocate_tensors()
+
+    def input_names(self) -> list[str]:
+        return [port["name"] for port in self.interpreter.get_input_details()]
 
     def run(self, inputs: Tensors) -> Tensors:
         for port in self.interpreter.get_input_details():

@@ -1,0 +1,1 @@
+"""Models that people ship, beside their own runtimes."""
