@@ -11,10 +11,13 @@ struct Fourier {
   bool one_sided = false;
 };
 /// Along the axis before the last, which is first cut or padded with zeros to fit `length`. The
-/// products are never quantized, since quiet bins would drown in the rounding of loud ones.
+/// products are never quantized, since quiet bins would drown in the rounding of loud ones. Time
+/// grows as n log n for every length.
 Value fourier(Value x, int64_t length, const Fourier& how);
 
 /// From [B, samples, parts] to [B, frames, length, parts].
 Value frames(Value x, int64_t length, int64_t step);
+/// The sum of frames [B, frames, length] that start `step` apart, as [B, samples].
+Value overlap_frames(Value x, int64_t step);
 
 }  // namespace rt::converter::lower
