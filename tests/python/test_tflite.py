@@ -98,6 +98,7 @@ def test_our_schema_is_a_part_of_literts():
     real = Path(schema.__file__).read_text()
     blocks = re.findall(r"(enum|union|table) (\w+)[^{]*{(.*?)}", re.sub("//.*", "", ours), re.S)
     assert len(blocks) > 40
+    unions = {name for kind, name, _ in blocks if kind == "union"}
     for kind, name, body in blocks:
         if kind != "table":
             for position, (entry, number) in enumerate(re.findall(r"(\w+)(?: = (\d+))?", body)):
@@ -105,7 +106,7 @@ def test_our_schema_is_a_part_of_literts():
             continue
         slot = 0
         for field, kind_of_field, default in re.findall(r"(\w+): ([\w\[\]]+)(?: = (\d+))?", body):
-            slot += kind_of_field.startswith("BuiltinOptions")
+            slot += kind_of_field in unions
             if not re.search(rf"\b{field}: [^;]*deprecated", body):
                 adder = name + "Add" + field.title().replace("_", "")
                 [found] = re.findall(rf"def {adder}\(.*\s+.*Slot\((\d+), .*, (\S+)\)", real)
@@ -140,9 +141,11 @@ def test_weights_may_follow_the_flatbuffer(tmp_path):
 
 def test_one_message_names_every_unsupported_operator(tmp_path):
     x = Tensor(np.float32([1]), fed=True)
-    last = Node("FlexErf", Node("SVDF", Node("SVDF", Node("LSH_PROJECTION", x))), custom=b"\0")
+    last = Node(
+        "FlexErf", Node("SKIP_GRAM", Node("SKIP_GRAM", Node("LSH_PROJECTION", x))), custom=b"\0"
+    )
     message = refusal(Model([last]).write(tmp_path))
-    for part in ("custom:FlexErf, at", "LSH_PROJECTION, at", "SVDF, at node 't2' and 1 more"):
+    for part in ("custom:FlexErf, at", "LSH_PROJECTION, at", "SKIP_GRAM, at node 't2' and 1 more"):
         assert part in message
 
 

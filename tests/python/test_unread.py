@@ -129,7 +129,9 @@ def test_tflite_options(tmp_path):
         return refusal(Model([made]).write(tmp_path))
 
     assert "option 'beta'" in message(Node("LOG_SOFTMAX", fed(), options="Softmax", beta=2))
-    assert "field 0 of options table 6" in message(Node("RELU", fed(), options="SVDF", rank=2))
+    assert "field 0 of options table 18" in message(
+        Node("RELU", fed(), options="SkipGram", ngram_size=2)
+    )
     layer = Node("FULLY_CONNECTED", fed(), X, None, options="FullyConnected", quant_spec=[1])
     assert "'quant_spec'" in message(layer)
 

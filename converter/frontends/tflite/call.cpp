@@ -3,6 +3,7 @@
 #include "converter/frontends/inputs.h"
 #include "converter/frontends/node_error.h"
 #include "converter/frontends/parameters.h"
+#include "converter/frontends/tflite/blocks.h"
 #include "converter/frontends/tflite/operators.h"
 #include "converter/limits.h"
 #include "converter/lower/quantization.h"
@@ -13,16 +14,6 @@ namespace {
 template <class T>
 Value vector_of(Graph& graph, const std::vector<T>& values) {
   return values.empty() ? Value() : graph.constant(Constant({std::ssize(values)}, values));
-}
-
-Value to_stored(const Tensor& tensor, Value y) {
-  if (tensor.type == file::TensorType::COMPLEX64) return y;
-  const DType dtype = computed_type(dtype_of(tensor));
-  if (!is_quantized(tensor) || !is_float(y.dtype())) return cast(y, dtype);
-  const auto& parameters = *tensor.quantization;
-  return lower::quantize_linear(y, vector_of(y.graph(), parameters.scale),
-                                vector_of(y.graph(), parameters.zero_point), {dtype},
-                                parameters.quantized_dimension);
 }
 
 void lower_node(Scope& scope, const SourceNode& node) {
@@ -76,7 +67,10 @@ Value Scope::stored(int tensor) {
   const Tensor& source = *subgraph.tensors[tensor];
   if (!context.model.is_constant(source)) fail("nothing gives '{}' a value", source.name);
   Value& constant = context.constants[&source];
-  if (!constant) constant = context.graph.constant(context.model.elements(source));
+  if (constant) return constant;
+  constant = blocks_of(source) != nullptr
+                 ? dequantize_blocks(context.graph, context.model, subgraph, source)
+                 : context.graph.constant(context.model.elements(source));
   return constant;
 }
 
@@ -87,6 +81,16 @@ Value real_numbers(const Tensor& tensor, Value stored) {
   const int axis = stored.rank() == 1 ? 0 : parameters.quantized_dimension;
   return lower::dequantize_linear(stored, vector_of(stored.graph(), parameters.scale),
                                   vector_of(stored.graph(), parameters.zero_point), axis);
+}
+
+Value to_stored(const Tensor& tensor, Value y) {
+  if (tensor.type == file::TensorType::COMPLEX64) return y;
+  const DType dtype = computed_type(dtype_of(tensor));
+  if (!is_quantized(tensor) || !is_float(y.dtype())) return cast(y, dtype);
+  const auto& parameters = *tensor.quantization;
+  return lower::quantize_linear(y, vector_of(y.graph(), parameters.scale),
+                                vector_of(y.graph(), parameters.zero_point), {dtype},
+                                parameters.quantized_dimension);
 }
 
 Type declared_type(const Tensor& tensor) {

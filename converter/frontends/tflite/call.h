@@ -38,6 +38,7 @@ struct Scope {
   /// The variable that each resource tensor names.
   std::map<int, std::string> handles;
 
+  /// Weights that are quantized in blocks arrive as real numbers even here.
   Value stored(int tensor);
 };
 
@@ -47,6 +48,7 @@ class Call {
 
   Context& context() const { return scope_.context; }
   Graph& graph() const { return context().graph; }
+  const Subgraph& subgraph() const { return scope_.subgraph; }
   const SourceNode& node() const { return node_; }
 
   /// The operator's table of options, or its defaults. All of its fields then count as read.
@@ -98,8 +100,9 @@ class Call {
   mutable Reads reads_;
 };
 
-/// The real numbers that these stored ones stand for.
+/// The real numbers that these stored ones stand for, and the reverse.
 Value real_numbers(const Tensor& tensor, Value stored);
+Value to_stored(const Tensor& tensor, Value y);
 /// The type that the file declares, as a graph computes it.
 Type declared_type(const Tensor& tensor);
 

@@ -5,6 +5,7 @@
 #include "converter/error.h"
 #include "converter/frontends/inputs.h"
 #include "converter/frontends/tflite/options.h"
+#include "converter/frontends/tflite/sparse.h"
 #include "converter/ir/build.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
@@ -35,11 +36,30 @@ uint64_t sum(const flatbuffers::Vector<flatbuffers::Offset<T>>* tables, Measure 
   return total;
 }
 
+uint64_t level_bytes(const file::DimensionMetadata& level) {
+  const auto values = [](const auto* list) {
+    return list != nullptr ? bytes_of(list->values()) : 0;
+  };
+  return sizeof(file::DimensionMetadataT) + values(level.array_segments_as_Int32Vector()) +
+         values(level.array_segments_as_Uint16Vector()) +
+         values(level.array_segments_as_Uint8Vector()) +
+         values(level.array_indices_as_Int32Vector()) +
+         values(level.array_indices_as_Uint16Vector()) +
+         values(level.array_indices_as_Uint8Vector());
+}
+
 uint64_t tensor_bytes(const file::Tensor& tensor) {
   uint64_t bytes = sizeof(Tensor) + bytes_of(tensor.name()) + bytes_of(tensor.shape()) +
                    bytes_of(tensor.shape_signature());
   if (const auto* parameters = tensor.quantization()) {
     bytes += bytes_of(parameters->scale()) + bytes_of(parameters->zero_point());
+    if (const auto* blocks = parameters->details_as_BlockwiseQuantization()) {
+      bytes += bytes_of(blocks->block_shape());
+    }
+  }
+  if (const auto* sparsity = tensor.sparsity()) {
+    bytes += bytes_of(sparsity->traversal_order()) + bytes_of(sparsity->block_map()) +
+             sum(sparsity->dim_metadata(), level_bytes);
   }
   return bytes;
 }
@@ -93,7 +113,6 @@ std::string name_of_code(const file::OperatorCode& code) {
 
 /// Two to a byte, the first in the low half.
 Constant unpack_nibbles(const Shape& shape, std::span<const std::byte> bytes) {
-  check(ops::check_limits(Sizes(shape.begin(), shape.end())));
   if (const int64_t needed = (shape.elements() + 1) / 2; std::ssize(bytes) != needed) {
     fail("it needs {} bytes, but has {}", needed, bytes.size());
   }
@@ -103,6 +122,39 @@ Constant unpack_nibbles(const Shape& shape, std::span<const std::byte> bytes) {
     wide.as<int8_t>()[i] = static_cast<int8_t>((nibble ^ 8) - 8);
   }
   return wide;
+}
+
+bool has_scale(const Tensor& tensor) {
+  return tensor.quantization &&
+         std::ranges::any_of(tensor.quantization->scale, [](float scale) { return scale != 0; });
+}
+
+/// Whether its integers are so narrow that they may be quantized, and it has scales, but all 0.
+bool has_zero_scale(const Tensor& tensor) {
+  const bool narrow = tensor.type == TensorType::INT4 || tensor.type == TensorType::INT8 ||
+                      tensor.type == TensorType::UINT8 || tensor.type == TensorType::INT16;
+  return narrow && tensor.quantization && !tensor.quantization->scale.empty() && !has_scale(tensor);
+}
+
+/// For each tensor, whether it is an input of a node that works on real numbers.
+std::vector<bool> meets_real_numbers(const Subgraph& subgraph) {
+  std::vector<bool> real;
+  real.reserve(subgraph.tensors.size());
+  for (const auto& tensor : subgraph.tensors) {
+    real.push_back(tensor->type == TensorType::FLOAT32 || has_scale(*tensor));
+  }
+  const auto is_real = [&](int index) { return index >= 0 && real[index]; };
+  std::vector<bool> meets(real.size());
+  for (const auto& node : subgraph.operators) {
+    if (std::ranges::none_of(node->inputs, is_real) &&
+        std::ranges::none_of(node->outputs, is_real)) {
+      continue;
+    }
+    for (const int index : node->inputs) {
+      if (index >= 0) meets[index] = true;
+    }
+  }
+  return meets;
 }
 
 }  // namespace
@@ -146,6 +198,7 @@ Model::Model(const std::filesystem::path& path) : path_(path), bytes_(io::read_f
     const file::SubGraph& packed = *root.subgraphs()->Get(i);
     packed.UnPackTo(&subgraphs_[i]);
     check_indices(subgraphs_[i]);
+    give_zeros_a_scale(subgraphs_[i]);
     for (uint32_t k = 0; k < subgraphs_[i].operators.size(); ++k) {
       packed_nodes_[subgraphs_[i].operators[k].get()] = packed.operators()->Get(k);
     }
@@ -201,10 +254,36 @@ void Model::check_indices(const Subgraph& subgraph) const {
   }
   for (const auto& tensor : subgraph.tensors) {
     require_whole(tensor->buffer == 0 || tensor->buffer < buffers_.size(), "a buffer is missing");
+    if (blocks_of(*tensor) != nullptr && tensor->external_buffer == 0 && !is_constant(*tensor)) {
+      fail("the tensor '{}' is quantized in blocks; export the model with blocks only in weights",
+           tensor->name);
+    }
     if (tensor->external_buffer != 0) {
       fail("the tensor '{}' is in another file; export the model with its weights inside",
            tensor->name);
     }
+  }
+}
+
+/// TensorFlow gives a constant of zeros the scale 0, which in other files marks plain integers. Any
+/// other scale gives the same zeros.
+void Model::give_zeros_a_scale(Subgraph& subgraph) const {
+  const std::vector<bool> meets = meets_real_numbers(subgraph);
+  for (size_t i = 0; i < meets.size(); ++i) {
+    Tensor& tensor = *subgraph.tensors[i];
+    if (!meets[i] || !has_zero_scale(tensor) || !is_constant(tensor)) continue;
+    const std::span<const std::byte> bytes = bytes_of_tensor(tensor);
+    Budget::spend_steps(bytes.size());
+    const auto holds_only = [&](int64_t number) {
+      return std::ranges::count(bytes, static_cast<std::byte>(number)) == std::ssize(bytes);
+    };
+    file::QuantizationParametersT& parameters = *tensor.quantization;
+    const int64_t zero =
+        holds_only(0) || parameters.zero_point.empty() ? 0 : parameters.zero_point[0];
+    const bool of_bytes = tensor.type == TensorType::INT8 || tensor.type == TensorType::UINT8;
+    if (!holds_only(zero) || (zero != 0 && !of_bytes)) continue;
+    parameters.scale = {1};
+    parameters.zero_point = {zero};
   }
 }
 
@@ -214,23 +293,28 @@ std::span<const std::byte> Model::custom_options(const SourceNode& node) const {
              : std::as_bytes(std::span(node.custom_options));
 }
 
+std::span<const std::byte> Model::bytes_of_tensor(const Tensor& tensor) const {
+  return tensor.buffer < buffers_.size() ? buffers_[tensor.buffer] : std::span<const std::byte>();
+}
+
 bool Model::is_constant(const Tensor& tensor) const {
-  return (tensor.buffer < buffers_.size() && !buffers_[tensor.buffer].empty()) ||
+  return !bytes_of_tensor(tensor).empty() || tensor.sparsity ||
          std::ranges::count(tensor.shape, 0) > 0;
 }
 
 Constant Model::elements(const Tensor& tensor) const {
-  if (tensor.sparsity) {
-    fail("the tensor '{}' is sparse; export the model without EXPERIMENTAL_SPARSITY", tensor.name);
-  }
   const Shape shape = fixed_shape(shape_from({tensor.shape.begin(), tensor.shape.end()}));
-  const auto bytes =
-      tensor.buffer < buffers_.size() ? buffers_[tensor.buffer] : std::span<const std::byte>();
   const bool nibbles = tensor.type == TensorType::INT4;
   const DType dtype = nibbles ? DType::Int8 : dtype_of(tensor);
+  const auto read = [&](const Shape& stored) {
+    if (nibbles) return unpack_nibbles(stored, bytes_of_tensor(tensor));
+    return converted(Constant(dtype, stored, bytes_of_tensor(tensor)), computed_type(dtype));
+  };
   try {
-    if (nibbles) return unpack_nibbles(shape, bytes);
-    return converted(Constant(dtype, shape, bytes), computed_type(dtype));
+    check(ops::check_limits(Sizes(shape.begin(), shape.end())));
+    if (!tensor.sparsity) return read(shape);
+    const std::vector<int64_t> positions = stored_positions(*tensor.sparsity, shape);
+    return densified(read({std::ssize(positions)}), positions, shape);
   } catch (const Error& error) {
     fail("tensor '{}': {}", tensor.name, error.what());
   }
@@ -260,16 +344,19 @@ DType dtype_of(const Tensor& tensor) {
 }
 
 bool is_quantized(const Tensor& tensor) {
-  if (!tensor.quantization) return false;
-  if (tensor.quantization->details_type != 0) {
+  if (!tensor.quantization || blocks_of(tensor) != nullptr) return false;
+  if (tensor.quantization->details.type != file::QuantizationDetails::NONE) {
     fail(
-        "the tensor '{}' is quantized in blocks or in a custom way; export the model with a scale "
-        "for each tensor or channel",
+        "the tensor '{}' is quantized in a custom way; export the model with a scale for each "
+        "tensor, channel or block",
         tensor.name);
   }
   // Older writers give a scale of 0 to plain integers, and scales to floats.
-  return std::ranges::any_of(tensor.quantization->scale, [](float scale) { return scale != 0; }) &&
-         (tensor.type == TensorType::INT4 || !is_float(dtype_of(tensor)));
+  return has_scale(tensor) && (tensor.type == TensorType::INT4 || !is_float(dtype_of(tensor)));
+}
+
+const file::BlockwiseQuantizationT* blocks_of(const Tensor& tensor) {
+  return tensor.quantization ? tensor.quantization->details.AsBlockwiseQuantization() : nullptr;
 }
 
 std::string node_name(const Subgraph& subgraph, const SourceNode& node) {

@@ -39,14 +39,17 @@ class Model {
   std::vector<std::pair<std::string, size_t>> signatures() const;
 
   bool is_constant(const Tensor& tensor) const;
-  /// The elements of a constant as they are stored, but with floats as float32 and 4 bits as 8.
+  /// The elements of a constant as they are stored, but dense, and with floats as float32 and 4
+  /// bits as 8.
   Constant elements(const Tensor& tensor) const;
 
  private:
   std::span<const std::byte> flatbuffer() const;
   void require_whole(bool holds, std::string_view fault) const;
   std::span<const std::byte> bytes_at(uint64_t offset, uint64_t size) const;
+  std::span<const std::byte> bytes_of_tensor(const Tensor& tensor) const;
   void check_indices(const Subgraph& subgraph) const;
+  void give_zeros_a_scale(Subgraph& subgraph) const;
 
   std::filesystem::path path_;
   std::vector<std::byte> bytes_;
@@ -60,8 +63,11 @@ class Model {
 
 /// Refuses a type that a graph cannot hold.
 DType dtype_of(const Tensor& tensor);
-/// Whether the tensor holds integers that stand for real numbers.
+/// Whether the tensor holds integers that stand for real numbers, by a scale for all or for each
+/// channel.
 bool is_quantized(const Tensor& tensor);
+/// Null unless the tensor has a scale for each block.
+const file::BlockwiseQuantizationT* blocks_of(const Tensor& tensor);
 /// An operator has no name of its own, and goes by that of its first output.
 std::string node_name(const Subgraph& subgraph, const SourceNode& node);
 

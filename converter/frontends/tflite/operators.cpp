@@ -12,6 +12,9 @@ const OperatorTable<Operator>& table() {
       {"Convolutions and matrix products", product_operators()},
       {"Detection", detection_operators()},
       {"Indexing", indexing_operators()},
+      {"Keyword spotting", svdf_operators()},
+      {"MediaPipe", mediapipe_operators()},
+      {"Non-maximum suppression", suppression_operators()},
       {"Pools and resizing", image_operators()},
       {"Recurrent layers", recurrent_operators()},
       {"Reductions", reduction_operators()},
@@ -36,14 +39,15 @@ summary names the file's other signatures, which are not converted.
 - An operator is refused if its version is newer than the converter knows.
 - Tensors may be float, int8, uint8 or int16, and weights also float16 or int4, with a scale for
   each tensor or channel. Products of int16 are computed in float.
-- Sparse weights, weights quantized in blocks, strings and TensorFlow (`Flex`) operators are refused.
+- Weights may have a scale for each block. Sparse weights are stored and multiplied as dense ones.
+- Strings and TensorFlow (`Flex`) operators are refused.
 - A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
 - `IF` and `WHILE` [may depend on data](converting.md#branches-and-loops).
 - Variables, and the state of an LSTM, last from one run of a session to the next, as in LiteRT.
 - An LSTM with a projection, or another activation than tanh, is a loop. One with layer norm is
   refused.
-- `RFFT2D` transforms rows. Its result may be reshaped, and then goes to `COMPLEX_ABS`, `REAL` or
-  `IMAG`.
+- The result of `RFFT2D` may be reshaped, and then goes to `COMPLEX_ABS`, `REAL` or `IMAG`.
+- `NON_MAX_SUPPRESSION_V5` with a sigma, which is soft NMS, runs as a loop on the device.
 
 )" + table().markdown([](std::string_view name) { return name; });
 }

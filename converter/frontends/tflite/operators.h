@@ -34,6 +34,9 @@ Operators indexing_operators();
 Operators control_operators();
 Operators signal_operators();
 Operators detection_operators();
+Operators suppression_operators();
+Operators svdf_operators();
+Operators mediapipe_operators();
 
 /// Null if it is not supported.
 const Operator* find_operator(std::string_view name);
@@ -42,6 +45,9 @@ const Operator* find_operator(std::string_view name);
 
 /// The activation that an operator's options name.
 Value activate(Value x, file::ActivationFunctionType function);
+
+/// The first `length` entries along axis 0, with zeros where x has fewer.
+Value padded_list(Value x, Size length);
 
 /// The operands of a product, as real numbers.
 struct Product {

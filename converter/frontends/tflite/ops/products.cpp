@@ -1,5 +1,6 @@
 // Convolutions, pools and resizing. The shared lowerings take channels first, and the transposes
 // on the way there cancel against their own as the nodes are made.
+#include "converter/frontends/tflite/blocks.h"
 #include "converter/frontends/tflite/operators.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/quantization.h"
@@ -54,33 +55,50 @@ Value depthwise_conv_2d(const Call& call) {
   return convolve(product, call.options<file::DepthwiseConv2DOptionsT>());
 }
 
+lower::Window window_3d(Value weights, const file::Conv3DOptionsT& options) {
+  return {{fixed_size(weights, 0), options.stride_d, options.dilation_d_factor},
+          {fixed_size(weights, 1), options.stride_h, options.dilation_h_factor},
+          {fixed_size(weights, 2), options.stride_w, options.dilation_w_factor}};
+}
+
 Value conv_3d(const Call& call) {
   const auto options = call.options<file::Conv3DOptionsT>();
   const auto [x, weights, bias] = read_product(call, 0, 1, 2);
-  const lower::Window window = {
-      {fixed_size(weights, 0), options.stride_d, options.dilation_d_factor},
-      {fixed_size(weights, 1), options.stride_h, options.dilation_h_factor},
-      {fixed_size(weights, 2), options.stride_w, options.dilation_w_factor}};
   const Value y = lower::convolution(channels_first(x), transpose(weights, {4, 3, 0, 1, 2}), bias,
-                                     padded(window, x, options.padding), 1);
+                                     padded(window_3d(weights, options), x, options.padding), 1);
   return activate(channels_last(y), options.fused_activation_function);
+}
+
+/// The padding is that of the convolution which would take the result back to x.
+lower::Window cropped(lower::Window window, Value x, const std::vector<Size>& result,
+                      file::Padding padding) {
+  for (int i = 1; i <= std::ssize(window); ++i) {
+    lower::WindowAxis& axis = window[i - 1];
+    if (padding == file::Padding::SAME) lower::pad_to_same(axis, result[i]);
+    axis.after = (x.size(i) - 1) * axis.stride + axis.reach() - axis.before - result[i];
+  }
+  return window;
 }
 
 Value transpose_conv(const Call& call) {
   const auto options = call.options<file::TransposeConvOptionsT>();
-  const std::vector<Size> result = call.sizes(0, 4);
   auto [x, weights, bias] = read_product(call, 2, 1, 3);
   if (is_dynamic_range(call, 2, 1)) x = lower::round_dynamically(x, 1);
-  lower::Window window = {{fixed_size(weights, 1), options.stride_h},
-                          {fixed_size(weights, 2), options.stride_w}};
-  for (int i = 1; i <= 2; ++i) {
-    // The padding is that of the convolution which would take the result back to x.
-    lower::WindowAxis& axis = window[i - 1];
-    if (options.padding == file::Padding::SAME) lower::pad_to_same(axis, result[i]);
-    axis.after = (x.size(i) - 1) * axis.stride + axis.taps - axis.before - result[i];
-  }
+  const lower::Window window = {{fixed_size(weights, 1), options.stride_h},
+                                {fixed_size(weights, 2), options.stride_w}};
   const Value y =
-      lower::transposed_convolution(channels_first(x), move_axis(weights, -1, 0), bias, window, 1);
+      lower::transposed_convolution(channels_first(x), move_axis(weights, -1, 0), bias,
+                                    cropped(window, x, call.sizes(0, 4), options.padding), 1);
+  return activate(channels_last(y), options.fused_activation_function);
+}
+
+Value conv_3d_transpose(const Call& call) {
+  const auto options = call.options<file::Conv3DOptionsT>();
+  const auto [x, weights, bias] = read_product(call, 2, 1, 3);
+  const lower::Window window =
+      cropped(window_3d(weights, options), x, call.sizes(0, 5), options.padding);
+  const Value y = lower::transposed_convolution(
+      channels_first(x), transpose(weights, {4, 3, 0, 1, 2}), bias, window, 1);
   return activate(channels_last(y), options.fused_activation_function);
 }
 
@@ -89,6 +107,15 @@ Value fully_connected(const Call& call) {
   if (options.weights_format != 0) fail("its weights are shuffled; export them in plain order");
   if (!options.quant_spec.empty()) {
     fail("its option 'quant_spec' is not supported; export it with plain int8 or float weights");
+  }
+  if (auto blocks = block_weights(call.context().model, call.subgraph(), call.tensor(1))) {
+    // As in LiteRT, the input is quantized in each run.
+    const Shape shape = blocks->values.shape();
+    Value x = call.input(0);
+    if (!options.keep_num_dims) x = lower::reshape_inferring(x, {-1, shape[1]});
+    const Value bias = call.has(2) ? reshape(call.input(2), {shape[0]}) : Value();
+    const lower::BlockMatrix matrix(call.graph(), std::move(*blocks));
+    return activate(matrix.linear({.inputs = {x, {}, bias}}), options.fused_activation_function);
   }
   auto [x, weights, bias] = read_product(call, 0, 1, 2);
   if (!options.keep_num_dims) x = lower::reshape_inferring(x, {-1, weights.size(1)});
@@ -181,6 +208,7 @@ Operators product_operators() {
       {"BATCH_MATMUL", batch_matmul, 5},
       {"CONV_2D", conv_2d, 8},
       {"CONV_3D", conv_3d},
+      {"CONV_3D_TRANSPOSE", conv_3d_transpose},
       {"DEPTHWISE_CONV_2D", depthwise_conv_2d, 7},
       {"FULLY_CONNECTED", fully_connected, 17},
       {"TRANSPOSE_CONV", transpose_conv, 5},

@@ -1,4 +1,5 @@
 #include "converter/lower/shapes.h"
+#include "converter/lower/complex.h"
 
 #include <algorithm>
 
@@ -180,24 +181,16 @@ Value batch_to_space(const Call& call) {
 }
 
 Value real_fourier(const Call& call) {
+  call.sizes(1, 2);
   const std::vector<int64_t> lengths = call.numbers(1);
-  if (lengths.size() != 2 || lengths[0] != 1) {
-    fail("only a transform of single rows is supported, as tf.signal.rfft and stft make");
-  }
-  return lower::fourier(unsqueeze(slice(call.input(0), -2, 0, 1), -1), lengths[1],
-                        {.one_sided = true});
+  Value x = call.input(0);
+  x = slice(x, -2, 0, min(x.size(-2), lengths[0]));
+  x = lower::fourier(unsqueeze(x, -1), lengths[1], {.one_sided = true});
+  if (lengths[0] == 1) return x;
+  return move_axis(lower::fourier(move_axis(x, -3, -2), lengths[0], {}), -2, -3);
 }
 
-template <int kPart>
-Value complex_part(const Call& call) {
-  return lower::slice_at(call.stored(0), -1, kPart);
-}
-
-Value magnitude(const Call& call) {
-  const Value real = complex_part<0>(call);
-  const Value imaginary = complex_part<1>(call);
-  return unary(UnaryFunction::Sqrt, real * real + imaginary * imaginary);
-}
+lower::Complex parts(const Call& call) { return lower::parts_of(call.stored(0)); }
 
 }  // namespace
 
@@ -209,6 +202,7 @@ Operators shape_operators() {
        5},
       {"CAST", convert_type, 10, Inert{"in_data_type out_data_type"}},
       {"CONCATENATION", concatenate, 7},
+      {"DENSIFY", +[](const Call& c) { return c.stored(0); }},
       {"DEPTH_TO_SPACE", depth_to_space, 2},
       {"DEQUANTIZE", requantize, 10},
       {"EXPAND_DIMS", reshaped<with_one>},
@@ -234,9 +228,9 @@ Operators shape_operators() {
 
 Operators signal_operators() {
   return {
-      {"COMPLEX_ABS", magnitude},
-      {"IMAG", complex_part<1>},
-      {"REAL", complex_part<0>},
+      {"COMPLEX_ABS", +[](const Call& c) { return lower::magnitude(parts(c)); }},
+      {"IMAG", +[](const Call& c) { return parts(c).imaginary; }},
+      {"REAL", +[](const Call& c) { return parts(c).real; }},
       {"RFFT2D", real_fourier},
   };
 }
