@@ -1,5 +1,6 @@
 #include "converter/frontends/pt2/call.h"
 #include "converter/frontends/parameters.h"
+#include "converter/lower/complex.h"
 #include "converter/lower/shapes.h"
 
 #include <algorithm>
@@ -57,11 +58,44 @@ std::span<const Argument> Call::items(Key key) const {
   return is_list(key) ? std::span(at(key).items) : std::span(&at(key), 1);
 }
 
+bool Call::holds_complex(const Argument& argument) const {
+  if (argument.kind != Kind::Name) {
+    const auto holds = [&](const Argument& item) { return holds_complex(item); };
+    return argument.kind == Kind::Complex || std::ranges::any_of(argument.items, holds);
+  }
+  const auto traced = program_.tensors.find(argument.text);
+  return traced != program_.tensors.end() && traced->second.complex;
+}
+
+bool Call::is_complex(Key key, size_t entry) const {
+  return entry < items(key).size() && holds_complex(items(key)[entry]);
+}
+
+bool Call::gives_complex() const {
+  return !node_.results.empty() && holds_complex({.kind = Kind::Name, .text = node_.results[0]});
+}
+
+bool Call::has_complex() const {
+  const auto holds = [&](const auto& argument) { return holds_complex(argument.second); };
+  return gives_complex() || std::ranges::any_of(node_.arguments, holds);
+}
+
 Value Call::value_of(const Argument& argument) const {
+  const Value x = both_parts(argument);
+  if (part_ == Part::Both || !holds_complex(argument)) return x;
+  const lower::Complex parts = lower::parts_of(x);
+  return part_ == Part::Real ? parts.real : parts.imaginary;
+}
+
+Value Call::both_parts(const Argument& argument) const {
+  const auto number = [&](size_t index) {
+    return cast(both_parts(argument.items[index]), DType::Float32);
+  };
   switch (argument.kind) {
     case Kind::Name: return lookup_(argument.text);
     case Kind::Integer: return graph_.constant(Constant({}, std::vector{argument.integer}));
     case Kind::Real: return scalar(graph_, argument.real);
+    case Kind::Complex: return lower::interleaved({number(0), number(1)});
     default: fail("an argument is neither a tensor nor a number");
   }
 }
@@ -78,8 +112,10 @@ std::optional<DType> Call::traced_dtype(Key key) const {
 
 Value Call::operand(Key key) const {
   const Argument& argument = at(key);
-  return argument.kind == Kind::Real ? scalar(graph_, argument.real, dtype())
-                                     : cast(value_of(argument), dtype());
+  const Value x = argument.kind == Kind::Real ? scalar(graph_, argument.real, dtype())
+                                              : cast(value_of(argument), dtype());
+  const bool lacks_part = part_ == Part::Imaginary && !holds_complex(argument);
+  return lacks_part ? lower::Complex{x}.imaginary_or_zeros() : x;
 }
 
 Values Call::tensors(Key key) const {

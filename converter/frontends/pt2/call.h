@@ -85,6 +85,23 @@ class Call {
   /// Lowers one of the node's graphs in place, and gives its results.
   Values inline_block(size_t index, const Values& arguments) const;
 
+  /// Of a tensor or a number, or of that entry of a list.
+  bool is_complex(Key key, size_t entry = 0) const;
+  bool gives_complex() const;
+  /// Whether any argument or result is.
+  bool has_complex() const;
+  enum class Part { Both, Real, Imaginary };
+  /// Lowers the node as if each complex argument were only this part of it. The imaginary part of
+  /// an operand() that is real is zeros.
+  template <class Operator>
+  Values on_part(Part part, const Operator& op) const {
+    Call one = *this;
+    one.part_ = part;
+    Values results = op.lower(one);
+    reads_ = one.reads_;
+    return results;
+  }
+
   /// Refuses an argument that is not None, and that the lowering has not read.
   void refuse_unread(Inert inert) const;
 
@@ -93,12 +110,15 @@ class Call {
   const Argument& at(Key key) const;
   std::span<const Argument> items(Key key) const;
   Size size_from(const Argument& argument) const;
+  bool holds_complex(const Argument& argument) const;
+  Value both_parts(const Argument& argument) const;
 
   const Program& program_;
   const SourceNode& node_;
   Graph& graph_;
   Lookup lookup_;
   Inliner inliner_;
+  Part part_ = Part::Both;
   mutable Reads reads_;
 };
 

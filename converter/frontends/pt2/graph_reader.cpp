@@ -54,7 +54,9 @@ Argument GraphReader::argument(const Json& json) const {
       kind == "as_operator" || kind == "as_strings" || kind == "as_string_to_argument") {
     return {.kind = Kind::Opaque};
   }
-  if (kind == "as_complex") fail("the model uses complex numbers; export it with real ones");
+  if (kind == "as_complex") {
+    return {.kind = Kind::Complex, .items = {literal(value["real"]), literal(value["imag"])}};
+  }
   return literal(value);
 }
 

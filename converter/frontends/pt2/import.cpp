@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "converter/frontends/node_error.h"
+#include "converter/frontends/pt2/complex.h"
 #include "converter/frontends/pt2/operators.h"
 #include "converter/frontends/pt2/views.h"
 #include "converter/frontends/unsupported.h"
@@ -32,6 +33,7 @@ std::string_view viewed_by(const Program& program, const SourceNode& node, const
   const auto to = program.tensors.find(node.results.front());
   const bool shares = from != program.tensors.end() && to != program.tensors.end() &&
                       from->second.dtype == to->second.dtype &&
+                      from->second.complex == to->second.complex &&
                       runs_of(from->second) == runs_of(to->second);
   return shares ? base : std::string_view();
 }
@@ -196,7 +198,7 @@ class Importer {
     const auto fits = [](const DeclaredAxis& axis, Size size) {
       return !axis.size || may_equal(*axis.size, size);
     };
-    if (!std::ranges::equal(entry->second.axes, value.shape(), fits)) {
+    if (!std::ranges::equal(as_real(entry->second).axes, value.shape(), fits)) {
       fail("it gives the shape {}, where PyTorch had [{}]; check --dim and --shape",
            to_string(value.shape()), fmt::join(entry->second.sizes, ", "));
     }
@@ -206,7 +208,7 @@ class Importer {
   void lower(const SourceNode& node) {
     const Match match = find_operator(node);
     const Call call = call_of(node);
-    const Values results = match.op->lower(call);
+    const Values results = lower_call(*match.op, call);
     call.refuse_unread(match.op->inert);
     const std::string base(viewed_by(program_, node, *match.op));
     for (size_t i = 0; i < node.results.size(); ++i) {
@@ -224,7 +226,7 @@ class Importer {
         const View view = [this, &node, op = match.op, i](Value x) {
           // It reads its other operands, which may be views too.
           const Nesting nesting("views that take their shapes from views");
-          const Values parts = op->lower(call_of(node, x));
+          const Values parts = lower_call(*op, call_of(node, x));
           return i < parts.size() ? parts[i] : Value();
         };
         Tensor& viewed = tensor(base);

@@ -1,5 +1,6 @@
 #include "converter/frontends/pt2/operators.h"
 
+#include "converter/frontends/pt2/complex.h"
 #include "converter/frontends/pt2/import.h"
 
 namespace rt::converter::pt2 {
@@ -10,6 +11,7 @@ const OperatorTable<Operator>& table() {
       {"Activations", activation_operators()},
       {"Arithmetic and logic", arithmetic_operators()},
       {"Branches and loops", control_operators()},
+      {"Complex numbers", complex_operators()},
       {"Convolutions, pools and resizing", window_operators()},
       {"Indexing", indexing_operators()},
       {"Joining, padding and reordering", rearranging_operators()},
@@ -18,6 +20,7 @@ const OperatorTable<Operator>& table() {
       {"Quantized tensors", quantized_operators()},
       {"Reductions and sorting", reduction_operators()},
       {"Shapes and views", shape_operators()},
+      {"Signals", signal_operators()},
       {"Symbolic numbers and assertions", number_operators()},
   });
   return all;
@@ -60,8 +63,12 @@ unless it says otherwise. Schema version 8 is read, with an `aten` opset up to 1
 - The range of a `torch.export.Dim` bounds its axis. `--dim INPUT:AXIS=MIN:MAX` overrides it.
 - A buffer that the model changes becomes a state, which starts at the buffer's saved value.
 - An input that the model changes is not written back. `--state NAME=NAME` keeps it between runs.
+- Tensors inside a model may be complex, but not its inputs or outputs. They may go through
+  transforms, arithmetic, matrix products, sums, and what moves or picks elements.
+- A Fourier transform needs a fixed length, and takes O(n log n) time. It is never quantized.
+- `fake_quantize` operators give the model its own scales and integers.
 - `no_grad` and `autocast` blocks are inlined, and every float type is computed in float32.
-- Training mode, random numbers and complex numbers are refused.
+- Training mode and random numbers are refused.
 
 )" + table().markdown(as_code);
 }

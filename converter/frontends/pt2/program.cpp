@@ -16,6 +16,13 @@ constexpr int kSchemaVersion = 8;
 /// PyTorch raises it when an operator changes its meaning.
 constexpr int kNewestAtenOpset = 10;
 
+void refuse_complex(std::string_view kind, const Argument& port, const Program& program) {
+  const auto traced = program.tensors.find(port.text);
+  if (traced == program.tensors.end() || !traced->second.complex) return;
+  fail("the {} '{}' is complex; pass it as torch.view_as_real() shows it, and export again", kind,
+       port.text);
+}
+
 /// Gives the graph's name for each dotted name of a weight.
 std::map<std::string, std::string> read_inputs(const Json& module, const GraphReader& reader,
                                                const std::map<std::string, Weight>& stored,
@@ -30,6 +37,7 @@ std::map<std::string, std::string> read_inputs(const Json& module, const GraphRe
       if (traced == program.tensors.end()) {
         fail("the input '{}' is a number; pass it as a tensor and export again", input.text);
       }
+      refuse_complex("input", input, program);
       program.inputs.push_back({input.text, traced->second.dtype, traced->second.axes});
     } else if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
       const std::string dotted = spec[kind + "_name"].text();
@@ -72,6 +80,7 @@ void read_outputs(const Json& module, const GraphReader& reader,
     const auto [kind, spec] = chosen(entry);
     const Argument value = reader.argument(spec["arg"]);
     if (kind == "user_output") {
+      refuse_complex("output", value, program);
       std::string name = position < keys.size() ? keys[position] : value.text;
       if (taken.contains(name)) name = fmt::format("output_{}", position);
       if (value.kind != Kind::None) program.outputs.push_back({*taken.insert(name).first, value});
@@ -83,6 +92,18 @@ void read_outputs(const Json& module, const GraphReader& reader,
       program.mutations[graph_names[spec[key].text()]] = value.text;
     }
   }
+}
+
+/// A functional graph writes back the buffers of each observer. They change only while it is on,
+/// and then nothing may use its scales. So they stay constants, and become no states.
+void freeze_observers(Program& program) {
+  std::set<std::string_view> written;
+  for (const SourceNode& node : program.nodes) {
+    if (node.op != "aten._fused_moving_avg_obs_fq_helper_functional") continue;
+    // The rounded tensor and its mask come first.
+    for (size_t i = 2; i < node.results.size(); ++i) written.insert(node.results[i]);
+  }
+  std::erase_if(program.mutations, [&](const auto& each) { return written.contains(each.second); });
 }
 
 void note_uses(const Argument& argument, std::set<std::string>& used) {
@@ -107,6 +128,7 @@ Program read_program(const Archive& archive) {
   reader.read(module["graph"]);
   read_outputs(module, reader, read_inputs(module, reader, list_weights(archive), program),
                program);
+  freeze_observers(program);
 
   for (const SourceNode& node : program.nodes) {
     for (const auto& argument : node.arguments) note_uses(argument.second, program.used);

@@ -15,12 +15,13 @@ namespace rt::converter::pt2 {
 struct Argument {
   /// A Name is that of a tensor, or of a number that the graph computes. An Opaque argument,
   /// such as a device, has a value that no lowering needs.
-  enum class Kind { None, Name, Integer, Real, Text, List, Opaque };
+  enum class Kind { None, Name, Integer, Real, Text, List, Opaque, Complex };
   Kind kind = Kind::None;
   /// Truth values and enumerations are integers too.
   int64_t integer = 0;
   double real = 0;
   std::string text;
+  /// Of a List, or the two parts of a Complex.
   std::vector<Argument> items;
 };
 

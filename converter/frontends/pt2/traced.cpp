@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "converter/error.h"
 
@@ -61,16 +62,20 @@ DType dtype_from(int64_t code) {
     case 34: return DType::UInt32;
     case 35: return DType::UInt64;
     default:
-      fail("the model has complex or float8 tensors (type {}); export it with real ones", code);
+      fail("the model has float8 or quantized tensors (type {}); export it with plain ones", code);
   }
 }
 
 Traced read_traced(const Json& meta, const Json& ranges) {
-  Traced tensor = {.dtype = dtype_from(meta["dtype"].integer()),
-                   .offset = example_of(meta["storage_offset"])};
+  // The three complex types follow the three floats that they are made of.
+  const int64_t code = meta["dtype"].integer();
+  const bool complex = code >= 9 && code <= 11;
+  Traced tensor = {.dtype = dtype_from(complex ? code - 3 : code),
+                   .offset = example_of(meta["storage_offset"]),
+                   .complex = complex};
   const std::vector<Json> sizes = meta["sizes"].list();
-  if (sizes.size() > kMaxRank) {
-    meta["sizes"].refuse(fmt::format("of at most {} axes", kMaxRank),
+  if (sizes.size() + (complex ? 1 : 0) > kMaxRank) {
+    meta["sizes"].refuse(fmt::format("of at most {} axes", kMaxRank - (complex ? 1 : 0)),
                          "merge some axes, and export the model again");
   }
   for (const Json& size : sizes) {
@@ -83,6 +88,18 @@ Traced read_traced(const Json& meta, const Json& ranges) {
   if (tensor.strides.size() != tensor.sizes.size()) {
     fail("the model has a tensor that is not strided; call to_dense() on it and export again");
   }
+  return tensor;
+}
+
+Traced as_real(Traced tensor) {
+  if (!std::exchange(tensor.complex, false)) return tensor;
+  // A number too large to double lies beyond any file either way.
+  const auto doubled = [](int64_t number) { return 2 * std::min<int64_t>(number, INT64_MAX / 2); };
+  std::ranges::transform(tensor.strides, tensor.strides.begin(), doubled);
+  tensor.offset = doubled(tensor.offset);
+  tensor.sizes.push_back(2);
+  tensor.strides.push_back(1);
+  tensor.axes.push_back({.size = 2});
   return tensor;
 }
 

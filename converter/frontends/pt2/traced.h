@@ -16,7 +16,12 @@ struct Traced {
   int64_t offset = 0;
   /// A symbolic axis has no size here.
   std::vector<DeclaredAxis> axes;
+  /// Then `dtype` is that of each of the two parts.
+  bool complex = false;
 };
+
+/// As torch.view_as_real shows it. A real tensor stays as it is.
+Traced as_real(Traced tensor);
 
 /// The type that a number in the file stands for.
 DType dtype_from(int64_t code);

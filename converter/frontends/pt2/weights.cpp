@@ -34,7 +34,7 @@ std::map<std::string, Weight> list_weights(const Archive& archive) {
              name, kHowToExport);
       }
       weights[name] = {folder + payload["path_name"].text(),
-                       read_traced(payload["tensor_meta"], list["range_constraints"])};
+                       as_real(read_traced(payload["tensor_meta"], list["range_constraints"]))};
     }
   }
   return weights;
