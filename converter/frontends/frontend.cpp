@@ -81,11 +81,14 @@ name, unless it is known to leave the result unchanged.
 
 ## ONNX
 
-Opsets 7 to 29 are read, and opset 1 of `com.microsoft`. A number after a name is the first opset at
-which it is accepted.
+Opsets 7 to 29 are read, opset 1 of `com.microsoft`, and opsets 1 to 5 of `ai.onnx.ml`. A number after
+a name is the first opset at which it is accepted.
 
 - Every float type is computed in float32. Inputs and outputs keep their own types.
 - Strings, complex numbers, and inputs or outputs narrower than a byte or in float8 are refused.
+- Of scikit-learn's models, scalers, linear models and MLPs are read, but no trees or kernel SVMs. A
+  `ZipMap` gives its tensor, and a class that has a name is given by its index. The names become the
+  model's labels.
 - A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
 - `If`, `Loop` and `Scan` [may depend on data](converting.md#branches-and-loops).
 - Sequences and optionals may occur inside a model, but not as its inputs or outputs.

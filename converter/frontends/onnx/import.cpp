@@ -3,6 +3,7 @@
 #include <set>
 
 #include "converter/frontends/json.h"
+#include "converter/frontends/onnx/ml.h"
 #include "converter/frontends/onnx/scope.h"
 #include "converter/frontends/onnx/session_cache.h"
 #include "converter/frontends/onnx/unsupported.h"
@@ -68,6 +69,7 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
   Model model = read_model(path);
   if (options.context) move_caches_into_session(model.body, *options.context);
   if (needs_unsupported(model)) throw Error(describe_unsupported(model));
+  number_classes(model);
   graph.metadata = model.metadata;
 
   Ports ports(graph, options);

@@ -53,6 +53,8 @@ Tensor read_tensor(proto::Tensor& message) {
     append_low_bytes(tensor.bytes, message.int32_data(), width);
     append_low_bytes(tensor.bytes, message.int64_data(), width);
     append_low_bytes(tensor.bytes, message.uint64_data(), width);
+    // A zero byte ends each string.
+    for (const std::string& text : message.string_data()) (tensor.bytes += text) += '\0';
   }
   return tensor;
 }

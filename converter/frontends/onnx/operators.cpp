@@ -1,5 +1,6 @@
 #include "converter/frontends/onnx/operators.h"
 
+#include "converter/frontends/onnx/ml.h"
 #include "converter/frontends/operator_table.h"
 
 namespace rt::converter::onnx {
@@ -9,6 +10,7 @@ using Table = OperatorTable<Operator>;
 
 constexpr int64_t kNewestOpset = 29;
 constexpr int64_t kNewestMicrosoftOpset = 1;
+constexpr int64_t kNewestMlOpset = 5;
 
 /// Null for an unknown domain.
 const Table* table_of(std::string_view domain) {
@@ -41,7 +43,12 @@ const Table* table_of(std::string_view domain) {
       {"Language models", microsoft_decoder_operators()},
       {"Weights quantized in blocks", microsoft_block_operators()},
   });
+  static const Table ml({
+      {"Preprocessing", ml_preprocessing_operators()},
+      {"Linear models", ml_model_operators()},
+  });
   if (domain.empty()) return &standard;
+  if (domain == kMlDomain) return &ml;
   return domain == "com.microsoft" ? &microsoft : nullptr;
 }
 
@@ -63,7 +70,7 @@ std::vector<std::string_view> operator_names(std::string_view domain) {
 
 std::string list_operators() {
   std::string text;
-  for (const std::string_view domain : {"", "com.microsoft"}) {
+  for (const std::string_view domain : {"", "com.microsoft", "ai.onnx.ml"}) {
     const Table& table = *table_of(domain);
     const auto spell = [&](std::string_view name) {
       const int since = table.find(name)->since;
@@ -77,8 +84,9 @@ std::string list_operators() {
 
 void require_known_opset(const std::string& domain, int64_t version) {
   if (table_of(domain) == nullptr) return;
-  require_known_version(domain.empty() ? "ONNX opset" : domain + " opset", version,
-                        domain.empty() ? kNewestOpset : kNewestMicrosoftOpset);
+  if (domain.empty()) return require_known_version("ONNX opset", version, kNewestOpset);
+  require_known_version(domain + " opset", version,
+                        domain == kMlDomain ? kNewestMlOpset : kNewestMicrosoftOpset);
 }
 
 const Operator* find_operator(const OperatorId& id, const Opsets& opsets) {
