@@ -34,6 +34,7 @@ def wake_word(name: str, phrase: str, frames: int = 16) -> dict[str, Entry]:
 def silero(package: str, context: int, width: int) -> Entry:
     source = partial(from_package, package, "silero_vad.onnx")
     flags = f"--shape input=1x{512 + context} --fix sr=16000"
+    flags += f" --shape state=2x1x{width}" if context else ""
     return Entry(package, source, partial(inputs.voice_frames, source, context, width), flags)
 
 
