@@ -1,9 +1,11 @@
 // Formats with few operators spell a mean as a sum and a division, a clamp as a maximum and a
-// minimum, and a resize as a product with a matrix that is nearly all zeros.
+// minimum, a resize as a product with a matrix that is nearly all zeros, and an embedding as a
+// product of one-hot rows.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "converter/ir/evaluate.h"
 #include "converter/passes/match.h"
 #include "converter/passes/passes.h"
 
@@ -79,11 +81,58 @@ Value fuse_resize(const Node& linear) {
                     .attributes = {.axis = x.rank() - 1}});
 }
 
+/// Whether it is a constant that holds 0 .. count - 1 along its last axis, and nothing else.
+bool counts_up(Value x, Size count) {
+  if (x.constant() == nullptr || x.size(-1) != count || x.shape().elements() != count) return false;
+  const Constant numbers = converted(*x.constant(), DType::Int64);
+  return std::ranges::all_of(numbers.as<int64_t>(),
+                             [next = int64_t{0}](int64_t n) mutable { return n == next++; });
+}
+
+/// The indices [..., 1], if x is 1 in the column that each of them names, and 0 elsewhere.
+Value match_one_hot(Value x) {
+  const Node* widening = unreshaped(x).from(Op::Cast);
+  const Node* test = widening != nullptr ? widening->inputs[0].from(Op::Binary) : nullptr;
+  if (test == nullptr || test->attributes.binary != BinaryFunction::Equal ||
+      test->outputs[0].rank() == 0) {
+    return {};
+  }
+  for (size_t side = 0; side < 2; ++side) {
+    const Value indices = test->inputs[side];
+    const bool whole = indices.dtype() == DType::Int32 || indices.dtype() == DType::Int64;
+    if (whole && indices.size(-1) == 1 && counts_up(test->inputs[1 - side], x.size(-1))) {
+      return indices;
+    }
+  }
+  return {};
+}
+
+/// An index that names no column takes a row of zeros.
+Value fuse_embedding(const Node& linear) {
+  const Value indices = match_one_hot(linear.inputs[0]);
+  const Value weights = linear.inputs[1];
+  const Constant* matrix = weights.constant();
+  if (!indices || linear.inputs.size() != 2 || linear.attributes != Attributes() ||
+      matrix == nullptr || matrix->dtype() != DType::Float32 || matrix->steps ||
+      !std::ranges::all_of(matrix->as<float>(), [](float w) { return std::isfinite(w); })) {
+    return {};
+  }
+  const Value table = pad(transpose(weights, {1, 0}), {0, 0}, {1, 0}, scalar_like(weights, 0));
+  const Value past_end = size_scalar(indices.graph(), weights.size(1), indices.dtype());
+  const Value rows =
+      binary(BinaryFunction::Min, binary(BinaryFunction::Max, indices, scalar_like(indices, -1)),
+             past_end);
+  return reshape(gather(table, squeeze(rows, -1), 0), linear.outputs[0].shape());
+}
+
 }  // namespace
 
 Value fuse_idiom(const Node& node, const Sweep& sweep) {
   if (node.outputs[0].dtype() != DType::Float32) return {};
-  if (node.op == Op::Linear) return fuse_resize(node);
+  if (node.op == Op::Linear) {
+    const Value rows = fuse_embedding(node);
+    return rows ? rows : fuse_resize(node);
+  }
   return only_clamps(&node) ? join_clamps(node, sweep) : fuse_mean(node.outputs[0], sweep);
 }
 

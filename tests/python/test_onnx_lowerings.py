@@ -145,3 +145,16 @@ def test_a_nan_has_one_pattern_in_every_float_type(kind, bits, tmp_path):
 def test_a_pool_keeps_one_window_of_an_input_that_is_a_little_short():
     nodes = [node("MaxPool", ["x"], ["y"], kernel_shape=[2, 2], strides=[2, 2])]
     Graph(nodes, {"x": normal(1, 2, 1, 5)}).check()
+
+
+@pytest.mark.parametrize(("columns", "looks_up"), [([0, 1, 2, 3], True), ([0, 2, 1, 3], False)])
+def test_a_product_of_one_hot_rows_is_a_lookup(columns, looks_up):
+    nodes = [
+        node("Equal", ["x", "columns"], ["hits"]),
+        node("Cast", ["hits"], ["rows"], to=1),
+        node("MatMul", ["rows", "w"], ["y"]),
+    ]
+    indices = np.array([[[2], [0], [-1]], [[3], [4], [-9]]])
+    graph = Graph(nodes, {"x": indices}, {"columns": columns, "w": normal(4, 5)})
+    graph.check()
+    assert ("Linear" not in [op["type"] for op in graph.operators()]) == looks_up
