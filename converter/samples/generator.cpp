@@ -131,8 +131,11 @@ void Generator::choose_scalings(FirstLayers& first_layers) {
       }
     }
   }
-  for (const auto& [i, spread] : suggested_)
+  for (const auto& [i, spread] : suggested_) {
+    // The suggestion is a guess, and must not be the only evidence.
+    if (plausible[i].empty()) plausible[i].push_back(scalings_[i].front());
     plausible[i].push_back({"as the first layer suggests"});
+  }
   for (size_t i = 0; i < roles_.size(); ++i) {
     if (!plausible[i].empty()) scalings_[i] = std::move(plausible[i]);
   }

@@ -113,6 +113,17 @@ def test_sensor_readings_in_their_own_units(tmp_path, folded, joined):
     assert true_error(graph, tmp_path) < 0.04
 
 
+def test_a_large_offset_is_no_proof_of_the_units(tmp_path):
+    # The first layer suggests an input near -10000, but the real one is near 0.
+    offset, weights = np.zeros(64, np.float32), normal(64, 64) / 8
+    offset[5] = 10000
+    weights[5] /= 10000
+    nodes = [node("Add", ["x", "offset"], ["z"]), node("MatMul", ["z", "w"], ["y"])]
+    graph = Graph(nodes, {"x": normal(16, 64, seed=3)}, {"offset": offset, "w": weights})
+    summary_of(graph, tmp_path)
+    assert true_error(graph, tmp_path) < 0.04
+
+
 def test_an_output_far_from_zero_is_judged_by_its_deviation(tmp_path):
     graph = with_outlier(node("Add", ["e", "offset"], ["y"]))
     graph.constants["offset"] = np.float32(1e4)
