@@ -62,7 +62,7 @@ struct LineKernels {
   size_t least_channels;
   /// Gives null for a window that has no kernel.
   Multiply (*find)(const WindowAxis& x);
-  /// For a stage that has passed can_requantize, and has no residual.
+  /// For a stage that has passed can_requantize, and has no residual. Only x86 has it.
   void (*requantize)(const OutputStage&, const SumRuns&);
   /// Optional: kernels with shorter vectors, for fewer channels.
   const LineKernels* narrower = nullptr;

@@ -24,6 +24,8 @@ struct FloatGemm {
   size_t rows, panels, depth;
   /// Whether each chain continues from what `c` holds instead of starting from zero.
   bool accumulate;
+  /// Whether the last eight columns are padding, which the kernel may then leave unwritten.
+  bool ends_in_half = false;
 };
 
 struct LineKernels;

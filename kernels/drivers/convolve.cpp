@@ -228,7 +228,8 @@ class Convolution {
            .rows = tile.rows,
            .panels = tile.stride / kPanel,
            .depth = patches.depth,
-           .accumulate = patches.first_k != 0});
+           .accumulate = patches.first_k != 0,
+           .ends_in_half = tile.stride - tile.columns >= kPanel / 2});
     }
   }
 

@@ -108,7 +108,7 @@ struct Line {
   }
 };
 
-void requantize(const OutputStage& stage, const SumRuns& operands) {
+[[maybe_unused]] void requantize(const OutputStage& stage, const SumRuns& operands) {
   static_assert(kByteLanes <= kRunSlack);
   const SumRuns job = operands;
   const Requantizer requantizer(stage);
@@ -141,7 +141,7 @@ void requantize(const OutputStage& stage, const SumRuns& operands) {
     uint8_t* to = job.results + run * job.result_stride;
     size_t channel = 0;
     size_t i = 0;
-    for (; kFusesPolynomials && i + 2 * kByteLanes <= job.length; i += 2 * kByteLanes) {
+    for (; i + 2 * kByteLanes <= job.length; i += 2 * kByteLanes) {
       write(WholeVectors<2>(), sums + i, channel, to + i);
     }
     for (; i + kByteLanes <= job.length; i += kByteLanes) {
@@ -158,7 +158,7 @@ void requantize(const OutputStage& stage, const SumRuns& operands) {
 
 extern const LineKernels kLines{.least_channels = kLanes,
                                 .find = find_for_window<Line>,
-                                .requantize = requantize,
+                                .requantize = kLanes > 4 ? requantize : nullptr,
                                 .narrower = kNarrower};
 
 }  // namespace rt::kernels::RT_ISA

@@ -42,10 +42,9 @@ RT_INLINE void add_product(Floats& sum, Floats weights, Floats x) {
 
 /// Computes `kCount` rows of kWidth columns in each of `kPanels` panels, and prefetches `step` more
 /// bytes for each k.
-template <size_t kCount, size_t kPanels>
+template <size_t kCount, size_t kPanels, size_t kAcross = (kPanels * kVectors)>
 RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float* b, float* c,
                               uintptr_t prefetch, size_t step) {
-  constexpr size_t kAcross = kPanels * kVectors;
   Floats sums[kCount][kAcross];
   const auto for_each_sum = [](const auto& body) RT_INLINE_LAMBDA {
     for_each_index<kCount * kAcross>([&](size_t n)
@@ -143,7 +142,26 @@ void multiply_columns(const FloatGemm& gemm, size_t column) {
 }
 
 void multiply(const FloatGemm& gemm) {
-  if (gemm.rows != 0) multiply_columns<kMaxPanels>(gemm, 0);
+  if (gemm.rows == 0) return;
+  if constexpr (kLanes == kPanel / 2) {
+    // With fewer rows than this, one vector has too few chains to gain anything.
+    constexpr size_t kHalfRows = 8;
+    if (gemm.ends_in_half && gemm.rows >= kHalfRows && !gemm.accumulate) {
+      FloatGemm whole = gemm;
+      whole.panels -= 1;
+      multiply_columns<kMaxPanels>(whole, 0);
+      const float* b = whole.b + whole.panels * whole.panel_stride;
+      for (size_t next = 0; next < whole.rows; next += kHalfRows) {
+        // The last block repeats some rows.
+        const size_t row = smaller(next, whole.rows - kHalfRows);
+        multiply_block<kHalfRows, 1, 1>(whole, whole.a + row * whole.a_stride, b,
+                                        whole.c + row * whole.c_stride + whole.panels * kPanel,
+                                        reinterpret_cast<uintptr_t>(b), 0);
+      }
+      return;
+    }
+  }
+  multiply_columns<kMaxPanels>(gemm, 0);
 }
 
 void depthwise(const Depthwise& operands) {

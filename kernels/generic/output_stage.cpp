@@ -228,6 +228,14 @@ void finish(const OutputStage& stage, const SumTile& tile) {
   part.max = kInfinity;
   part.gains = nullptr;
   part.result_type = Element::Float32;
+  // Rows of a few channels would each leave most of a vector empty, and are dense in the result.
+  if (!kSmallBuild && stage.result_type == Element::Float32 && stage.gains == nullptr &&
+      stage.channels < 4 * kLanes && tile.columns == stage.channels) {
+    convert(part, tile, result);
+    float* dense = static_cast<float*>(stage.result) + result.first;
+    kVector.unary(stage.unary, dense, dense, tile.rows * tile.columns, stage.min, stage.max);
+    return;
+  }
   convert(part, tile, {tile.sums, 0, tile.stride});
 
   auto* values = static_cast<float*>(tile.sums);
