@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rt/chat.h"
 #include "rt/model.h"
 #include "rt/session.h"
 #include "rt/status.h"
@@ -46,35 +47,6 @@ class Sampler {
   std::mt19937_64 random_;
   std::vector<float> probabilities_;
   std::vector<uint32_t> candidates_;
-};
-
-struct ChatMessage {
-  /// "system", "user" or "assistant".
-  std::string role;
-  std::string content;
-};
-
-/// Writes a conversation in the form that a model was trained on.
-class ChatFormat {
- public:
-  /// Recognises a ChatML or Llama 3 template from its Jinja text, which it does not run. It refuses
-  /// any other, and one that adds words of its own beyond a default system prompt.
-  static Result<ChatFormat> from_template(std::string_view jinja, std::string_view bos_token);
-
-  /// The messages, and the opening of the assistant's answer. Encode it without special tokens.
-  Result<std::string> prompt(std::span<const ChatMessage> messages) const;
-  /// The token with which the assistant ends its answer.
-  std::string_view end_of_turn() const { return end_of_turn_; }
-
- private:
-  ChatFormat() = default;
-  static Result<ChatFormat> recognize(std::string_view jinja, std::string_view bos_token);
-  Result<std::string> write(std::span<const ChatMessage> messages) const;
-
-  std::string start_, before_role_, after_role_, end_of_turn_, after_turn_, answer_;
-  /// The system message when none is given, and what starts it in any case.
-  std::string default_system_, system_header_;
-  bool trims_ = false, drops_thoughts_ = false;
 };
 
 struct GenerateOptions {

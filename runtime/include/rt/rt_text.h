@@ -1,5 +1,5 @@
-/* Tokenizers and text generation, in C99. It mirrors rt/text.h and rt/generate.h, follows the rules
- * of rt/rt.h, and is part of the optional library rt::text, which uses the heap.
+/* Tokenizers and text generation, in C99. It mirrors rt/text.h, rt/chat.h and rt/generate.h,
+ * follows the rules of rt/rt.h, and is part of the optional library rt::text, which uses the heap.
  *
  * Text is UTF-8. It ends at its length where one is given, and otherwise at a zero. A zero follows
  * all text that librt gives. Every `options` may be null. */
@@ -24,12 +24,36 @@ void rt_text_free(void* result);
 /* Any number of threads may share one. */
 typedef struct rt_tokenizer rt_tokenizer;
 
+/* Which text of a pair loses tokens when the two are too long. */
+typedef enum rt_truncation {
+  RT_TRUNCATE_LONGEST_FIRST,
+  RT_TRUNCATE_ONLY_FIRST,
+  RT_TRUNCATE_ONLY_SECOND
+} rt_truncation;
+
 typedef struct rt_encode_options {
   /* Leaves out the model's markers around the text, such as [CLS] and [SEP]. */
   bool omit_special_tokens;
-  /* A longer text loses its end. The markers count, and are kept. No limit by default. */
+  /* A longer text loses its end, or its start if the tokenizer truncates on the left. The markers
+   * count, and are kept. No limit by default. */
   size_t max_tokens;
+  /* A special token that the text spells, such as [MASK] or <|im_end|>, becomes that token. By
+   * default it is ordinary characters. Set this only for text that your program wrote. */
+  bool parse_special_tokens;
+  rt_truncation truncation;
 } rt_encode_options;
+
+typedef struct rt_token {
+  int64_t id;
+  /* What a model takes as token_type_ids. */
+  int64_t segment_id;
+  /* 0 for the first text, 1 for the second, and -1 for a marker, whose further fields are 0. */
+  int32_t text;
+  /* Counts the words of that text, as the tokenizer splits it. */
+  size_t word;
+  /* The bytes of that text. They are whole characters, so neighbouring tokens may share them. */
+  size_t begin, end;
+} rt_token;
 
 typedef struct rt_decode_options {
   /* Spells out tokens such as <|im_end|>. */
@@ -48,6 +72,12 @@ void rt_tokenizer_destroy(rt_tokenizer* tokenizer);
 rt_code rt_tokenizer_encode(const rt_tokenizer* tokenizer, const char* text, size_t length,
                             const rt_encode_options* options, int64_t** ids, size_t* count,
                             rt_error* error);
+/* The same, with each token's segment id and its place in the text. `second` is null, or a text
+ * that the model reads together with the first. Release `tokens` with rt_text_free(). */
+rt_code rt_tokenizer_tokenize(const rt_tokenizer* tokenizer, const char* text, size_t length,
+                              const char* second, size_t second_length,
+                              const rt_encode_options* options, rt_token** tokens, size_t* count,
+                              rt_error* error);
 /* Gives U+FFFD for bytes that form no character, and skips an id without a token. Release `text`
  * with rt_text_free(). `length` may be null. */
 rt_code rt_tokenizer_decode(const rt_tokenizer* tokenizer, const int64_t* ids, size_t count,
@@ -75,6 +105,15 @@ typedef struct rt_sampler_options {
   uint64_t seed;
 } rt_sampler_options;
 
+typedef struct rt_chat_options {
+  /* A JSON object of variables for the template, such as {"enable_thinking": false}. */
+  const char* variables;
+  /* An entry for each message: null, or a JSON object of its further fields, such as tool_calls. */
+  const char* const* message_fields;
+  /* Leaves out the opening of the assistant's answer. */
+  bool omit_generation_prompt;
+} rt_chat_options;
+
 typedef struct rt_generate_options {
   /* 256 by default. */
   size_t max_tokens;
@@ -88,7 +127,7 @@ typedef struct rt_generate_options {
 } rt_generate_options;
 
 typedef struct rt_chat_message {
-  /* "system", "user" or "assistant". */
+  /* "system", "user", "assistant", "tool", or another that the template names. */
   const char* role;
   const char* content;
 } rt_chat_message;
@@ -150,13 +189,20 @@ size_t rt_generator_threads(const rt_generator* generator);
 /* Writes a conversation in the form that a model was trained on. */
 typedef struct rt_chat_format rt_chat_format;
 
-/* Recognises a ChatML or Llama 3 template from its Jinja text, which is a model's metadata
- * "chat_template". `bos_token` may be null. */
+/* Reads the Jinja text of a chat template. `bos_token` may be null. */
 rt_code rt_chat_format_create(const char* jinja, size_t length, const char* bos_token,
                               rt_chat_format** format, rt_error* error);
+/* A model's template, with its special tokens. It does not refer to the model afterwards. */
+rt_code rt_chat_format_from_model(const rt_model* model, rt_chat_format** format, rt_error* error);
 void rt_chat_format_destroy(rt_chat_format* format);
-/* The messages, and the opening of the assistant's answer. Encode it without special tokens, and
- * release it with rt_text_free(). `length` may be null. */
+/* The ids of the messages and of the opening of the assistant's answer. Only the template's own
+ * text gives special tokens. Release `ids` with rt_text_free(). */
+rt_code rt_chat_format_encode(const rt_chat_format* format, const rt_tokenizer* tokenizer,
+                              const rt_chat_message* messages, size_t count,
+                              const rt_chat_options* options, int64_t** ids, size_t* id_count,
+                              rt_error* error);
+/* The prompt as text, to show or to log: it no longer says who wrote a special token. Release it
+ * with rt_text_free(). `length` may be null. */
 rt_code rt_chat_format_prompt(const rt_chat_format* format, const rt_chat_message* messages,
                               size_t count, char** text, size_t* length, rt_error* error);
 /* The token with which the assistant ends its answer. */
