@@ -38,11 +38,11 @@ PHOTO_PACKAGES := libturbojpeg0-dev libpng-dev zlib1g-dev libwebp-dev libexif-de
 BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
-  libutf8proc-dev libpcre2-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \
+  libutf8proc-dev libonig-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \
   libutfcpp-dev libtiff-dev $(PHOTO_PACKAGES)
 CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
-BOARD_PACKAGES := libpcre2-dev libutf8proc-dev $(PHOTO_PACKAGES)
+BOARD_PACKAGES := libutf8proc-dev $(PHOTO_PACKAGES)
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 # With the libraries that it and the peers' wheels load.
 ARM_PYTHON_PACKAGES = $(foreach python,$(shell py3versions -d), \
@@ -101,10 +101,13 @@ package: installed
 board-libraries:
 	@cmake/unpack_packages.sh arm64 "$(CACHE)/boards/aarch64" $(BOARD_PACKAGES)
 	@cmake/unpack_packages.sh armhf "$(CACHE)/boards/armv7l" $(BOARD_PACKAGES)
+	@cmake/build_oniguruma.sh aarch64-linux-gnu "$(CACHE)/boards/aarch64"
+	@cmake/build_oniguruma.sh arm-linux-gnueabihf "$(CACHE)/boards/armv7l"
 
 # tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
-cross: configure python board-libraries
+cross: configure python
 	@cmake/install_packages.sh $(CROSS_PACKAGES)
+	$(MAKE) board-libraries
 	cmake --build --preset release --target convert rt_tool kernel_tests \
 	  write_examples replay_examples
 	set -e; for preset in aarch64 armv7 cortex-m4; do \

@@ -13,7 +13,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 # Only those who link the archives need these.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS g++)
 if(TARGET rt_text)
-  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libpcre2-dev, libutf8proc-dev")
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libonig-dev, libutf8proc-dev")
 endif()
 if(CMAKE_CROSSCOMPILING)
   # dpkg knows only this machine. A board's rt has its other libraries linked in.

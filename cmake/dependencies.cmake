@@ -7,7 +7,8 @@ function(rt_require variable name)
   endif()
   set(packages
       xsimd=libxsimd-dev flatbuffers=libflatbuffers-dev flatc=flatbuffers-compiler
-      dnnl=libdnnl-dev CLI=libcli11-dev nlohmann=nlohmann-json3-dev pcre2=libpcre2-dev
+      dnnl=libdnnl-dev CLI=libcli11-dev nlohmann=nlohmann-json3-dev oniguruma=libonig-dev
+      onig=libonig-dev
       utf8proc=libutf8proc-dev utf8cpp=libutfcpp-dev doctest=doctest-dev simde=libsimde-dev
       yaml=libyaml-cpp-dev csv=libcsv-dev turbojpeg=libturbojpeg0-dev png16=libpng-dev
       z=zlib1g-dev webp=libwebp-dev webpdemux=libwebp-dev exif=libexif-dev tiff=libtiff-dev)
@@ -26,7 +27,7 @@ function(rt_find_library variable name)
 endfunction()
 
 # Sets `variable` to the libraries that the further arguments name. A board gets them linked in, so
-# that it needs none installed: `make board-libraries` unpacks them into the cache folder. If one of
+# that it needs none installed: `make board-libraries` puts them into the cache folder. If one of
 # those is missing, the list is empty.
 function(rt_find_libraries variable)
   set(cache "$ENV{XDG_CACHE_HOME}")
@@ -35,7 +36,7 @@ function(rt_find_libraries variable)
   endif()
   set(libraries "")
   foreach(name IN LISTS ARGN)
-    # The user can name another file, as with -DRT_PCRE2=FILE for pcre2-8.
+    # The user can name another file, as with -DRT_ONIG=FILE for onig.
     string(REGEX MATCH "^[a-z0-9]+" stem ${name})
     string(TOUPPER RT_${stem} file)
     if(CMAKE_CROSSCOMPILING)

@@ -33,7 +33,7 @@ rt_install_library(rt_runtime rt "${PROJECT_DESCRIPTION}" ""
 rt_install_library(rt_image rt-image "Fills an input of librt from a camera frame" rt)
 if(TARGET rt_text)
   rt_install_library(rt_text rt-text "Tokenizers and text generation for librt" rt
-                     -lpcre2-8 -lutf8proc)
+                     -lonig -lutf8proc)
 endif()
 
 install(EXPORT rt NAMESPACE rt:: FILE rt-targets.cmake DESTINATION ${package})

@@ -4,12 +4,32 @@
 #include "converter/frontends/hub/metadata.h"
 #include "converter/frontends/json.h"
 #include "converter/ir/graph.h"
-#include "converter/text/tokenizer_check.h"
-#include "rt/generate.h"
+#include "converter/text/folder_tokenizer.h"
+#include "rt/chat.h"
 #include "runtime/files/download.h"
 #include "runtime/files/text_file.h"
+#include "runtime/tasks/text/pipeline.h"
 
 namespace rt::converter {
+namespace {
+
+Status check_tokenizer(std::string_view json) {
+  const Result<text::Pipeline> pipeline = text::read_pipeline(json);
+  return pipeline.ok() ? pipeline->decode.status() : pipeline.status();
+}
+
+/// The template must run on one message, unless it rejects that itself.
+Status check_chat_template(const std::map<std::string, std::string>& stored) {
+  const auto token = [&](const char* name) { return stored.contains(name) ? stored.at(name) : ""; };
+  const auto format = ChatFormat::from_template(stored.at(kChatTemplateKey), token("bos_token"),
+                                                token("eos_token"));
+  if (!format.ok()) return format.status();
+  const ChatMessage message{"user", "Hello"};
+  const Status status = format->prompt({&message, 1}).status();
+  return status.code() == Code::Unsupported ? status : Status();
+}
+
+}  // namespace
 
 std::string read_tokenizer(const std::filesystem::path& file) {
   std::string text = io::read_text(file);
@@ -28,10 +48,11 @@ void add_text_metadata(const std::filesystem::path& model, std::map<std::string,
   const bool names_tokenizer = given.contains(kTokenizerKey);
   if (std::filesystem::is_directory(model)) {
     const hub::Folder folder(model);
-    if (!names_tokenizer) given[kTokenizerKey] = hub::read_tokenizer(folder);
+    if (!names_tokenizer) given[kTokenizerKey] = read_folder_tokenizer(folder);
     if (!given.contains(kChatTemplateKey))
       given[kChatTemplateKey] = hub::read_chat_template(folder);
-    given.merge(hub::read_special_tokens(folder));
+    given.merge(read_special_tokens(folder));
+    given.emplace("eos_token_ids", hub::read_end_ids(folder));
   }
   std::map<std::string, std::string>& stored = graph.metadata;
   for (auto& [key, text] : given) {
@@ -43,17 +64,14 @@ void add_text_metadata(const std::filesystem::path& model, std::map<std::string,
   }
 
   if (stored.contains(kTokenizerKey)) {
-    if (const auto fault = find_tokenizer_fault(stored.at(kTokenizerKey))) {
-      fail("{}. To convert without the tokenizer, {}", *fault,
+    if (const Status status = check_tokenizer(stored.at(kTokenizerKey)); !status.ok()) {
+      fail("{}. To convert without the tokenizer, {}", status.message(),
            names_tokenizer ? "give --no-tokenizer in place of --tokenizer" : "add --no-tokenizer");
     }
   }
   if (stored.contains(kChatTemplateKey)) {
-    const std::string start = stored.contains("bos_token") ? stored.at("bos_token") : "";
-    if (const auto format = ChatFormat::from_template(stored.at(kChatTemplateKey), start);
-        !format.ok()) {
-      fail("{}. To convert without the template, add --no-chat-template",
-           format.status().message());
+    if (const Status status = check_chat_template(stored); !status.ok()) {
+      fail("{}. To convert without the template, add --no-chat-template", status.message());
     }
   }
 }

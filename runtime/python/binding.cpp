@@ -35,6 +35,7 @@ NB_MODULE(_native, scope) {
   scope.attr("version") = rt::version();
   rt::python::bind_model(scope);
   rt::python::bind_session(scope);
+  rt::python::bind_tokenizer(scope);
   rt::python::bind_answers(scope);
   rt::python::bind_text(scope);
 }

@@ -41,6 +41,7 @@ struct LoadedModel {
 
 void bind_model(nb::module_& scope);
 void bind_session(nb::module_& scope);
+void bind_tokenizer(nb::module_& scope);
 void bind_answers(nb::module_& scope);
 void bind_text(nb::module_& scope);
 

@@ -1,4 +1,3 @@
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -7,23 +6,10 @@
 
 #include "rt/generate.h"
 #include "runtime/python/binding.h"
+#include "runtime/python/turns.h"
 
 namespace rt::python {
 namespace {
-
-using Ids = std::vector<int64_t>;
-
-Tokenizer read_tokenizer(std::string_view json) {
-  return value_of(without_gil([&] { return Tokenizer::from_json(json); }));
-}
-
-Ids encode(const Tokenizer& tokenizer, std::string_view text, bool special, size_t max_tokens) {
-  return value_of(without_gil([&] { return tokenizer.encode(text, {special, max_tokens}); }));
-}
-
-nb::str decode(const Tokenizer& tokenizer, const Ids& ids, bool skip_special) {
-  return to_python(value_of(tokenizer.decode(ids, {.skip_special_tokens = skip_special})));
-}
 
 Generator create_generator(const LoadedModel& loaded, size_t threads, std::string_view isa) {
   return value_of(without_gil(
@@ -58,24 +44,22 @@ nb::tuple generate(GenerateOptions options, const nb::callable& on_text, const S
                         done.generation_seconds);
 }
 
-nb::tuple complete(Generator& generator, std::string_view text, const GenerateOptions& options,
-                   const nb::callable& on_text) {
+nb::tuple complete(Generator& generator, std::string_view text, bool parse_special_tokens,
+                   GenerateOptions options, const nb::callable& on_text) {
+  options.parse_special_tokens = parse_special_tokens;
   return generate(options, on_text, [&](const auto& all) { return generator.complete(text, all); });
 }
 
-nb::tuple chat(Generator& generator, const std::vector<std::pair<std::string, std::string>>& turns,
-               const GenerateOptions& options, const nb::callable& on_text) {
-  std::vector<ChatMessage> messages;
-  messages.reserve(turns.size());
-  for (const auto& [role, content] : turns) messages.push_back({role, content});
+nb::tuple chat(Generator& generator, const Turns& turns, const std::string& variables,
+               GenerateOptions options, const nb::callable& on_text) {
+  options.chat.variables = variables;
+  const std::vector<ChatMessage> messages = messages_of(turns);
   return generate(options, on_text, [&](const auto& all) { return generator.chat(messages, all); });
 }
 
 }  // namespace
 
 void bind_text(nb::module_& scope) {
-  nb::class_<Tokenizer>(scope, "Tokenizer").def("encode", encode).def("decode", decode);
-  scope.def("read_tokenizer", read_tokenizer);
   const nb::class_<GenerateOptions> opaque(scope, "GenerateOptions");
   scope.def("generate_options", generate_options);
   nb::class_<Generator>(scope, "Generator")

@@ -13,6 +13,12 @@ namespace rt::tool {
 /// Generous: the machine's memory, and minutes of arithmetic.
 ModelOptions default_limits();
 
+struct TokenizeOptions {
+  std::string text;
+  std::optional<std::string> file, pair;
+  EncodeOptions encoding;
+};
+
 struct Options {
   std::string model;
   std::string graph;
@@ -32,6 +38,7 @@ struct Options {
   bool stream = false;
   bool profile = false;
   bool json = false;
+  TokenizeOptions tokenize;
 
   std::string prompt;
   std::optional<std::string> prompt_file;
@@ -44,6 +51,7 @@ void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
 void verify(const Options& options);
+void tokenize(const Options& options);
 void generate(const Options& options);
 
 }  // namespace rt::tool

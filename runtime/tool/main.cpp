@@ -113,6 +113,37 @@ void add_answer_options(CLI::App& parser, Options& options) {
                "The overlap above which a better box suppresses another (default: 0.45)");
 }
 
+void add_tokenize_options(CLI::App& parser, Options& options) {
+  TokenizeOptions& own = options.tokenize;
+  CLI::Option* text = parser.add_option("-t,--text", own.text, "The text, or the user's message");
+  parser.add_option("--text-file", own.file, "A file that holds the text")
+      ->type_name("FILE")
+      ->excludes(text);
+  parser.callback([&options, text] {
+    if (text->empty() && !options.tokenize.file) throw CLI::RequiredError("--text or --text-file");
+    tokenize(options);
+  });
+  CLI::Option* chat = parser.add_flag("--chat", options.chat,
+                                      "Give the whole prompt, up to the assistant's answer");
+  parser.add_option("--system", options.system, "Replaces the model's system prompt")->needs(chat);
+  parser
+      .add_option("--variables", options.generation.chat.variables,
+                  R"(For the chat template, such as {"enable_thinking": false})")
+      ->type_name("JSON")
+      ->needs(chat);
+  parser.add_option("--pair", own.pair, "A second text, which is read after the first")
+      ->excludes(chat);
+  parser.add_option("--max-tokens", own.encoding.max_tokens, "Truncate to this many tokens")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000'000).description(""))
+      ->excludes(chat);
+  parser
+      .add_flag("--parse-special", own.encoding.parse_special_tokens,
+                "Let the text give special tokens, such as [MASK]")
+      ->excludes(chat);
+  parser.add_flag("--json", options.json, "Print JSON, with the offsets");
+}
+
 void add_generate_options(CLI::App& parser, Options& options) {
   const auto add_number = [&](const char* name, auto& value, double least, double most,
                               const char* summary) {
@@ -134,6 +165,15 @@ void add_generate_options(CLI::App& parser, Options& options) {
   CLI::Option* chat = parser.add_flag("--chat", options.chat, "Answer the prompt as an assistant");
   parser.add_option("--system", options.system, "Replaces the model's system prompt")->needs(chat);
   GenerateOptions& generation = options.generation;
+  parser
+      .add_option("--variables", generation.chat.variables,
+                  R"(For the chat template, such as {"enable_thinking": false})")
+      ->type_name("JSON")
+      ->needs(chat);
+  parser
+      .add_flag("--parse-special", generation.parse_special_tokens,
+                "Let the prompt give special tokens, such as <|im_end|>")
+      ->excludes(chat);
   add_number("--max-tokens", generation.max_tokens, 1, 1e9, "The most to generate (default: 256)");
   parser.add_flag("--ignore-eos", generation.ignore_end, "Go on after an end token");
   SamplerOptions& sampler = generation.sampler;
@@ -185,6 +225,11 @@ void add_commands(CLI::App& app, Options& options) {
                                         "rt verify model.rtm --max-memory 64M");
   add_compute_options(verify_parser, options);
   verify_parser.add_flag("--json", options.json, "Print JSON");
+
+  add_tokenize_options(add_command(app, options, tokenize, "tokenize",
+                                   "Show the tokens of a text or of a chat prompt",
+                                   "rt tokenize model.rtm --chat --text 'What is a tide?'"),
+                       options);
 
   add_generate_options(
       add_command(app, options, generate, "generate", "Generate text with a language model",

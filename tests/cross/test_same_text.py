@@ -23,7 +23,7 @@ def model(tmp_path_factory):
 def test_text(machine, model, flags):
     result = machine.attempt("rt", "generate", model, *flags)
     if "this build cannot generate text" in result.stderr:
-        pytest.skip("PCRE2 and utf8proc were not found for this CPU")
+        pytest.skip("Oniguruma and utf8proc were not found for this CPU")
     assert result.returncode == 0, result.stderr
     expected = json.loads(programs.call("rt", "generate", model, *flags))["text"]
     assert len(set(expected)) > 4

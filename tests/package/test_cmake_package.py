@@ -166,7 +166,7 @@ def test_cpack(prefix, tmp_path):
     assert files_in(tmp_path / "root/usr") == files_in(prefix)
     assert call(tmp_path / "root/usr/bin/rt-convert", "--version").startswith(b"rt-convert 0.")
     depends = call("dpkg-deb", "--field", deb, "Depends").decode()
-    for library in ("libc6", "libdnnl", "libpcre2"):
+    for library in ("libc6", "libdnnl", "libonig"):
         assert library in depends
 
 
@@ -206,7 +206,7 @@ def test_fetch_content(check, tmp_path):
     libraries = {path.name for path in build.rglob("lib*") if path.suffix in (".a", ".so")}
     assert libraries == {"libplugin.so", "librt_kernels.a", "librt_runtime.a"}
     cache = (build / "CMakeCache.txt").read_text().lower()
-    for library in ("dnnl", "protobuf", "fmt_dir", "rt_zip", "turbojpeg", "pcre2", "doctest"):
+    for library in ("dnnl", "protobuf", "fmt_dir", "rt_zip", "turbojpeg", "onig", "doctest"):
         assert library not in cache
     call("cmake", "--install", build, "--prefix", tmp_path / "prefix")
     assert files_in(tmp_path / "prefix") == {"bin/app"}

@@ -2,96 +2,49 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
-
-#include "converter/frontends/hub/settings.h"
 
 namespace rt::converter::hub {
 namespace {
 
-constexpr std::string_view kSaveAgain =
-    "the device reads only tokenizer.json: load the tokenizer with AutoTokenizer and call "
-    "save_pretrained(), which makes the files agree";
-
-/// transformers builds BERT's normalizer from `config`, whatever tokenizer.json holds.
-void require_same_normalizer(const Json& normalizer, const Json& config) {
-  if (normalizer["type"].text("") != "BertNormalizer" ||
-      config["tokenizer_class"].text("BertTokenizer").find("BertTokenizer") == std::string::npos) {
-    return;
+/// Files take the place of the templates in tokenizer_config.json.
+std::string named_template(const Folder& folder, const std::string& name) {
+  if (folder.has("chat_template.jinja")) {
+    const std::string file =
+        name == "default" ? "chat_template.jinja" : "additional_chat_templates/" + name + ".jinja";
+    return folder.has(file) ? folder.text(file) : "";
   }
-  const Json lowercase = normalizer["lowercase"];
-  require_usual(
-      config, {{"do_lower_case", lowercase.dump(), kSaveAgain},
-               {"strip_accents", normalizer["strip_accents"].or_else(lowercase).dump(), kSaveAgain},
-               {"tokenize_chinese_chars", normalizer["handle_chinese_chars"].dump(), kSaveAgain}});
-}
-
-void require_same_added_tokens(const Json& tokenizer, const Json& config, const Folder& folder) {
-  std::set<std::string> known;
-  for (const Json& token : tokenizer["added_tokens"].items()) known.insert(token["content"].text());
-  if (const Json added = config["added_tokens_decoder"]) {
-    for (const auto& [id, token] : added.members()) {
-      if (known.contains(token["content"].text())) continue;
-      token["content"].refuse("among the added tokens of tokenizer.json", kSaveAgain);
-    }
-  } else if (const Json older = folder.optional_json("added_tokens.json")) {
-    for (const auto& [token, id] : older.members()) {
-      if (!known.contains(token)) id.refuse("among the added tokens of tokenizer.json", kSaveAgain);
-    }
+  for (const Json& entry : folder.optional_json("tokenizer_config.json")["chat_template"].items()) {
+    if (entry.is_text()) return name == "default" ? entry.text() : "";
+    if (entry["name"].text() == name) return entry["template"].text();
   }
+  return {};
 }
 
-bool lowercases(const Json& normalizer) {
-  const auto does = [](const Json& stage) {
-    return stage["type"].text("") == "Lowercase" || stage["lowercase"].flag(false);
-  };
-  return does(normalizer) || std::ranges::any_of(normalizer["normalizers"].items(), does);
+/// Jinja drops the newline that ends a template, and so must a block that holds one.
+std::string_view as_block(std::string_view jinja) {
+  if (jinja.ends_with('\n')) jinja.remove_suffix(1);
+  if (jinja.ends_with('\r')) jinja.remove_suffix(1);
+  return jinja;
 }
 
-std::string end_tokens(const Folder& folder) {
+}  // namespace
+
+std::string read_chat_template(const Folder& folder) {
+  std::string plain = named_template(folder, "default");
+  const std::string with_tools = named_template(folder, "tool_use");
+  if (plain.empty() || with_tools.empty()) return plain;
+  return fmt::format("{{% if tools is none %}}\n{}{{%+ else %}}\n{}{{%+ endif %}}", as_block(plain),
+                     as_block(with_tools));
+}
+
+std::string read_end_ids(const Folder& folder) {
   const Json given = folder.optional_json("generation_config.json")["eos_token_id"];
   std::set<int64_t> ids;
   for (const Json& id : given.or_else(folder.json("config.json")["eos_token_id"]).items()) {
     if (id.number() >= 0) ids.insert(id.natural());
   }
   return fmt::format("{}", fmt::join(ids, ","));
-}
-
-}  // namespace
-
-std::string read_tokenizer(const Folder& folder) {
-  if (!folder.has("tokenizer.json")) return {};
-  std::string text = folder.text("tokenizer.json");
-  const Json tokenizer = Json::parse(text, (folder.path() / "tokenizer.json").string());
-  const Json config = folder.optional_json("tokenizer_config.json");
-  require_same_normalizer(tokenizer["normalizer"], config);
-  require_same_added_tokens(tokenizer, config, folder);
-  if (!lowercases(tokenizer["normalizer"])) {
-    require_usual(folder.optional_json("sentence_bert_config.json"),
-                  {{"do_lower_case", "false", "remove the key, and lowercase each text yourself"}});
-  }
-  return text;
-}
-
-std::string read_chat_template(const Folder& folder) {
-  if (folder.has("chat_template.jinja")) return folder.text("chat_template.jinja");
-  for (const Json& entry : folder.optional_json("tokenizer_config.json")["chat_template"].items()) {
-    if (entry.is_text()) return entry.text();
-    if (entry["name"].text() == "default") return entry["template"].text();
-  }
-  return {};
-}
-
-std::map<std::string, std::string> read_special_tokens(const Folder& folder) {
-  const Json tokenizer = folder.optional_json("tokenizer_config.json");
-  const Json special = folder.optional_json("special_tokens_map.json");
-  std::map<std::string, std::string> tokens = {{"eos_token_ids", end_tokens(folder)}};
-  for (const char* key : {"bos_token", "eos_token"}) {
-    const Json token = tokenizer[key].or_else(special[key]);
-    tokens[key] = token.is_text() ? token.text() : token["content"].text("");
-  }
-  return tokens;
 }
 
 }  // namespace rt::converter::hub

@@ -1,20 +1,16 @@
-// What a program needs in order to go between text and a hub model's tokens.
+// What a program needs in order to chat with a hub model.
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "converter/frontends/hub/folder.h"
 
 namespace rt::converter::hub {
 
-/// The text of tokenizer.json, or nothing. Refuses one that the folder's other files overrule.
-std::string read_tokenizer(const Folder& folder);
-
-/// The Jinja text, or nothing.
+/// The Jinja text, or nothing. If the folder has a second template for tools, it holds both.
 std::string read_chat_template(const Folder& folder);
 
-/// "bos_token", "eos_token" and "eos_token_ids". Those that the folder lacks are empty.
-std::map<std::string, std::string> read_special_tokens(const Folder& folder);
+/// The ids that end a generated text, with commas between them.
+std::string read_end_ids(const Folder& folder);
 
 }  // namespace rt::converter::hub

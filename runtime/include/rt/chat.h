@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "rt/status.h"
@@ -26,7 +27,7 @@ struct ChatMessage {
   std::string content;
   /// Empty, or a JSON object of further fields as transformers takes them, such as "tool_calls".
   /// A "content" in it replaces the one above.
-  std::string fields = {};  // NOLINT(readability-redundant-member-init): callers may leave it out
+  std::string fields = {};
 };
 
 struct ChatOptions {
@@ -41,7 +42,8 @@ struct ChatOptions {
 /// may share one.
 class ChatFormat {
  public:
-  /// Reads the Jinja text of a template, and refuses by name what it cannot run.
+  /// Reads the Jinja text of a template. A filter or a method that librt lacks is an error, by
+  /// name, only for a conversation that reaches it.
   static Result<ChatFormat> from_template(std::string_view jinja, std::string_view bos_token,
                                           std::string_view eos_token = {});
   /// A model's template, with its special tokens. It does not refer to the model afterwards.
@@ -61,7 +63,8 @@ class ChatFormat {
   std::string_view end_of_turn() const;
 
  private:
-  ChatFormat() = default;
+  explicit ChatFormat(std::shared_ptr<const text::ChatTemplate> chat)
+      : template_(std::move(chat)) {}
 
   std::shared_ptr<const text::ChatTemplate> template_;
 };

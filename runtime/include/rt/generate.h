@@ -58,6 +58,9 @@ struct GenerateOptions {
   /// generate with the same generator. What it throws passes through, and the generator stays
   /// usable.
   std::function<bool(std::string_view piece)> on_text;
+  /// For a text to continue: as in EncodeOptions.
+  bool parse_special_tokens = false;
+  ChatOptions chat;
 };
 
 enum class StopReason : uint8_t { EndToken, MaxTokens, ContextFull, Cancelled };

@@ -124,6 +124,9 @@ typedef struct rt_generate_options {
    * generate with the same generator. */
   bool (*on_text)(void* user, const char* piece, size_t length);
   void* user;
+  /* For a text to continue: as in rt_encode_options. */
+  bool parse_special_tokens;
+  rt_chat_options chat;
 } rt_generate_options;
 
 typedef struct rt_chat_message {

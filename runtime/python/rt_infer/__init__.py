@@ -18,15 +18,18 @@ from ._errors import (
 from ._frame import Frame, Placement
 from ._model import Model, Operator, Port
 from ._session import Outputs, Session
-from ._text import Generation, Generator, Tokenizer
+from ._text import Generation, Generator
+from ._tokenizer import ChatFormat, Encoding, Tokenizer
 
 __version__: str = _native.version
 __all__ = [
     "ArgumentError",
     "CancelledError",
+    "ChatFormat",
     "ConversionError",
     "ConversionWarning",
     "Detection",
+    "Encoding",
     "Error",
     "Frame",
     "Generation",

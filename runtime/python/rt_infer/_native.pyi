@@ -72,10 +72,35 @@ def detect(
 def segment(session: Session, placement: _PlacementRow, mask: NDArray[np.uint16], /) -> None: ...
 
 class Tokenizer:
-    def encode(self, text: str, special: bool, max_tokens: int, /) -> list[int]: ...
+    def encode(self, text: str, markers: bool, max_tokens: int, parse: bool, /) -> list[int]: ...
+    def tokenize(
+        self,
+        text: str,
+        pair: str | None,
+        markers: bool,
+        max_tokens: int,
+        parse: bool,
+        truncation: int,
+        /,
+    ) -> tuple[list[int], list[int], list[tuple[int, int, int, int]], int]: ...
     def decode(self, ids: Sequence[int], skip_special: bool, /) -> str: ...
 
 def read_tokenizer(json: str, /) -> Tokenizer: ...
+
+class ChatFormat:
+    def encode(
+        self,
+        tokenizer: Tokenizer,
+        turns: Sequence[tuple[str, str, str]],
+        variables: str,
+        opens_answer: bool,
+        /,
+    ) -> list[int]: ...
+    def prompt(
+        self, turns: Sequence[tuple[str, str, str]], variables: str, opens_answer: bool, /
+    ) -> str: ...
+
+def read_chat_format(model: Model, /) -> ChatFormat: ...
 
 class GenerateOptions: ...
 
@@ -87,11 +112,12 @@ class Generator:
     def cancel(self) -> None: ...
     def clear_cancel(self) -> None: ...
     def complete(
-        self, text: str, options: GenerateOptions, on_text: Callable[[str], bool], /
+        self, text: str, parse: bool, options: GenerateOptions, on_text: Callable[[str], bool], /
     ) -> _GenerationRow: ...
     def chat(
         self,
-        turns: Sequence[tuple[str, str]],
+        turns: Sequence[tuple[str, str, str]],
+        variables: str,
         options: GenerateOptions,
         on_text: Callable[[str], bool],
         /,

@@ -1,39 +1,19 @@
-"""Tokenizers, and text from language models."""
+"""Text from language models."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, SupportsIndex, TypeAlias
+from typing import Literal, TypeAlias
 
 from . import _native
-from ._errors import ArgumentError, Error
+from ._errors import Error
 from ._model import Model, ModelSource, to_model
+from ._tokenizer import to_json, to_turns
 from ._values import to_count
 
 StopReason: TypeAlias = Literal["end_token", "max_tokens", "context_full", "cancelled"]
 # In the order of rt::StopReason.
 _STOP_REASONS: tuple[StopReason, ...] = ("end_token", "max_tokens", "context_full", "cancelled")
-
-
-class Tokenizer:
-    """The tokenizer that a model carries. Any number of threads may share one."""
-
-    def __init__(self, model: Model | ModelSource) -> None:
-        json = to_model(model).metadata.get("tokenizer.json")
-        if json is None:
-            raise ArgumentError('the model has no tokenizer; convert it with tokenizer="FILE.json"')
-        self._native = _native.read_tokenizer(json)
-
-    def encode(
-        self, text: str, *, add_special_tokens: bool = True, max_tokens: int | None = None
-    ) -> list[int]:
-        """A text of more than `max_tokens` loses its end. Special tokens count, and are kept."""
-        most = sys.maxsize if max_tokens is None else to_count("max_tokens", max_tokens)
-        return self._native.encode(text, bool(add_special_tokens), most)
-
-    def decode(self, ids: Iterable[SupportsIndex], *, skip_special_tokens: bool = True) -> str:
-        return self._native.decode([int(token) for token in ids], bool(skip_special_tokens))
 
 
 @dataclass(frozen=True)
@@ -65,8 +45,10 @@ class Generator:
 
     def generate(
         self,
-        prompt: str | Iterable[Mapping[str, str]],
+        prompt: str | Iterable[Mapping[str, object]],
         *,
+        variables: Mapping[str, object] | None = None,
+        parse_special_tokens: bool = False,
         max_tokens: int = 256,
         ignore_eos: bool = False,
         temperature: float = 0,
@@ -78,6 +60,7 @@ class Generator:
         """Continues a text, or answers a list of messages, each with a "role" and a "content".
 
         It computes only from where the prompt departs from that of the last call and its answer.
+        `variables` are as for ChatFormat, and `parse_special_tokens` as for Tokenizer.encode().
         `on_text` is given the text as it comes, and may return False to stop.
         """
         options = _native.generate_options(
@@ -99,10 +82,10 @@ class Generator:
             try:
                 self._busy = True
                 if isinstance(prompt, str):
-                    row = self._native.complete(prompt, options, go_on)
+                    row = self._native.complete(prompt, bool(parse_special_tokens), options, go_on)
                 else:
-                    turns = [(message["role"], message["content"]) for message in prompt]
-                    row = self._native.chat(turns, options, go_on)
+                    turns, given = to_turns(prompt), to_json("variables", variables)
+                    row = self._native.chat(turns, given, options, go_on)
             finally:
                 self._busy = False
         return Generation(row[0], tuple(row[1]), _STOP_REASONS[row[2]], *row[3:])

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/tasks/text/budget.h"
 #include "runtime/tasks/text/vocabulary.h"
+#include "runtime/tasks/text/word_model.h"
 
 namespace rt::text {
 
@@ -37,8 +37,9 @@ struct Bpe {
 
   /// Throws std::runtime_error if the vocabulary lacks either token or their result.
   void add_merge(std::string_view left, std::string_view right, size_t rank);
-  /// Appends the word's ids, in n log n time.
-  void operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const;
+  /// A WordModel, in n log n time. A banned character stays if there is no other way to spell it.
+  void operator()(std::string_view word, const IdSet& banned, std::vector<Piece>& pieces,
+                  Budget& budget) const;
 };
 
 }  // namespace rt::text

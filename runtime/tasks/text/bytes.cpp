@@ -29,10 +29,10 @@ constexpr auto kByteOf = [] {
 
 }  // namespace
 
-std::string to_byte_level(std::string_view bytes) {
-  std::string token;
-  for (const char byte : bytes) append(token, kCharacterOf[static_cast<uint8_t>(byte)]);
-  return token;
+void append_byte_level(AlignedText& text, AlignedView bytes) {
+  for (size_t i = 0; i < bytes.text.size(); ++i) {
+    text.append(kCharacterOf[static_cast<uint8_t>(bytes.text[i])], bytes.origins[i]);
+  }
 }
 
 std::string from_byte_level(std::string_view token) {

@@ -4,10 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/tasks/text/aligned_text.h"
+
 namespace rt::text {
 
 /// GPT-2's way: each byte is a visible character, such as "Ġ" for a space.
-std::string to_byte_level(std::string_view bytes);
+void append_byte_level(AlignedText& text, AlignedView bytes);
 /// A token with any other character stays as it is.
 std::string from_byte_level(std::string_view token);
 

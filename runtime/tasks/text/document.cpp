@@ -1,5 +1,6 @@
 #include "runtime/tasks/text/document.h"
 
+#include <cmath>
 #include <utility>
 
 namespace rt::text {
@@ -8,6 +9,25 @@ namespace {
 constexpr size_t kMaxDepth = 64;
 constexpr size_t kMaxStages = 256;
 
+/// The `tokenizers` package rounds a number's digits to a double, and then divides by a power of
+/// ten. That may differ from the `nearest` double in the last bit, which decides between two ways
+/// to split a word that have the same pieces in another order.
+double as_the_reference_reads(std::string_view text, double nearest) {
+  uint64_t digits = 0;
+  double divisor = 1;
+  bool in_fraction = false;
+  for (const char character : text.substr(text.starts_with('-') ? 1 : 0)) {
+    if (character == 'e' || character == 'E' || digits >= UINT64_MAX / 10) return nearest;
+    if (character < '0' || character > '9') {
+      in_fraction = true;
+      continue;
+    }
+    digits = 10 * digits + static_cast<uint64_t>(character - '0');
+    if (in_fraction) divisor *= 10;
+  }
+  return std::copysign(static_cast<double>(digits) / divisor, nearest);
+}
+
 /// Takes the events of nlohmann's parser.
 class Builder {
  public:
@@ -15,8 +35,12 @@ class Builder {
 
   bool null() { return value(nullptr); }
   bool boolean(bool flag) { return value(flag); }
-  bool number_integer(int64_t number) { return value(number); }
-  bool number_float(double number, const std::string& /*text*/) { return value(number); }
+  bool number_integer(int64_t number) {
+    return place() == Place::Scored ? score(static_cast<double>(number)) : value(number);
+  }
+  bool number_float(double number, const std::string& text) {
+    return place() == Place::Scored ? score(as_the_reference_reads(text, number)) : value(number);
+  }
   bool binary(Json::binary_t& /*bytes*/) { return value(nullptr); }
   bool start_object(size_t /*size*/) { return open(Json::value_t::object); }
   bool start_array(size_t /*size*/) { return open(Json::value_t::array); }
@@ -29,13 +53,16 @@ class Builder {
   }
 
   bool number_unsigned(uint64_t number) {
+    if (place() == Place::Scored) return score(static_cast<double>(number));
     if (place() != Place::Vocabulary) return value(number);
     document_.vocabulary.add(key_, static_cast<int64_t>(number));
     return true;
   }
 
   bool string(std::string& text) {
-    if (place() == Place::Pair) {
+    if (place() == Place::Scored) {
+      document_.vocabulary.add(text, std::ssize(document_.scores));
+    } else if (place() == Place::Pair) {
       document_.merges.push_back(text);
     } else if (place() != Place::Merges) {
       value(text);
@@ -54,7 +81,7 @@ class Builder {
   }
 
  private:
-  enum class Place : uint8_t { Tree, Model, Vocabulary, Merges, Pair };
+  enum class Place : uint8_t { Tree, Model, Vocabulary, Merges, Pair, ScoredList, Scored };
   struct Level {
     Json* node;
     Place place;
@@ -75,16 +102,30 @@ class Builder {
     return true;
   }
 
+  bool score(double number) {
+    document_.scores.push_back(number);
+    require_scores();
+    return true;
+  }
+
+  void require_scores() const {
+    if (document_.scores.size() != document_.vocabulary.size()) {
+      throw std::runtime_error("an entry of the vocabulary is not a piece with its score");
+    }
+  }
+
   bool open(Json::value_t type) {
     if (levels_.size() == kMaxDepth) throw std::runtime_error("it is nested too deeply");
     const bool is_array = type == Json::value_t::array;
-    if (place() == Place::Merges && is_array) {
-      levels_.push_back({nullptr, Place::Pair});
+    if ((place() == Place::Merges || place() == Place::ScoredList) && is_array) {
+      levels_.push_back({nullptr, place() == Place::Merges ? Place::Pair : Place::Scored});
       return true;
     }
     Place inner = Place::Tree;
     if (levels_.size() == 1 && key_ == "model" && !is_array) inner = Place::Model;
-    if (place() == Place::Model && key_ == "vocab" && !is_array) inner = Place::Vocabulary;
+    if (place() == Place::Model && key_ == "vocab") {
+      inner = is_array ? Place::ScoredList : Place::Vocabulary;
+    }
     if (place() == Place::Model && key_ == "merges" && is_array) inner = Place::Merges;
     levels_.push_back({&(slot() = Json(type)), inner});
     return true;
@@ -92,6 +133,7 @@ class Builder {
 
   bool close() {
     if (document_.merges.size() % 2 != 0) throw std::runtime_error("a merge is not a pair");
+    if (place() == Place::Scored) require_scores();
     levels_.pop_back();
     return true;
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/tasks/text/unsupported.h"
 #include "runtime/tasks/text/vocabulary.h"
 
 namespace rt::text {
@@ -21,14 +22,10 @@ struct Document {
   /// Here the two tables are empty.
   Json root;
   Vocabulary vocabulary;
+  /// For Unigram, whose vocabulary is a list: the score of each id.
+  std::vector<double> scores;
   /// The left and the right token of each merge in turn, from either form of the list.
   std::vector<std::string> merges;
-};
-
-struct Unsupported : std::runtime_error {
-  Unsupported(const std::string& stage, const std::string& type, const std::string& supported)
-      : std::runtime_error("the tokenizer's " + stage + " '" + type + "' is not supported (only " +
-                           supported + "); tokenize with another library and pass the ids") {}
 };
 
 /// A missing member is the same as null.

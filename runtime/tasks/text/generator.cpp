@@ -28,12 +28,6 @@ bool is_decoder(const Model& model) {
          logits.max_shape.rank() == 3;
 }
 
-Result<ChatFormat> read_chat_format(const Model& model) {
-  const auto jinja = model.metadata("chat_template");
-  RT_REQUIRE(jinja, "the model has no chat template; give it plain text, or use an instruct model");
-  return ChatFormat::from_template(*jinja, model.metadata("bos_token").value_or(""));
-}
-
 std::vector<int64_t> read_end_ids(const Model& model, const Tokenizer& tokenizer) {
   std::vector<int64_t> ids;
   for (std::string_view list = model.metadata("eos_token_ids").value_or(""); !list.empty();) {
@@ -81,7 +75,7 @@ bool deliver(const std::string& piece, const GenerateOptions& options, Generatio
 Generator::Generator(const Model& model, Session session, Tokenizer tokenizer)
     : session_(std::move(session)),
       tokenizer_(std::move(tokenizer)),
-      chat_format_(read_chat_format(model)),
+      chat_format_(ChatFormat::from_model(model)),
       context_(static_cast<size_t>(model.context())),
       chunk_(static_cast<size_t>(model.input(0).max_shape[1])),
       bos_token_(model.metadata("bos_token").value_or("")),
@@ -92,9 +86,7 @@ Result<Generator> Generator::create(const Model& model, const SessionOptions& op
       is_decoder(model),
       "this model cannot generate text, for it is not a decoder with a cache that takes only "
       "token ids; convert the hub folder of a language model");
-  const auto json = model.metadata("tokenizer.json");
-  RT_REQUIRE(json, "the model has no tokenizer; convert it with --tokenizer tokenizer.json");
-  Result<Tokenizer> tokenizer = Tokenizer::from_json(*json);
+  Result<Tokenizer> tokenizer = Tokenizer::from_model(model);
   RT_TRY(tokenizer.status());
   Result<Session> session = Session::create(model, options);
   RT_TRY(session.status());
@@ -104,7 +96,8 @@ Result<Generator> Generator::create(const Model& model, const SessionOptions& op
 }
 
 Result<Generation> Generator::complete(std::string_view text, const GenerateOptions& options) {
-  const Result<std::vector<int64_t>> ids = encode_prompt(tokenizer_, text, {}, context_);
+  const Result<std::vector<int64_t>> ids = encode_prompt(
+      tokenizer_, text, {.parse_special_tokens = options.parse_special_tokens}, context_);
   RT_TRY(ids.status());
   if (const auto start = tokenizer_.find(bos_token_); start && ids->empty()) {
     return complete(std::span(&*start, 1), options);
@@ -121,10 +114,8 @@ Result<Generation> Generator::complete(std::span<const int64_t> ids,
 Result<Generation> Generator::chat(std::span<const ChatMessage> messages,
                                    const GenerateOptions& options) {
   RT_TRY(chat_format_.status());
-  const Result<std::string> text = chat_format_->prompt(messages);
-  RT_TRY(text.status());
   const Result<std::vector<int64_t>> ids =
-      encode_prompt(tokenizer_, *text, {.add_special_tokens = false}, context_);
+      chat_format_->encode(tokenizer_, messages, options.chat, context_);
   RT_TRY(ids.status());
   const std::optional<int64_t> end_of_turn = tokenizer_.find(chat_format_->end_of_turn());
   return text::using_heap(

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "runtime/tasks/text/aligned_text.h"
 #include "runtime/tasks/text/budget.h"
 
 namespace rt::text {
@@ -24,23 +26,28 @@ class Pattern {
  public:
   static Pattern literal(std::string_view text);
   static Pattern regex(std::string_view expression);
+  /// Each character of a kind is a match of its own.
+  static Pattern one_of(bool (*kind)(char32_t));
 
   /// No word is empty. With `invert`, the delimiters are what does not match.
-  std::vector<std::string> split(std::string_view text, Delimiter delimiter, bool invert,
-                                 Budget& budget) const;
+  std::vector<Range> split(std::string_view text, Delimiter delimiter, bool invert,
+                           Budget& budget) const;
   std::string replace(std::string_view text, std::string_view replacement, Budget& budget) const;
+  /// A replacement has the origin of the last character that it replaces.
+  AlignedText replace(AlignedView text, std::string_view replacement, Budget& budget) const;
 
  private:
-  struct Piece {
-    std::string_view text;
+  using Finder = std::function<std::vector<Range>(std::string_view text, Budget&)>;
+  struct Part {
+    Range range;
     bool matches;
   };
 
-  Pattern(std::string_view source, uint32_t options);
+  explicit Pattern(Finder find_all) : find_all_(std::move(find_all)) {}
   /// The matches, and the text around them.
-  std::vector<Piece> cut(std::string_view text, Budget& budget) const;
+  std::vector<Part> cut(std::string_view text, Budget& budget) const;
 
-  std::shared_ptr<void> code_;
+  Finder find_all_;
 };
 
 }  // namespace rt::text

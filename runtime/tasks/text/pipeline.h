@@ -5,29 +5,24 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "rt/status.h"
 #include "runtime/tasks/text/added_tokens.h"
+#include "runtime/tasks/text/aligned_text.h"
 #include "runtime/tasks/text/budget.h"
+#include "runtime/tasks/text/layout.h"
 #include "runtime/tasks/text/vocabulary.h"
+#include "runtime/tasks/text/word_model.h"
 
 namespace rt::text {
 
-using Normalizer = std::function<std::string(std::string_view text, Budget&)>;
-/// `first` says that nothing comes before the text.
-using PreTokenizer =
-    std::function<std::vector<std::string>(std::string_view text, bool first, Budget&)>;
-/// Appends the ids of one word.
-using WordModel = std::function<void(std::string_view word, std::vector<int64_t>& ids, Budget&)>;
+using Normalizer = std::function<AlignedText(AlignedView text, Budget&)>;
+/// Adds the words of a text that is not empty.
+using PreTokenizer = std::function<void(AlignedView text, Words& words, Budget&)>;
 /// The bytes that a token stands for, which need not be whole characters.
 using Decoder = std::function<std::string(std::string_view token, bool first, Budget&)>;
-
-/// The ids that go before and after a text.
-struct Markers {
-  std::vector<int64_t> before, after;
-};
 
 /// The stages of a tokenizer, in the order that text passes through them. A new kind of stage is a
 /// function, and a case in read_stages.cpp or read_pipeline.cpp. It is charged for the text that it
@@ -36,13 +31,15 @@ struct Pipeline {
   AddedTokens raw_tokens;
   Normalizer normalize;
   AddedTokens normalized_tokens;
-  PreTokenizer split_words;
+  std::function<Words(AlignedView text, Budget&)> split_words;
   WordModel encode_word;
-  Markers markers;
+  Layout layout;
 
   std::shared_ptr<const Vocabulary> vocabulary;
   Vocabulary added_vocabulary;
-  std::unordered_set<int64_t> special_ids;
+  /// The added tokens that the normalizer changes, as it leaves them. They decode from that.
+  std::unordered_map<int64_t, std::string> changed_tokens;
+  IdSet special_ids;
   /// A tokenizer whose decoder is not supported still encodes.
   Result<Decoder> decode = Decoder();
 };

@@ -1,4 +1,5 @@
 // Reads tokenizer.json.
+#include <algorithm>
 #include <utility>
 
 #include "runtime/core/base/error.h"
@@ -7,6 +8,7 @@
 #include "runtime/tasks/text/heap.h"
 #include "runtime/tasks/text/pipeline.h"
 #include "runtime/tasks/text/read_stages.h"
+#include "runtime/tasks/text/unigram.h"
 #include "runtime/tasks/text/word_piece.h"
 
 namespace rt::text {
@@ -41,12 +43,46 @@ Bpe read_bpe(const Json& json, const std::shared_ptr<const Vocabulary>& vocabula
   return model;
 }
 
-WordModel read_model(const Json& json, const std::shared_ptr<const Vocabulary>& vocabulary,
-                     const std::vector<std::string>& merges) {
+Unigram read_unigram(const Json& json, const std::shared_ptr<const Vocabulary>& vocabulary,
+                     std::vector<double> scores) {
+  // As in SentencePiece.
+  constexpr double kUnknownPenalty = 10;
+  if (scores.empty() || scores.size() != vocabulary->size()) {
+    throw std::runtime_error("the vocabulary is not a list of pieces with their scores");
+  }
+  const double lowest = *std::ranges::min_element(scores);
+  Unigram model{.vocabulary = vocabulary,
+                .scores = std::move(scores),
+                .unknown_score = lowest - kUnknownPenalty,
+                .byte_fallback = json.value("byte_fallback", false)};
+  if (const Json& id = member(json, "unk_id"); !id.is_null()) {
+    model.unknown_id = natural(id);
+    if (std::cmp_greater_equal(natural(id), model.scores.size())) {
+      throw std::runtime_error("the unknown token is not in the vocabulary");
+    }
+  }
+  return model;
+}
+
+WordModel read_word_level(const Json& json, const std::shared_ptr<const Vocabulary>& vocabulary) {
+  return [vocabulary, unknown = text_of(json, "unk_token")](
+             std::string_view word, const IdSet& banned, std::vector<Piece>& pieces, Budget&) {
+    const auto id = vocabulary->find(word);
+    pieces.push_back(
+        {id && !banned.contains(*id) ? *id : vocabulary->at(unknown), {0, word.size()}});
+  };
+}
+
+WordModel read_model(Document& document, const std::shared_ptr<const Vocabulary>& vocabulary) {
+  const Json& json = document.root.at("model");
   const std::string type = model_type(json);
-  if (type != "BPE" && type != "WordPiece") throw Unsupported("model", type, "BPE and WordPiece");
+  if (type == "Unigram") return read_unigram(json, vocabulary, std::move(document.scores));
+  if (type != "BPE" && type != "WordPiece" && type != "WordLevel") {
+    throw Unsupported("model", type, "BPE, Unigram, WordLevel and WordPiece");
+  }
   if (!json.at("vocab").is_object()) throw std::runtime_error("the vocabulary is not a map");
-  if (type == "BPE") return read_bpe(json, vocabulary, merges);
+  if (type == "BPE") return read_bpe(json, vocabulary, document.merges);
+  if (type == "WordLevel") return read_word_level(json, vocabulary);
   return WordPiece{
       .vocabulary = vocabulary,
       .prefix = text_of(json, "continuing_subword_prefix"),
@@ -54,61 +90,106 @@ WordModel read_model(const Json& json, const std::shared_ptr<const Vocabulary>& 
       .max_characters = static_cast<size_t>(natural(json.at("max_input_chars_per_word")))};
 }
 
-Markers read_template(const Json& json) {
-  Markers markers;
-  int texts = 0;
-  for (const Json& item : json.at("single")) {
+std::vector<Slot> read_slots(const Json& items, const Json& special_tokens) {
+  std::vector<Slot> slots;
+  for (const Json& item : items) {
     if (item.contains("Sequence")) {
-      ++texts;
+      const Json& text = item["Sequence"];
+      slots.push_back(
+          {.text = text_of(text, "id") == "B" ? 1 : 0, .segment = count_of(text, "type_id")});
       continue;
     }
-    const auto name = item.at("SpecialToken").at("id").get<std::string>();
-    for (const Json& id : json.at("special_tokens").at(name).at("ids")) {
-      (texts == 0 ? markers.before : markers.after).push_back(natural(id));
-      if (markers.before.size() + markers.after.size() > kMaxMarkers) {
+    const Json& marker = item.at("SpecialToken");
+    for (const Json& id : special_tokens.at(text_of(marker, "id")).at("ids")) {
+      slots.push_back({.marker = natural(id), .segment = count_of(marker, "type_id")});
+      if (slots.size() > kMaxMarkers) {
         throw std::runtime_error("a template has too many special tokens");
       }
     }
   }
-  if (texts != 1) throw Unsupported("template", "single", "one that holds the text once");
-  return markers;
+  return slots;
 }
 
-Markers read_one_post_processor(const Json& json) {
+void read_template(const Json& json, Layout& layout) {
+  const auto holds = [](const std::vector<Slot>& slots, int firsts, int seconds) {
+    return std::ranges::count(slots, 0, &Slot::text) == firsts &&
+           std::ranges::count(slots, 1, &Slot::text) == seconds;
+  };
+  layout.single = read_slots(json.at("single"), member(json, "special_tokens"));
+  if (!holds(layout.single, 1, 0)) {
+    throw Unsupported("template", "single", "one that holds the text once");
+  }
+  layout.pair = read_slots(member(json, "pair"), member(json, "special_tokens"));
+  if (!holds(layout.pair, 1, 1)) layout.pair.clear();
+}
+
+void read_markers(const Json& json, Layout& layout) {
   const std::string type = type_of(json);
-  if (type == "ByteLevel") return {};  // It only trims offsets.
-  if (type == "TemplateProcessing") return read_template(json);
-  if (type == "BertProcessing" || type == "RobertaProcessing") {
-    return {{natural(json.at("cls").at(1))}, {natural(json.at("sep").at(1))}};
+  if (type == "TemplateProcessing") {
+    read_template(json, layout);
+    return;
   }
-  throw Unsupported("post-processor", type,
-                    "TemplateProcessing, BertProcessing, RobertaProcessing and ByteLevel");
-}
-
-Markers read_post_processor(const Json& json) {
-  Markers all;
-  for (const Json* stage : stages_of(json, "processors")) {
-    const Markers outer = read_one_post_processor(*stage);
-    all.before.insert(all.before.begin(), outer.before.begin(), outer.before.end());
-    all.after.insert(all.after.end(), outer.after.begin(), outer.after.end());
+  if (type != "BertProcessing" && type != "RobertaProcessing") {
+    throw Unsupported("post-processor", type,
+                      "TemplateProcessing, BertProcessing, RobertaProcessing and ByteLevel");
   }
-  return all;
-}
-
-void read_added_token(const Json& json, Pipeline& pipeline, Budget& budget) {
-  AddedToken token{.content = json.at("content").get<std::string>(),
-                   .id = natural(json.at("id")),
-                   .single_word = json.value("single_word", false),
-                   .strip_left = json.value("lstrip", false),
-                   .strip_right = json.value("rstrip", false)};
-  const bool special = json.value("special", false);
-  pipeline.added_vocabulary.add(token.content, token.id);
-  if (special) pipeline.special_ids.insert(token.id);
-  if (json.value("normalized", !special)) {
-    token.content = pipeline.normalize(token.content, budget);
-    pipeline.normalized_tokens.add(token);
+  const Slot start{.marker = natural(json.at("cls").at(1))};
+  const Slot end{.marker = natural(json.at("sep").at(1))};
+  layout.single = {start, {.text = 0}, end};
+  if (type == "BertProcessing") {
+    layout.pair = {
+        start, {.text = 0}, end, {.text = 1, .segment = 1}, {.marker = end.marker, .segment = 1}};
   } else {
-    pipeline.raw_tokens.add(token);
+    layout.pair = {start, {.text = 0}, end, end, {.text = 1}, end};
+  }
+}
+
+Layout read_layout(const Json& root) {
+  Layout layout;
+  layout.truncates_left = text_of(member(root, "truncation"), "direction") == "Left";
+  bool has_markers = false;
+  for (const Json* stage : stages_of(member(root, "post_processor"), "processors")) {
+    const std::string type = type_of(*stage);
+    if ((type == "ByteLevel" || type == "RobertaProcessing") &&
+        stage->value("trim_offsets", true)) {
+      layout.trims_offsets = true;
+      layout.has_prefix_space = stage->value("add_prefix_space", true);
+    }
+    if (type == "ByteLevel") continue;
+    if (std::exchange(has_markers, true)) {
+      throw Unsupported("post-processor", "Sequence", "with one stage that adds tokens");
+    }
+    read_markers(*stage, layout);
+  }
+  return layout;
+}
+
+/// As in the reference, the ids that the file states do not count: a token that the model lacks
+/// takes the next id after the model's.
+void read_added_tokens(const Json& list, Pipeline& pipeline, Budget& budget) {
+  auto next_id = static_cast<int32_t>(pipeline.vocabulary->size());
+  for (const Json& json : list) {
+    AddedToken token{.content = json.at("content").get<std::string>(),
+                     .single_word = json.value("single_word", false),
+                     .strip_left = json.value("lstrip", false),
+                     .strip_right = json.value("rstrip", false)};
+    if (token.content.empty()) continue;
+    auto id = pipeline.added_vocabulary.find(token.content);
+    if (!id) id = pipeline.vocabulary->find(token.content);
+    token.id = id ? *id : next_id++;
+    pipeline.added_vocabulary.add(token.content, token.id);
+    const bool special = json.value("special", false);
+    if (special) pipeline.special_ids.insert(token.id);
+    if (!json.value("normalized", !special)) {
+      pipeline.raw_tokens.add(token);
+      continue;
+    }
+    const AlignedText normalized =
+        pipeline.normalize(AlignedText::original(token.content, 0).view(), budget);
+    if (normalized.view().text != token.content) {
+      pipeline.changed_tokens[token.id] = token.content = normalized.view().text;
+    }
+    pipeline.normalized_tokens.add(token);
   }
 }
 
@@ -120,14 +201,12 @@ Result<Pipeline> read_pipeline(std::string_view json) {
     const Json& root = document.root;
     Pipeline pipeline;
     pipeline.vocabulary = std::make_shared<Vocabulary>(std::move(document.vocabulary));
-    pipeline.encode_word = read_model(root.at("model"), pipeline.vocabulary, document.merges);
+    pipeline.encode_word = read_model(document, pipeline.vocabulary);
     pipeline.normalize = read_normalizer(member(root, "normalizer"));
     pipeline.split_words = read_pre_tokenizer(member(root, "pre_tokenizer"));
-    pipeline.markers = read_post_processor(member(root, "post_processor"));
+    pipeline.layout = read_layout(root);
     Budget budget(json.size());
-    for (const Json& token : member(root, "added_tokens")) {
-      read_added_token(token, pipeline, budget);
-    }
+    read_added_tokens(member(root, "added_tokens"), pipeline, budget);
     try {
       pipeline.decode = read_decoder(member(root, "decoder"));
     } catch (const Unsupported& error) {

@@ -8,7 +8,7 @@
 namespace rt::text {
 
 Normalizer read_normalizer(const Json& json);
-PreTokenizer read_pre_tokenizer(const Json& json);
+std::function<Words(AlignedView text, Budget&)> read_pre_tokenizer(const Json& json);
 Decoder read_decoder(const Json& json);
 
 }  // namespace rt::text

@@ -1,10 +1,11 @@
-#include <algorithm>
-#include <stdexcept>
+#include <array>
 #include <string>
 #include <utility>
 
+#include "rt/model.h"
 #include "rt/text.h"
 #include "runtime/core/base/error.h"
+#include "runtime/tasks/text/encode.h"
 #include "runtime/tasks/text/heap.h"
 #include "runtime/tasks/text/pipeline.h"
 #include "runtime/tasks/text/unicode.h"
@@ -12,33 +13,22 @@
 namespace rt {
 namespace {
 
-std::vector<int64_t> encode_text(const text::Pipeline& pipeline, std::string_view utf8) {
-  text::Budget budget(utf8.size());
-  std::vector<int64_t> ids;
-  for (const text::Segment& raw : pipeline.raw_tokens.split(utf8, budget)) {
-    const std::string normalized = pipeline.normalize(raw.text, budget);
-    for (const text::Segment& segment : pipeline.normalized_tokens.split(normalized, budget)) {
-      for (const std::string& word : pipeline.split_words(segment.text, ids.empty(), budget)) {
-        pipeline.encode_word(word, ids, budget);
-      }
-      if (segment.token) ids.push_back(*segment.token);
+Result<Encoding> encode_texts(const text::Pipeline& pipeline,
+                              std::span<const std::string_view> texts,
+                              const EncodeOptions& options) {
+  return text::running_stages([&]() -> Result<Encoding> {
+    const text::IdSet none;
+    const text::Controls controls{.ids =
+                                      options.parse_special_tokens ? &none : &pipeline.special_ids};
+    std::vector<std::vector<text::Token>> tokens;
+    for (const std::string_view utf8 : texts) {
+      const std::optional<size_t> invalid = text::find_invalid_utf8(utf8);
+      RT_REQUIRE(!invalid, "the {}text is not UTF-8 at byte {}; convert it",
+                 std::string_view(tokens.empty() ? "" : "second "), *invalid);
+      tokens.push_back(text::encode_text(pipeline, utf8, controls));
     }
-    if (raw.token) ids.push_back(*raw.token);
-  }
-  return ids;
-}
-
-/// Gives the Result of `body`, or what a stage that it runs has thrown.
-template <class Body>
-auto running_stages(const Body& body) -> decltype(body()) {
-  try {
-    return text::using_heap(body);
-  } catch (const std::runtime_error& failure) {
-    return error(Code::InvalidArgument,
-                 "the tokenizer fails on this text: {}; try a shorter one, or get tokenizer.json "
-                 "again from the model's source",
-                 {failure.what()});
-  }
+    return text::lay_out(pipeline, texts, std::move(tokens), options);
+  });
 }
 
 }  // namespace
@@ -53,22 +43,26 @@ Result<Tokenizer> Tokenizer::from_json(std::string_view json) {
   });
 }
 
+Result<Tokenizer> Tokenizer::from_model(const Model& model) {
+  const auto json = model.metadata("tokenizer.json");
+  RT_REQUIRE(json, "the model has no tokenizer; convert it with --tokenizer tokenizer.json");
+  return from_json(*json);
+}
+
 Result<std::vector<int64_t>> Tokenizer::encode(std::string_view utf8,
                                                const EncodeOptions& options) const {
-  const std::optional<size_t> invalid = text::find_invalid_utf8(utf8);
-  RT_REQUIRE(!invalid, "the text is not UTF-8 at byte {}; convert it", *invalid);
-  const text::Markers none;
-  const text::Markers& markers = options.add_special_tokens ? pipeline_->markers : none;
-  const size_t reserved = markers.before.size() + markers.after.size();
-  RT_REQUIRE(options.max_tokens >= reserved,
-             "max_tokens must be at least {}, to hold the special tokens", reserved);
-  return running_stages([&]() -> Result<std::vector<int64_t>> {
-    std::vector<int64_t> ids = encode_text(*pipeline_, utf8);
-    ids.resize(std::min(ids.size(), options.max_tokens - reserved));
-    ids.insert(ids.begin(), markers.before.begin(), markers.before.end());
-    ids.insert(ids.end(), markers.after.begin(), markers.after.end());
-    return ids;
-  });
+  Result<Encoding> encoding = tokenize(utf8, options);
+  RT_TRY(encoding.status());
+  return std::move(encoding->ids);
+}
+
+Result<Encoding> Tokenizer::tokenize(std::string_view utf8, const EncodeOptions& options) const {
+  return encode_texts(*pipeline_, std::array{utf8}, options);
+}
+
+Result<Encoding> Tokenizer::tokenize_pair(std::string_view first, std::string_view second,
+                                          const EncodeOptions& options) const {
+  return encode_texts(*pipeline_, std::array{first, second}, options);
 }
 
 Result<std::string> Tokenizer::decode(std::span<const int64_t> ids,
@@ -95,10 +89,14 @@ Result<std::string> TextStream::push(int64_t id) {
   if (!pipeline.decode.ok()) return pipeline.decode.status();
   std::string_view token = pipeline.added_vocabulary.token(id);
   if (token.empty()) token = pipeline.vocabulary->token(id);
+  if (const auto changed = pipeline.changed_tokens.find(id);
+      changed != pipeline.changed_tokens.end()) {
+    token = changed->second;
+  }
   if (token.empty() || (options_.skip_special_tokens && pipeline.special_ids.contains(id))) {
     return std::string();
   }
-  return running_stages([&]() -> Result<std::string> {
+  return text::running_stages([&]() -> Result<std::string> {
     text::Budget budget(token.size());
     pending_ += (*pipeline.decode)(token, !std::exchange(options_.continues_text, true), budget);
     return text::take_characters(pending_);

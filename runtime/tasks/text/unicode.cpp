@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 namespace rt::text {
 namespace {
@@ -24,30 +23,6 @@ bool in_categories(char32_t character, utf8proc_category_t first, utf8proc_categ
 
 bool in_category(char32_t character, utf8proc_category_t category) {
   return in_categories(character, category, category);
-}
-
-int combining_class(utf8proc_int32_t character) {
-  return utf8proc_get_property(character)->combining_class;
-}
-
-/// NFD or NFKD. The library's own takes quadratic time on a long run of marks.
-std::vector<utf8proc_int32_t> decompose(std::string_view text, bool compatible = false) {
-  const auto options =
-      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatible ? UTF8PROC_COMPAT : 0));
-  std::vector<utf8proc_int32_t> characters;
-  while (!text.empty()) {
-    std::array<utf8proc_int32_t, 18> parts{};  // No decomposition is longer.
-    const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(pop_front(text)),
-                                               parts.data(), 18, options, nullptr);
-    characters.insert(characters.end(), parts.begin(),
-                      parts.begin() + std::clamp<utf8proc_ssize_t>(count, 0, 18));
-  }
-  for (auto end = characters.begin(); end != characters.end();) {
-    const auto marks = std::find_if(end, characters.end(), combining_class);
-    end = std::find_if_not(marks, characters.end(), combining_class);
-    std::ranges::stable_sort(marks, end, {}, combining_class);
-  }
-  return characters;
 }
 
 /// The length of the character that `bytes` start, and how many of them are right for it.
@@ -100,7 +75,20 @@ std::string_view start_of(std::string_view text, size_t bytes) {
   return text.substr(0, bytes);
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; });
+}
+
+size_t count_characters(std::string_view text) {
+  return static_cast<size_t>(
+      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
 char32_t pop_front(std::string_view& text) {
+  if (const auto byte = static_cast<uint8_t>(text[0]); byte < 0x80) {
+    text.remove_prefix(1);
+    return byte;
+  }
   utf8proc_int32_t character = 0;
   text.remove_prefix(static_cast<size_t>(decode(text, character)));
   return static_cast<char32_t>(character);
@@ -115,6 +103,10 @@ char32_t pop_back(std::string_view& text) {
 }
 
 void append(std::string& text, char32_t character) {
+  if (character < 0x80) {
+    text += static_cast<char>(character);
+    return;
+  }
   std::array<utf8proc_uint8_t, 4> bytes{};
   const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(character), bytes.data());
   text.append(reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(length));
@@ -144,38 +136,17 @@ bool is_punctuation(char32_t character) {
   return in_categories(character, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO);
 }
 
-std::string normalize(std::string_view text, NormalForm form) {
-  constexpr auto kCompose = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
-  // Older releases of utf8proc lose this vowel after a Hangul syllable, so a run ends before it.
-  constexpr utf8proc_int32_t kVowel = 0x11A7;
-  std::vector<utf8proc_int32_t> characters = decompose(text, form.compatible);
-  std::string result;
-  for (auto run = characters.begin(); run != characters.end();) {
-    const auto end = std::find(run + 1, characters.end(), kVowel);
-    const auto count =
-        form.composed ? utf8proc_normalize_utf32(&*run, end - run, kCompose) : end - run;
-    for (utf8proc_ssize_t i = 0; i < count; ++i) append(result, static_cast<char32_t>(run[i]));
-    run = end;
-  }
-  return result;
+bool is_mark(char32_t character) {
+  return in_categories(character, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME);
 }
 
-std::string strip_accents(std::string_view text) {
-  std::string result;
-  for (const char32_t character : decompose(text)) {
-    if (!in_category(character, UTF8PROC_CATEGORY_MN)) append(result, character);
-  }
-  return result;
-}
+bool is_nonspacing_mark(char32_t character) { return in_category(character, UTF8PROC_CATEGORY_MN); }
 
-std::string lowercase(std::string_view text) {
+std::string lowercase(char32_t character) {
   std::string result;
-  while (!text.empty()) {
-    const auto character = static_cast<utf8proc_int32_t>(pop_front(text));
-    append(result, static_cast<char32_t>(utf8proc_tolower(character)));
-    // The dotted capital I is the one letter whose lower case is two characters.
-    if (character == 0x130) append(result, 0x307);
-  }
+  append(result, static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character))));
+  // The dotted capital I is the one letter whose lower case is two characters.
+  if (character == 0x130) append(result, 0x307);
   return result;
 }
 

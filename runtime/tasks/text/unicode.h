@@ -19,6 +19,9 @@ std::string take_characters(std::string& bytes);
 /// As many whole characters as fit in `bytes`.
 std::string_view start_of(std::string_view text, size_t bytes);
 
+bool is_ascii(std::string_view text);
+size_t count_characters(std::string_view text);
+
 /// Remove and return one character of a text that is not empty.
 char32_t pop_front(std::string_view& text);
 char32_t pop_back(std::string_view& text);
@@ -34,16 +37,11 @@ bool is_word_character(char32_t character);
 bool is_control(char32_t character);
 /// The categories P*.
 bool is_punctuation(char32_t character);
+/// The categories M*, and Mn alone.
+bool is_mark(char32_t character);
+bool is_nonspacing_mark(char32_t character);
 
-/// NFD by default; NFC is composed, and the NFK forms are compatible.
-struct NormalForm {
-  bool composed = false, compatible = false;
-};
-std::string normalize(std::string_view text, NormalForm form);
-
-/// Decomposes (NFD), and drops the non-spacing marks.
-std::string strip_accents(std::string_view text);
-/// Maps each character without regard to its neighbours.
-std::string lowercase(std::string_view text);
+/// Without regard to the character's neighbours.
+std::string lowercase(char32_t character);
 
 }  // namespace rt::text

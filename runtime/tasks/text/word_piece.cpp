@@ -5,15 +5,9 @@
 namespace rt::text {
 namespace {
 
-size_t count_characters(std::string_view text) {
-  size_t count = 0;
-  for (; !text.empty(); pop_front(text)) ++count;
-  return count;
-}
-
 /// False if some part of the word is not in the vocabulary.
-bool append_pieces(const WordPiece& model, std::string_view word, std::vector<int64_t>& ids,
-                   Budget& budget) {
+bool append_pieces(const WordPiece& model, std::string_view word, const IdSet& banned,
+                   std::vector<Piece>& pieces, Budget& budget) {
   std::string key;
   for (size_t start = 0; start < word.size();) {
     std::string_view piece = start_of(word.substr(start), model.vocabulary->longest());
@@ -21,8 +15,8 @@ bool append_pieces(const WordPiece& model, std::string_view word, std::vector<in
       if (piece.empty()) return false;
       key.assign(start == 0 ? std::string_view() : model.prefix).append(piece);
       budget.spend(1 + key.size() / 8);
-      if (const auto id = model.vocabulary->find(key)) {
-        ids.push_back(*id);
+      if (const auto id = model.vocabulary->find(key); id && !banned.contains(*id)) {
+        pieces.push_back({*id, {start, start + piece.size()}});
         break;
       }
     }
@@ -33,11 +27,13 @@ bool append_pieces(const WordPiece& model, std::string_view word, std::vector<in
 
 }  // namespace
 
-void WordPiece::operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const {
-  const size_t before = ids.size();
-  if (count_characters(word) > max_characters || !append_pieces(*this, word, ids, budget)) {
-    ids.resize(before);
-    ids.push_back(unknown_id);
+void WordPiece::operator()(std::string_view word, const IdSet& banned, std::vector<Piece>& pieces,
+                           Budget& budget) const {
+  const size_t before = pieces.size();
+  if (count_characters(word) > max_characters ||
+      !append_pieces(*this, word, banned, pieces, budget)) {
+    pieces.resize(before);
+    pieces.push_back({unknown_id, {0, word.size()}});
   }
 }
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/tasks/text/budget.h"
 #include "runtime/tasks/text/vocabulary.h"
+#include "runtime/tasks/text/word_model.h"
 
 namespace rt::text {
 
@@ -18,11 +18,12 @@ struct WordPiece {
   /// Marks the pieces that continue a word.
   std::string prefix;
   /// Stands for a whole word that is too long or cannot be covered.
-  int64_t unknown_id = 0;
+  int32_t unknown_id = 0;
   size_t max_characters = 0;
 
-  /// Appends the word's ids.
-  void operator()(std::string_view word, std::vector<int64_t>& ids, Budget& budget) const;
+  /// A WordModel.
+  void operator()(std::string_view word, const IdSet& banned, std::vector<Piece>& pieces,
+                  Budget& budget) const;
 };
 
 }  // namespace rt::text

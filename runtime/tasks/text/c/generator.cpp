@@ -2,6 +2,7 @@
 
 #include "rt/generate.h"
 #include "runtime/tasks/text/c/bridge.h"
+#include "runtime/tasks/text/c/chat.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the names are those of rt/rt_text.h
 struct rt_generator {
@@ -10,10 +11,6 @@ struct rt_generator {
   rt_tokenizer tokenizer;
   rt::Generator generator;
   rt::Generation last;
-};
-
-struct rt_chat_format {
-  rt::ChatFormat format;
 };
 
 struct rt_sampler {
@@ -41,20 +38,12 @@ GenerateOptions generate_options(const rt_generate_options* options) {
   GenerateOptions result = {.ignore_end = options->ignore_end,
                             .sampler = sampler_options(&options->sampler)};
   if (options->max_tokens != 0) result.max_tokens = options->max_tokens;
+  result.parse_special_tokens = options->parse_special_tokens;
+  result.chat = chat_options(&options->chat);
   if (options->on_text != nullptr) {
     result.on_text = [options](std::string_view piece) {
       return options->on_text(options->user, std::string(piece).c_str(), piece.size());
     };
-  }
-  return result;
-}
-
-Result<std::vector<ChatMessage>> conversation(std::span<const rt_chat_message> messages) {
-  std::vector<ChatMessage> result;
-  for (const auto& [role, content] : messages) {
-    RT_REQUIRE(role != nullptr && content != nullptr, "the role or content of message {} is null",
-               result.size());
-    result.push_back({role, content});
   }
   return result;
 }
@@ -127,7 +116,8 @@ rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messag
   RT_NOT_NULL(generator);
   if (count > 0) RT_NOT_NULL(messages);
   return attempt(error, [&]() -> Status {
-    const auto turns = conversation({messages, count});
+    const auto turns =
+        conversation({messages, count}, options != nullptr ? &options->chat : nullptr);
     RT_TRY(turns.status());
     return lend(generator->generator.chat(*turns, generate_options(options)), *generator, result);
   });
@@ -155,36 +145,6 @@ const char* rt_generator_isa(const rt_generator* generator) {
 
 size_t rt_generator_threads(const rt_generator* generator) {
   return generator != nullptr ? generator->generator.session().threads() : 0;
-}
-
-rt_code rt_chat_format_create(const char* jinja, size_t length, const char* bos_token,
-                              rt_chat_format** format, rt_error* error) {
-  RT_NOT_NULL(format);
-  *format = nullptr;
-  RT_NOT_NULL(jinja);
-  return attempt(error, [&] {
-    return hand_over(ChatFormat::from_template({jinja, length}, bos_token ? bos_token : ""),
-                     format);
-  });
-}
-
-void rt_chat_format_destroy(rt_chat_format* format) { delete format; }
-
-rt_code rt_chat_format_prompt(const rt_chat_format* format, const rt_chat_message* messages,
-                              size_t count, char** text, size_t* length, rt_error* error) {
-  RT_NOT_NULL(text);
-  *text = nullptr;
-  RT_NOT_NULL(format);
-  if (count > 0) RT_NOT_NULL(messages);
-  return attempt(error, [&]() -> Status {
-    const auto turns = conversation({messages, count});
-    RT_TRY(turns.status());
-    return copy_out(format->format.prompt(*turns), text, length);
-  });
-}
-
-const char* rt_chat_format_end_of_turn(const rt_chat_format* format) {
-  return format != nullptr ? to_c(format->format.end_of_turn()) : "";
 }
 
 rt_code rt_sampler_create(const rt_sampler_options* options, rt_sampler** sampler,

@@ -11,11 +11,15 @@ namespace {
 using namespace rt;
 using namespace rt::c;
 
+static_assert(RT_TRUNCATE_ONLY_SECOND == static_cast<int>(Truncation::OnlySecond));
+
 EncodeOptions options_for(const rt_encode_options* options) {
   EncodeOptions result;
   if (options == nullptr) return result;
   result.add_special_tokens = !options->omit_special_tokens;
   if (options->max_tokens != 0) result.max_tokens = options->max_tokens;
+  result.parse_special_tokens = options->parse_special_tokens;
+  result.truncation = static_cast<Truncation>(options->truncation);
   return result;
 }
 
@@ -23,6 +27,18 @@ DecodeOptions options_for(const rt_decode_options* options) {
   if (options == nullptr) return {};
   return {.skip_special_tokens = !options->keep_special_tokens,
           .continues_text = options->continues_text};
+}
+
+Result<std::vector<rt_token>> tokens_of(const Result<Encoding>& encoding) {
+  RT_TRY(encoding.status());
+  std::vector<rt_token> tokens;
+  tokens.reserve(encoding->ids.size());
+  for (size_t i = 0; i < encoding->ids.size(); ++i) {
+    const TokenSource& source = encoding->sources[i];
+    tokens.push_back({encoding->ids[i], encoding->segment_ids[i], source.text, source.word,
+                      source.begin, source.end});
+  }
+  return tokens;
 }
 
 Status lend(Result<std::string> text, rt_text_stream& stream, const char** piece, size_t* length) {
@@ -58,6 +74,27 @@ rt_code rt_tokenizer_encode(const rt_tokenizer* tokenizer, const char* text, siz
   if (length > 0) RT_NOT_NULL(text);
   return attempt(error, [&] {
     return copy_out(tokenizer->tokenizer.encode({text, length}, options_for(options)), ids, count);
+  });
+}
+
+rt_code rt_tokenizer_tokenize(const rt_tokenizer* tokenizer, const char* text, size_t length,
+                              const char* second, size_t second_length,
+                              const rt_encode_options* options, rt_token** tokens, size_t* count,
+                              rt_error* error) {
+  RT_NOT_NULL(tokens);
+  *tokens = nullptr;
+  RT_NOT_NULL(count);
+  *count = 0;
+  RT_NOT_NULL(tokenizer);
+  if (length > 0) RT_NOT_NULL(text);
+  if (second_length > 0) RT_NOT_NULL(second);
+  return attempt(error, [&] {
+    const Tokenizer& inner = tokenizer->tokenizer;
+    const Result<Encoding> encoding =
+        second == nullptr
+            ? inner.tokenize({text, length}, options_for(options))
+            : inner.tokenize_pair({text, length}, {second, second_length}, options_for(options));
+    return copy_out(tokens_of(encoding), tokens, count);
   });
 }
 
