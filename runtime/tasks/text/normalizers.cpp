@@ -44,26 +44,38 @@ struct Characters {
   std::vector<Origin> origins;
 };
 
-/// NFD or NFKD. The library's own takes quadratic time on a long run of marks. Marks that change
-/// places leave their origins behind, so that offsets never run backwards.
+/// NFD or NFKD. The library's own takes quadratic time on a long run of marks.
 Characters decompose(AlignedView text, bool compatible) {
+  struct Part {
+    utf8proc_int32_t code;
+    bool starts_character;
+  };
   const auto options =
       static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatible ? UTF8PROC_COMPAT : 0));
-  Characters result;
-  std::vector<utf8proc_int32_t>& codes = result.codes;
+  std::vector<Part> parts;
+  std::vector<Origin> origins;
   text.for_each([&](char32_t character, Origin origin) {
-    std::array<utf8proc_int32_t, 18> parts{};  // No decomposition is longer.
+    std::array<utf8proc_int32_t, 18> codes{};  // No decomposition is longer.
     const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(character),
-                                               parts.data(), 18, options, nullptr);
-    for (size_t i = 0; std::cmp_less(i, count) && i < parts.size(); ++i) {
-      codes.push_back(parts[i]);
-      result.origins.push_back(origin);
+                                               codes.data(), 18, options, nullptr);
+    for (size_t i = 0; std::cmp_less(i, count) && i < codes.size(); ++i) {
+      parts.push_back({codes[i], i == 0});
     }
+    origins.push_back(origin);
   });
-  for (auto end = codes.begin(); end != codes.end();) {
-    const auto marks = std::find_if(end, codes.end(), combining_class);
-    end = std::find_if_not(marks, codes.end(), combining_class);
-    if (end - marks > 1) std::ranges::stable_sort(marks, end, {}, combining_class);
+  const auto class_of = [](const Part& part) { return combining_class(part.code); };
+  for (auto end = parts.begin(); end != parts.end();) {
+    const auto marks = std::find_if(end, parts.end(), class_of);
+    end = std::find_if_not(marks, parts.end(), class_of);
+    if (end - marks > 1) std::ranges::stable_sort(marks, end, {}, class_of);
+  }
+  // Marks that change places do not take their origins along, so offsets never run backwards.
+  Characters result;
+  size_t started = 0;
+  for (const Part& part : parts) {
+    if (part.starts_character) ++started;
+    result.codes.push_back(part.code);
+    result.origins.push_back(origins[std::max<size_t>(started, 1) - 1]);
   }
   return result;
 }

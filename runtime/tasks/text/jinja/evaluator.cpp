@@ -264,7 +264,11 @@ class Evaluator {
   Arguments arguments_of(const Node& node) {
     Arguments arguments;
     for (const Node& part : std::span(node.children).subspan(1)) {
-      if (part.form == Form::Named) {
+      if (part.form == Form::Named && part.name == "**") {
+        const Value more = evaluate(part.children[0]);
+        for (const auto& [name, value] : more.as_dict())
+          assign(arguments.named, name, value, meter_);
+      } else if (part.form == Form::Named) {
         meter_.spend_bytes(part.name.size());
         assign(arguments.named, Value::string(part.name, Author::Template),
                evaluate(part.children[0]), meter_);

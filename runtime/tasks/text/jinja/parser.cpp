@@ -308,6 +308,8 @@ class Parser {
         const std::string& name = take();
         take();
         adopt(call, make(Form::Named, name, expression()));
+      } else if (accept("**")) {
+        adopt(call, make(Form::Named, "**", expression()));
       } else {
         adopt(call, expression());
       }
