@@ -37,6 +37,7 @@ pkg_check_modules(RT_ZIP REQUIRED IMPORTED_TARGET libzip)
 rt_fuzzer(array LIBRARIES rt_converter rt_frontends PkgConfig::RT_ZIP)
 if(TARGET rt::text)
   rt_fuzzer(tokenizer LIBRARIES rt::text rt_io rt_json_headers)
+  rt_fuzzer(template LIBRARIES rt::text)
   # As for the runtime's.
   set_source_files_properties(tokenizer_fuzzer.cpp PROPERTIES COMPILE_OPTIONS
                               "-O1;$<$<BOOL:${RT_FUZZ}>:-fno-sanitize=fuzzer-no-link,undefined>")

@@ -1,5 +1,5 @@
 // An input is a tokenizer.json, the byte 0xFF, and a text. The text is encoded, and also serves as
-// a chat template, as ids and as logits. Most mutations change the JSON as a tree, to keep it
+// a chat message, as ids and as logits. Most mutations change the JSON as a tree, to keep it
 // valid.
 #include <algorithm>
 #include <array>
@@ -49,9 +49,24 @@ std::vector<T> read_as(const std::string& bytes) {
   return values;
 }
 
+void try_pair_and_chat(const Tokenizer& tokenizer, const std::string& text) {
+  if (const auto pair = tokenizer.tokenize_pair(text, text, {.parse_special_tokens = true});
+      pair.ok()) {
+    for (const TokenSource& source : pair->sources) {
+      require(source.begin <= source.end && source.end <= text.size());
+    }
+  }
+  static const Result<ChatFormat> format =
+      ChatFormat::from_template("<s>{{ messages[0].content }}[SEP]", "");
+  const ChatMessage message{"user", text};
+  const auto ids = format->encode(tokenizer, {&message, 1}, {}, text.size());
+  require(!ids.ok() || ids->size() <= text.size());
+}
+
 void try_tokenizer(const Input& input) {
   const Result<Tokenizer> tokenizer = Tokenizer::from_json(input.json);
   if (!tokenizer.ok()) return;
+  try_pair_and_chat(*tokenizer, input.text);
   std::vector<int64_t> ids = read_as<int64_t>(input.text);
   for (const int8_t id : read_as<int8_t>(input.text)) ids.push_back(id);
   const size_t most = input.text.size() * 2;
@@ -62,15 +77,6 @@ void try_tokenizer(const Input& input) {
   ids.resize(std::min<size_t>(ids.size(), 128));
   const auto decoded = tokenizer->decode(ids, {.skip_special_tokens = input.text.size() % 2 == 0});
   require(!decoded.ok() || !text::find_invalid_utf8(*decoded));
-}
-
-void try_template(const std::string& jinja) {
-  const Result<ChatFormat> format = ChatFormat::from_template(jinja, "<s>");
-  if (!format.ok()) return;
-  const std::array<ChatMessage, 3> turns = {
-      {{"system", jinja}, {"user", jinja.substr(jinja.size() / 2)}, {"assistant", jinja}}};
-  const Result<std::string> prompt = format->prompt(std::span(turns).subspan(jinja.size() % 3));
-  require(!prompt.ok() || !text::find_invalid_utf8(*prompt));
 }
 
 void try_sampler(const std::vector<float>& logits) {
@@ -161,7 +167,6 @@ void combine(Json& tree, const Json& other, Random& random) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Input input(data, size);
   try_tokenizer(input);
-  try_template(input.text);
   try_sampler(read_as<float>(input.text));
   try_text_file(input.text);
   return 0;

@@ -1,7 +1,5 @@
 """`convert` refuses a tokenizer or a chat template that the device would refuse or misread."""
 
-import json
-
 import onnx
 import pytest
 from onnx_graphs import Graph, node, normal
@@ -28,11 +26,10 @@ def convert(source, *flags):
     return programs.convert(source, source.parent / "model.rtm", "--quantize", "none", *flags)
 
 
-def tokenizer_with(model=None, added=(), **stages):
+def tokenizer_with(model=None, **stages):
     tokenizer = Tokenizer(model or models.BPE({"a": 0}, []))
     for name, stage in stages.items():
         setattr(tokenizer, name, stage)
-    tokenizer.add_tokens(list(added))
     return tokenizer
 
 
@@ -42,19 +39,11 @@ def splitting(pattern):
 
 
 FAULTS = {
-    "Unigram": tokenizer_with(models.Unigram([("a", 0.0)], 0)),
-    "StripAccents": tokenizer_with(normalizer=normalizers.StripAccents()),
+    "UnicodeScripts": tokenizer_with(pre_tokenizer=pre_tokenizers.UnicodeScripts()),
+    "dropout": tokenizer_with(models.BPE({"a": 0}, [], dropout=0.5)),
     "CTC": tokenizer_with(decoder=decoders.CTC()),
-    "added token 'new'": tokenizer_with(normalizer=normalizers.Prepend("▁"), added=["new"]),
-    "'{1,3}+'": splitting(r"\p{N}{1,3}+"),
-    "'{2}?'": splitting("a{2}?"),
-    "'{,2}'": splitting("a{,2}"),
-    "'[' inside a class": splitting(r"[^(\s|[.,])]+"),
-    "'&&'": splitting("[a-z&&b]"),
-    r"'\p{Han}'": splitting(r"\p{Han}+"),
-    r"'\w'": splitting(r"\w+"),
-    r"'\h'": tokenizer_with(normalizer=normalizers.Replace(Regex(r"\h"), "")),
-    "'(?m)'": splitting("(?m)a.b"),
+    r"'\1'": splitting(r"(a)\1"),
+    "'(?x'": tokenizer_with(normalizer=normalizers.Replace(Regex("(?x) a"), "")),
 }
 
 
@@ -83,24 +72,6 @@ def test_the_patterns_of_common_models_pass(pattern, folder):
     assert (folder / "tokenizer.json").read_bytes() in convert(folder).read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("file", "settings", "cause"),
-    [
-        ("tokenizer_config.json", {"do_lower_case": True}, "'do_lower_case' is true"),
-        ("tokenizer_config.json", {"strip_accents": True}, "'strip_accents' is true"),
-        ("tokenizer_config.json", {"added_tokens_decoder": {"1": {"content": "<b>"}}}, "<b>"),
-        ("added_tokens.json", {"<b>": 1}, "<b>"),
-        ("sentence_bert_config.json", {"do_lower_case": True}, "'do_lower_case' is true"),
-    ],
-)
-def test_a_tokenizer_that_another_file_overrules_is_refused(file, settings, cause, folder):
-    cased = tokenizer_with(normalizer=normalizers.BertNormalizer(lowercase=False))
-    cased.save(str(folder / "tokenizer.json"))
-    (folder / file).write_text(json.dumps(settings))
-    assert cause in refusal(folder)
-    convert(folder, "--tokenizer", folder / "tokenizer.json")
-
-
 def test_a_template_is_refused_with_a_remedy(folder):
     def generate(model, *flags):
         return programs.attempt("rt", "generate", model, "--prompt", "a", "--max-tokens", 1, *flags)
@@ -108,7 +79,7 @@ def test_a_template_is_refused_with_a_remedy(folder):
     (folder / "chat_template.jinja").write_text(CHATML)
     assert generate(convert(folder), "--chat").returncode == 0
 
-    (folder / "chat_template.jinja").write_text("[INST] {{ messages[0].content }} [/INST]")
+    (folder / "chat_template.jinja").write_text("{{ messages[0].content | wordwrap }}")
     assert "--no-chat-template" in refusal(folder)
     model = convert(folder, "--no-chat-template")
     assert generate(model).returncode == 0

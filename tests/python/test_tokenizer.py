@@ -50,7 +50,7 @@ def assert_same_ids(config, tmp_path):
         (tmp_path / "tokenizer.json").write_text(json.dumps(config))
         (tmp_path / "texts").write_bytes(b"".join(text.encode() + b"\xff" for text in texts))
         files = (tmp_path / "tokenizer.json", tmp_path / "texts")
-        lines = programs.call("encode_text", *files, *max_tokens).splitlines()
+        lines = programs.call("encode_text", *files, "parse-special", *max_tokens).splitlines()
         reference = Tokenizer.from_file(str(files[0]))
         different = [
             ascii(text)

@@ -124,7 +124,7 @@ TEST_CASE("C: zeros in a sampler's options are the defaults") {
 TEST_CASE("C: a chat format writes a prompt") {
   constexpr std::string_view kJinja =
       "{% for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}"
-      "{% endfor %}";
+      "{% endfor %}{{ '<|im_start|>assistant\n' if add_generation_prompt }}";
   rt_chat_format* format = nullptr;
   REQUIRE(rt_chat_format_create(kJinja.data(), kJinja.size(), nullptr, &format, nullptr) == RT_OK);
   CHECK(std::string(rt_chat_format_end_of_turn(format)) == "<|im_end|>");
@@ -135,6 +135,43 @@ TEST_CASE("C: a chat format writes a prompt") {
   rt_text_free(text);
   CHECK(rt_chat_format_prompt(format, messages, 2, &text, nullptr, nullptr) == RT_INVALID_ARGUMENT);
   rt_chat_format_destroy(format);
+}
+
+constexpr std::string_view kLetters = R"({
+  "added_tokens": [{"id": 4, "content": "<a>", "special": true}],
+  "model": {"vocab": {"a": 0, "b": 1, "<": 2, ">": 3}, "merges": []}})";
+
+TEST_CASE("C: a chat's ids take variables and fields, whose text stays text") {
+  constexpr std::string_view kJinja =
+      "<a>{{ note }}{{ messages[0].name }}{{ 'a' if add_generation_prompt }}";
+  const Handle c(kLetters);
+  rt_chat_format* format = nullptr;
+  REQUIRE(rt_chat_format_create(kJinja.data(), kJinja.size(), nullptr, &format, nullptr) == RT_OK);
+  const rt_chat_message message = {"user", ""};
+  const char* fields = R"({"name": "b"})";
+  const rt_chat_options options = {R"({"note": "<a>"})", &fields, true};
+  int64_t* ids = nullptr;
+  size_t count = 0;
+  REQUIRE(rt_chat_format_encode(format, c.tokenizer, &message, 1, &options, &ids, &count,
+                                nullptr) == RT_OK);
+  CHECK(Ids(ids, ids + count) == Ids{4, 2, 0, 3, 1});
+  rt_text_free(ids);
+  rt_chat_format_destroy(format);
+}
+
+TEST_CASE("C: the tokens of a pair say where they come from") {
+  const Handle c(kLetters);
+  const rt_encode_options options = {
+      .max_tokens = 3, .parse_special_tokens = true, .truncation = RT_TRUNCATE_ONLY_FIRST};
+  rt_token* tokens = nullptr;
+  size_t count = 0;
+  REQUIRE(rt_tokenizer_tokenize(c.tokenizer, "ab", 2, "b<a>", 4, &options, &tokens, &count,
+                                nullptr) == RT_OK);
+  REQUIRE(count == 3);
+  const rt_token last = tokens[2];
+  rt_text_free(tokens);
+  CHECK(Ids{last.id, last.segment_id, last.text} == Ids{4, 1, 1});
+  CHECK(std::vector{last.word, last.begin, last.end} == std::vector<size_t>{1, 1, 4});
 }
 
 }  // namespace

@@ -39,6 +39,8 @@ TEST_CASE("encoding stops when its work is out of proportion to the text") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"("normalizer": )" + replace("(a|aa)+[bc]", ""), std::string(100, 'a')},
       {R"("normalizer": )" + replace("a*[bc]", ""), std::string(10'000, 'a')},
+      {R"("normalizer": )" + replace("(?:(?=a*+)a)*+b|c", ""), std::string(10'000, 'a')},
+      {R"("normalizer": )" + replace(repeated("(a|a)", 40) + "[bc]", ""), std::string(100, 'a')},
       {R"("normalizer": )" + replace("a", big), std::string(100, 'a')},
       {R"("normalizer": )" + sequence("normalizers", replace("a", "aa"), 64), "a"},
       {R"("pre_tokenizer": )" +
@@ -98,8 +100,8 @@ TEST_CASE("thousands of added tokens that start alike are told apart") {
 TEST_CASE("absurd numbers and lists are refused") {
   const std::string marker = R"({"SpecialToken": {"id": "s"}})";
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {R"("added_tokens": [{"id": 1e300, "content": "b"}])", "an id or a count"},
-      {R"("added_tokens": [{"id": 16000000, "content": "b"}])", "has the id"},
+      {R"("normalizer": {"type": "Precompiled", "precompiled_charsmap": "/////w=="})", "damaged"},
+      {R"("normalizer": )" + replace("a{99999}", ""), "counts above 999"},
       {R"("decoder": {"type": "Strip", "start": -1e300})", "an id or a count"},
       {R"("post_processor": {"type": "BertProcessing", "cls": ["", -1], "sep": ["", 0]})",
        "an id or a count"},
@@ -115,11 +117,28 @@ TEST_CASE("absurd numbers and lists are refused") {
   }
 }
 
-TEST_CASE("a template may nest deeply, but its first token must be text") {
-  const std::string jinja =
-      repeated("{% if a %}", 100'000) + "<|im_start|>user\n{{ a }}<|im_end|>\n{{ a }}";
-  CHECK(ChatFormat::from_template(jinja, "<s>").ok());
-  CHECK(mentions(ChatFormat::from_template(jinja, "\xFF").status(), "not UTF-8"));
+TEST_CASE("a template is stopped at its limits") {
+  const std::string grow = "{% set n = namespace(x='ab') %}{% for i in range(99) %}{% set n.x = ";
+  const std::string loop = "{% for i in range(9999) %}";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {repeated("{% if a %}", 10'000), "too deeply"},
+      {"{{ " + repeated("(", 10'000) + " }}", "too deeply"},
+      {"{{ " + repeated("not ", 10'000) + " }}", "too deeply"},
+      {"{{ a" + repeated(".a", 10'000) + " }}", "too long"},
+      {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "too deeply"},
+      {grow + "[n.x] %}{% endfor %}", "too deeply"},
+      {grow + "n.x + n.x %}{% endfor %}", "too much text"},
+      {loop + loop + "{% set a = [0] * 999 %}{% endfor %}{% endfor %}", "too many steps"},
+      {"{{ 2 ** 999 }}", "64 bits"},
+      {"\xFF", "not UTF-8"},
+  };
+  const ChatMessage message{"user", "Hi"};
+  for (const auto& entry : cases) {
+    CAPTURE(entry.first.substr(0, 100));
+    const auto format = ChatFormat::from_template(entry.first, "");
+    CHECK(mentions(format.ok() ? format->prompt({&message, 1}).status() : format.status(),
+                   entry.second));
+  }
 }
 
 }  // namespace

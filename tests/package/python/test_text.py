@@ -35,6 +35,32 @@ def test_tokenizer(rt, model, folder):
     assert tokenizer.decode(iter(ids)) == text
 
 
+def test_offsets_count_characters(rt, model, folder):
+    texts = ("Grüße", "世界")
+    expected = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(*texts)
+    found = rt.Tokenizer(model).tokenize(*texts)
+    assert (found.ids, found.segment_ids) == (expected.ids, expected.type_ids)
+    assert (found.offsets, found.word_ids) == (expected.offsets, expected.word_ids)
+    shortened = rt.Tokenizer(model).tokenize(*texts, max_tokens=8, truncation="only_second")
+    assert (shortened.sequence_ids, shortened.truncated) == ([0] * 7 + [1], 5)
+
+
+def test_a_chat_takes_variables_and_tool_calls(rt, tmp_path):
+    template = "{{ eos_token }}{{ messages[0].tool_calls | tojson }}{{ note }}"
+    config = {"chat_template": template, "eos_token": "<end>"}
+    (write_tiny_decoder(tmp_path) / "tokenizer_config.json").write_text(json.dumps(config))
+    chat = rt.ChatFormat(rt.convert(tmp_path, context=128, quantize="none"))
+    messages, variables = [{"role": "assistant", "tool_calls": [{"é": 1}]}], {"note": "<end>"}
+    assert chat.prompt(messages, variables=variables) == '<end>[{"é": 1}]<end>'
+    end = chat.tokenizer.encode("<end>", parse_special_tokens=True)
+    assert chat.encode(messages, variables=variables) == end + chat.tokenizer.encode(
+        '[{"é": 1}]<end>'
+    )
+    assert len(end) == 1
+    with pytest.raises(rt.ArgumentError, match="JSON"):
+        chat.prompt(messages, variables={"note": object()})
+
+
 def test_generation_follows_the_logits(rt, model):
     tokenizer, session = rt.Tokenizer(model), rt.Session(model)
     session.set_dimension("logit_rows", 1)
