@@ -38,8 +38,8 @@ TEST_CASE("encoding stops when its work is out of proportion to the text") {
   const std::string big(100'000, 'b');
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"("normalizer": )" + replace("(a|aa)+[bc]", ""), std::string(100, 'a')},
-      {R"("normalizer": )" + replace("a*[bc]", ""), std::string(10'000, 'a')},
-      {R"("normalizer": )" + replace("(?:(?=a*+)a)*+b|c", ""), std::string(10'000, 'a')},
+      {R"("normalizer": )" + replace("a*[bc]", ""), std::string(10'000, 'a') + "xb"},
+      {R"("normalizer": )" + replace("(?:(?=a*+)a)*+b|c", ""), std::string(10'000, 'a') + "xb"},
       {R"("normalizer": )" + replace(repeated("(a|a)", 40) + "[bc]", ""), std::string(100, 'a')},
       {R"("normalizer": )" + replace("a", big), std::string(100, 'a')},
       {R"("normalizer": )" + sequence("normalizers", replace("a", "aa"), 64), "a"},
@@ -122,7 +122,7 @@ TEST_CASE("a template is stopped at its limits") {
   const std::string loop = "{% for i in range(9999) %}";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {repeated("{% if a %}", 10'000), "too deeply"},
-      {"{{ " + repeated("(", 10'000) + " }}", "too deeply"},
+      {"{{ " + repeated("(", 10'000) + repeated(")", 10'000) + " }}", "too deeply"},
       {"{{ " + repeated("not ", 10'000) + " }}", "too deeply"},
       {"{{ a" + repeated(".a", 10'000) + " }}", "too long"},
       {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "too deeply"},
