@@ -46,7 +46,7 @@ def test_offsets_count_characters(rt, model, folder):
 
 
 def test_a_chat_takes_variables_and_tool_calls(rt, tmp_path):
-    template = "{{ eos_token }}{{ messages[0].tool_calls | tojson }}{{ note }}"
+    template = "{{ eos_token }}{{ messages[0].tool_calls | default([]) | tojson }}{{ note }}"
     config = {"chat_template": template, "eos_token": "<end>"}
     (write_tiny_decoder(tmp_path) / "tokenizer_config.json").write_text(json.dumps(config))
     chat = rt.ChatFormat(rt.convert(tmp_path, context=128, quantize="none"))
