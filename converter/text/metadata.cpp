@@ -1,10 +1,13 @@
 #include "converter/text/metadata.h"
 
+#include <algorithm>
+
 #include "converter/error.h"
 #include "converter/frontends/hub/metadata.h"
 #include "converter/frontends/json.h"
 #include "converter/ir/graph.h"
 #include "converter/text/folder_tokenizer.h"
+#include "converter/text/sampling.h"
 #include "rt/chat.h"
 #include "runtime/files/download.h"
 #include "runtime/files/text_file.h"
@@ -53,6 +56,9 @@ void add_text_metadata(const std::filesystem::path& model, std::map<std::string,
       given[kChatTemplateKey] = hub::read_chat_template(folder);
     given.merge(read_special_tokens(folder));
     given.emplace("eos_token_ids", hub::read_end_ids(folder));
+    if (std::ranges::any_of(graph.states, &State::context)) {
+      given.emplace("sampler_options", read_sampler_options(folder));
+    }
   }
   std::map<std::string, std::string>& stored = graph.metadata;
   for (auto& [key, text] : given) {
