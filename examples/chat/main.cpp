@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
   std::vector<rt::ChatMessage> messages;
   for (std::string line; print("> ") && std::getline(std::cin, line);) {
     messages.push_back({"user", line});
-    const auto answer = generator->chat(messages, {.max_tokens = 512, .on_text = print});
+    const auto answer = generator->chat(
+        messages, {.max_tokens = 512, .sampler = generator->sampler_options(), .on_text = print});
     if (!answer.ok()) return fail(answer.status());
     messages.push_back({"assistant", answer->text});
     print(answer->stop_reason == rt::StopReason::EndToken ? "\n" : " [cut short]\n");

@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -16,9 +17,18 @@ Generator create_generator(const LoadedModel& loaded, size_t threads, std::strin
       [&] { return Generator::create(loaded.model, {.threads = threads, .isa = isa}); }));
 }
 
-GenerateOptions generate_options(size_t max_tokens, bool ignore_end, float temperature,
-                                 size_t top_k, float top_p, uint64_t seed) {
-  return {max_tokens, ignore_end, {temperature, top_k, top_p, seed}};
+/// What is not given is as the model has it.
+GenerateOptions generate_options(const Generator& generator, size_t max_tokens, bool ignore_end,
+                                 std::optional<float> temperature, std::optional<size_t> top_k,
+                                 std::optional<float> top_p, std::optional<float> penalty,
+                                 uint64_t seed, std::vector<std::string> stop, bool prompt_lookup) {
+  const SamplerOptions& own = generator.sampler_options();
+  return {.max_tokens = max_tokens,
+          .ignore_end = ignore_end,
+          .sampler = {temperature.value_or(own.temperature), top_k.value_or(own.top_k),
+                      top_p.value_or(own.top_p), seed, penalty.value_or(own.repetition_penalty)},
+          .stop = std::move(stop),
+          .prompt_lookup = prompt_lookup};
 }
 
 /// An exception from `on_text` ends the generation in good order, and is raised after it.
@@ -41,7 +51,7 @@ nb::tuple generate(GenerateOptions options, const nb::callable& on_text, const S
   const Generation done = value_of(std::move(result));
   return nb::make_tuple(to_python(done.text), done.tokens, static_cast<int>(done.stop_reason),
                         done.prompt_tokens, done.cached_tokens, done.prompt_seconds,
-                        done.generation_seconds);
+                        done.generation_seconds, done.guessed_tokens);
 }
 
 nb::tuple complete(Generator& generator, std::string_view text, bool parse_special_tokens,
@@ -61,7 +71,8 @@ nb::tuple chat(Generator& generator, const Turns& turns, const std::string& vari
 
 void bind_text(nb::module_& scope) {
   const nb::class_<GenerateOptions> opaque(scope, "GenerateOptions");
-  scope.def("generate_options", generate_options);
+  scope.def("generate_options", generate_options, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+            nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   nb::class_<Generator>(scope, "Generator")
       .def("complete", complete)
       .def("chat", chat)

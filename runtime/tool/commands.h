@@ -45,6 +45,10 @@ struct Options {
   std::optional<std::string> system;
   bool chat = false;
   GenerateOptions generation;
+  /// Each takes the place of the model's own setting.
+  std::optional<float> temperature, top_p, repetition_penalty;
+  std::optional<size_t> top_k;
+  std::optional<size_t> max_new_tokens;
 };
 
 void run(const Options& options);
@@ -53,5 +57,6 @@ void inspect(const Options& options);
 void verify(const Options& options);
 void tokenize(const Options& options);
 void generate(const Options& options);
+void chat(const Options& options);
 
 }  // namespace rt::tool

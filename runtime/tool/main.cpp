@@ -144,13 +144,45 @@ void add_tokenize_options(CLI::App& parser, Options& options) {
   parser.add_flag("--json", options.json, "Print JSON, with the offsets");
 }
 
-void add_generate_options(CLI::App& parser, Options& options) {
+/// For `generate` and `chat`.
+void add_decoding_options(CLI::App& parser, Options& options, const char* max_tokens) {
   const auto add_number = [&](const char* name, auto& value, double least, double most,
                               const char* summary) {
     parser.add_option(name, value, summary)
         ->type_name("N")
         ->check(CLI::Range(least, most).description(""));
   };
+  GenerateOptions& generation = options.generation;
+  parser.add_option("--system", options.system, "Replaces the model's system prompt");
+  parser
+      .add_option("--variables", generation.chat.variables,
+                  R"(For the chat template, such as {"enable_thinking": false})")
+      ->type_name("JSON");
+  add_number("--max-tokens", options.max_new_tokens, 1, 1e9, max_tokens);
+  parser
+      .add_option_function<std::string>(
+          "--stop", [&generation](const std::string& text) { generation.stop.push_back(text); },
+          "End before this text; may be given several times")
+      ->trigger_on_parse();
+  parser.add_flag("--ignore-eos", generation.ignore_end, "Go on after an end token");
+  add_number("--temperature", options.temperature, 0, 1e6,
+             "Higher is more random; 0 takes the likeliest token (default: the model's, or 0)");
+  add_number("--top-k", options.top_k, 0, 1e9,
+             "Draw from the N likeliest; 0 for all (default: the model's, or 0)");
+  add_number(
+      "--top-p", options.top_p, 0, 1,
+      "Draw from the likeliest that add up to this probability (default: the model's, or 1)");
+  add_number("--repetition-penalty", options.repetition_penalty, 1e-6, 1e6,
+             "Above 1, tokens that came before are less likely (default: the model's, or 1)");
+  add_number("--seed", generation.sampler.seed, 0, 0x1p64,
+             "The same seed gives the same text (default: 0)");
+  parser.add_flag_callback(
+      "--no-prompt-lookup", [&generation] { generation.prompt_lookup = false; },
+      "Do not guess tokens from the text so far, which changes only the speed");
+  add_run_options(parser, options);
+}
+
+void add_generate_options(CLI::App& parser, Options& options) {
   CLI::Option* prompt = parser.add_option("-p,--prompt", options.prompt,
                                           "The text to continue, or the user's message");
   parser.add_option("--prompt-file", options.prompt_file, "A text file that holds the prompt")
@@ -162,28 +194,14 @@ void add_generate_options(CLI::App& parser, Options& options) {
     }
     generate(options);
   });
-  CLI::Option* chat = parser.add_flag("--chat", options.chat, "Answer the prompt as an assistant");
-  parser.add_option("--system", options.system, "Replaces the model's system prompt")->needs(chat);
-  GenerateOptions& generation = options.generation;
+  CLI::Option* as_chat =
+      parser.add_flag("--chat", options.chat, "Answer the prompt as an assistant");
   parser
-      .add_option("--variables", generation.chat.variables,
-                  R"(For the chat template, such as {"enable_thinking": false})")
-      ->type_name("JSON")
-      ->needs(chat);
-  parser
-      .add_flag("--parse-special", generation.parse_special_tokens,
+      .add_flag("--parse-special", options.generation.parse_special_tokens,
                 "Let the prompt give special tokens, such as <|im_end|>")
-      ->excludes(chat);
-  add_number("--max-tokens", generation.max_tokens, 1, 1e9, "The most to generate (default: 256)");
-  parser.add_flag("--ignore-eos", generation.ignore_end, "Go on after an end token");
-  SamplerOptions& sampler = generation.sampler;
-  add_number("--temperature", sampler.temperature, 0, 1e6,
-             "Higher is more random (default: 0, always the likeliest token)");
-  add_number("--top-k", sampler.top_k, 0, 1e9, "Draw from the N likeliest (default: 0, all)");
-  add_number("--top-p", sampler.top_p, 0, 1,
-             "Draw from the likeliest that add up to this probability (default: 1)");
-  add_number("--seed", sampler.seed, 0, 0x1p64, "The same seed gives the same text (default: 0)");
-  add_run_options(parser, options);
+      ->excludes(as_chat);
+  add_decoding_options(parser, options, "The most to generate (default: 256)");
+  for (const char* name : {"--system", "--variables"}) parser.get_option(name)->needs(as_chat);
   parser.add_flag("--json", options.json, "Print JSON, with the speeds");
 }
 
@@ -235,6 +253,12 @@ void add_commands(CLI::App& app, Options& options) {
       add_command(app, options, generate, "generate", "Generate text with a language model",
                   "rt generate model.rtm --chat --prompt 'What is a tide?'"),
       options);
+
+  CLI::App& chat_parser =
+      add_command(app, options, chat, "chat", "Talk with a language model, a message on each line",
+                  "rt chat model.rtm --system 'Be brief.'");
+  add_decoding_options(chat_parser, options, "The most in each answer (default: 1024)");
+  chat_parser.add_flag("--json", options.json, "Print a line of JSON for each answer");
 
   std::string examples = "Examples:";
   for (const CLI::App* parser : app.get_subcommands({})) {

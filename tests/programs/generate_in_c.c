@@ -83,6 +83,17 @@ int main(int argc, char** argv) {
   require(rt_generator_complete(generator, NULL, 0, &(rt_generate_options){.sampler.top_p = 2},
                                 NULL, NULL) == RT_INVALID_ARGUMENT,
           "a top_p of 2 was taken");
+  rt_generate_options own = {.max_tokens = 4, .sampler = rt_generator_sampler_options(generator)};
+  require(own.sampler.repetition_penalty > 0, "the model has no settings");
+  check(rt_generator_complete_ids(generator, ids, count, &own, &result, &error));
+  char whole[256];
+  snprintf(whole, sizeof whole, "%s", result.text);
+  const char* const stops[] = {"never written", whole};
+  own.stop = stops;
+  own.stop_count = 2;
+  check(rt_generator_complete_ids(generator, ids, count, &own, &result, &error));
+  require(result.stop_reason == RT_STOP_STRING && result.text_length == 0,
+          "a stop string did not end the text");
   rt_text_free(ids);
   rt_generator_destroy(generator);
   rt_model_close(model);

@@ -71,5 +71,16 @@ TEST_CASE("options out of range are refused") {
   }
 }
 
+TEST_CASE("the repetition penalty lowers each earlier token once") {
+  auto sampler = Sampler::create({.repetition_penalty = 2});
+  REQUIRE(sampler.ok());
+  const std::array<int64_t, 4> earlier = {0, 0, -1, 4};
+  CHECK(*sampler->sample(Four{4, 3, 0, 0}, earlier) == 1);
+  CHECK(*sampler->sample(Four{4, 1.5F, 0, 0}, earlier) == 0);
+  CHECK(*sampler->sample(Four{-1, -1.5F, -9, -9}, earlier) == 1);
+  CHECK_FALSE(Sampler::create({.repetition_penalty = 0}).ok());
+  CHECK_FALSE(Sampler::create({.repetition_penalty = kNaN}).ok());
+}
+
 }  // namespace
 }  // namespace rt

@@ -94,7 +94,7 @@ int64_t rt_tokenizer_find(const rt_tokenizer* tokenizer, const char* token, size
  * rt_generator_cancel(). */
 typedef struct rt_generator rt_generator;
 
-/* These apply in the order in which they stand. */
+/* The repetition penalty applies first, and the others in the order in which they stand. */
 typedef struct rt_sampler_options {
   /* Divides the logits. By default the likeliest token is always taken. */
   float temperature;
@@ -103,6 +103,9 @@ typedef struct rt_sampler_options {
   /* Keeps the fewest of the likeliest tokens whose probabilities add up to this; 1 by default. */
   float top_p;
   uint64_t seed;
+  /* For each token that the prompt or the answer already has, divides a positive logit and
+   * multiplies a negative one; 1 by default. */
+  float repetition_penalty;
 } rt_sampler_options;
 
 typedef struct rt_chat_options {
@@ -119,6 +122,7 @@ typedef struct rt_generate_options {
   size_t max_tokens;
   /* Goes on after an end token. */
   bool ignore_end;
+  /* Greedy by default. rt_generator_sampler_options() has the model's own. */
   rt_sampler_options sampler;
   /* Is given the text as it comes, in whole characters. It returns false to stop, and must not
    * generate with the same generator. */
@@ -127,6 +131,12 @@ typedef struct rt_generate_options {
   /* For a text to continue: as in rt_encode_options. */
   bool parse_special_tokens;
   rt_chat_options chat;
+  /* The text ends before the first of these that the model writes, and `on_text` is given no part
+   * of it. */
+  const char* const* stop;
+  size_t stop_count;
+  /* Does not guess the next tokens where the text repeats itself, which changes only the speed. */
+  bool no_prompt_lookup;
 } rt_generate_options;
 
 typedef struct rt_chat_message {
@@ -139,14 +149,15 @@ typedef enum rt_stop_reason {
   RT_STOP_END_TOKEN,
   RT_STOP_MAX_TOKENS,
   RT_STOP_CONTEXT_FULL,
-  RT_STOP_CANCELLED
+  RT_STOP_CANCELLED,
+  RT_STOP_STRING
 } rt_stop_reason;
 
 /* It points into the generator, until the next call that generates has returned. */
 typedef struct rt_generation {
   const char* text;
   size_t text_length;
-  /* With the end token, if one came. */
+  /* With the end token, or those of the stop string, if one came. */
   const int64_t* tokens;
   size_t token_count;
   rt_stop_reason stop_reason;
@@ -154,6 +165,8 @@ typedef struct rt_generation {
   size_t prompt_tokens, cached_tokens;
   /* The time until the first token was chosen, and the time for the others. */
   double prompt_seconds, generation_seconds;
+  /* How many of the tokens were guessed, each of which saved a run. */
+  size_t guessed_tokens;
 } rt_generation;
 
 /* The model must outlive the generator. */
@@ -180,6 +193,8 @@ void rt_generator_cancel(rt_generator* generator);
 /* Withdraws a cancellation that has stopped no call yet. */
 void rt_generator_clear_cancel(rt_generator* generator);
 
+/* What the model's generation_config.json asks for, to pass in rt_generate_options. */
+rt_sampler_options rt_generator_sampler_options(const rt_generator* generator);
 /* It lives as long as the generator. */
 const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator);
 /* As for a session. */
@@ -219,6 +234,9 @@ void rt_sampler_destroy(rt_sampler* sampler);
 /* Gives an index into `logits`. */
 rt_code rt_sampler_sample(rt_sampler* sampler, const float* logits, size_t count, int64_t* id,
                           rt_error* error);
+/* The same, with the tokens so far for the repetition penalty. */
+rt_code rt_sampler_sample_after(rt_sampler* sampler, const int64_t* earlier, size_t earlier_count,
+                                const float* logits, size_t count, int64_t* id, rt_error* error);
 
 /* Decodes ids as they come. The pieces add up to what rt_tokenizer_decode() gives. A piece is valid
  * until the stream's next call, and `length` may be null. A stream may outlive its tokenizer. */

@@ -10,7 +10,7 @@ _Shape: TypeAlias = tuple[int, ...]
 # Rows hold the fields of the public classes that they are named for, in their order.
 _PortRow: TypeAlias = tuple[str, str, _Shape, _Shape, list[str], float, int, float, float]
 _OperatorRow: TypeAlias = tuple[str, str, str, _Shape, int, str]
-_GenerationRow: TypeAlias = tuple[str, list[int], int, int, int, float, float]
+_GenerationRow: TypeAlias = tuple[str, list[int], int, int, int, float, float, int]
 _PlacementRow: TypeAlias = tuple[int, int, float, float, float, float, int, int]
 _PredictionRow: TypeAlias = tuple[int, str, float]
 _DetectionRow: TypeAlias = tuple[int, str, float, tuple[float, float, float, float]]
@@ -105,7 +105,17 @@ def read_chat_format(model: Model, /) -> ChatFormat: ...
 class GenerateOptions: ...
 
 def generate_options(
-    max_tokens: int, ignore_end: bool, temperature: float, top_k: int, top_p: float, seed: int, /
+    generator: Generator,
+    max_tokens: int,
+    ignore_end: bool,
+    temperature: float | None,
+    top_k: int | None,
+    top_p: float | None,
+    penalty: float | None,
+    seed: int,
+    stop: Sequence[str],
+    prompt_lookup: bool,
+    /,
 ) -> GenerateOptions: ...
 
 class Generator:

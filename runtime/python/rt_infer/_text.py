@@ -11,15 +11,23 @@ from ._model import Model, ModelSource, to_model
 from ._tokenizer import to_json, to_turns
 from ._values import to_count
 
-StopReason: TypeAlias = Literal["end_token", "max_tokens", "context_full", "cancelled"]
+StopReason: TypeAlias = Literal[
+    "end_token", "max_tokens", "context_full", "cancelled", "stop_string"
+]
 # In the order of rt::StopReason.
-_STOP_REASONS: tuple[StopReason, ...] = ("end_token", "max_tokens", "context_full", "cancelled")
+_STOP_REASONS: tuple[StopReason, ...] = (
+    "end_token",
+    "max_tokens",
+    "context_full",
+    "cancelled",
+    "stop_string",
+)
 
 
 @dataclass(frozen=True)
 class Generation:
     text: str
-    # With the end token, if one came.
+    # With the end token, or those of the stop string, if one came.
     tokens: tuple[int, ...]
     stop_reason: StopReason
     # The prompt's length, and how much of that was in the cache already.
@@ -28,6 +36,8 @@ class Generation:
     # The time until the first token was chosen, and the time for the others.
     prompt_seconds: float
     generation_seconds: float
+    # How many of the tokens were guessed, each of which saved a run.
+    guessed_tokens: int = 0
 
 
 class Generator:
@@ -51,25 +61,34 @@ class Generator:
         parse_special_tokens: bool = False,
         max_tokens: int = 256,
         ignore_eos: bool = False,
-        temperature: float = 0,
-        top_k: int = 0,
-        top_p: float = 1,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        repetition_penalty: float | None = None,
         seed: int = 0,
+        stop: str | Iterable[str] = (),
+        prompt_lookup: bool = True,
         on_text: Callable[[str], object] | None = None,
     ) -> Generation:
         """Continues a text, or answers a list of messages, each with a "role" and a "content".
 
         It computes only from where the prompt departs from that of the last call and its answer.
         `variables` are as for ChatFormat, and `parse_special_tokens` as for Tokenizer.encode().
+        Sampling settings that are None are as the model's generation_config.json has them. The text
+        ends before the first `stop` string. `prompt_lookup` changes only the speed.
         `on_text` is given the text as it comes, and may return False to stop.
         """
         options = _native.generate_options(
+            self._native,
             to_count("max_tokens", max_tokens),
             bool(ignore_eos),
             temperature,
-            to_count("top_k", top_k),
+            None if top_k is None else to_count("top_k", top_k),
             top_p,
+            repetition_penalty,
             seed % 2**64,
+            [stop] if isinstance(stop, str) else list(stop),
+            bool(prompt_lookup),
         )
 
         # Even without on_text, Python code must run now and then for Ctrl-C to be noticed.

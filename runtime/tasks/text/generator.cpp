@@ -7,6 +7,9 @@
 #include "runtime/core/base/error.h"
 #include "runtime/core/base/float_mode.h"
 #include "runtime/tasks/text/heap.h"
+#include "runtime/tasks/text/model_sampling.h"
+#include "runtime/tasks/text/prompt_lookup.h"
+#include "runtime/tasks/text/stop_strings.h"
 #include "runtime/tasks/text/unicode.h"
 
 namespace rt {
@@ -64,22 +67,102 @@ Result<std::vector<int64_t>> encode_prompt(const Tokenizer& tokenizer, std::stri
   return tokenizer.encode(text, options);
 }
 
-/// False if the caller wants no more.
-bool deliver(const std::string& piece, const GenerateOptions& options, Generation& result) {
-  result.text += piece;
-  return piece.empty() || !options.on_text || options.on_text(piece);
+/// A wrong guess must leave no trace: the state must go back, and no token may depend on a later
+/// one. It may where a model arrived with one dynamic scale for all the tokens of a run.
+bool can_guess(const Model& model, Session& session) {
+  for (size_t i = 0; i < model.operator_count(); ++i) {
+    if (model.operator_info(i).type == "DynamicQuantize") return false;
+  }
+  return session.rewind(0).ok();
 }
 
 }  // namespace
 
-Generator::Generator(const Model& model, Session session, Tokenizer tokenizer)
+/// Chooses the tokens of one call, and turns them into text until something ends it.
+class Generator::Answer {
+ public:
+  Answer(std::span<const int64_t> prompt, Sampler sampler, Tokenizer tokenizer, TextStream stream,
+         std::vector<int64_t> end_ids, const GenerateOptions& options)
+      : options_(options),
+        sampler_(std::move(sampler)),
+        tokenizer_(std::move(tokenizer)),
+        stream_(std::move(stream)),
+        stops_(options.stop),
+        end_ids_(std::move(end_ids)),
+        lookup_(prompt),
+        result_{.prompt_tokens = prompt.size()} {}
+
+  const text::PromptLookup& lookup() const { return lookup_; }
+  /// How many more tokens it may take.
+  size_t room() const { return ended_ ? 0 : options_.max_tokens - result_.tokens.size(); }
+  void count_guess() { ++result_.guessed_tokens; }
+  void end(StopReason reason) {
+    result_.stop_reason = reason;
+    ended_ = true;
+  }
+
+  Status add(std::span<const float> logits) {
+    const Result<int64_t> id = sampler_.sample(logits, lookup_.text());
+    RT_TRY(id.status());
+    (result_.tokens.empty() ? result_.prompt_seconds : result_.generation_seconds) += lap(mark_);
+    result_.tokens.push_back(*id);
+    lookup_.push(*id);
+    if (!options_.ignore_end && std::ranges::count(end_ids_, *id) > 0) {
+      end(StopReason::EndToken);
+      return {};
+    }
+    const Result<std::string> piece = stream_.push(*id);
+    RT_TRY(piece.status());
+    if (!deliver(stops_.push(*piece))) end(StopReason::Cancelled);
+    if (stops_.found() || (piece->empty() && spells_stop(*id))) end(StopReason::StopString);
+    return {};
+  }
+
+  Generation finish() {
+    if (result_.stop_reason != StopReason::Cancelled && !stops_.found()) {
+      const std::string last = stops_.push(stream_.finish());
+      deliver(last + stops_.finish());
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// A special token leaves no text, but may be named as a stop string.
+  bool spells_stop(int64_t id) const {
+    if (options_.stop.empty()) return false;
+    const Result<std::string> name = tokenizer_.decode({&id, 1}, {.skip_special_tokens = false});
+    return name.ok() && std::ranges::count(options_.stop, *name) > 0;
+  }
+
+  /// False if the caller wants no more.
+  bool deliver(const std::string& piece) {
+    result_.text += piece;
+    return piece.empty() || !options_.on_text || options_.on_text(piece);
+  }
+
+  const GenerateOptions& options_;
+  Sampler sampler_;
+  Tokenizer tokenizer_;
+  TextStream stream_;
+  text::StopStrings stops_;
+  std::vector<int64_t> end_ids_;
+  text::PromptLookup lookup_;
+  Generation result_;
+  bool ended_ = false;
+  Clock::time_point mark_ = Clock::now();
+};
+
+Generator::Generator(const Model& model, Session session, Tokenizer tokenizer,
+                     SamplerOptions sampling)
     : session_(std::move(session)),
       tokenizer_(std::move(tokenizer)),
       chat_format_(ChatFormat::from_model(model)),
       context_(static_cast<size_t>(model.context())),
       chunk_(static_cast<size_t>(model.input(0).max_shape[1])),
       bos_token_(model.metadata("bos_token").value_or("")),
-      end_ids_(read_end_ids(model, tokenizer_)) {}
+      end_ids_(read_end_ids(model, tokenizer_)),
+      sampler_options_(sampling),
+      can_guess_(can_guess(model, session_)) {}
 
 Result<Generator> Generator::create(const Model& model, const SessionOptions& options) {
   RT_REQUIRE(
@@ -91,7 +174,9 @@ Result<Generator> Generator::create(const Model& model, const SessionOptions& op
   Result<Session> session = Session::create(model, options);
   RT_TRY(session.status());
   return text::using_heap([&]() -> Result<Generator> {
-    return Generator(model, std::move(*session), std::move(*tokenizer));
+    const Result<SamplerOptions> sampling = text::read_sampler_options(model);
+    RT_TRY(sampling.status());
+    return Generator(model, std::move(*session), std::move(*tokenizer), *sampling);
   });
 }
 
@@ -132,41 +217,50 @@ Result<Generation> Generator::generate(std::span<const int64_t> prompt,
              prompt.size(), context_);
   Result<Sampler> sampler = Sampler::create(options.sampler);
   RT_TRY(sampler.status());
+  RT_TRY(text::StopStrings::check(options.stop));
+  std::vector<int64_t> end_ids = end_ids_;
+  if (end_of_turn) end_ids.push_back(*end_of_turn);
 
   keep_shared_start(prompt);
-  Generation result{.prompt_tokens = prompt.size(), .cached_tokens = cached_.size()};
-  Clock::time_point mark = Clock::now();
-  while (result.tokens.size() < options.max_tokens) {
+  const size_t cached_tokens = cached_.size();
+  Answer answer(prompt, std::move(*sampler), tokenizer_, std::move(stream), std::move(end_ids),
+                options);
+  while (answer.room() > 0) {
     if (cached_.size() == context_) {
-      result.stop_reason = StopReason::ContextFull;
+      answer.end(StopReason::ContextFull);
       break;
     }
-    const bool first = result.tokens.empty();
-    const auto logits =
-        feed(first ? prompt.subspan(cached_.size()) : std::span(result.tokens).last(1));
-    if (logits.status().code() == Code::Cancelled) {
-      result.stop_reason = StopReason::Cancelled;
-      return result;
-    }
-    RT_TRY(logits.status());
-    const Result<int64_t> chosen = sampler->sample(*logits);
-    RT_TRY(chosen.status());
-    const int64_t id = result.tokens.emplace_back(*chosen);
-    (first ? result.prompt_seconds : result.generation_seconds) += lap(mark);
-
-    if (!options.ignore_end && (id == end_of_turn || std::ranges::count(end_ids_, id) > 0)) {
-      result.stop_reason = StopReason::EndToken;
-      break;
-    }
-    const Result<std::string> piece = stream.push(id);
-    RT_TRY(piece.status());
-    if (!deliver(*piece, options, result)) {
-      result.stop_reason = StopReason::Cancelled;
-      return result;
-    }
+    const size_t rows = std::min({answer.room(), context_ - cached_.size(), chunk_});
+    const size_t guesses = options.prompt_lookup && can_guess_ ? rows - 1 : 0;
+    const Status status = advance(answer, answer.lookup().guess(guesses));
+    if (status.code() != Code::Cancelled) RT_TRY(status);
+    if (!status.ok()) answer.end(StopReason::Cancelled);
   }
-  deliver(stream.finish(), options, result);
+  Generation result = answer.finish();
+  result.cached_tokens = cached_tokens;
   return result;
+}
+
+// Each token is sampled from its own logits, just as if it had a run to itself. A guess only
+// decides whether the next row of logits is the right one.
+Status Generator::advance(Answer& answer, std::span<const int64_t> guesses) {
+  const std::span<const int64_t> fresh = answer.lookup().text().subspan(cached_.size());
+  std::vector<int64_t> ids(fresh.begin(), fresh.end());
+  ids.insert(ids.end(), guesses.begin(), guesses.end());
+  *interrupted_ = false;
+  const Result<std::span<const float>> logits = feed(ids, 1 + guesses.size());
+  RT_TRY(logits.status());
+  const size_t vocabulary = logits->size() / (1 + guesses.size());
+  RT_TRY(answer.add(logits->first(vocabulary)));
+  for (size_t i = 0; i < guesses.size(); ++i) {
+    if (answer.room() == 0 || answer.lookup().text().back() != guesses[i] || *interrupted_) {
+      keep_shared_start(answer.lookup().text());
+      break;
+    }
+    answer.count_guess();
+    RT_TRY(answer.add(logits->subspan((1 + i) * vocabulary, vocabulary)));
+  }
+  return {};
 }
 
 void Generator::keep_shared_start(std::span<const int64_t> prompt) {
@@ -177,19 +271,21 @@ void Generator::keep_shared_start(std::span<const int64_t> prompt) {
   }
 }
 
-Result<std::span<const float>> Generator::feed(std::span<const int64_t> ids) {
+Result<std::span<const float>> Generator::feed(std::span<const int64_t> ids, size_t rows) {
   while (!ids.empty()) {
     const std::span<const int64_t> chunk = ids.first(std::min(ids.size(), chunk_));
     ids = ids.subspan(chunk.size());
     const Shape shape = {1, static_cast<int64_t>(chunk.size())};
-    RT_TRY(session_.set_dimension("logit_rows", ids.empty() ? 1 : 0));
+    RT_TRY(session_.set_dimension("logit_rows", ids.empty() ? static_cast<int64_t>(rows) : 0));
     RT_TRY(session_.set_input(0, {DType::Int64, shape, chunk.data()}));
     RT_TRY(session_.run());
     cached_.insert(cached_.end(), chunk.begin(), chunk.end());
   }
   const TensorView logits = session_.output(0);
-  RT_REQUIRE(logits.elements() > 0, "the model gave no logits; convert it again");
-  return logits.as<float>().last(static_cast<size_t>(logits.shape.back()));
+  const size_t count = logits.elements() == 0 ? 0 : rows * static_cast<size_t>(logits.shape.back());
+  RT_REQUIRE(count > 0 && count <= logits.elements(),
+             "the model gave too few logits; convert it again");
+  return logits.as<float>().last(count);
 }
 
 }  // namespace rt

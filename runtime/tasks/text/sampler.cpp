@@ -37,18 +37,35 @@ Result<Sampler> Sampler::create(const SamplerOptions& options) {
   RT_REQUIRE(std::isfinite(options.temperature) && options.temperature >= 0,
              "the temperature must be a number, 0 or more");
   RT_REQUIRE(options.top_p >= 0 && options.top_p <= 1, "top-p must be a number from 0 to 1");
+  RT_REQUIRE(std::isfinite(options.repetition_penalty) && options.repetition_penalty > 0,
+             "the repetition penalty must be a number above 0; 1 turns it off");
   return Sampler(options);
 }
 
-Result<int64_t> Sampler::sample(std::span<const float> logits) {
+Result<int64_t> Sampler::sample(std::span<const float> logits, std::span<const int64_t> earlier) {
   RT_REQUIRE(!logits.empty() && logits.size() <= INT32_MAX,
              "there are {} logits to choose from; give one for each token", logits.size());
   const StandardFloatMode mode;
   RT_REQUIRE(!std::ranges::all_of(logits, [](float logit) { return std::isnan(logit); }),
              "every logit is NaN, so no token can be chosen; see whether the source model gives "
              "numbers for this prompt");
-  if (options_.temperature == 0) return likeliest(logits);
-  return text::using_heap([&]() -> Result<int64_t> { return draw(logits); });
+  return text::using_heap([&]() -> Result<int64_t> {
+    const std::span<const float> scores = penalize(logits, earlier);
+    return options_.temperature == 0 ? likeliest(scores) : draw(scores);
+  });
+}
+
+std::span<const float> Sampler::penalize(std::span<const float> logits,
+                                         std::span<const int64_t> earlier) {
+  const float penalty = options_.repetition_penalty;
+  if (penalty == 1) return logits;
+  penalized_.assign(logits.begin(), logits.end());
+  for (const int64_t id : earlier) {
+    if (id < 0 || id >= std::ssize(logits)) continue;
+    const float logit = logits[static_cast<size_t>(id)];
+    penalized_[static_cast<size_t>(id)] = logit < 0 ? logit * penalty : logit / penalty;
+  }
+  return penalized_;
 }
 
 int64_t Sampler::draw(std::span<const float> logits) {

@@ -111,3 +111,36 @@ def test_a_cancel_stops_one_generation(rt, model):
     generator.cancel()
     generator.clear_cancel()
     assert generator.generate("Once", max_tokens=8).tokens == expected.tokens
+
+
+def test_the_folder_gives_the_sampling_settings(rt, model, tmp_path):
+    settings = {"temperature": 2, "top_k": 9, "top_p": 0.9, "repetition_penalty": 1.5}
+    config = json.dumps({"do_sample": True} | settings)
+    (write_tiny_decoder(tmp_path) / "generation_config.json").write_text(config)
+    own = rt.Generator(rt.convert(tmp_path, context=128, quantize="none"))
+    plain = rt.Generator(model)
+    assert own.generate("Once").tokens == plain.generate("Once", **settings).tokens
+    greedy = own.generate("Once", temperature=0, repetition_penalty=1)
+    assert greedy.tokens == plain.generate("Once").tokens != own.generate("Once").tokens
+
+
+def test_no_part_of_a_stop_string_is_streamed(rt, model):
+    generator, pieces = rt.Generator(model), []
+    whole = generator.generate("Once").text
+    stop = whole[10:14]
+    result = generator.generate("Once", stop=stop, on_text=pieces.append)
+    assert "".join(pieces) == result.text == whole[: whole.index(stop)]
+    assert result.stop_reason == "stop_string"
+
+
+def test_a_cancel_is_not_late_for_guessed_tokens(rt, model):
+    generator, pieces = rt.Generator(model), []
+
+    def cancel_the_fortieth(piece):
+        pieces.append(piece)
+        if len(pieces) == 40:
+            generator.cancel()
+
+    result = generator.generate("Once", repetition_penalty=0.01, on_text=cancel_the_fortieth)
+    assert (result.stop_reason, len(pieces)) == ("cancelled", 40)
+    assert result.guessed_tokens > 0

@@ -24,22 +24,30 @@ using namespace rt;
 using namespace rt::c;
 
 static_assert(RT_STOP_CANCELLED == static_cast<int>(StopReason::Cancelled));
+static_assert(RT_STOP_STRING == static_cast<int>(StopReason::StopString));
 
 SamplerOptions sampler_options(const rt_sampler_options* options) {
   if (options == nullptr) return {};
   return {.temperature = options->temperature,
           .top_k = options->top_k,
           .top_p = options->top_p == 0 ? 1 : options->top_p,
-          .seed = options->seed};
+          .seed = options->seed,
+          .repetition_penalty = options->repetition_penalty == 0 ? 1 : options->repetition_penalty};
 }
 
-GenerateOptions generate_options(const rt_generate_options* options) {
-  if (options == nullptr) return {};
+Result<GenerateOptions> generate_options(const rt_generate_options* options) {
+  if (options == nullptr) return GenerateOptions();
   GenerateOptions result = {.ignore_end = options->ignore_end,
                             .sampler = sampler_options(&options->sampler)};
   if (options->max_tokens != 0) result.max_tokens = options->max_tokens;
   result.parse_special_tokens = options->parse_special_tokens;
   result.chat = chat_options(&options->chat);
+  result.prompt_lookup = !options->no_prompt_lookup;
+  for (size_t i = 0; i < options->stop_count; ++i) {
+    RT_REQUIRE(options->stop != nullptr && options->stop[i] != nullptr, "stop string {} is null",
+               i);
+    result.stop.emplace_back(options->stop[i]);
+  }
   if (options->on_text != nullptr) {
     result.on_text = [options](std::string_view piece) {
       return options->on_text(options->user, std::string(piece).c_str(), piece.size());
@@ -61,7 +69,8 @@ Status lend(Result<Generation> generation, rt_generator& generator, rt_generatio
              .prompt_tokens = last.prompt_tokens,
              .cached_tokens = last.cached_tokens,
              .prompt_seconds = last.prompt_seconds,
-             .generation_seconds = last.generation_seconds};
+             .generation_seconds = last.generation_seconds,
+             .guessed_tokens = last.guessed_tokens};
   return {};
 }
 
@@ -91,10 +100,11 @@ rt_code rt_generator_complete(rt_generator* generator, const char* text, size_t 
                               rt_error* error) {
   RT_NOT_NULL(generator);
   if (length > 0) RT_NOT_NULL(text);
-  return attempt(error, [&] {
+  return attempt(error, [&]() -> Status {
     const std::string_view prompt(text, length);
-    return lend(generator->generator.complete(prompt, generate_options(options)), *generator,
-                result);
+    const Result<GenerateOptions> given = generate_options(options);
+    RT_TRY(given.status());
+    return lend(generator->generator.complete(prompt, *given), *generator, result);
   });
 }
 
@@ -103,10 +113,11 @@ rt_code rt_generator_complete_ids(rt_generator* generator, const int64_t* ids, s
                                   rt_error* error) {
   RT_NOT_NULL(generator);
   if (count > 0) RT_NOT_NULL(ids);
-  return attempt(error, [&] {
+  return attempt(error, [&]() -> Status {
     const std::span prompt(ids, count);
-    return lend(generator->generator.complete(prompt, generate_options(options)), *generator,
-                result);
+    const Result<GenerateOptions> given = generate_options(options);
+    RT_TRY(given.status());
+    return lend(generator->generator.complete(prompt, *given), *generator, result);
   });
 }
 
@@ -119,7 +130,9 @@ rt_code rt_generator_chat(rt_generator* generator, const rt_chat_message* messag
     const auto turns =
         conversation({messages, count}, options != nullptr ? &options->chat : nullptr);
     RT_TRY(turns.status());
-    return lend(generator->generator.chat(*turns, generate_options(options)), *generator, result);
+    const Result<GenerateOptions> given = generate_options(options);
+    RT_TRY(given.status());
+    return lend(generator->generator.chat(*turns, *given), *generator, result);
   });
 }
 
@@ -129,6 +142,16 @@ void rt_generator_cancel(rt_generator* generator) {
 
 void rt_generator_clear_cancel(rt_generator* generator) {
   if (generator != nullptr) generator->generator.clear_cancel();
+}
+
+rt_sampler_options rt_generator_sampler_options(const rt_generator* generator) {
+  if (generator == nullptr) return {};
+  const SamplerOptions& own = generator->generator.sampler_options();
+  // A top-p of 0 keeps one token, but in C a zero stands for the default.
+  return {.temperature = own.temperature,
+          .top_k = own.top_p == 0 ? 1 : own.top_k,
+          .top_p = own.top_p,
+          .repetition_penalty = own.repetition_penalty};
 }
 
 const rt_tokenizer* rt_generator_tokenizer(const rt_generator* generator) {
@@ -159,10 +182,16 @@ void rt_sampler_destroy(rt_sampler* sampler) { delete sampler; }
 
 rt_code rt_sampler_sample(rt_sampler* sampler, const float* logits, size_t count, int64_t* id,
                           rt_error* error) {
+  return rt_sampler_sample_after(sampler, nullptr, 0, logits, count, id, error);
+}
+
+rt_code rt_sampler_sample_after(rt_sampler* sampler, const int64_t* earlier, size_t earlier_count,
+                                const float* logits, size_t count, int64_t* id, rt_error* error) {
   RT_NOT_NULL(sampler);
+  if (earlier_count > 0) RT_NOT_NULL(earlier);
   RT_NOT_NULL(logits);
   RT_NOT_NULL(id);
-  const Result<int64_t> chosen = sampler->sampler.sample({logits, count});
+  const Result<int64_t> chosen = sampler->sampler.sample({logits, count}, {earlier, earlier_count});
   if (chosen.ok()) *id = *chosen;
   return report(chosen.status(), error);
 }
