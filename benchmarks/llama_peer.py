@@ -63,9 +63,10 @@ def quantized(folder: Path, name: str, kind: str) -> Path:
     return models.cached(f"{name}_{kind}_{llama_cpp.__version__}.gguf", quantize)
 
 
-def load(path: Path, threads: int, *, logits_all: bool = False) -> Any:
+def load(path: Path, threads: int, *, context: int = 512, logits_all: bool = False) -> Any:
     return llama_cpp.Llama(
         str(path),
+        n_ctx=context,
         n_threads=threads,
         n_threads_batch=threads,
         flash_attn=True,
@@ -76,7 +77,7 @@ def load(path: Path, threads: int, *, logits_all: bool = False) -> Any:
 
 def tokens_per_second(path: Path, threads: int, prompt: int, generated: int) -> tuple[float, float]:
     """Of a prompt of this many tokens, and of those that follow it. Nothing is sampled."""
-    model = load(path, threads)
+    model = load(path, threads, context=max(512, prompt + generated))
     model.eval([1])
     model.reset()
     start = time.perf_counter()
@@ -85,6 +86,13 @@ def tokens_per_second(path: Path, threads: int, prompt: int, generated: int) -> 
     for token in range(generated):
         model.eval([1000 + token])
     return prompt / (middle - start), generated / (time.perf_counter() - middle)
+
+
+def cache_bytes_per_token(folder: Path) -> int:
+    """llama.cpp keeps keys and values in float16 by default."""
+    config = json.loads((folder / "config.json").read_text())
+    head = config["hidden_size"] // config["num_attention_heads"]
+    return int(2 * 2 * head * config["num_key_value_heads"] * config["num_hidden_layers"])
 
 
 def logits(path: Path, ids: list[int]) -> NDArray[np.float32]:

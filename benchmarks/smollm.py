@@ -16,17 +16,36 @@ WINDOW_TOKENS = 512
 WINDOWS = 3
 PROMPT_TOKENS = 256
 GENERATED_TOKENS = 64
+LONG_PROMPT_TOKENS = 3500
+# The model answers this with the passage, more or less unchanged.
+QUOTING_PROMPT = """Repeat the following text, and correct its spelling.
+
+The harbour at Kelmouth dries out twice a day, so the fishing boats leave just before high water \
+and come back on the next tide. In 1894 the town built a stone pier, which gave shelter from the \
+western gales but also traped sand behind it. Since then a small dredger has cleared the channel \
+every spring. The harbour master keeps a table of depths beside the fuel pump, and visitors are \
+asked to read it befor they anchor. Most of the catch is crab and lobster, which goes by lorry to \
+the city on the same evening. In summer a ferry runs to the island, where a colony of grey seals \
+lies on the rocks below the old lighthouse."""
 
 Logits = NDArray[np.float32]
 
 
-def generation_report(model: Path, threads: int, generated: int = GENERATED_TOKENS) -> Any:
-    """librt's, after a prompt of PROMPT_TOKENS."""
-    flags = ("--max-tokens", generated, "--ignore-eos", "--threads", threads, "--json")
-    prompt = " the" * PROMPT_TOKENS
-    report = json.loads(programs.call("rt", "generate", model, "--prompt", prompt, *flags))
-    assert report["prompt_tokens"] == PROMPT_TOKENS
+def generation_report(
+    model: Path, threads: int, generated: int = GENERATED_TOKENS, prompt: int = PROMPT_TOKENS
+) -> Any:
+    """librt's, a token at a time. Prompt lookup would guess all of so dull a text."""
+    flags = ("--max-tokens", generated, "--ignore-eos", "--no-prompt-lookup", "--threads", threads)
+    text = " the" * prompt
+    report = json.loads(programs.call("rt", "generate", model, "--prompt", text, "--json", *flags))
+    assert report["prompt_tokens"] == prompt
     return report
+
+
+def quoting_report(model: Path, threads: int, *flags: str) -> Any:
+    """librt's, for the answer to QUOTING_PROMPT."""
+    chat = ("--chat", "--prompt", QUOTING_PROMPT, "--threads", threads, "--json")
+    return json.loads(programs.call("rt", "generate", model, *chat, *flags))
 
 
 def log_softmax(values: Logits) -> Logits:
