@@ -39,35 +39,12 @@ std::string safetensors(const std::string& header) {
 }
 
 std::vector<std::string> vocabulary() {
-  return {"llama",
-          "mistral",
-          "qwen2",
-          "qwen3",
-          "bert",
-          "F16",
-          "BF16",
-          "F32",
-          "F64",
-          "true",
-          "false",
-          "null",
-          "default",
-          "yarn",
-          "llama3",
-          "dynamic",
-          "linear",
-          "gelu",
-          "relu",
-          "Dense",
-          "Pooling",
-          "Normalize",
-          "cls",
-          "../..",
-          "head_dim",
-          "factor",
-          "rope_scaling",
-          "sliding_window",
-          "sliding_attention"};
+  return {"llama", "mistral",  "qwen2",      "qwen3",        "gemma3_text",    "phi3",
+          "gpt2",  "bert",     "distilbert", "roberta",      "mpnet",          "longrope",
+          "F16",   "BF16",     "F32",        "F64",          "true",           "false",
+          "null",  "default",  "yarn",       "llama3",       "dynamic",        "linear",
+          "gelu",  "relu",     "Dense",      "Pooling",      "Normalize",      "cls",
+          "../..", "head_dim", "factor",     "rope_scaling", "sliding_window", "sliding_attention"};
 }
 
 }  // namespace

@@ -96,14 +96,24 @@ def stablehlo(path):
         yield seed.encode()
 
 
+# The names that GPT-2 and DistilBERT have for the usual keys, which the converter takes as well.
+USUAL_KEYS = {
+    **dict.fromkeys(["n_embd", "dim"], "hidden_size"),
+    **dict.fromkeys(["n_head", "n_heads"], "num_attention_heads"),
+    **dict.fromkeys(["n_layer", "n_layers"], "num_hidden_layers"),
+    "n_positions": "max_position_embeddings",
+}
+
+
 def shrink_config(config):
     """Leaves one layer of tiny sizes, and gives the new size for each old one."""
+    config |= {usual: config.pop(own) for own, usual in USUAL_KEYS.items() if own in config}
     heads = config["num_attention_heads"]
     head = config.get("head_dim") or config["hidden_size"] // heads
     tiny = {"vocab_size": 5, "intermediate_size": 3, "max_position_embeddings": 16}
     sizes = {config[key]: size for key, size in tiny.items() if key in config}
     sizes |= {n * head: 2 * n for n in (1, heads, config.get("num_key_value_heads") or heads)}
-    sizes[config["hidden_size"]] = 2 * heads
+    sizes |= {n * config["hidden_size"]: n * 2 * heads for n in (1, 3, 4)}
     config |= {key: sizes[config[key]] for key in (*tiny, "hidden_size") if key in config}
     config |= {"head_dim": 2, "num_hidden_layers": 1}
     return sizes
@@ -112,7 +122,7 @@ def shrink_config(config):
 def shrunk_header(header, sizes):
     shrunk, end = {}, 0
     for name, entry in header.items():
-        if "shape" in entry and not re.search(r"layers?\.[1-9]", name):
+        if "shape" in entry and not re.search(r"(layers?|\bh)\.[1-9]", name):
             shape = [sizes.get(size, size) for size in entry["shape"]]
             start, end = (
                 end,

@@ -22,25 +22,36 @@ TINY = {
     "num_attention_heads": 4,
     "max_position_embeddings": 256,
 }
+TINY_GPT2 = {"vocab_size": 99, "n_embd": 48, "n_layer": 2, "n_head": 4, "n_positions": 256}
 # More than one run takes, and more than the original context below.
 TOKENS = np.random.default_rng(0).integers(0, TINY["vocab_size"], (1, 150))
 STRETCHED = {"factor": 4.0, "original_max_position_embeddings": 64}
 YARN = {"rope_type": "yarn", **STRETCHED}
 LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0, **STRETCHED}
 SLIDING = {"use_sliding_window": True, "sliding_window": 9}
+GEMMA = {"head_dim": 16, "sliding_window": 9, "sliding_window_pattern": 2}
+GPT2 = {"n_inner": 40, "activation_function": "relu"}
+PHI = {"pad_token_id": 0, "eos_token_id": 2, "original_max_position_embeddings": 160}
+LONGROPE = {
+    "rope_type": "longrope",
+    "partial_rotary_factor": 0.5,
+    "short_factor": [1.0, 1.5, 3.0],
+    "long_factor": [2.0, 4.0, 8.0],
+}
 
 
 def randomized(model):
     """Fresh biases are 0, gains are 1, and attention is nearly even, all of which hides faults."""
     torch.manual_seed(0)
     for name, parameter in model.named_parameters():
-        is_gain = name.lower().endswith("norm.weight")
+        is_gain = name.lower().endswith(("norm.weight", "ln_1.weight", "ln_2.weight"))
         torch.nn.init.normal_(parameter, 1 if is_gain else 0, 0.2)
     return model.eval()
 
 
 def decoder(kind="llama", **settings):
-    config = transformers.AutoConfig.for_model(kind, **TINY | {"num_key_value_heads": 2} | settings)
+    sizes = TINY_GPT2 if kind == "gpt2" else TINY | {"num_key_value_heads": 2}
+    config = transformers.AutoConfig.for_model(kind, **sizes | settings)
     return randomized(transformers.AutoModelForCausalLM.from_config(config))
 
 
@@ -93,6 +104,16 @@ DECODERS = {
     "yarn_untruncated": ("llama", rope(**YARN, truncate=False, beta_fast=4.0, beta_slow=0.5)),
     "yarn_mscale": ("llama", rope(**YARN, mscale=2.0, mscale_all_dim=0.5)),
     "yarn_given_factor": ("qwen3", rope(**YARN, attention_factor=0.8)),
+    "gemma3": ("gemma3_text", {**GEMMA, "query_pre_attn_scalar": 30}),
+    "gemma3_capped": (
+        "gemma3_text",
+        {**GEMMA, "final_logit_softcapping": 2.0, "attention_bias": True},
+    ),
+    "phi3": ("phi3", {**PHI, "sliding_window": 9}),
+    "phi3_longrope": ("phi3", {**PHI, **rope(**LONGROPE), "tie_word_embeddings": True}),
+    "gpt2": ("gpt2", {}),
+    "gpt2_scaled": ("gpt2", GPT2 | {"scale_attn_by_inverse_layer_idx": True}),
+    "gpt2_unscaled": ("gpt2", GPT2 | {"scale_attn_weights": False, "tie_word_embeddings": False}),
 }
 
 
@@ -102,6 +123,66 @@ def test_decoders(name, tmp_path):
     model = decoder(kind, **settings)
     model.save_pretrained(tmp_path)
     assert_same_logits(tmp_path, model, tmp_path)
+
+
+def test_gemma3_as_google_published_it(tmp_path):
+    decoder("gemma3_text", **GEMMA).save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["rope_parameters"], config["layer_types"]
+    config |= {"rope_theta": 900, "rope_local_base_freq": 40, "sliding_window_pattern": 2}
+    config["rope_scaling"] = {"rope_type": "linear", "factor": 8.0}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    assert_same_logits(tmp_path, model, tmp_path)
+
+
+def test_gpt2_as_openai_published_it(tmp_path):
+    """Its body has no name, and its masks are stored."""
+    model = decoder("gpt2", **GPT2)
+    model.save_pretrained(tmp_path)
+    edit_weights(tmp_path, lambda w: {n.removeprefix("transformer."): t for n, t in w.items()})
+    add_tensor("h.0.attn.bias")(tmp_path)
+    assert_same_logits(tmp_path, model, tmp_path)
+    assert_refused(tmp_path, ["--context 256 "], tmp_path, "--context", 257)
+
+
+def test_gpt2_s_outliers_stay_out_of_the_quantized_output_layer(tmp_path):
+    model = decoder("gpt2")
+    with torch.no_grad():
+        model.transformer.ln_f.weight[[3, 40]] = 6
+        model.transformer.ln_f.bias[[3, 40]] = 1000
+    model.save_pretrained(tmp_path)
+    assert_same_logits(tmp_path, model, tmp_path)
+    converted = programs.convert(tmp_path, tmp_path / "model.rtm", "--quantize", "dynamic")
+    (logits,) = programs.run(converted, {"input_ids": TOKENS})
+    # Beside 1000, int8 would round the other channels away, which give logits of about 1.4.
+    assert np.abs(logits - model(torch.tensor(TOKENS)).logits.detach().numpy()).mean() < 0.2
+
+
+def test_longrope_ends_where_its_angles_change(tmp_path):
+    decoder("phi3", **PHI, **rope(**LONGROPE)).save_pretrained(tmp_path)
+    configure(auto_map={"AutoModelForCausalLM": "modeling_phi3.Phi3ForCausalLM"})(tmp_path)
+    assert_refused(tmp_path, ["LongRoPE", "--context 160 "], tmp_path, "--context", 161)
+
+
+@pytest.mark.parametrize(
+    "kind", ["llama", "mistral", "qwen2", "qwen3", "gemma3_text", "phi3", "gpt2"]
+)
+def test_every_key_that_transformers_knows_is_known(kind, tmp_path):
+    model = decoder(kind, **{"gpt2": GPT2, "phi3": PHI}.get(kind, {}))
+    model.save_pretrained(tmp_path)
+    known = transformers.AutoConfig.for_model(kind).to_dict().keys()
+    config = {key: value for key, value in model.config.to_dict().items() if key in known}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    result = programs.attempt("convert", tmp_path, "-o", tmp_path / "model.rtm", *FLOAT)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_an_unknown_key_is_named(folder, tmp_path):
+    configure(novel_gain=2)(folder)
+    result = programs.attempt("convert", folder, "-o", tmp_path / "model.rtm", *FLOAT)
+    assert result.returncode == 0
+    assert "warning: config.json has 'novel_gain'" in result.stderr
 
 
 def test_an_older_config_written_on_windows(tmp_path):
@@ -225,10 +306,13 @@ def folder_for_weights(folder):
 PAGE = "<!DOCTYPE html>\n<html><body>Sign in</body></html>"
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 REFUSALS = {
-    "architecture": (configure(model_type="gpt2"), ["gpt2", "LlamaForCausalLM", "torch.export"]),
+    "architecture": (configure(model_type="t5"), ["'t5'", "llama", "roberta", "torch.export"]),
     "head": (configure(architectures=["LlamaForTokenClassification"]), ["torch.export"]),
     "quantized": (configure(quantization_config={"bits": 4}), ["already quantized"]),
-    "rope": (configure(rope_scaling={"type": "longrope"}), ["longrope", "yarn"]),
+    "rope": (configure(rope_scaling={"type": "spiral"}), ["spiral", "yarn"]),
+    "softcap": (configure(attn_logit_softcapping=30.0), ["'attn_logit_softcapping' is 30"]),
+    "window": (configure(sliding_window=9), ["'sliding_window' is 9"]),
+    "interleaved": (configure(rope_interleaved=True), ["'rope_interleaved' is true"]),
     "activation": (configure(hidden_act="mish"), ["hidden_act", "mish"]),
     "no_size": (configure(hidden_size=None), ["'hidden_size' is missing"]),
     "no_heads": (configure(num_attention_heads=0), ["'num_attention_heads' is 0"]),
@@ -454,9 +538,9 @@ def test_a_head_that_the_config_does_not_name_is_refused(head, tensor, tmp_path)
         ("config.json", {"is_decoder": True}),
         ("config.json", {"position_embedding_type": "relative_key"}),
         ("sentence_bert_config.json", {"transformer_task": "fill-mask"}),
-        ("config_sentence_transformers.json", {"truncate_dim": 8}),
-        ("config_sentence_transformers.json", {"default_prompt_name": "q", "prompts": {"q": "Q:"}}),
-        ("Pooling/config.json", {"include_prompt": False}),
+        ("sentence_bert_config.json", {"config_args": {"layer_norm_eps": 0.1}}),
+        ("config_sentence_transformers.json", {"default_prompt_name": "q", "prompts": {"p": "P:"}}),
+        ("Pooling/config.json", {"include_prompt": False, "pooling_mode": "cls"}),
         ("Normalize/config.json", {"module_input_name": "token_embeddings"}),
     ],
 )

@@ -1,9 +1,13 @@
 // The networks that a hub folder can describe. Nodes are named after the modules of transformers.
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "converter/frontends/hub/checkpoint.h"
+#include "converter/frontends/hub/config.h"
 #include "converter/frontends/hub/folder.h"
 #include "converter/ir/graph.h"
 #include "converter/options.h"
@@ -12,21 +16,22 @@ namespace rt::converter::hub {
 
 struct Source {
   const Folder& folder;
-  /// config.json
-  Json config;
+  const Config& config;
   Checkpoint& weights;
   const InputOptions& options;
 };
 
-void build_llama(const Source& source, Graph& graph);
-void build_mistral(const Source& source, Graph& graph);
-void build_qwen2(const Source& source, Graph& graph);
-void build_qwen3(const Source& source, Graph& graph);
-void build_bert(const Source& source, Graph& graph);
-void build_bert_for_masked_lm(const Source& source, Graph& graph);
-void build_bert_for_pretraining(const Source& source, Graph& graph);
+struct Architecture {
+  std::string_view model_type;
+  std::string class_name;
+  std::function<void(const Source& source, Graph& graph)> build;
+};
 
-/// The function that config.json's `hidden_act` names.
+/// The first of each model type serves a config.json that names no class.
+std::vector<Architecture> decoders();
+std::vector<Architecture> encoders();
+
+/// The function that a key of config.json, such as `hidden_act`, names.
 Value activate(Value x, const Json& name, const std::string& fallback);
 
 }  // namespace rt::converter::hub

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <numeric>
 #include <set>
 
 #include "converter/error.h"
@@ -40,6 +41,18 @@ void read_floats(const fs::path& path, uint64_t offset, DType stored, std::span<
     std::memcpy(floats.data(), piece.view().data, count * sizeof(float));
     floats = floats.subspan(count * sizeof(float));
     offset += count * size_of(stored);
+  }
+}
+
+/// Fills `rows` with the columns of a float matrix, from column `first` on.
+void copy_columns(const Constant& matrix, int64_t first, std::span<std::byte> rows) {
+  const std::span<const float> from = matrix.as<float>();
+  const auto columns = static_cast<size_t>(matrix.shape()[1]);
+  std::byte* to = rows.data();
+  for (auto column = static_cast<size_t>(first); to != rows.data() + rows.size(); ++column) {
+    for (size_t i = column; i < from.size(); i += columns, to += sizeof(float)) {
+      std::memcpy(to, &from[i], sizeof(float));
+    }
   }
 }
 
@@ -147,7 +160,7 @@ void Checkpoint::add_file(const fs::path& path) {
   Budget::add_file(path);
 }
 
-Value Checkpoint::tensor(const std::string& name, const Shape& shape) {
+const Checkpoint::Stored& Checkpoint::take(const std::string& name, const Shape& shape) {
   if (!has(name)) {
     fail("the weights in {} lack '{}'; check that they belong with its config.json",
          folder_.string(), name);
@@ -163,14 +176,20 @@ Value Checkpoint::tensor(const std::string& name, const Shape& shape) {
     fail("'{}' is [{}], but config.json calls for [{}]; check that the two belong together", name,
          fmt::join(stored.shape, ", "), fmt::join(shape, ", "));
   }
-  Constant constant(DType::Float32, shape, [stored, dtype](std::span<std::byte> floats) {
-    read_floats(stored.file, stored.offset, *dtype, floats);
-  });
-  if (stored.bytes != constant.elements() * size_of(*dtype)) {
+  // A deferred constant checks that the shape is not too large.
+  const Constant outline(DType::Float32, shape, [](std::span<std::byte>) {});
+  if (stored.bytes != outline.elements() * size_of(*dtype)) {
     fail("{} is damaged: the bytes of '{}' do not fill its shape; download it again",
          stored.file.string(), name);
   }
-  return graph_.constant(std::move(constant));
+  return stored;
+}
+
+Value Checkpoint::tensor(const std::string& name, const Shape& shape) {
+  const Stored& stored = take(name, shape);
+  return graph_.constant(Constant(DType::Float32, shape, [stored](std::span<std::byte> floats) {
+    read_floats(stored.file, stored.offset, *float_type(stored.dtype), floats);
+  }));
 }
 
 bool Checkpoint::are_equal(const Stored& a, const Stored& b) {
@@ -197,9 +216,36 @@ std::pair<Value, Value> Checkpoint::pair(const std::string& first, const std::st
 }
 
 Value Checkpoint::linear(const std::string& name, Value x, int64_t outputs, bool biased) {
-  graph_.origin = name;
-  const Value weights = tensor(name + ".weight", {outputs, x.size(-1).value()});
-  return converter::linear(x, weights, biased ? tensor(name + ".bias", {outputs}) : Value());
+  return linears(name, x, {outputs}, biased, /*transposed=*/false).front();
+}
+
+std::vector<Value> Checkpoint::linears(const std::string& name, Value x,
+                                       const std::vector<int64_t>& outputs, bool biased,
+                                       bool transposed) {
+  const int64_t depth = x.size(-1).value();
+  const int64_t total = std::accumulate(outputs.begin(), outputs.end(), int64_t{0});
+  const Stored& stored =
+      take(name + ".weight", transposed ? Shape{depth, total} : Shape{total, depth});
+  const Value bias = biased ? tensor(name + ".bias", {total}) : Value();
+  const DType dtype = *float_type(stored.dtype);
+  std::vector<Value> results;
+  int64_t first = 0;
+  for (const int64_t count : outputs) {
+    const auto read = [=](std::span<std::byte> floats) {
+      if (!transposed) {
+        read_floats(stored.file, stored.offset + first * depth * size_of(dtype), dtype, floats);
+        return;
+      }
+      Constant whole(DType::Float32, {depth, total});
+      read_floats(stored.file, stored.offset, dtype, whole.as<std::byte>());
+      copy_columns(whole, first, floats);
+    };
+    graph_.origin = outputs.size() == 1 ? name : fmt::format("{}.{}", name, results.size());
+    const Value weights = graph_.constant(Constant(DType::Float32, {count, depth}, read));
+    results.push_back(converter::linear(x, weights, bias ? slice(bias, 0, first, count) : Value()));
+    first += count;
+  }
+  return results;
 }
 
 void Checkpoint::skip(std::string_view part) {

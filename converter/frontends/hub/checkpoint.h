@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "converter/frontends/hub/folder.h"
 #include "converter/ir/graph.h"
@@ -27,6 +28,10 @@ class Checkpoint {
                                const Shape& shape, bool tied);
   /// Applies the torch.nn.Linear called `name`, and names the nodes after it.
   Value linear(const std::string& name, Value x, int64_t outputs, bool biased);
+  /// The same for one that joins several layers, with so many `outputs` each. They become layers of
+  /// their own. With `transposed` it is the Conv1D of transformers, which has a row for each input.
+  std::vector<Value> linears(const std::string& name, Value x, const std::vector<int64_t>& outputs,
+                             bool biased, bool transposed);
 
   /// Excuses the tensors whose names hold `part`, which must be unable to change any output.
   void skip(std::string_view part);
@@ -42,6 +47,8 @@ class Checkpoint {
     uint64_t bytes = 0;
     bool used = false;
   };
+  /// Marks a tensor as used, and refuses it unless it holds floats of this shape.
+  const Stored& take(const std::string& name, const Shape& shape);
   static bool are_equal(const Stored& a, const Stored& b);
   void add_file(const std::filesystem::path& path);
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 
 #include "converter/error.h"
 #include "converter/frontends/hub/architectures.h"
@@ -14,31 +14,21 @@
 namespace rt::converter::hub {
 namespace {
 
-struct Architecture {
-  std::string_view model_type, class_name;
-  void (*build)(const Source& source, Graph& graph);
-};
-
-constexpr std::array kArchitectures = {
-    Architecture{"llama", "LlamaForCausalLM", build_llama},
-    Architecture{"mistral", "MistralForCausalLM", build_mistral},
-    Architecture{"qwen2", "Qwen2ForCausalLM", build_qwen2},
-    Architecture{"qwen3", "Qwen3ForCausalLM", build_qwen3},
-    Architecture{"bert", "BertModel", build_bert},
-    Architecture{"bert", "BertForMaskedLM", build_bert_for_masked_lm},
-    Architecture{"bert", "BertForPreTraining", build_bert_for_pretraining},
-};
-
-const Architecture& find_architecture(const Folder& folder, const Json& config) {
+Architecture find_architecture(const Folder& folder, const Config& config) {
   const std::string type = config["model_type"].text("");
   const std::vector<Json> classes = config["architectures"].items();
   const std::string name = classes.empty() ? "" : classes.front().text();
-  std::vector<std::string_view> known;
-  for (const Architecture& architecture : kArchitectures) {
-    if (architecture.model_type == type && (name.empty() || architecture.class_name == name)) {
-      return architecture;
+  std::vector<Architecture> all = decoders();
+  std::ranges::move(encoders(), std::back_inserter(all));
+  std::vector<std::string_view> types;
+  std::vector<std::string_view> siblings;
+  for (const Architecture& architecture : all) {
+    if (types.empty() || types.back() != architecture.model_type) {
+      types.push_back(architecture.model_type);
     }
-    known.push_back(architecture.class_name);
+    if (architecture.model_type != type) continue;
+    if (name.empty() || architecture.class_name == name) return architecture;
+    siblings.emplace_back(architecture.class_name);
   }
   std::string remedy =
       "export the model with torch.export or torch.onnx.export (see docs/exporting.md), and "
@@ -49,7 +39,15 @@ const Architecture& find_architecture(const Folder& folder, const Json& config) 
   }
   fail("{} holds {}model of type '{}', but a hub folder can only be one of {}; {}",
        folder.path().string(), name.empty() ? "a " : "a " + name + " ", type,
-       fmt::join(known, ", "), remedy);
+       fmt::join(siblings.empty() ? types : siblings, ", "), remedy);
+}
+
+/// Phi-3's folders carry a copy of the code that transformers has since taken in.
+bool names_own_code(const Config& config) {
+  const Json classes = config["auto_map"];
+  if (!classes || classes.dump() == "{}") return false;
+  return config["model_type"].text() != "phi3" ||
+         !classes["AutoModelForCausalLM"].text("").ends_with("modeling_phi3.Phi3ForCausalLM");
 }
 
 }  // namespace
@@ -74,21 +72,24 @@ void import(const std::filesystem::path& path, const InputOptions& options, Grap
     fail("{} holds weights alone; give the folder that has it and config.json", path.string());
   }
   const Folder folder(path);
-  const Json config = folder.json("config.json");
-  const Architecture& architecture = find_architecture(folder, config);
+  const Config config(folder.json("config.json"));
+  const Architecture architecture = find_architecture(folder, config);
   if (config["quantization_config"]) {
     fail("{} is already quantized; give the model in float, and convert will quantize it",
          path.string());
   }
-  require_usual(config, {{"auto_map", "{}",
-                          "it names code of the model's own: export that with torch.export, or "
-                          "remove the key to get the architecture of transformers"},
-                         {"per_layer_config", "{}"},
+  if (names_own_code(config)) {
+    config["auto_map"].refuse("{}",
+                              "it names code of the model's own: export that with torch.export, or "
+                              "remove the key to get the architecture of transformers");
+  }
+  require_usual(config, {{"per_layer_config", "{}"},
                          {"pruned_heads", "{}"},
                          {"transformers_weights", R"("model.safetensors")",
                           "give the weights that name, and remove the key"}});
   Checkpoint weights(folder, "", graph);
   architecture.build({folder, config, weights, options}, graph);
+  config.require_all_read();
   weights.require_all_used();
 }
 

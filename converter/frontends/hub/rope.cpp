@@ -18,11 +18,50 @@ double slowed(double frequency, double factor, double share) {
   return std::lerp(frequency, frequency / factor, std::clamp(share, 0.0, 1.0));
 }
 
-Json rope_settings(const Json& config) {
-  return config["rope_scaling"].or_else(config["rope_parameters"]);
+Json rope_settings(const Json& config, RopeDialect dialect, bool sliding) {
+  Json current = config["rope_parameters"];
+  if (dialect == RopeDialect::Gemma3) {
+    if (current["rope_type"] || current["rope_theta"])
+      current.refuse("given for each type of layer");
+    if (sliding) return current["sliding_attention"];
+    current = current["full_attention"];
+  }
+  return config["rope_scaling"].or_else(current);
 }
 
 Json rope_kind(const Json& settings) { return settings["rope_type"].or_else(settings["type"]); }
+
+std::string kind_name(const Json& settings, RopeDialect dialect) {
+  const std::string name = rope_kind(settings).text("default");
+  return dialect == RopeDialect::Phi3 && (name == "su" || name == "yarn") ? "longrope" : name;
+}
+
+double read_base(const Json& config, const Json& settings, RopeDialect dialect, bool sliding) {
+  Json given = settings["rope_theta"];
+  double usual = 10000;
+  if (dialect == RopeDialect::Gemma3 && sliding) {
+    given = given.or_else(config["rope_local_base_freq"]);
+  } else if (dialect == RopeDialect::Gemma3) {
+    given = given.or_else(config["rope_parameters"]["full_attention"]["rope_theta"])
+                .or_else(config["rope_theta"]);
+    usual = 1e6;
+  } else {
+    given = given.or_else(config["rope_theta"]);
+  }
+  if (given.number(usual) <= 1) given.refuse("above 1");
+  return given.number(usual);
+}
+
+/// How many elements of a head turn.
+int turning_size(const Json& config, const Json& settings, RopeDialect dialect, int head_size) {
+  const Json given = settings["partial_rotary_factor"].or_else(config["partial_rotary_factor"]);
+  const double share = given.number(1);
+  if (share == 1) return head_size;
+  if (dialect != RopeDialect::Phi3) given.refuse("1 in this architecture");
+  const int size = static_cast<int>(head_size * std::clamp(share, 0.0, 1.0));
+  if (share > 1 || size == 0 || size % 2 != 0) given.refuse("a share that leaves whole pairs");
+  return size;
+}
 
 double original_context(const Json& config, const Json& settings) {
   const std::string key = "original_max_position_embeddings";
@@ -39,6 +78,21 @@ void stretch_llama3(Rope& rope, const Json& config, const Json& settings) {
     const double turns = context * frequency / kTurn;
     frequency = slowed(frequency, factor, turns <= low ? 1 : (high - turns) / (high - low));
   }
+}
+
+/// A text that outgrows the original context takes other factors for all of its tokens, those in
+/// the cache included. So only the factors for short texts are used, and the context ends there.
+void stretch_longrope(Rope& rope, const Json& config, const Json& settings) {
+  const std::vector<Json> factors = settings["short_factor"].list();
+  if (factors.size() != rope.frequencies.size()) {
+    settings["short_factor"].refuse(fmt::format("{} numbers", rope.frequencies.size()));
+  }
+  for (size_t i = 0; i < factors.size(); ++i) rope.frequencies[i] /= factors[i].positive();
+  const double context = original_context(config, settings);
+  const double factor = settings["factor"] ? settings["factor"].positive()
+                                           : config["max_position_embeddings"].positive() / context;
+  rope.attention_factor = settings["attention_factor"].number(
+      factor <= 1 ? 1 : std::sqrt(1 + std::log(factor) / std::log(context)));
 }
 
 double yarn_attention_factor(const Json& settings, double factor) {
@@ -81,50 +135,62 @@ Ramp correction_ramp(const Yarn& yarn) {
   return ramp;
 }
 
-int trained_positions(const Json& config) {
+std::string rope_keys(RopeDialect dialect) {
+  const std::string shared =
+      "max_position_embeddings original_max_position_embeddings partial_rotary_factor "
+      "rope_parameters rope_scaling rope_theta";
+  return shared + (dialect == RopeDialect::Gemma3 ? " rope_local_base_freq" : "");
+}
+
+int trained_positions(const Json& config, RopeDialect dialect) {
   // The least default of any of the architectures.
   const int declared = config["max_position_embeddings"].count(2048);
-  const Json settings = rope_settings(config);
-  const std::string kind = rope_kind(settings).text("default");
+  const Json settings = rope_settings(config, dialect, /*sliding=*/false);
+  const std::string kind = kind_name(settings, dialect);
+  if (kind == "longrope") {
+    return static_cast<int>(std::clamp<double>(original_context(config, settings), 1, declared));
+  }
   if (kind != "linear" && kind != "yarn") return declared;
   // With these kinds, a config.json often keeps the length from before the stretch.
   const double stretched = original_context(config, settings) * settings["factor"].positive(1);
   return static_cast<int>(std::clamp<double>(stretched, declared, std::numeric_limits<int>::max()));
 }
 
-Rope read_rope(const Json& config, int head_size, int context) {
-  if (const int limit = trained_positions(config); context > limit) {
+Rope read_rope(const Json& config, int head_size, int context, RopeDialect dialect, bool sliding) {
+  const Json settings = rope_settings(config, dialect, sliding);
+  const std::string name = kind_name(settings, dialect);
+  if (const int limit = trained_positions(config, dialect); context > limit) {
+    if (name == "longrope") {
+      fail(
+          "past {0} tokens, LongRoPE changes the angles of the keys that are already in the cache; "
+          "use --context {0} or less",
+          limit);
+    }
     fail(
         "a context of {0} tokens passes the {1} positions that the model was trained on "
         "('max_position_embeddings' in config.json); use --context {1} or less",
         context, limit);
   }
-  const Json settings = rope_settings(config);
-  const auto setting = [&](const std::string& key) { return settings[key].or_else(config[key]); };
   if (settings["full_attention"] || settings["sliding_attention"]) {
     settings.refuse("the same for every type of layer");
   }
-  if (setting("partial_rotary_factor").number(1) != 1) {
-    setting("partial_rotary_factor").refuse("1 in this architecture");
-  }
-  const double base = setting("rope_theta").number(10000);
-  if (base <= 1) setting("rope_theta").refuse("above 1");
+  const int size = turning_size(config, settings, dialect, head_size);
+  const double base = read_base(config, settings, dialect, sliding);
 
   Rope rope;
-  for (int i = 0; i < head_size / 2; ++i) {
-    rope.frequencies.push_back(std::pow(base, -2.0 * i / head_size));
-  }
-  const Json kind = rope_kind(settings);
-  const std::string name = kind.text("default");
+  for (int i = 0; i < size / 2; ++i) rope.frequencies.push_back(std::pow(base, -2.0 * i / size));
   if (name == "linear") {
     for (double& frequency : rope.frequencies) frequency /= settings["factor"].positive();
   } else if (name == "llama3") {
     stretch_llama3(rope, config, settings);
   } else if (name == "yarn") {
-    stretch_yarn(rope, config, settings, {.head_size = head_size, .base = base});
+    stretch_yarn(rope, config, settings, {.head_size = size, .base = base});
+  } else if (name == "longrope") {
+    stretch_longrope(rope, config, settings);
   } else if (name != "default" && name != "dynamic") {
     // Within the trained positions, dynamic RoPE is the default one.
-    kind.refuse("a supported kind of RoPE: default, linear, dynamic, llama3 or yarn");
+    rope_kind(settings).refuse(
+        "a supported kind of RoPE: default, linear, dynamic, llama3, yarn or longrope");
   }
   const auto is_usable = [](double x) { return std::abs(x) < kLargestFactor; };
   if (!is_usable(rope.attention_factor) || !std::ranges::all_of(rope.frequencies, is_usable)) {

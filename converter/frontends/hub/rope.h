@@ -1,6 +1,7 @@
 // The angles of rotary position embedding, under each way of stretching it to a longer context.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "converter/frontends/json.h"
@@ -15,11 +16,25 @@ struct Rope {
   double attention_factor = 1;
 };
 
-/// How many positions the model was trained on, or its RoPE is stretched to.
-int trained_positions(const Json& config);
+/// How an architecture's config.json describes its RoPE.
+enum class RopeDialect : uint8_t {
+  Llama,
+  /// It may turn only a part of each head, and has older names for LongRoPE.
+  Phi3,
+  /// The layers with a sliding window have settings of their own.
+  Gemma3,
+};
 
-/// As config.json sets it. Refuses a `context` beyond the trained positions.
-Rope read_rope(const Json& config, int head_size, int context);
+/// The keys of config.json that the functions below read, separated by spaces.
+std::string rope_keys(RopeDialect dialect);
+
+/// How many positions the model was trained on, or its RoPE is stretched to.
+int trained_positions(const Json& config, RopeDialect dialect = RopeDialect::Llama);
+
+/// As config.json sets it, for a layer with a `sliding` window or without. Refuses a `context`
+/// beyond the trained positions.
+Rope read_rope(const Json& config, int head_size, int context,
+               RopeDialect dialect = RopeDialect::Llama, bool sliding = false);
 
 /// Each is [1, context, pairs]. As matrices they would pass for embeddings, and be stored in int8.
 struct RopeTables {

@@ -53,7 +53,6 @@ constexpr std::array kPoolings = {
             }}};
 
 Value pool(const Json& config, Value states, Value mask) {
-  require_usual(config, {{"include_prompt", "true"}});
   const Value weights = unsqueeze(cast(mask, DType::Float32), 2);
   std::vector<Value> parts;
   for (const Json& mode : config["pooling_mode"].items()) {
@@ -99,14 +98,28 @@ Value dense(const Folder& folder, const fs::path& subfolder, Value x) {
   return y;
 }
 
+/// Early releases of sentence-transformers named the file after the architecture.
+Json transformer_config(const Folder& folder) {
+  Json config = folder.optional_json("sentence_bert_config.json");
+  for (const char* kind : {"roberta", "distilbert", "camembert", "xlm-roberta"}) {
+    if (!config) config = folder.optional_json(fmt::format("sentence_{}_config.json", kind));
+  }
+  return config;
+}
+
 }  // namespace
 
 SentenceModules::SentenceModules(const Folder& folder)
-    : folder_(folder), config_(folder.optional_json("sentence_bert_config.json")) {
+    : folder_(folder), config_(transformer_config(folder)) {
   for (const Json& module : folder.optional_json("modules.json").items()) {
     if (class_name(module["type"].text()) != "Transformer" || !modules_.empty()) {
       modules_.push_back(module);
     }
+  }
+  for (const char* key : {"model_args", "model_kwargs", "config_args", "config_kwargs",
+                          "tokenizer_args", "processor_kwargs"}) {
+    require_usual(config_,
+                  {{key, "{}", "move these settings into config.json or tokenizer_config.json"}});
   }
   if (modules_.empty()) return;
   require_usual(config_,
@@ -118,18 +131,23 @@ SentenceModules::SentenceModules(const Folder& folder)
                  {"query_length", "null"},
                  {"document_length", "null"},
                  {"query_expansion", "null"}});
-  const Json model = folder.optional_json("config_sentence_transformers.json");
-  require_usual(model, {{"truncate_dim", "null", "remove the key, and cut the vectors yourself"}});
-  if (const Json name = model["default_prompt_name"];
-      name && !model["prompts"][name.text()].text("").empty()) {
-    name.refuse("null", "remove the key, and put that prompt before each text yourself");
+}
+
+bool SentenceModules::leaves_out_prompt() const {
+  if (!has_pooling() || class_name(modules_[0]["type"].text()) != "Pooling") return false;
+  const Json config = folder_.json(fs::path(modules_[0]["path"].text()) / "config.json");
+  if (config["include_prompt"].flag(true)) return false;
+  // Releases of sentence-transformers disagree on which token is then the first.
+  if (config["pooling_mode_cls_token"].flag(false) ||
+      std::ranges::any_of(config["pooling_mode"].items(),
+                          [](const Json& mode) { return mode.text() == "cls"; })) {
+    config["include_prompt"].refuse("true if the first token is pooled", "remove the key");
   }
+  return true;
 }
 
 int SentenceModules::longest_text(int positions) const {
-  if (const Json given = config_["max_seq_length"]; given || !has_pooling()) {
-    return std::min(given.count(positions), positions);
-  }
+  if (const Json given = config_["max_seq_length"]) return std::min(given.count(), positions);
   // A tokenizer without a limit has a huge one, which is no integer to the parser.
   const Json limit = folder_.optional_json("tokenizer_config.json")["model_max_length"];
   return limit.number(positions) < positions ? limit.count() : positions;
@@ -153,7 +171,9 @@ Value SentenceModules::embed(Value states, Value mask) const {
                             "export any other model with torch.export");
     }
   }
-  return x;
+  const int64_t width = x.size(1).value();
+  const Json kept = folder_.optional_json("config_sentence_transformers.json")["truncate_dim"];
+  return kept ? slice(x, 1, 0, std::min<int64_t>(kept.count(), width)) : x;
 }
 
 }  // namespace rt::converter::hub

@@ -16,6 +16,8 @@ class SentenceModules {
   bool has_pooling() const { return !modules_.empty(); }
   /// The tokens at which a text is cut, for an encoder with this many positions.
   int longest_text(int positions) const;
+  /// Whether the pooling needs a mask of its own, which also hides the tokens of a prompt.
+  bool leaves_out_prompt() const;
   /// One vector for each sentence, from the states [B, T, C] of its tokens and their mask [B, T].
   Value embed(Value states, Value mask) const;
 

@@ -16,8 +16,9 @@ struct Setting {
   std::string_view remedy = "export such a model with torch.export (see docs/exporting.md)";
 };
 
-/// Refuses, by name, each of these settings that `config` gives another value.
-inline void require_usual(const Json& config, std::initializer_list<Setting> settings) {
+/// Refuses, by name, each of these settings that a Json or a Config gives another value.
+template <class Object>
+void require_usual(const Object& config, std::initializer_list<Setting> settings) {
   for (const Setting& setting : settings) {
     const Json given = config[setting.key];
     if (given && given.dump() != setting.usual) given.refuse(setting.usual, setting.remedy);
