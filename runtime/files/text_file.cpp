@@ -54,4 +54,15 @@ std::string read_text(const std::filesystem::path& path) {
   return decode_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path.string());
 }
 
+std::vector<std::string_view> filled_lines(std::string_view text) {
+  constexpr std::string_view kBlank = " \t\n";
+  std::vector<std::string_view> lines;
+  for (size_t start = 0; (start = text.find_first_not_of(kBlank, start)) != text.npos;) {
+    const std::string_view line = text.substr(start, text.find('\n', start) - start);
+    lines.push_back(line.substr(0, line.find_last_not_of(kBlank) + 1));
+    start += line.size();
+  }
+  return lines;
+}
+
 }  // namespace rt::io

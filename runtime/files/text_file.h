@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace rt::io {
 
@@ -15,5 +16,8 @@ std::string decode_text(std::string_view bytes, std::string_view name);
 
 /// The same for a whole file or pipe.
 std::string read_text(const std::filesystem::path& path);
+
+/// The lines of such a text that are not blank, without the spaces and tabs around them.
+std::vector<std::string_view> filled_lines(std::string_view text);
 
 }  // namespace rt::io

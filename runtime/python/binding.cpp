@@ -37,5 +37,6 @@ NB_MODULE(_native, scope) {
   rt::python::bind_session(scope);
   rt::python::bind_tokenizer(scope);
   rt::python::bind_answers(scope);
+  rt::python::bind_encoder(scope);
   rt::python::bind_text(scope);
 }

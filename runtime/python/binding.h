@@ -43,6 +43,7 @@ void bind_model(nb::module_& scope);
 void bind_session(nb::module_& scope);
 void bind_tokenizer(nb::module_& scope);
 void bind_answers(nb::module_& scope);
+void bind_encoder(nb::module_& scope);
 void bind_text(nb::module_& scope);
 
 }  // namespace rt::python

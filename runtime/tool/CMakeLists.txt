@@ -10,5 +10,6 @@ target_compile_options(rt_tool PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(rt_tool PRIVATE rt::rt rt_kernels rt_io rt_photo rt_cli11_headers rt_json_headers)
 if(TARGET rt::text)
   target_link_libraries(rt_tool PRIVATE rt::text)
-  set_source_files_properties(generate.cpp tokenize.cpp PROPERTIES COMPILE_DEFINITIONS RT_HAS_TEXT)
+  set_source_files_properties(encode.cpp generate.cpp tokenize.cpp PROPERTIES
+                              COMPILE_DEFINITIONS RT_HAS_TEXT)
 endif()

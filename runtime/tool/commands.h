@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rt/generate.h"
@@ -17,6 +18,16 @@ struct TokenizeOptions {
   std::string text;
   std::optional<std::string> file, pair;
   EncodeOptions encoding;
+};
+
+enum class TextSource : uint8_t { Argument, File, Lines };
+
+/// For embed, classify and rerank.
+struct EncoderOptions {
+  /// Each is a text, or the name of a file.
+  std::vector<std::pair<std::string, TextSource>> texts;
+  std::string prompt_name, query;
+  std::optional<std::string> pair, question;
 };
 
 struct Options {
@@ -39,6 +50,7 @@ struct Options {
   bool profile = false;
   bool json = false;
   TokenizeOptions tokenize;
+  EncoderOptions encoder;
 
   std::string prompt;
   std::optional<std::string> prompt_file;
@@ -52,6 +64,9 @@ struct Options {
 };
 
 void run(const Options& options);
+void embed(const Options& options);
+void classify(const Options& options);
+void rerank(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
 void verify(const Options& options);

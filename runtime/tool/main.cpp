@@ -144,6 +144,61 @@ void add_tokenize_options(CLI::App& parser, Options& options) {
   parser.add_flag("--json", options.json, "Print JSON, with the offsets");
 }
 
+CLI::App& add_encoder_command(CLI::App& app, Options& options, Command command, const char* name,
+                              const char* summary, const std::string& example) {
+  CLI::App& parser = add_command(app, options, command, name, summary, example);
+  // An option that takes a list would split a text in brackets at its commas.
+  const auto add_texts = [&](const char* flag, TextSource source, const char* meaning) {
+    const auto add = [&options, source](const std::string& given) {
+      options.encoder.texts.emplace_back(given, source);
+    };
+    parser.add_option_function<std::string>(flag, add, meaning)
+        ->type_name(source == TextSource::Argument ? "TEXT" : "FILE")
+        ->trigger_on_parse();
+  };
+  add_texts(command == rerank ? "-t,--text,--document" : "-t,--text", TextSource::Argument,
+            "A text; repeat the flag for several");
+  add_texts("--text-file", TextSource::File, "A file that holds one text");
+  add_texts("--lines", TextSource::Lines, "A file with a text on each line that is not blank");
+  add_run_options(parser, options);
+  parser.add_flag("--json", options.json, "Print JSON");
+  parser.callback([&options, command] {
+    if (options.encoder.texts.empty()) throw CLI::RequiredError("--text, --text-file or --lines");
+    command(options);
+  });
+  return parser;
+}
+
+void add_encoder_commands(CLI::App& app, Options& options) {
+  const auto add_top = [&](CLI::App& parser, const char* summary) {
+    parser.add_option("--top", options.top, summary)
+        ->type_name("N")
+        ->check(CLI::Range(1, 1'000'000).description(""));
+  };
+  EncoderOptions& own = options.encoder;
+  add_encoder_command(app, options, embed, "embed", "Give a vector for each text",
+                      "rt embed model.rtm --text 'A kitten naps.' --json")
+      .add_option("--prompt-name", own.prompt_name,
+                  "The model's prompt, such as query, in place of its default one")
+      ->type_name("NAME");
+
+  CLI::App& classifier =
+      add_encoder_command(app, options, classify, "classify",
+                          "Give a text's classes, entities, answers or masked words",
+                          "rt classify model.rtm --text 'A fine film.'");
+  CLI::Option* pair =
+      classifier.add_option("--pair", own.pair, "A second text, which is read after each text");
+  classifier.add_option("--question", own.question, "To be answered from each text")
+      ->excludes(pair);
+  add_top(classifier, "The most to give (default: all classes, 1 answer, 5 tokens for a mask)");
+
+  CLI::App& ranker = add_encoder_command(app, options, rerank, "rerank",
+                                         "Sort texts by how well they match a query",
+                                         "rt rerank model.rtm --query 'tides' --lines notes.txt");
+  ranker.add_option("-q,--query", own.query, "What to look for")->required();
+  add_top(ranker, "The most texts to give (default: all)");
+}
+
 /// For `generate` and `chat`.
 void add_decoding_options(CLI::App& parser, Options& options, const char* max_tokens) {
   const auto add_number = [&](const char* name, auto& value, double least, double most,
@@ -248,6 +303,8 @@ void add_commands(CLI::App& app, Options& options) {
                                    "Show the tokens of a text or of a chat prompt",
                                    "rt tokenize model.rtm --chat --text 'What is a tide?'"),
                        options);
+
+  add_encoder_commands(app, options);
 
   add_generate_options(
       add_command(app, options, generate, "generate", "Generate text with a language model",

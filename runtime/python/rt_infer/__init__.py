@@ -7,6 +7,7 @@
 from . import _native
 from ._answers import Detection, Mask, Prediction
 from ._convert import convert
+from ._encoder import Encoder, RankedText, TextLabel, TextSpan
 from ._errors import (
     ArgumentError,
     CancelledError,
@@ -14,6 +15,7 @@ from ._errors import (
     ConversionWarning,
     Error,
     LimitError,
+    TruncationWarning,
 )
 from ._frame import Frame, Placement
 from ._model import Model, Operator, Port
@@ -29,6 +31,7 @@ __all__ = [
     "ConversionError",
     "ConversionWarning",
     "Detection",
+    "Encoder",
     "Encoding",
     "Error",
     "Frame",
@@ -42,8 +45,12 @@ __all__ = [
     "Placement",
     "Port",
     "Prediction",
+    "RankedText",
     "Session",
+    "TextLabel",
+    "TextSpan",
     "Tokenizer",
+    "TruncationWarning",
     "convert",
 ]
 

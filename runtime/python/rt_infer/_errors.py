@@ -23,3 +23,7 @@ class ConversionError(Error):
 
 class ConversionWarning(UserWarning):
     """Something is probably a mistake, but the model was converted."""
+
+
+class TruncationWarning(UserWarning):
+    """A text has more tokens than the model reads, so a part of it was left out."""
