@@ -9,6 +9,7 @@
 #include "converter/error.h"
 #include "converter/images/image_input.h"
 #include "converter/ir/evaluate.h"
+#include "converter/samples/example_texts.h"
 
 namespace rt::converter {
 namespace {
@@ -24,6 +25,8 @@ constexpr size_t kMostSamples = 64;
 constexpr size_t kMostFrames = 512;
 /// A decoder writes phrases of this many tokens side by side, which takes as many runs.
 constexpr size_t kPhrase = 8;
+/// One in so many samples for an encoder is random tokens, and the others are texts.
+constexpr size_t kRandomPeriod = 6;
 
 /// Those of whole numbers come last.
 std::vector<Scaling> usual_scalings(Content content) {
@@ -92,6 +95,7 @@ Generator::Generator(const Graph& graph, const ImageInput* image, Runner& runner
     work_ = runner.work();
     for (const Constant& x : sample) work_ += kWorkPerElement * static_cast<double>(x.elements());
     find_decoder(sample);
+    find_encoder();
     return;
   }
   check(status);
@@ -211,6 +215,38 @@ void Generator::find_decoder(Sample sample) {
   }
 }
 
+void Generator::find_encoder() {
+  if (decoder_ || !graph_.states.empty() || !has_tokenizer(graph_)) return;
+  try {
+    encoder_.emplace(graph_);
+  } catch (const Error&) {
+    // A model with other inputs than those of a text gets random tokens alone.
+    encoder_.reset();
+  }
+}
+
+/// Empty if the model cannot take the text, as when its tokenizer has more tokens than its table.
+Sample Generator::make_text() {
+  try {
+    const std::vector<Encoding> parts =
+        encoder_->encode(example_text(encoder_->takes_pairs(), random_));
+    const auto fits = [](const std::vector<int64_t>& ids, int64_t rows) {
+      return rows == 0 || std::ranges::max(ids) < rows;
+    };
+    if (parts.empty()) return {};
+    for (size_t i = 0; i < roles_.size(); ++i) {
+      const auto input = text::token_input(graph_.inputs[i].name);
+      if (input == text::TokenInput::Ids && !fits(parts[0].ids, roles_[i].count)) return {};
+      if (input == text::TokenInput::Segments && !fits(parts[0].segment_ids, roles_[i].count)) {
+        return {};
+      }
+    }
+    return encoder_->sample(parts[0]);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 void Generator::write_text(Sample& sample, size_t passes) {
   const auto [input, output] = decoder_.value_or(std::pair<size_t, size_t>());
   const auto vocabulary = static_cast<size_t>(roles_[input].count);
@@ -235,6 +271,12 @@ SampleGroups Generator::draw() {
   SampleGroups samples(groups());
   for (size_t group = 0; group < samples.size(); ++group) {
     for (size_t i = 0; i < count; ++i) {
+      // Random tokens reach the rest of the vocabulary, whatever the model's language.
+      if (Sample text = encoder_ && i % kRandomPeriod != 1 ? make_text() : Sample();
+          !text.empty()) {
+        samples[group].push_back(std::move(text));
+        continue;
+      }
       const double unmasked = i % 2 == 0 ? 1 : random_.uniform(0.3, 0.9);
       Sample& sample = samples[group].emplace_back(make_sample(group, unmasked));
       if (decoder_) write_text(sample, affordable < 1 ? kPhrase / 2 : kPhrase);
@@ -250,7 +292,9 @@ std::string Generator::describe() const {
     if (roles_[i].content > Content::Tokens) continue;
     std::string part = kNames.at(static_cast<size_t>(roles_[i].content));
     if (roles_[i].content == Content::Tokens) {
-      parts.insert(decoder_ ? "text that the model wrote" : "random tokens");
+      parts.insert(decoder_   ? "text that the model wrote"
+                   : encoder_ ? "example texts and random tokens"
+                              : "random tokens");
       continue;
     }
     std::vector<const char*> names;

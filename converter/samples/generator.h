@@ -9,6 +9,7 @@
 #include "converter/samples/first_layers.h"
 #include "converter/samples/input_roles.h"
 #include "converter/samples/signals.h"
+#include "converter/samples/text_feed.h"
 
 namespace rt::converter {
 
@@ -41,6 +42,8 @@ class Generator {
   /// Masks hide all but a share of their longest axis.
   Sample make_sample(size_t group, double unmasked = 1);
   void find_decoder(Sample sample);
+  void find_encoder();
+  Sample make_text();
   void write_text(Sample& sample, size_t passes);
 
   const Graph& graph_;
@@ -52,6 +55,8 @@ class Generator {
   std::vector<std::vector<Scaling>> scalings_;
   std::map<size_t, Spread> suggested_;
   double work_ = 0;
+  /// If the model is an encoder that has its tokenizer.
+  std::optional<TextFeed> encoder_;
   /// If the model predicts the next token: its input of tokens, and its output of logits.
   std::optional<std::pair<size_t, size_t>> decoder_;
 };

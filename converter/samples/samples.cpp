@@ -8,8 +8,11 @@
 #include "converter/error.h"
 #include "converter/images/image_input.h"
 #include "converter/samples/npz_samples.h"
+#include "converter/samples/text_feed.h"
+#include "converter/samples/text_samples.h"
 #include "converter/warning.h"
 #include "runtime/files/download.h"
+#include "runtime/files/file.h"
 #include "runtime/files/folder.h"
 #include "runtime/files/npy.h"
 #include "runtime/files/photo/photo.h"
@@ -19,9 +22,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_npz(const fs::path& file) {
-  return std::ranges::equal(file.extension().string(), std::string_view(".npz"),
+bool has_extension(const fs::path& file, std::string_view extension) {
+  return std::ranges::equal(file.extension().string(), extension,
                             [](unsigned char a, char b) { return std::tolower(a) == b; });
+}
+
+bool is_npz(const fs::path& file) { return has_extension(file, ".npz"); }
+
+/// A model with a tokenizer takes any file for text that is no archive. A pipe cannot be looked
+/// into without using it up.
+bool is_text(const fs::path& file, const Graph& graph) {
+  if (has_extension(file, ".txt")) return true;
+  return has_tokenizer(graph) && !is_npz(file) &&
+         !(fs::is_regular_file(file) && io::peek(file, 4) == "PK\3\4");
 }
 
 class ImageSamples final : public Samples {
@@ -67,16 +80,19 @@ void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::pa
   if (count > kMostNamed) warn("skipped {} more such files", count - kMostNamed);
 }
 
-/// The samples are the images or the .npz files, whichever there are more of.
+/// The samples are the images or the .npz files, whichever there are more of, and else the texts.
 std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
                                      const ImageInput* image) {
   const std::vector<fs::path> files = io::list_files(folder);
   std::vector<fs::path> arrays;
   std::vector<fs::path> images;
+  std::vector<fs::path> texts;
   for (const fs::path& file : files) {
     if (std::error_code unreadable; !fs::is_regular_file(file, unreadable)) continue;
     if (is_npz(file)) {
       arrays.push_back(file);
+    } else if (has_extension(file, ".txt")) {
+      texts.push_back(file);
     } else if (io::is_photo(file)) {
       images.push_back(file);
     }
@@ -84,6 +100,10 @@ std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
   if (!arrays.empty() && arrays.size() >= images.size()) {
     warn_of_strays(files, arrays, ".npz file");
     return open_npz_samples(std::move(arrays), graph, true, image);
+  }
+  if (images.empty() && !texts.empty() && has_tokenizer(graph)) {
+    warn_of_strays(files, texts, ".txt file");
+    return open_text_samples(texts, graph);
   }
   warn_of_strays(files, images, "image");
   if (!images.empty()) {
@@ -105,8 +125,9 @@ std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph,
     fail("--calibration takes an .npz or a folder, not '{}'; use numpy.savez(file, INPUT=samples)",
          path.string());
   }
-  return fs::is_directory(path) ? open_folder(path, graph, image)
-                                : open_npz_samples(std::vector{path}, graph, false, image);
+  if (fs::is_directory(path)) return open_folder(path, graph, image);
+  return is_text(path, graph) ? open_text_samples({path}, graph)
+                              : open_npz_samples(std::vector{path}, graph, false, image);
 }
 
 }  // namespace rt::converter

@@ -22,8 +22,8 @@ class Samples {
   virtual std::string preprocessing() const { return {}; }
 };
 
-/// Opens an .npz of samples joined along axis 0, or a folder of .npz files or of images. Warns of
-/// files that it skips. `image` is null if no flag for images was given.
+/// Opens an .npz of samples joined along axis 0, a text file, or a folder of .npz files, images or
+/// texts. Warns of files that it skips. `image` is null if no flag for images was given.
 std::unique_ptr<Samples> open_samples(const std::filesystem::path& path, const Graph& graph,
                                       const ImageInput* image);
 

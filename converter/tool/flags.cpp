@@ -128,7 +128,8 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
                                        "auto is the fastest mix that holds the accuracy")
       ->check(CLI::IsMember(modes));
   app.add_option("--calibration", options.calibration,
-                 "Sample inputs: an .npz, or a folder of them or of JPEG, PNG, BMP, WebP or TIFF")
+                 "Sample inputs: an .npz or a text file, or a folder of those or of JPEG, PNG, "
+                 "BMP, WebP or TIFF")
       ->type_name("DATA");
   app.add_option_function<double>(
          "--max-error", [&](double error) { options.max_error = error; },
