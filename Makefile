@@ -14,6 +14,7 @@
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
 #   make accuracy-no-data  compares conversions without data with their sources; needs it too
 #   make zoo     compares real models with their own runtimes, for docs/models.md; needs it too
+#   make accuracy-text  compares text models from the hub with transformers; needs it too
 #   make bench-arm  estimates cycles on ARM cores beside LiteRT and ONNX Runtime, under QEMU
 #   make bench-board  times librt on this board beside whichever peers are installed
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
@@ -57,7 +58,7 @@ CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
 
 .PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
   bench-growth fuzz test-package test-toolchain install package build configure python tools installed \
-  quantizers peers accuracy-no-data check board-libraries bench-board arm-peers zoo
+  quantizers peers accuracy-no-data accuracy-text check board-libraries bench-board arm-peers zoo
 .NOTPARALLEL:
 
 demo: configure
@@ -145,6 +146,9 @@ bench-growth: tools python
 
 accuracy: tools quantizers
 	"$(PEERS)/bin/python" -m benchmarks.accuracy $(ACCURACY_FLAGS)
+
+accuracy-text: tools python
+	"$(VENV)/bin/python" -m benchmarks.text_models $(ACCURACY_FLAGS)
 
 accuracy-no-data: tools python
 	@cmake/install_packages.sh pocketsphinx-testdata

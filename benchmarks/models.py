@@ -90,7 +90,7 @@ def hub_folder(repository: str) -> Path:
     """A model's configuration, tokenizer and safetensors, in the Hugging Face cache."""
     from huggingface_hub import snapshot_download
 
-    patterns = ["*.json", "*.jinja", "model*.safetensors"]
+    patterns = ["*.json", "*.jinja", "model*.safetensors", "vocab.txt"]
     return Path(snapshot_download(repository, allow_patterns=patterns))
 
 
