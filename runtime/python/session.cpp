@@ -81,6 +81,7 @@ void bind_session(nb::module_& scope) {
       .def("cancel", &Session::cancel)
       .def("clear_cancel", &Session::clear_cancel)
       .def("reset_state", &Session::reset_state)
+      .def("set_seed", &Session::set_seed)
       .def("position", &Session::position)
       .def("rewind", [](Session& session, size_t position) { check(session.rewind(position)); })
       .def("isa", &Session::isa)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -61,6 +62,9 @@ struct Options {
   std::optional<float> temperature, top_p, repetition_penalty;
   std::optional<size_t> top_k;
   std::optional<size_t> max_new_tokens;
+
+  /// Of the random numbers that a model draws.
+  uint64_t seed = 0;
 };
 
 void run(const Options& options);

@@ -31,7 +31,8 @@ SessionOptions session_options(const Options& options) {
   return {.threads = options.threads,
           .isa = options.isa,
           .check_ranges = !options.skip_range_check,
-          .check_finite = !options.skip_finite_check};
+          .check_finite = !options.skip_finite_check,
+          .seed = options.seed};
 }
 
 Session create_session(const Model& model, const Options& options) {

@@ -90,6 +90,9 @@ void add_session_options(CLI::App& parser, Options& options) {
   add_run_options(parser, options);
   parser.add_flag("--skip-range-check", options.skip_range_check,
                   "Clip an input that is far outside its calibrated range, instead of failing");
+  parser.add_option("--seed", options.seed, "For a model that draws random numbers (default: 0)")
+      ->type_name("N")
+      ->check(CLI::Range(0.0, 0x1p64).description(""));
 }
 
 void add_answer_options(CLI::App& parser, Options& options) {

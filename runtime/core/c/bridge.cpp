@@ -65,7 +65,8 @@ Result<SessionOptions> from_c(const rt_session_options& options, PoolOfCaller& p
                                    options.memory ? options.memory_bytes : 0},
                         .check_ranges = options.skip_range_check == 0,
                         .check_finite = options.skip_finite_check == 0,
-                        .keep_inputs = options.discard_inputs == 0};
+                        .keep_inputs = options.discard_inputs == 0,
+                        .seed = options.seed};
 }
 
 }  // namespace rt::c

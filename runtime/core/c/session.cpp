@@ -179,6 +179,10 @@ void rt_session_reset_state(rt_session* session) {
   if (session != nullptr) session->session->reset_state();
 }
 
+void rt_session_set_seed(rt_session* session, uint64_t seed) {
+  if (session != nullptr) session->session->set_seed(seed);
+}
+
 size_t rt_session_position(const rt_session* session) {
   return session != nullptr ? session->session->position() : 0;
 }

@@ -222,6 +222,8 @@ typedef struct rt_session_options {
   /* If not 0, a run may reuse the memory of the inputs, so the session can be smaller. Each input
    * that is not bound must then be set before every run. */
   int discard_inputs;
+  /* For a model that draws random numbers. One seed gives the same numbers on every CPU. */
+  uint64_t seed;
 } rt_session_options;
 
 /* Watches a run. Either function may be null. Of the calls that change the session, they may make
@@ -287,6 +289,9 @@ rt_code rt_session_named_output(const rt_session* session, const char* name, rt_
 
 /* Returns the state that the model carries from run to run to zeros, and empties its cache. */
 void rt_session_reset_state(rt_session* session);
+/* Starts the model's random numbers afresh, as in a new session with this seed. Otherwise each run
+ * draws new ones. */
+void rt_session_set_seed(rt_session* session, uint64_t seed);
 /* How many tokens the cache holds. */
 size_t rt_session_position(const rt_session* session);
 /* Forgets the tokens from `position` on. */

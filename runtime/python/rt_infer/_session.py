@@ -1,5 +1,6 @@
 """Runs a model on NumPy arrays."""
 
+import operator
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
@@ -94,11 +95,13 @@ class Session:
         isa: str | None = None,
         check_ranges: bool = True,
         check_finite: bool = True,
+        seed: int = 0,
     ) -> None:
         """`isa` names a kernel set, such as "scalar". Neither it nor `threads` changes any result.
 
         With `check_ranges`, a run fails for an input far outside the range that calibration saw.
         With `check_finite`, it fails when a NaN or an infinity is quantized with a fixed scale.
+        `seed` is for a model that draws random numbers, as in set_seed().
         """
         self._model = to_model(model)
         self._native = _native.create_session(
@@ -109,6 +112,7 @@ class Session:
             bool(check_finite),
         )
         self._lock = threading.Lock()
+        self.set_seed(seed)
 
     @property
     def model(self) -> Model:
@@ -199,6 +203,13 @@ class Session:
         """Returns the state that the model carries between runs to zeros, and empties its cache."""
         with self._lock:
             self._native.reset_state()
+
+    def set_seed(self, seed: int) -> None:
+        """Starts the model's random numbers afresh. Otherwise each run draws new ones."""
+        if not 0 <= (number := operator.index(seed)) < 2**64:
+            raise ArgumentError(f"seed cannot be {seed}; it must be from 0 to {2**64 - 1}")
+        with self._lock:
+            self._native.set_seed(number)
 
     @property
     def position(self) -> int:

@@ -247,6 +247,17 @@ def test_state_lasts_until_it_is_reset(rt, save):
     assert np.array_equal(session.run(B)["y"], -B)
 
 
+def test_a_seed_decides_the_random_numbers(rt, save):
+    model = rt.convert(save(Graph([node("RandomNormalLike", ["x"], ["y"])], {"x": A})))
+    first = rt.Session(model, seed=2**64 - 1).run(A)["y"]
+    session = rt.Session(model)
+    assert not np.array_equal(session.run(A)["y"], first)
+    session.set_seed(2**64 - 1)
+    assert np.array_equal(session.run(A)["y"], first)
+    with pytest.raises(rt.ArgumentError, match="seed cannot be -1"):
+        session.set_seed(-1)
+
+
 def test_a_graph_is_chosen_by_name(rt, tmp_path):
     source = Model(*([Node(op, Tensor(A, fed=True))] for op in ("ABS", "NEG")))
     source.table.signatureDefs = [

@@ -81,6 +81,20 @@ TEST_CASE("C: a model describes itself") {
   }
 }
 
+TEST_CASE("C: a seed decides the random numbers") {
+  Graph graph;
+  graph.outputs = {{"noise", graph.add({.op = Op::Random, .sizes = {4}})}};
+  rt_session_options options = {};
+  options.seed = UINT64_MAX;
+  Handles seeded(write_model(graph), &options);
+  Handles plain(write_model(graph));
+  const std::vector<float> first = seeded.run();
+  CHECK(seeded.run() != first);
+  CHECK(plain.run() != first);
+  rt_session_set_seed(plain.session, UINT64_MAX);
+  CHECK(plain.run() == first);
+}
+
 TEST_CASE("C: inputs are set, filled or bound, and state is carried and reset") {
   Handles c(counter());
   alignas(16) const float values[] = {1, 2, 3, 4};
