@@ -177,6 +177,7 @@ TEST_CASE_FIXTURE(Rules, "every operator takes an empty input") {
     expect(y, {});
   }
 
+  expect(graph->add({.op = Op::Random, .sizes = {none, 2}}), {});
   expect(size_scalar(*graph, none), {0});
   expect(concat({rows, x}, 0), {1, 2, 3, 4});
   expect(pad(rows, {1, 0}, {0, 0}, scalar(*graph, 7)), {7, 7});

@@ -93,4 +93,21 @@ void write_examples<Op::Range>(Author& a) {
            [](const Index& i) { return static_cast<double>(i[0]); });
 }
 
+template <>
+void write_examples<Op::Random>(Author& a) {
+  // SplitMix64 as a sequence, where the operator jumps to each number.
+  const auto nth = [](uint64_t state, int64_t index) {
+    for (int64_t i = 0; i <= index; ++i) state += 0x9e3779b97f4a7c15;
+    state = (state ^ (state >> 30)) * 0xbf58476d1ce4e5b9;
+    state = (state ^ (state >> 27)) * 0x94d049bb133111eb;
+    return state ^ (state >> 31);
+  };
+  const Operand trip = a.integers(DType::Int64, {}, 1, 9);
+  const uint64_t key = nth(nth(0, 7), static_cast<int64_t>(trip.numbers[0]));
+  a.expect(a.graph.add({Op::Random, {trip}, {.axis = 7}, {3, 5}}), DType::Float32, {3, 5},
+           [&](const Index& i) {
+             return (static_cast<double>(nth(key, i[0] * 5 + i[1]) >> 41) + 0.5) * 0x1p-23;
+           });
+}
+
 }  // namespace rt::test
