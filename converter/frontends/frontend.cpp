@@ -5,6 +5,7 @@
 
 #include "converter/error.h"
 #include "converter/frontends/file_start.h"
+#include "converter/frontends/fit_bounds.h"
 #include "converter/frontends/hub/import.h"
 #include "converter/frontends/onnx/import.h"
 #include "converter/frontends/onnx/operators.h"
@@ -52,17 +53,20 @@ std::unique_ptr<Graph> import_model(const fs::path& path, const InputOptions& op
   std::string names;
   for (const Format& format : kFormats) {
     if (format.recognizes(path, start)) {
-      const Budget budget;
-      Budget::add_file(path);
-      auto graph = std::make_unique<Graph>();
-      graph->max_trips = options.max_trips;
-      format.import(path, options, *graph);
+      std::unique_ptr<Graph> graph = import_with_bounds(options, [&] {
+        const Budget budget;
+        Budget::add_file(path);
+        auto imported = std::make_unique<Graph>();
+        imported->max_trips = options.max_trips;
+        format.import(path, options, *imported);
+        if (files != nullptr) *files = budget.files();
+        return imported;
+      });
       if (!options.signature.empty() && graph->name != options.signature) {
         fail("the model has no signatures; leave out --signature");
       }
       graph->origin.clear();
       describe_quantized_ports(*graph);
-      if (files != nullptr) *files = budget.files();
       return graph;
     }
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
@@ -89,7 +93,9 @@ a name is the first opset at which it is accepted.
 - Of scikit-learn's models, scalers, linear models and MLPs are read, but no trees or kernel SVMs. A
   `ZipMap` gives its tensor, and a class that has a name is given by its index. The names become the
   model's labels.
-- A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
+- A size [may depend on data](converting.md#sizes-that-depend-on-data), but an axis or a step may not.
+- Random numbers follow from the session's seed, and a node's `seed` is ignored.
+- `RoiAlign` without a `sampling_ratio` is a loop, with a trip for each sample of its largest bin.
 - `If`, `Loop` and `Scan` [may depend on data](converting.md#branches-and-loops).
 - Sequences and optionals may occur inside a model, but not as its inputs or outputs.
 - `count_include_pad` leaves out the overhang of `ceil_mode`, as in PyTorch and ONNX Runtime. A

@@ -8,6 +8,7 @@
 #include "converter/error.h"
 #include "converter/frontends/fixed_input.h"
 #include "converter/ir/build.h"
+#include "converter/ir/data_dimensions.h"
 
 namespace rt::converter {
 namespace {
@@ -83,7 +84,7 @@ class Dimensions {
     }
     for (const auto& [key, range] : flags) {
       const std::string& name = by_position.contains(key) ? by_position[key] : key;
-      require_name("--dim", name, "free dimension", names.list());
+      if (!is_computed_flag(name)) require_name("--dim", name, "free dimension", names.list());
       if (range.min < 0 || range.min > range.max || range.max > INT32_MAX) {
         fail("--dim {}: the range must have 0 <= MIN <= MAX <= {}", key, INT32_MAX);
       }

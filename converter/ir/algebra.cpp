@@ -67,7 +67,7 @@ void accumulate(Polynomial& sum, int64_t coefficient, const Monomial& monomial,
     entry = checked(Size(entry) + Size(coefficient) * other_coefficient);
     if (entry == 0) sum.erase(product);
   }
-  if (sum.size() > kMaxTerms || degree > kMaxDegree) {
+  if (degree > kMaxDegree) {
     fail(
         "a size depends on the dimensions in too complex a way; give some of them one value with "
         "--dim NAME=N");
@@ -80,7 +80,7 @@ std::optional<Polynomial> divide_exactly(Polynomial rest, const Polynomial& divi
   Polynomial quotient;
   while (!rest.empty()) {
     const auto [top, coefficient] = *rest.rbegin();
-    if (coefficient % lead_coefficient != 0 ||
+    if (std::max(rest.size(), quotient.size()) > kMaxTerms || coefficient % lead_coefficient != 0 ||
         !std::includes(top.begin(), top.end(), lead.begin(), lead.end())) {
       return std::nullopt;
     }
@@ -100,7 +100,8 @@ void append_text(const Algebra& algebra, const Algebra::Atom& atom, std::string&
     text += algebra.dimensions()[static_cast<size_t>(atom.a.value())].name;
     return;
   }
-  text += atom.op == Arithmetic::Div ? "div(" : atom.op == Arithmetic::Min ? "min(" : "max(";
+  constexpr std::array kNames = {"add(", "sub(", "mul(", "div(", "min(", "max("};
+  text += kNames.at(static_cast<size_t>(*atom.op));
   append_text(algebra, atom.a, text);
   text += ", ";
   append_text(algebra, atom.b, text);
@@ -169,8 +170,14 @@ Size Algebra::apply(Arithmetic op, Size a, Size b) {
     case Arithmetic::Sub:
       result = polynomial(a);
       accumulate(result, op == Arithmetic::Add ? 1 : -1, {}, polynomial(b));
+      // A detector sums a count for each class, and what grows too long stays as it was written.
+      if (result.size() > kMaxTerms) result = atom(op, a, b, limits);
       break;
     case Arithmetic::Mul:
+      if (polynomial(a).size() * polynomial(b).size() > kMaxTerms) {
+        result = polynomial(b) < polynomial(a) ? atom(op, b, a, limits) : atom(op, a, b, limits);
+        break;
+      }
       for (const auto& [monomial, coefficient] : polynomial(a)) {
         accumulate(result, coefficient, monomial, polynomial(b));
       }

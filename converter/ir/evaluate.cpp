@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "converter/error.h"
+#include "converter/ir/data_dimensions.h"
 #include "converter/ir/traits.h"
 #include "converter/limits.h"
 #include "kernels/kernel_set.h"
@@ -149,7 +150,7 @@ std::vector<Constant> evaluate(const Node& node, std::span<const Constant* const
 }
 
 std::optional<std::vector<Constant>> fold(const Node& node, std::span<const Type> outputs) {
-  if (ops::find_operator(node.op)->weight_layout != nullptr ||
+  if (node.op == Op::Random || ops::find_operator(node.op)->weight_layout != nullptr ||
       !std::ranges::all_of(node.sizes, &Size::known)) {
     return std::nullopt;
   }
@@ -177,8 +178,7 @@ Shape fixed_shape(const Sizes& shape) {
   Shape fixed;
   for (const Size size : shape) {
     if (!size.known()) {
-      fail("the shape {} must be fixed here; give its dimensions one value with --dim NAME=N",
-           to_string(shape));
+      fail("the shape {} must be fixed here; {}", to_string(shape), how_to_fix(size));
     }
     fixed.push_back(size.value());
   }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "converter/error.h"
+#include "converter/ir/build.h"
 #include "converter/ir/contents.h"
 #include "converter/ir/evaluate.h"
 #include "converter/ir/shortcuts.h"
@@ -26,7 +27,7 @@ size_t hash_of(const Node& node) {
   for (const Size size : node.sizes) add(size.value());
   // The attributes that can take many values.
   const Attributes& a = node.attributes;
-  add(a.min, a.max, a.epsilon, a.scale, a.span);
+  add(a.axis, a.min, a.max, a.epsilon, a.scale, a.span);
   for (const auto* list : {&a.axes, &a.window, &a.strides, &a.dilations}) {
     for (const int number : *list) add(number);
   }
@@ -54,6 +55,23 @@ bool same(const Constant* a, const Constant* b) {
 uint64_t kept_bytes(const Constant& constant) {
   const uint64_t bytes = sizeof(Node) + constant.elements() * size_of(constant.dtype());
   return constant.steps ? bytes + kept_bytes(*constant.steps) : bytes;
+}
+
+/// A Random in a loop reads a variable that counts how often it has run. The Assign that ends the
+/// innermost body around it, which is `body`, adds 1 to that variable.
+void count_trips(std::list<Node>::const_iterator body, std::list<Node>::const_iterator end,
+                 Node& assign) {
+  std::vector<Value> counters;
+  for (int depth = 0; body != end; ++body) {
+    depth += body->op == Op::Loop ? 1 : body->op == Op::Assign ? -1 : 0;
+    if (depth == 0 && body->op == Op::Random) counters.push_back(body->input(0));
+  }
+  for (const Value counter : counters) {
+    Budget::spend_steps(assign.inputs.size());
+    if (std::ranges::count(assign.inputs, counter) > 0) continue;
+    assign.inputs.insert(assign.inputs.end(),
+                         {counter, counter.graph().add({Op::Copy, {counter + 1}})});
+  }
 }
 
 }  // namespace
@@ -119,6 +137,12 @@ std::vector<Value> Graph::add_node(Node node) {
   Budget::require_memory(node.inputs.size(), sizeof(Value));
   if (node.name.empty()) node.name = origin;
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
+  if (node.op == Op::Random && node.inputs.empty() && loop_depth() > 0) {
+    node.inputs = {at_depth(0, [&] { return add({Op::Copy, {scalar(*this, 0, DType::Int64)}}); })};
+  }
+  if (node.op == Op::Assign && loop_depth() > 0) {
+    count_trips(std::next(open_loops_.back()), nodes_.end(), node);
+  }
   const std::vector<Type> types = infer(node);
   if (ops::row_of(node.op).trait == ops::kControl) {
     const Node& added = append(std::move(node), types);

@@ -4,8 +4,12 @@
 #include <numeric>
 
 #include "converter/error.h"
+#include "converter/ir/data_dimensions.h"
+#include "converter/lower/computed_sizes.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/ranges.h"
+#include "converter/lower/reductions.h"
+#include "converter/lower/scatter.h"
 #include "converter/lower/shapes.h"
 #include "converter/lower/trip_index.h"
 
@@ -48,8 +52,19 @@ Value slice_between(Value x, int64_t axis, Size start, Size end, int64_t step) {
   }
   step = std::clamp(step, -kFar, kFar);
   start = slice_position(start, x.size(axis), step);
-  const Size count = step_count(slice_position(end, x.size(axis), step) - start, step);
-  return slice(x, axis, start, count, static_cast<int>(step));
+  Size count = step_count(slice_position(end, x.size(axis), step) - start, step);
+  if (is_computed(start) || is_computed(end)) {
+    count = own_length(x.graph(), count, ceil_div(x.size(axis), std::abs(step)));
+  }
+  return slice_from(x, axis, start, count, static_cast<int>(step));
+}
+
+Value slice_from(Value x, int64_t axis, Size start, Size count, int step) {
+  if (!is_computed(start)) return slice(x, axis, start, count, step);
+  const Value places = iota(x.graph(), count) * step + size_scalar(x.graph(), start);
+  // Gather would count a negative one from the end, but refuses one past the end.
+  return gather(x, select(less(places, scalar_like(places, 0)), scalar_like(places, kFar), places),
+                axis);
 }
 
 Size slice_position(Size position, Size size, int64_t step) {
@@ -74,10 +89,18 @@ std::vector<Value> split(Value x, int64_t axis, const std::vector<Size>& sizes) 
   std::vector<Value> parts;
   Size start = 0;
   for (const Size size : sizes) {
-    parts.push_back(slice(x, axis, start, size));
+    parts.push_back(slice_from(x, axis, start, size));
     start = start + size;
   }
   return parts;
+}
+
+Value repeated_positions(Value counts, Size total) {
+  Graph& graph = counts.graph();
+  const Value ends = scan(cast(counts, DType::Int64), 0, {});
+  const Value steps = index_put(expand(size_scalar(graph, 0), {total + 1}), {ends},
+                                size_scalar(graph, 1), BinaryFunction::Add);
+  return scan(slice(steps, 0, 0, total), 0, {});
 }
 
 Value positions(Graph& graph, Size count, int axis, int rank) {

@@ -10,13 +10,17 @@ namespace rt::converter::lower {
 /// Python's x[start:end:step] along one axis: a negative position counts from the end, and one
 /// beyond either end stops there.
 Value slice_between(Value x, int64_t axis, Size start, Size end, int64_t step = 1);
-/// Where such a slice with this step takes `position` to be, from -1 to `size`.
+/// As slice(), for a start that may be one of computed_positions().
+Value slice_from(Value x, int64_t axis, Size start, Size count, int step = 1);
+/// Where a Python slice with this step takes `position` to be, from -1 to `size`.
 Size slice_position(Size position, Size size, int64_t step);
 Value flip(Value x, int64_t axis);
 Value flip_axes(Value x, const Axes& axes);
 /// The sizes must add up to that of the axis.
 std::vector<Value> split(Value x, int64_t axis, const std::vector<Size>& sizes);
 
+/// NumPy's repeat of the positions of a vector of counts: position i occurs counts[i] times.
+Value repeated_positions(Value counts, Size total);
 /// The int64 positions 0 .. count - 1, shaped to broadcast along `axis` at rank `rank`.
 Value positions(Graph& graph, Size count, int axis, int rank);
 

@@ -5,17 +5,26 @@
 
 #include "converter/error.h"
 #include "converter/ir/evaluate.h"
+#include "converter/lower/computed_sizes.h"
+#include "converter/lower/elementwise.h"
+#include "converter/lower/intervals.h"
 
 namespace rt::converter::lower {
 namespace {
 
-Size only_size(Value x) {
-  if (!x.contents() || x.contents()->size() != 1) {
-    fail(
-        "its length depends on the data, but must be known at conversion; if it comes from an "
-        "input of the model, give that a value with --fix INPUT=VALUE");
+Size only_size(Value x) { return x.contents().value().front(); }
+
+/// The length of a range that the data decides.
+Size computed_count(Value start, Value end, Value step) {
+  Value count = end;
+  if (is_float(start.dtype())) {
+    count = unary(UnaryFunction::Ceil, (end - start) / step);
+  } else if (uniform_value(start) != 0 || uniform_value(step) != 1) {
+    const auto wide = [](Value x) { return cast(x, DType::Int64); };
+    count = 0 - floor_divide(wide(start) - wide(end), wide(step));
   }
-  return x.contents()->front();
+  if (interval_of(count).min < 0) count = maximum(count, scalar_like(count, 0));
+  return computed_lengths(count).value().front();
 }
 
 }  // namespace
@@ -24,14 +33,18 @@ Value arange(Value start, Value end, Value step) {
   for (Value* operand : {&start, &end, &step}) *operand = reshape(*operand, {});
   if (uniform_value(step) == 0) fail("the step of a range cannot be 0");
   Size count;
-  if (is_float(start.dtype())) {
-    count = max(only_size(unary(UnaryFunction::Ceil, (end - start) / step)), 0);
+  const Value steps =
+      is_float(start.dtype()) ? unary(UnaryFunction::Ceil, (end - start) / step) : Value();
+  if (steps ? !steps.contents() : !start.contents() || !end.contents() || !step.contents()) {
+    count = computed_count(start, end, step);
+  } else if (steps) {
+    count = max(only_size(steps), 0);
   } else if (const Size stride = only_size(step); stride.known()) {
     count = step_count(only_size(end) - only_size(start), stride.value());
   } else if (range_of(stride).min > 0) {
     count = max(ceil_div(only_size(end) - only_size(start), stride), 0);
   } else {
-    fail("the step {} must be fixed or positive; bound it with --dim", to_string(stride));
+    count = computed_count(start, end, step);
   }
   return cast(iota(start.graph(), count), start.dtype()) * step + start;
 }

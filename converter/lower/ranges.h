@@ -6,8 +6,8 @@
 
 namespace rt::converter::lower {
 
-/// start, start + step, and so on, short of `end`. All three are of one type and have one element,
-/// which is a constant or follows from shapes. Floats are counted in float32.
+/// start, start + step, and so on, short of `end`. All three are of one type and have one element.
+/// Floats are counted in float32.
 Value arange(Value start, Value end, Value step);
 
 /// How many steps from 0 stay short of `distance`.

@@ -1,6 +1,7 @@
 #include "converter/lower/sampling.h"
 
 #include "converter/error.h"
+#include "converter/lower/control.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/patches.h"
@@ -50,6 +51,11 @@ Taps axis_taps(Value position, Size size, const Sampling& how) {
   return {cast(inside, DType::Int32), weights};
 }
 
+/// A row of channels for each pixel of each image.
+Value pixel_rows(Value x) {
+  return reshape(move_axis(x, 1, -1), {x.size(0) * x.shape().elements(2, x.rank()), x.size(1)});
+}
+
 /// The weighted neighbours [R, points, taps, C] of some points in the images `images` [R] of x.
 /// Each spatial axis has its coordinates [R, points], in pixels.
 Value neighbours(Value x, Value images, const std::vector<Value>& coordinates,
@@ -66,9 +72,7 @@ Value neighbours(Value x, Value images, const std::vector<Value>& coordinates,
                   unsqueeze(own.pixels, 2));
     weights = weights ? flat(unsqueeze(weights, 3) * unsqueeze(own.weights, 2)) : own.weights;
   }
-  const Size count = x.size(0) * x.shape().elements(2, x.rank());
-  return gather(reshape(move_axis(x, 1, -1), {count, x.size(1)}), pixels, 0) *
-         unsqueeze(weights, -1);
+  return gather(pixel_rows(x), pixels, 0) * unsqueeze(weights, -1);
 }
 
 /// [B, points, C].
@@ -76,6 +80,88 @@ Value sample(Value x, const std::vector<Value>& coordinates, const Sampling& how
   return reduce(Reduction::Sum, neighbours(x, iota(x.graph(), x.size(0)), coordinates, how), {2},
                 false);
 }
+
+/// The boxes of a roi_align(). Its tensors have the axes [R, height, width, samples, samples], and
+/// its results [R, height, width, C].
+class Regions {
+ public:
+  Regions(Value x, Value boxes, Value images, const RegionPooling& how)
+      : graph_(x.graph()),
+        x_(x),
+        images_(gather(iota(graph_, x.size(0)), images, 0)),
+        how_(how),
+        bins_{boxes.size(0), how.height, how.width} {
+    for (const int axis : {0, 1}) {
+      const Value start = along_axis(slice(boxes, 1, 1 - axis, 1), 0, 5);
+      Value length = along_axis(slice(boxes, 1, 3 - axis, 1), 0, 5) - start;
+      if (!how.centered) length = maximum(length, real(graph_, 1));
+      starts_.push_back(start - (how.centered ? 0.5 : 0));
+      steps_.push_back(length / real(graph_, bins_[1 + axis]));
+    }
+  }
+
+  Value pool_evenly() const {
+    const Value places = (real_iota(graph_, how_.samples) + 0.5) / real(graph_, how_.samples);
+    const Value all = samples({along_axis(places, 3, 5), along_axis(places, 4, 5)}, how_.samples);
+    return reduce(how_.reduction, all, {3}, false);
+  }
+
+  /// Each trip of a loop takes one sample in each bin, so memory does not grow with the boxes.
+  Value pool_adaptively() const {
+    const Value one = real(graph_, 1);
+    const Value rows = relu(unary(UnaryFunction::Ceil, steps_[0]));
+    const Value columns = relu(unary(UnaryFunction::Ceil, steps_[1]));
+    const Value counts = rows * columns;
+    const Value most =
+        reduce(Reduction::Max, concat({flatten(counts), flatten(one)}, 0), {0}, false);
+    const bool sums = how_.reduction == Reduction::Mean;
+    const Value zeros = expand(real(graph_, 0), {bins_[0], bins_[1], bins_[2], 1, x_.size(1)});
+    // The body finds this again, and so does not transpose the images in each trip.
+    pixel_rows(x_);
+    const auto take = [&](Value index, const Values& so_far) {
+      const Value trip = cast(index, DType::Float32);
+      const Value width = maximum(columns, one);
+      const Value row = floor((trip + 0.5) / width);
+      const Value next =
+          samples({(row + 0.5) / maximum(rows, one), (trip - row * width + 0.5) / width}, 1);
+      const Value both =
+          sums ? so_far[0] + next : select(less(trip, one), next, maximum(so_far[0], next));
+      return Trip{.carried = {select(less(trip, counts), both, so_far[0])}};
+    };
+    const Value all = loop(graph_, most, {}, {zeros}, take)[0];
+    return squeeze(sums ? all / maximum(counts, one) : all, 3);
+  }
+
+ private:
+  /// [R, height, width, count², C], at these places from 0 to 1 along each axis of a bin.
+  Value samples(const std::vector<Value>& places, Size count) const {
+    const Sizes points = {bins_[0], bins_[1], bins_[2], count, count};
+    std::vector<Value> coordinates;
+    Value inside = real(graph_, 1);
+    for (const int axis : {0, 1}) {
+      const Value bins = along_axis(real_iota(graph_, bins_[1 + axis]), 1 + axis, 5);
+      const Value position =
+          flatten_at(expand(starts_[axis] + (bins + places[axis]) * steps_[axis], points), 1);
+      // Up to a pixel outside the image, a sample is its border. Further out, it is zero.
+      const Value size = real(graph_, x_.size(2 + axis));
+      inside =
+          inside * cast(equal(clip(position, real(graph_, -1), size), position), DType::Float32);
+      coordinates.push_back(clip(position, real(graph_, 0), size - 1));
+    }
+    const Value corners =
+        neighbours(x_, images_, coordinates, {.outside = Sampling::Outside::Border});
+    const Reduction of_corners = how_.reduction == Reduction::Max ? Reduction::Max : Reduction::Sum;
+    return reshape(reduce(of_corners, corners, {2}, false) * unsqueeze(inside, -1),
+                   {bins_[0], bins_[1], bins_[2], count * count, x_.size(1)});
+  }
+
+  Graph& graph_;
+  Value x_, images_;
+  RegionPooling how_;
+  Sizes bins_;
+  /// For each axis, in pixels: where a box starts, and the size of its bins.
+  std::vector<Value> starts_, steps_;
+};
 
 }  // namespace
 
@@ -123,31 +209,8 @@ Value roi_align(Value x, Value boxes, Value images, const RegionPooling& how) {
     fail("the boxes {} in the images {} do not fit {}", to_string(boxes.shape()),
          to_string(images.shape()), to_string(x.shape()));
   }
-  Graph& graph = x.graph();
-  const Sizes points = {boxes.size(0), how.height, how.width, how.samples, how.samples};
-  std::vector<Value> coordinates;
-  Value counts = scalar(graph, 1);
-  for (const int axis : {0, 1}) {
-    const Size bins = points[1 + axis];
-    const Value start = along_axis(slice(boxes, 1, 1 - axis, 1), 0, 5);
-    Value length = along_axis(slice(boxes, 1, 3 - axis, 1), 0, 5) - start;
-    if (!how.centered) length = maximum(length, real(graph, 1));
-    const Value steps =
-        along_axis(real_iota(graph, bins), 1 + axis, 5) +
-        along_axis((real_iota(graph, how.samples) + 0.5) / real(graph, how.samples), 3 + axis, 5);
-    const Value position = flatten_at(
-        expand(start - (how.centered ? 0.5 : 0) + steps * (length / real(graph, bins)), points), 1);
-    // Up to a pixel outside the image, a sample is its border. Further out, it is zero.
-    const Value size = real(graph, x.size(2 + axis));
-    counts = counts * cast(equal(clip(position, real(graph, -1), size), position), DType::Float32);
-    coordinates.push_back(clip(position, real(graph, 0), size - 1));
-  }
-  const Value checked = gather(iota(graph, x.size(0)), images, 0);
-  const Value corners = neighbours(x, checked, coordinates, {.outside = Sampling::Outside::Border});
-  const Reduction of_corners = how.reduction == Reduction::Max ? Reduction::Max : Reduction::Sum;
-  const Value samples = reduce(of_corners, corners, {2}, false) * unsqueeze(counts, -1);
-  const Sizes binned = {points[0], points[1], points[2], points.elements(3, 5), x.size(1)};
-  return move_axis(reduce(how.reduction, reshape(samples, binned), {3}, false), -1, 1);
+  const Regions regions(x, boxes, images, how);
+  return move_axis(how.samples > 0 ? regions.pool_evenly() : regions.pool_adaptively(), -1, 1);
 }
 
 Value deformable_convolution(Value x, Value weights, Value bias, const Window& window,

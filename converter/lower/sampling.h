@@ -21,7 +21,8 @@ Value affine_grid(Value theta, const std::vector<Size>& image, bool align_corner
 struct RegionPooling {
   int64_t height = 1;
   int64_t width = 1;
-  /// Along each axis of an output pixel.
+  /// Along each axis of an output pixel. If it is not positive, each box takes as many as make them
+  /// at most a pixel apart.
   int64_t samples = 1;
   /// Whether pixel i has its center at i + 0.5. Without, a box is at least one pixel wide.
   bool centered = true;

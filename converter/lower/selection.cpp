@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "converter/error.h"
+#include "converter/ir/data_dimensions.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/reductions.h"
@@ -42,7 +43,7 @@ Value trim(Value x, Value count) {
   if (count.contents()) return slice(x, 0, 0, count.contents()->front());
   Algebra& algebra = *x.graph().algebra();
   const int64_t most = std::min(range_of(x.size(0)).max, ops::kMaxSize);
-  const std::string name = fmt::format("count#{}", count.id());
+  const std::string name = fmt::format("{}{}", kCountPrefix, count.id());
   const Size size = algebra.add_dimension(name, {0, most});
   if (size.known()) return x;
   const auto& dimensions = algebra.dimensions();

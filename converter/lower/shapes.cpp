@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "converter/error.h"
+#include "converter/ir/data_dimensions.h"
 #include "converter/ir/evaluate.h"
 #include "converter/limits.h"
+#include "converter/lower/indexing.h"
 #include "runtime/core/ops/checks.h"
 
 namespace rt::converter::lower {
@@ -19,6 +21,20 @@ void check_blocks(Value x, int64_t block) {
 /// Takes an image that is split into blocks to [B, C, H, block, W, block].
 Axes spreading(BlockOrder order) {
   return order == BlockOrder::BeforeChannels ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3};
+}
+
+/// Computed sizes cannot all be at their bounds in one shape, so each gets at most what the others
+/// leave. That changes none in a run in which the shape fits.
+void share_elements(Size elements, std::vector<Size>& shape) {
+  Size taken = 1;
+  for (const Size size : shape) {
+    if (size != -1 && !is_computed(size)) taken = taken * size;
+  }
+  for (Size& size : shape) {
+    if (!is_computed(size)) continue;
+    size = min(size, elements / max(taken, 1));
+    taken = taken * size;
+  }
 }
 
 }  // namespace
@@ -45,9 +61,9 @@ Axes axes_of_size_one(const Sizes& shape) {
     } else if (may_equal(shape[axis], 1)) {
       fail(
           "it names no axes, so it would drop axis {} of {} in just those runs in which that has "
-          "size 1, but a rank must be fixed; export the model with the axes named, or use --dim to "
-          "fix that size or keep it above 1",
-          axis, to_string(shape));
+          "size 1, but a rank must be fixed; export the model with the axes named{}",
+          axis, to_string(shape),
+          depends_on_data(shape[axis]) ? "" : ", or use --dim to fix that size or keep it above 1");
     }
   }
   return axes;
@@ -65,6 +81,10 @@ std::vector<Size> sizes_in(const Constant& parameter) {
 
 Value reshape_inferring(Value x, std::vector<Size> shape) {
   const auto open = std::ranges::find(shape, Size(-1));
+  if (std::ranges::count_if(shape, is_computed) > 1 &&
+      std::ranges::none_of(x.shape(), is_computed)) {
+    share_elements(x.shape().elements(), shape);
+  }
   if (open == shape.end()) return reshape(x, shape_from(shape));
   const Sizes asked = shape_from(shape);
   *open = 1;
@@ -105,7 +125,7 @@ Value reverse_axes(Value x) {
 }
 
 Value slice_at(Value x, int64_t axis, Size index) {
-  return squeeze(slice(x, axis, index, 1), axis);
+  return squeeze(slice_from(x, axis, index, 1), axis);
 }
 
 Value stack(std::vector<Value> parts, int64_t axis) {

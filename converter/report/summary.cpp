@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
+#include "converter/ir/data_dimensions.h"
 #include "converter/report/figures.h"
 #include "runtime/files/printable.h"
 
@@ -33,6 +35,22 @@ std::string list_worst(std::vector<T> items, Badness badness, Describe describe)
 std::string describe_image_model(const Conversion& conversion) {
   std::string text;
   for (const std::string& note : conversion.image_notes) text += "  " + io::printable(note) + "\n";
+  return text;
+}
+
+/// The bounds that neither the graph nor its shapes imply.
+std::string describe_computed_sizes(const Graph& graph) {
+  std::set<std::string> seen;
+  std::string text;
+  for (const Node* node : graph.nodes()) {
+    if (node->op != Op::Trim) continue;
+    const Dimension& dimension = graph.algebra()->dimensions()[node->attributes.dimension];
+    const std::string flag = flag_of(dimension);
+    if (flag.empty() || !seen.insert(flag).second) continue;
+    text +=
+        fmt::format("  a size of {} depends on data, and may be up to {}; --dim {}=MAX sets that\n",
+                    short_name(node->name, kNameLength), dimension.range.max, flag);
+  }
   return text;
 }
 
@@ -121,8 +139,8 @@ std::string summary(const Model& model, const Conversion& conversion) {
   const Outcome& outcome = conversion.outcome;
   return fmt::format("  size: {}\n  arena: {}\n", in_bytes(model.bytes().size()),
                      in_bytes(model.arena_bytes())) +
-         describe_image_model(conversion) + describe_removed(conversion.removed) +
-         describe_work(model) + describe_attention(model) +
+         describe_computed_sizes(*conversion.graph) + describe_image_model(conversion) +
+         describe_removed(conversion.removed) + describe_work(model) + describe_attention(model) +
          describe_calibration(*conversion.graph, outcome) + describe_outputs(outcome) +
          describe_raised_layers(outcome) + describe_signatures(conversion);
 }

@@ -30,6 +30,8 @@ NAMES_THE_CAUSE = re.compile(
 
 # Its input rounds to -1 in float32, so it is held to what ONNX's own evaluator makes of that.
 BEYOND_FLOAT32 = re.compile("log1p_near_negative_one_float64")
+# These expect NumPy's own random numbers. test_random_numbers.py checks the distributions.
+RANDOM = re.compile("bernoulli|random(uniform|normal)|training_dropout(?!_zero_ratio)")
 # These store 1.9e-7, the rounding of their own transform, where the true answer is 0.
 ABSOLUTE_TOLERANCES = {"test_dft_inverse": 1e-6, "test_dft_inverse_opset19": 1e-6}
 
@@ -85,6 +87,8 @@ def assert_same(actual, expected, case):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), (
         f"{actual.dtype}{actual.shape} is not {expected.dtype}{expected.shape}"
     )
+    if RANDOM.search(case["name"]):
+        return
     if expected.dtype.kind in "biu":
         np.testing.assert_array_equal(actual, expected)
         return

@@ -78,11 +78,11 @@ class Call {
   /// Lowers a subgraph in place, and gives its outputs.
   Objects inline_body(std::string_view name, const Objects& arguments = {}) const;
 
-  // Parameters, which must be known at conversion. Many were attributes in early opsets and are
+  // Parameters. Many were attributes in early opsets and are
   // inputs in later ones, so these look in both places.
 
   bool has(size_t index, std::string_view name) const;
-  /// They may follow from the shapes of the model's inputs.
+  /// Sizes may follow from shapes or from data. Numbers must be known at conversion.
   std::vector<Size> sizes(size_t index, std::string_view name) const;
   Integers numbers(size_t index, std::string_view name) const;
   /// Exactly one.

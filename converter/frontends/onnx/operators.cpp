@@ -20,6 +20,7 @@ const Table* table_of(std::string_view domain) {
       {"Sequences and optionals", sequence_operators()},
       {"Signals", signal_operators()},
       {"Sampling at computed positions", sampling_operators()},
+      {"Random numbers", random_operators()},
       {"Losses", loss_operators()},
       {"Arithmetic and logic", arithmetic_operators()},
       {"Activations", activation_operators()},

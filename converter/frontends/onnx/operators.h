@@ -65,6 +65,7 @@ Operators normalization_operators();
 Operators product_operators();
 Operators recurrent_operators();
 Operators quantization_operators();
+Operators random_operators();
 Operators reduction_operators();
 Operators resampling_operators();
 Operators sampling_operators();

@@ -13,11 +13,13 @@ const OperatorTable<Operator>& table() {
       {"Branches and loops", control_operators()},
       {"Complex numbers", complex_operators()},
       {"Convolutions, pools and resizing", window_operators()},
+      {"Detection", detection_operators()},
       {"Indexing", indexing_operators()},
       {"Joining, padding and reordering", rearranging_operators()},
       {"New tensors and types", creation_operators()},
       {"Products, norms, attention and recurrent layers", layer_operators()},
       {"Quantized tensors", quantized_operators()},
+      {"Random numbers", random_operators()},
       {"Reductions and sorting", reduction_operators()},
       {"Shapes and views", shape_operators()},
       {"Signals", signal_operators()},
@@ -62,13 +64,14 @@ unless it says otherwise. Schema version 8 is read, with an `aten` opset up to 1
 
 - The range of a `torch.export.Dim` bounds its axis. `--dim INPUT:AXIS=MIN:MAX` overrides it.
 - A buffer that the model changes becomes a state, which starts at the buffer's saved value.
+- A size [may depend on data](converting.md#sizes-that-depend-on-data), and `torch._check` can bound it.
 - An input that the model changes is not written back. `--state NAME=NAME` keeps it between runs.
 - Tensors inside a model may be complex, but not its inputs or outputs. They may go through
   transforms, arithmetic, matrix products, sums, and what moves or picks elements.
 - A Fourier transform needs a fixed length, and takes O(n log n) time. It is never quantized.
 - `fake_quantize` operators give the model its own scales and integers.
 - `no_grad` and `autocast` blocks are inlined, and every float type is computed in float32.
-- Training mode and random numbers are refused.
+- Training mode is refused.
 
 )" + table().markdown(as_code);
 }

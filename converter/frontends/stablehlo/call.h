@@ -62,7 +62,7 @@ struct Call {
   Graph& graph() const { return inliner.graph; }
   const Tensor& tensor(size_t index) const;
   Value input(size_t index) const { return tensor(index).whole(); }
-  /// The elements of an operand that must be a constant or follow from shapes.
+  /// The elements of an operand, as in known_sizes().
   std::vector<Size> sizes(size_t index) const;
 
   /// Of a result, as the graph computes it.

@@ -78,7 +78,7 @@ class Call {
   Value stored(size_t index) const { return scope_.stored(tensor_index(index)); }
   Values stored_inputs() const;
 
-  /// The elements of an input, which must be constants or follow from shapes.
+  /// The elements of an input, as in known_sizes().
   std::vector<Size> sizes(size_t index) const;
   /// The same, and there must be `count`.
   std::vector<Size> sizes(size_t index, size_t count) const;

@@ -16,6 +16,7 @@ const OperatorTable<Operator>& table() {
       {"MediaPipe", mediapipe_operators()},
       {"Non-maximum suppression", suppression_operators()},
       {"Pools and resizing", image_operators()},
+      {"Random numbers", random_operators()},
       {"Recurrent layers", recurrent_operators()},
       {"Reductions", reduction_operators()},
       {"Shapes and types", shape_operators()},
@@ -41,7 +42,7 @@ summary names the file's other signatures, which are not converted.
   each tensor or channel. Products of int16 are computed in float.
 - Weights may have a scale for each block. Sparse weights are stored and multiplied as dense ones.
 - Strings and TensorFlow (`Flex`) operators are refused.
-- A parameter that sets a shape must be a constant, or follow from the shapes of the inputs.
+- A size [may depend on data](converting.md#sizes-that-depend-on-data), but an axis or a step may not.
 - `IF` and `WHILE` [may depend on data](converting.md#branches-and-loops).
 - Variables, and the state of an LSTM, last from one run of a session to the next, as in LiteRT.
 - An LSTM with a projection, or another activation than tanh, is a loop. One with layer norm is

@@ -25,6 +25,7 @@ using Operators = std::vector<Operator>;
 
 Operators arithmetic_operators();
 Operators activation_operators();
+Operators random_operators();
 Operators reduction_operators();
 Operators product_operators();
 Operators image_operators();

@@ -1,5 +1,6 @@
 #include "converter/lower/indexing.h"
 #include "converter/frontends/onnx/operators.h"
+#include "converter/frontends/parameters.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/ranges.h"
 #include "converter/lower/shapes.h"
@@ -87,10 +88,15 @@ Value range(const Call& call) {
                             DType::Float32);
 }
 
+std::vector<Size> positions(const Call& call, size_t index, std::string_view name) {
+  const Value given = call.optional_input(index);
+  return given ? known_positions(given, fmt::format("its '{}'", name)) : call.sizes(index, name);
+}
+
 Value slice_axes(const Call& call) {
   Value x = call.input(0);
-  const std::vector<Size> starts = call.sizes(1, "starts");
-  const std::vector<Size> ends = call.sizes(2, "ends");
+  const std::vector<Size> starts = positions(call, 1, "starts");
+  const std::vector<Size> ends = positions(call, 2, "ends");
   const size_t count = starts.size();
   const Axes axes = call.has(3, "axes") ? call.axes(3, x.rank())
                                         : lower::axes_between(0, static_cast<int>(count));

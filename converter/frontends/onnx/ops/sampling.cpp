@@ -24,17 +24,13 @@ Value grid_sample(const Call& call) {
 }
 
 Value roi_align(const Call& call) {
-  const int64_t samples = call.integer("sampling_ratio", 0);
-  if (samples < 1) {
-    fail("without a 'sampling_ratio', its work depends on the data; export it with one, such as 2");
-  }
   const bool centered = call.opset() >= 16 && call.choice("coordinate_transformation_mode",
                                                           {"half_pixel", "output_half_pixel"}) == 0;
   return lower::roi_align(
       call.input(0), call.input(1) * call.real("spatial_scale", 1), call.input(2),
       {.height = call.integer("output_height", 1),
        .width = call.integer("output_width", 1),
-       .samples = samples,
+       .samples = call.integer("sampling_ratio", 0),
        .centered = centered,
        .reduction = call.choice("mode", {"avg", "max"}) == 0 ? Reduction::Mean : Reduction::Max});
 }

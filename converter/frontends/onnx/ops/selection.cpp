@@ -1,6 +1,7 @@
 #include "converter/lower/selection.h"
 #include "converter/frontends/onnx/operators.h"
 #include "converter/frontends/onnx/window.h"
+#include "converter/frontends/parameters.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/scatter.h"
 #include "converter/lower/shapes.h"
@@ -55,9 +56,16 @@ Value max_unpool(const Call& call) {
 Value non_max_suppression(const Call& call) {
   const Value boxes = call.input(0);
   const Value overlap = call.optional_input(3);
+  Size most = 0;
+  if (const Value given = call.optional_input(2)) {
+    // There cannot be more than there are boxes, which bounds a number that the data gives.
+    const Value all = size_scalar(call.graph(), boxes.size(1));
+    most = given.contents() ? call.size(2, "max_output_boxes_per_class")
+                            : known_sizes(lower::clip(reshape(given, {}), scalar_like(all, 0), all),
+                                          "its 'max_output_boxes_per_class'")[0];
+  }
   return lower::non_max_suppression(
-      call.flag("center_point_box") ? lower::corners_of(boxes) : boxes, call.input(1),
-      call.optional_input(2) ? call.size(2, "max_output_boxes_per_class") : 0,
+      call.flag("center_point_box") ? lower::corners_of(boxes) : boxes, call.input(1), most,
       overlap ? overlap : scalar(call.graph(), 0), call.optional_input(4));
 }
 

@@ -34,18 +34,6 @@ Value cast_like(const Call& call) {
   return cast(call.input(0), computed_type(dtype_of(call.element_type(1))));
 }
 
-Values dropout(const Call& call) {
-  const Value x = call.input(0);
-  const bool trains =
-      call.optional_input(2) ? call.number(2, "training_mode") != 0 : !call.flag("is_test", true);
-  if (trains && uniform_value(call.optional_input(1)) != 0) {
-    fail("it is in training mode; export the model for inference");
-  }
-  if (call.output_count() == 1) return {x};
-  const DType mask = call.opset() < 10 ? x.dtype() : DType::Bool;
-  return {x, expand(scalar(call.graph(), 1, mask), x.shape())};
-}
-
 Objects identity(const Call& call) {
   if (call.input_count() == 0) fail("input 0 is missing");
   return {call.object(0)};
@@ -59,7 +47,6 @@ Operators value_operators() {
       {"CastLike", cast_like, kFloat8Rounding},
       {"Constant", constant},
       {"ConstantOfShape", constant_of_shape},
-      {"Dropout", dropout, Inert{"ratio seed"}},
       {"Identity", identity},
   };
 }

@@ -217,8 +217,6 @@ Operators arithmetic_operators() {
       {"bitwise_not", direct<lower::bitwise_not>},
       {"bitwise_left_shift __lshift__", of_two<ShiftLeft>},
       {"bitwise_right_shift __rshift__", of_two<ShiftRight>},
-      {"where",
-       +[](C c) { return select(cast(c.self(), DType::Bool), c.operand(1), c.operand(2)); }},
       {"masked_fill",
        +[](C c) { return select(cast(c.tensor(1), DType::Bool), c.operand(2), c.self()); }},
   };

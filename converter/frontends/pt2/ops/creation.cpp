@@ -36,7 +36,7 @@ Value arange(const Call& call) {
   if (is_free(start) || is_free(end) || is_free(step)) {
     const bool counts =
         !is_float(end.dtype()) && uniform_value(start) == 0 && uniform_value(step) == 1;
-    if (counts) return iota(call.graph(), call.size("end"));
+    if (counts) return lower::arange(cast(start, end.dtype()), end, cast(step, end.dtype()));
     const Value numbers = lower::arange(real(start), real(end), real(step));
     if (is_float(call.dtype())) return numbers;
     const auto truncated = [](Value x) { return cast(x, DType::Int64); };

@@ -1,4 +1,5 @@
 #include "converter/lower/indexing.h"
+#include "converter/frontends/parameters.h"
 #include "converter/frontends/pt2/operators.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/scatter.h"
@@ -128,9 +129,26 @@ Value triangle(const Call& call) {
 }
 
 Value one_hot(const Call& call) {
-  const Size classes = call.size("num_classes", -1);
-  if (classes == -1) fail("it needs num_classes; pass that and export again");
+  Size classes = call.size("num_classes", -1);
+  if (classes == -1) {
+    const Value greatest = reduce(Reduction::Max, lower::flatten(call.self()), {0}, false);
+    classes = known_sizes(greatest + 1, "the number of classes")[0];
+  }
   return lower::one_hot(call.self(), classes, -1);
+}
+
+/// A vector of coordinates for each axis.
+Values nonzero_by_axis(const Call& call) {
+  const Value x = with_rank(call.self(), 1);
+  const Value coordinates = lower::nonzero(x);
+  Values parts(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) parts[axis] = lower::slice_at(coordinates, 0, axis);
+  return parts;
+}
+
+Values where(const Call& call) {
+  if (!call.has(1)) return nonzero_by_axis(call);
+  return {select(cast(call.self(), DType::Bool), call.operand(1), call.operand(2))};
 }
 
 }  // namespace
@@ -151,7 +169,9 @@ Operators indexing_operators() {
       {"index_add", index_add},
       {"scatter scatter_reduce", scatter_by_name},
       {"scatter_add", +[](C c) { return scatter(c, BinaryFunction::Add); }},
-      {"nonzero", +[](C c) { return lower::reverse_axes(lower::nonzero(c.self())); }},
+      {"nonzero argwhere", +[](C c) { return lower::reverse_axes(lower::nonzero(c.self())); }},
+      {"nonzero_numpy", nonzero_by_axis},
+      {"where", where},
       {"masked_select", masked_select},
       {"triu", triangle<true>},
       {"tril", triangle<false>},

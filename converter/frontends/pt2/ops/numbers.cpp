@@ -1,4 +1,5 @@
 #include "converter/frontends/pt2/operators.h"
+#include "converter/lower/computed_sizes.h"
 #include "converter/lower/elementwise.h"
 
 namespace rt::converter::pt2 {
@@ -24,6 +25,28 @@ Value arithmetic(const Call& call) {
     return binary(kOnValues, as_real(call, 0), as_real(call, 1));
   }
   return binary(kOnValues, call.tensor(0), call.tensor(1));
+}
+
+template <bool kRemainder>
+Value divide(const Call& call) {
+  if (are_sizes(call)) {
+    const Size a = call.size(0);
+    return size_scalar(call.graph(), kRemainder ? a % call.size(1) : a / call.size(1));
+  }
+  const bool real = is_float(call.tensor(0).dtype()) || is_float(call.tensor(1).dtype());
+  const Value a = real ? as_real(call, 0) : call.tensor(0);
+  const Value b = real ? as_real(call, 1) : call.tensor(1);
+  return kRemainder ? lower::floor_mod(a, b) : lower::floor_divide(a, b);
+}
+
+Values assertion(const Call& call) {
+  lower::assume(call.self());
+  return {};
+}
+
+Values constraint(const Call& call) {
+  if (call.has("max")) lower::assume(lower::less_equal(call.self(), call.tensor("max")));
+  return {};
 }
 
 Value power(const Call& call) {
@@ -59,8 +82,8 @@ Operators number_operators() {
       {"_operator.mul", arithmetic<Arithmetic::Mul, BinaryFunction::Mul>},
       {"torch.sym_min", arithmetic<Arithmetic::Min, BinaryFunction::Min>},
       {"torch.sym_max", arithmetic<Arithmetic::Max, BinaryFunction::Max>},
-      {"_operator.floordiv", +[](C c) { return size_scalar(c.graph(), c.size(0) / c.size(1)); }},
-      {"_operator.mod", +[](C c) { return size_scalar(c.graph(), c.size(0) % c.size(1)); }},
+      {"_operator.floordiv", divide<false>},
+      {"_operator.mod", divide<true>},
       {"_operator.truediv", +[](C c) { return as_real(c, 0) / as_real(c, 1); }},
       {"_operator.pow", power},
       {"_operator.neg", +[](C c) { return 0 - c.self(); }},
@@ -70,9 +93,9 @@ Operators number_operators() {
       {"math.floor", whole<UnaryFunction::Floor>},
       {"math.ceil", whole<UnaryFunction::Ceil>},
       {"torch._sym_sqrt torch.sym_sqrt", +[](C c) { return lower::sqrt(as_real(c, 0)); }},
-      {"_assert_tensor_metadata _assert_scalar _assert_async sym_constrain_range "
-       "sym_constrain_range_for_size",
-       +[](C) { return Values(); }, Inert{"*"}},
+      {"_assert_scalar", assertion, Inert{"*"}},
+      {"sym_constrain_range sym_constrain_range_for_size", constraint, Inert{"*"}},
+      {"_assert_tensor_metadata _assert_async", +[](C) { return Values(); }, Inert{"*"}},
   };
 }
 

@@ -1,4 +1,5 @@
 // Operators that join, repeat, pad or reorder elements into a new tensor.
+#include "converter/frontends/parameters.h"
 #include "converter/frontends/pt2/operators.h"
 #include "converter/lower/indexing.h"
 #include "converter/lower/shapes.h"
@@ -28,9 +29,21 @@ Value repeat(const Call& call) {
   return lower::tile(x, repeats);
 }
 
+/// Each position of a vector of counts, as often as it says.
+Value repeated_positions(const Call& call, Value counts) {
+  const Value total = reduce(Reduction::Sum, cast(counts, DType::Int64), {0}, false);
+  return lower::repeated_positions(counts, call.has("output_size")
+                                               ? call.size("output_size")
+                                               : known_sizes(total, "the sum of the repeats")[0]);
+}
+
 Value repeat_interleave(const Call& call) {
+  if (!call.has("self")) return repeated_positions(call, call.tensor("repeats"));
   const Value x = call.has("dim") ? call.tensor("self") : lower::flatten(call.tensor("self"));
   const int axis = normalize_axis(call.integer("dim", 0), x.rank());
+  if (const Value counts = call.tensor("repeats"); counts.shape().elements() != 1) {
+    return gather(x, repeated_positions(call, expand(counts, {x.size(axis)})), axis);
+  }
   const Size repeats = call.size("repeats");
   std::vector<Size> shape(x.shape().begin(), x.shape().end());
   shape.insert(shape.begin() + axis + 1, repeats);

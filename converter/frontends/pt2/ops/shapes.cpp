@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/frontends/parameters.h"
 #include "converter/frontends/pt2/operators.h"
 #include "converter/frontends/pt2/views.h"
 #include "converter/lower/indexing.h"
@@ -77,9 +78,15 @@ Value expanded(const Call& call) {
   return expand(x, shape_from(shape));
 }
 
+Size position(const Call& call, const char* name, Size fallback) {
+  if (!call.has(name)) return fallback;
+  return known_positions(reshape(call.tensor(name), {}), name)[0];
+}
+
 Value sliced(const Call& call, Value x) {
   const int axis = call.axis("dim");
-  return lower::slice_between(x, axis, call.size("start", 0), call.size("end", x.size(axis)),
+  const Size start = position(call, "start", 0);
+  return lower::slice_between(x, axis, start, position(call, "end", x.size(axis)),
                               call.integer("step", 1));
 }
 
@@ -100,7 +107,8 @@ Value scattered(const Call& call) {
 Value narrow(const Call& call) {
   const int axis = call.axis("dim");
   const Value x = call.self();
-  return slice(x, axis, from_start(call.size("start"), x.size(axis)), call.size("length"));
+  const Size start = from_start(position(call, "start", 0), x.size(axis));
+  return lower::slice_from(x, axis, start, call.size("length"));
 }
 
 /// The size that the trace saw of the axis `dim`.

@@ -6,6 +6,7 @@
 #include "converter/frontends/stablehlo/literals.h"
 #include "converter/frontends/stablehlo/operators.h"
 #include "converter/lower/indexing.h"
+#include "converter/lower/random.h"
 
 namespace rt::converter::stablehlo {
 namespace {
@@ -43,6 +44,15 @@ Tensor reshape_to(const Call& call, const Sizes& shape) {
   const Tensor& x = call.tensor(0);
   const bool uniform = x.narrow.shape().elements() == 1 && x.shape.elements() == shape.elements();
   return uniform ? Tensor(reshape(x.narrow, {}), shape) : reshape(x.whole(), shape);
+}
+
+Tensor random_numbers(const Call& call) {
+  const Sizes shape = shape_from(call.sizes(2));
+  const Value a = call.input(0);
+  const Value b = call.input(1);
+  if (call.has_word("NORMAL")) return lower::random_normal(call.graph(), shape) * b + a;
+  if (!is_float(a.dtype())) return cast(lower::random_integers(a, b, shape), call.dtype());
+  return lower::random_uniform(call.graph(), shape) * (b - a) + a;
 }
 
 Tensor permute(const Call& call) {
@@ -139,6 +149,7 @@ Operators shape_operators() {
       {"constant", constant},
       {"iota", [](const Call& c) { return count_along(c, c.shape()); }},
       {"dynamic_iota", [](const Call& c) { return count_along(c, shape_from(c.sizes(0))); }},
+      {"rng", random_numbers, Inert{"distribution rng_distribution"}},
       {"broadcast_in_dim", [](const Call& c) { return broadcast_to(c, c.shape()); }},
       {"dynamic_broadcast_in_dim",
        [](const Call& c) { return broadcast_to(c, shape_from(c.sizes(1))); },

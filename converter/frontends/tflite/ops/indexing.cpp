@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "converter/frontends/parameters.h"
 #include "converter/frontends/tflite/operators.h"
 #include "converter/lower/elementwise.h"
 #include "converter/lower/scatter.h"
@@ -12,13 +13,22 @@
 namespace rt::converter::tflite {
 namespace {
 
+std::vector<Size> positions(const Call& call, size_t index, size_t count) {
+  const Value given = call.stored(index);
+  if (given.shape().elements() != static_cast<int64_t>(count)) return call.sizes(index, count);
+  return known_positions(given, fmt::format("'{}'", call.tensor(index).name));
+}
+
 /// A count of -1 takes the rest.
 Value slice_box(const Call& call) {
   Value x = call.input(0);
-  const std::vector<Size> starts = call.sizes(1, x.rank());
+  const std::vector<Size> starts = positions(call, 1, x.rank());
   const std::vector<Size> counts = call.sizes(2, x.rank());
   for (int i = 0; i < x.rank(); ++i) {
-    x = slice(x, i, starts[i], counts[i] == -1 ? x.size(i) - starts[i] : counts[i]);
+    const Size rest = x.size(i) - starts[i];
+    x = counts[i] == -1 && !starts[i].known()
+            ? lower::slice_between(x, i, starts[i], x.size(i))
+            : lower::slice_from(x, i, starts[i], counts[i] == -1 ? rest : counts[i]);
   }
   return x;
 }
@@ -27,8 +37,8 @@ Value slice_box(const Call& call) {
 Value strided_slice(const Call& call) {
   const auto options = call.options<file::StridedSliceOptionsT>();
   const std::vector<int64_t> steps = call.numbers(3);
-  const std::vector<Size> starts = call.sizes(1, steps.size());
-  const std::vector<Size> ends = call.sizes(2, steps.size());
+  const std::vector<Size> starts = positions(call, 1, steps.size());
+  const std::vector<Size> ends = positions(call, 2, steps.size());
   if (steps.size() > 2 * kMaxRank) fail("it has {} subscripts, which is too many", steps.size());
   const auto count = static_cast<int>(steps.size());
   Value x = call.input(0);
