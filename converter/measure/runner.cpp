@@ -40,6 +40,19 @@ size_t threads_for(const Model& model) {
   return std::min(model.work() / kWorkPerThread + 1, cores);
 }
 
+/// A sample meets the same random numbers in every graph, whatever ran before it.
+uint64_t seed_of(const Sample& sample) {
+  constexpr size_t kMostBytes = 1024;
+  uint64_t seed = 0;
+  for (const Constant& input : sample) {
+    const auto bytes = input.as<uint8_t>();
+    for (const uint8_t byte : bytes.first(std::min(bytes.size(), kMostBytes))) {
+      seed = (seed ^ byte) * 0x100000001b3;
+    }
+  }
+  return seed;
+}
+
 }  // namespace
 
 void Runner::load(const Graph& graph) {
@@ -58,6 +71,7 @@ Status Runner::try_run(const Sample& sample, const Watch& watch) {
     if (const Status status = session_->set_input(i, sample[i].view()); !status.ok()) return status;
     if (watch) watch(graph_->inputs[i].value, sample[i].view());
   }
+  session_->set_seed(seed_of(sample));
   work_ = 0;
   Watcher watcher(nodes_, file_, watch, work_);
   return session_->run(&watcher);

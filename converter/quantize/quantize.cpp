@@ -14,6 +14,7 @@
 #include "converter/quantize/compare_layers.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/integer_attention.h"
+#include "converter/quantize/exact_sizes.h"
 #include "converter/quantize/layers.h"
 #include "converter/samples/check_samples.h"
 #include "converter/samples/generator.h"
@@ -177,6 +178,7 @@ void Job::equalize(const Samples& samples) {
 
 void Job::plan(const Ranges& ranges) {
   decisions_.first = make_plan(*graph_, ranges, options_, &decisions_.left_out);
+  if (automatic_) keep_sizes_exact(*graph_, decisions_.first, decisions_.left_out);
   if (automatic_) drop_no_faster(target_, *graph_, ranges, decisions_.first, decisions_.left_out);
   decisions_.final = decisions_.first;
 }

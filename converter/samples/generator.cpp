@@ -10,6 +10,7 @@
 #include "converter/images/image_input.h"
 #include "converter/ir/evaluate.h"
 #include "converter/samples/example_texts.h"
+#include "converter/samples/gains.h"
 
 namespace rt::converter {
 namespace {
@@ -104,6 +105,9 @@ Generator::Generator(const Graph& graph, const ImageInput* image, Runner& runner
 std::vector<Scaling> Generator::possible_scalings(size_t input) const {
   const Content content = roles_[input].content;
   const DType dtype = graph_.inputs[input].value.dtype();
+  if (std::ranges::count(find_gains(graph_, graph_.inputs[input].value), true) > 0) {
+    return {{"with noise", 1}, {"without noise", 0}};
+  }
   if (content > Content::Features) return {{}};
   if (dtype == DType::Bool) return {{"true or false", 0, 0}};
   if (dtype == DType::Int8) return {{"int8", content == Content::Image ? -128.0 : 0, 255}};
@@ -167,7 +171,12 @@ Constant Generator::make_input(size_t input, const Scaling& scaling, double unma
     }
   } else if (dtype == DType::Bool) {
     for (float& x : values) x = random_.uniform() < 0.5 ? 0 : 1;
-  } else if (role.content != Content::Ones) {
+  } else if (role.content == Content::Ones) {
+    const std::vector<bool> of_noise = find_gains(graph_, graph_.inputs[input].value);
+    for (size_t i = 0; i < of_noise.size(); ++i) {
+      if (of_noise[i]) values[i] = static_cast<float>(scaling.offset);
+    }
+  } else {
     values = signal_for(role, random_);
     const Spread* spread = scaling.scale == 0 ? &suggested_.at(input) : nullptr;
     for (size_t i = 0; i < values.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "converter/images/image_input.h"
 #include "converter/ir/layers.h"
 #include "converter/samples/first_layers.h"
+#include "converter/samples/gains.h"
 
 namespace rt::converter {
 namespace {
@@ -114,6 +115,7 @@ std::vector<InputRole> find_roles(const Graph& graph, Reading reading) {
     const Sizes& shape = graph.inputs[i].value.shape();
     InputRole& role = roles.emplace_back();
     role.content = content_of(graph.inputs[i], vocabularies[i], layers[i]);
+    if (!find_gains(graph, graph.inputs[i].value).empty()) role.content = Content::Ones;
     role.channels_first = has_channels_first(shape).value_or(false);
     role.count = vocabularies[i];
     // Powers of two suit a model that halves its sizes.
