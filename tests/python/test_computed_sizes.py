@@ -157,7 +157,7 @@ def test_a_default_bound_is_printed_and_its_flag_raises_it(tmp_path):
     printed = summary(graph, tmp_path, "--quantize", "none")
     assert re.search("clock .* up to 1024; --dim computed1=MAX", printed)
     (slow,) = others(graph, "speed", [30])
-    with pytest.raises(RuntimeError, match="clock.*bound is 1024.*--dim computed1=MAX"):
+    with pytest.raises(RuntimeError, match=r"clock.*bound is 1024.*--dim computed1=MAX"):
         programs.run(tmp_path / "model.rtm", slow)
     graph.check("--dim", "computed1=4000", also=[slow], tolerance=1e-3)
     assert "computes no such size" in graph.refusal("--dim", "computed2=4000")

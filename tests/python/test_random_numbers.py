@@ -163,7 +163,8 @@ def test_stablehlo(tmp_path):
       func.func @main(%a: tensor<f32>, %b: tensor<f32>) -> ({result}, {result}) {{
         %n = stablehlo.constant dense<{COUNT}> : tensor<1xi64>
         %0 = stablehlo.rng %a, %b, %n, distribution = UNIFORM : {operands} -> {result}
-        %1 = "stablehlo.rng"(%a, %b, %n) <{{rng_distribution = #stablehlo<rng_distribution NORMAL>}}>
+        %1 = "stablehlo.rng"(%a, %b, %n)
+          <{{rng_distribution = #stablehlo<rng_distribution NORMAL>}}>
           : {operands} -> {result}
         return %0, %1 : {result}, {result}
       }}
