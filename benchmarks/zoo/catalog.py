@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import models
 from benchmarks.no_data.sources import from_package
-from benchmarks.zoo import inputs
+from benchmarks.zoo import inputs, varying
 from benchmarks.zoo.entry import FEATURES, SCORES, Entry, Samples
 from benchmarks.zoo.inputs import MEDIAPIPE, WAKE_WORDS, eyes, faces, people
 
@@ -85,6 +85,7 @@ ENTRIES: dict[str, Entry] = {
     **timm("mobilenetv3_large_100", "ra_in1k"),
     **timm("efficientnet_b0", "ra_in1k"),
     **timm("convnext_atto", "d2_in1k"),
+    **varying.ENTRIES,
     "minilm": Entry(
         models.MINILM_REPOSITORY,
         models.minilm,
