@@ -65,8 +65,8 @@ void Runner::load(const Graph& graph) {
   session_ = unwrap(Session::create(*model_, {.threads = threads_for(*model_)}));
 }
 
-Status Runner::try_run(const Sample& sample, const Watch& watch) {
-  if (model_->context() > 0) reset_state();
+Status Runner::try_run(const Sample& sample, const Watch& watch, bool keep_cache) {
+  if (model_->context() > 0 && !keep_cache) reset_state();
   for (size_t i = 0; i < sample.size(); ++i) {
     if (const Status status = session_->set_input(i, sample[i].view()); !status.ok()) return status;
     if (watch) watch(graph_->inputs[i].value, sample[i].view());

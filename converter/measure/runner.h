@@ -25,8 +25,8 @@ class Runner {
   void load(const Graph& graph);
 
   /// Shows `watch` each input, and the first output of each node. State carries over from the last
-  /// sample, but a decoder starts each with an empty cache.
-  Status try_run(const Sample& sample, const Watch& watch = {});
+  /// sample, but a decoder starts each with an empty cache unless `keep_cache` is set.
+  Status try_run(const Sample& sample, const Watch& watch = {}, bool keep_cache = false);
   /// The same, for calibration data, on which a failure ends the conversion.
   void run(const Sample& sample, const Watch& watch = {});
   /// For the next run, an input that comes after those of the sample.

@@ -33,6 +33,10 @@ class Generator {
   SampleGroups draw();
   /// Such as "images (0 to 1, -1 to 1)".
   std::string describe() const;
+  /// The input that holds text which the model wrote, if there is one.
+  std::optional<size_t> text_input() const {
+    return decoder_ ? std::optional(decoder_->first) : std::nullopt;
+  }
 
  private:
   std::vector<Scaling> possible_scalings(size_t input) const;
