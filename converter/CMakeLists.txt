@@ -18,6 +18,10 @@ rt_sources(sources images labels measure passes quantize report samples targets 
 add_library(rt_converter STATIC ${sources} convert.cpp)
 rt_cold_target(rt_converter)
 rt_precompile(rt_converter REUSE_FROM rt_ir)
+# These go over every weight many times, and need the compiler's vectors.
+set_source_files_properties(
+  quantize/error_feedback.cpp quantize/matrices.cpp quantize/round_weights.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)
 target_link_libraries(rt_converter PRIVATE rt_text rt_json_headers ${RT_YAML} ${RT_CSV})
 

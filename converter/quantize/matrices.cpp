@@ -24,9 +24,9 @@ void add_column_products(float factor, Matrix<const float> a, Matrix<const float
                            b.stride, 1, sums, stride));
 }
 
-void add_row_products(Matrix<const float> a, Matrix<const float> b, float* sums, size_t stride) {
-  if (a.rows == 0 || a.columns == 0 || b.rows == 0) return;
-  check_product(dnnl_sgemm('N', 'T', a.rows, b.rows, a.columns, 1, a.data, a.stride, b.data,
+void add_products(Matrix<const float> a, Matrix<const float> b, float* sums, size_t stride) {
+  if (a.rows == 0 || a.columns == 0 || b.columns == 0) return;
+  check_product(dnnl_sgemm('N', 'N', a.rows, b.columns, a.columns, 1, a.data, a.stride, b.data,
                            b.stride, 1, sums, stride));
 }
 

@@ -17,8 +17,8 @@ struct Matrix {
 void add_column_products(float factor, Matrix<const float> a, Matrix<const float> b, float* sums,
                          size_t stride);
 
-/// sums += a·bᵀ
-void add_row_products(Matrix<const float> a, Matrix<const float> b, float* sums, size_t stride);
+/// sums += a·b
+void add_products(Matrix<const float> a, Matrix<const float> b, float* sums, size_t stride);
 
 /// Factors a symmetric matrix [size, size] as Lᵀ·D·L, with L lower triangular and ones on its
 /// diagonal, and leaves D on the diagonal and L below it. False unless it is positive definite.

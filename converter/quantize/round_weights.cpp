@@ -4,8 +4,10 @@
 #include "converter/quantize/round_weights.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <future>
+#include <numeric>
 #include <thread>
 
 namespace rt::converter {
@@ -80,43 +82,48 @@ float round_to_bytes(std::span<const float> row, int headroom, std::span<int8_t>
   return scale;
 }
 
-/// The sixteen values of a block of 4 bits: (q - zero) * scale for q from -8 to 7.
-struct Grid {
-  float scale = 1;
-  float zero = 0;
-
-  /// q - zero for the value nearest to a weight, given the weight over the scale.
-  float steps(float scaled) const {
-    // Adding this leaves no bits for a fraction, and is much quicker than a call of rint().
-    constexpr float kRounder = 0x1.8p23F;
-    return std::min(std::max(scaled, -8 - zero), 7 - zero) + kRounder - kRounder;
+/// Rounds a block to a grid, and then gives the grid the scale that fits those integers best. The
+/// squared error is that of the weights themselves, less the result.
+double fit_scale(std::span<const float> block, const float* importance, Grid& grid) {
+  // Separate sums let the compiler use vectors.
+  constexpr size_t kLanes = 8;
+  std::array<float, kLanes> products{}, squares{};
+  const float inverse = 1 / grid.scale;
+  const auto add = [&](size_t k, size_t lane) {
+    const float steps = grid.steps(block[k] * inverse);
+    products[lane] += importance[k] * steps * block[k];
+    squares[lane] += importance[k] * steps * steps;
+  };
+  size_t k = 0;
+  for (; k + kLanes <= block.size(); k += kLanes) {
+    for (size_t lane = 0; lane < kLanes; ++lane) add(k + lane, lane);
   }
-};
+  for (; k < block.size(); ++k) add(k, 0);
+  const float product = std::accumulate(products.begin(), products.end(), 0.0F);
+  const float square = std::accumulate(squares.begin(), squares.end(), 0.0F);
+  if (square == 0) return 0;
+  grid.scale = product / square;
+  return double{product} * grid.scale;
+}
 
-/// Tries grids from a little wider than the block's range to well within it, and gives each the
-/// scale that fits its integers best.
-Grid choose_grid(std::span<const float> block) {
+/// Tries grids from a little wider than the block's range to well within it, each with the two zero
+/// points that lie nearest to the middle.
+Grid choose_grid(std::span<const float> block, const float* importance) {
   const auto [least, most] = std::ranges::minmax(block);
   const float low = std::min(least, 0.0F);
   const float high = std::max(most, 0.0F);
   Grid best;
   double best_fit = 0;
-  for (const float levels : {14.5F, 15.0F, 15.4F, 15.8F, 16.2F, 16.6F, 17.2F, 18.0F}) {
-    const float inverse = 1 / std::max((high - low) / levels, kLeastScale);
-    Grid grid = {.zero = std::clamp(std::rint(-0.5F - (low + high) / 2 * inverse), -8.0F, 7.0F)};
-    float products = 0;
-    float squares = 0;
-    for (const float w : block) {
-      const float steps = grid.steps(w * inverse);
-      products += steps * w;
-      squares += steps * steps;
-    }
-    if (squares == 0) continue;
-    grid.scale = products / squares;
-    // The squared error is that of the weights themselves, less this.
-    if (const double fit = double{products} * grid.scale; fit > best_fit) {
-      best_fit = fit;
-      best = grid;
+  for (const float levels :
+       {14.0F, 14.4F, 14.8F, 15.1F, 15.4F, 15.7F, 16.0F, 16.3F, 16.6F, 17.0F, 17.5F, 18.2F}) {
+    const float scale = std::max((high - low) / levels, kLeastScale);
+    const float below = std::floor(-0.5F - (low + high) / 2 / scale);
+    for (const float zero : {below, below + 1}) {
+      Grid grid = {scale, std::clamp(zero, -8.0F, 7.0F)};
+      if (const double fit = fit_scale(block, importance, grid); fit > best_fit) {
+        best_fit = fit;
+        best = grid;
+      }
     }
   }
   return best;
@@ -154,7 +161,10 @@ IntegerWeights round_weights(const Constant& weights, int headroom) {
   return result;
 }
 
-lower::BlockWeights round_blocks(const Constant& weights, int bits, int block, int headroom) {
+lower::BlockWeights round_blocks(const Constant& weights, int bits, int block, int headroom,
+                                 std::span<const float> importance) {
+  const std::vector<float> equal(weights.shape()[1], 1);
+  if (importance.empty()) importance = equal;
   const auto blocks = static_cast<size_t>((weights.shape()[1] + block - 1) / block);
   const size_t count = weights.shape()[0] * blocks;
   lower::BlockWeights result = {Constant(DType::Int8, weights.shape()), bits, block,
@@ -168,7 +178,7 @@ lower::BlockWeights round_blocks(const Constant& weights, int bits, int block, i
         result.scales[n * blocks + index] = round_to_bytes(own, headroom, out);
         continue;
       }
-      const Grid grid = choose_grid(own);
+      const Grid grid = choose_grid(own, &importance[k]);
       std::ranges::transform(own, out.begin(), [&](float w) {
         return static_cast<int8_t>(grid.steps(w / grid.scale) + grid.zero);
       });
