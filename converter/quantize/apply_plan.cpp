@@ -71,6 +71,8 @@ Value Quantizer::in_blocks(const Node& node, const Key& key) {
   const Choice choice = key.second;
   if (!matrices_.contains({&floats, choice})) {
     const auto round = [&] {
+      const auto moments = block_moments_.find(weights_of(*key.first).constant());
+      if (moments != block_moments_.end()) return fit_blocks(floats, *moments->second, choice);
       return round_blocks(floats, choice.bits, choice.block, choice.headroom);
     };
     matrices_.try_emplace({&floats, choice}, graph, cached(blocks_, key, keeps_, round));

@@ -6,6 +6,7 @@
 #include "converter/ir/rewrite.h"
 #include "converter/lower/blocks.h"
 #include "converter/passes/integer_product.h"
+#include "converter/quantize/block_moments.h"
 #include "converter/quantize/moments.h"
 #include "converter/quantize/plan.h"
 
@@ -26,6 +27,8 @@ class Quantizer {
   std::vector<bool> byte_tensors(const Plan& plan) const;
   /// From now on, rounded weights are kept for further plans.
   void keep_weights() { keeps_ = true; }
+  /// Blocks are fitted to these. Call it before apply().
+  void set_block_moments(MomentsByWeights moments) { block_moments_ = std::move(moments); }
 
  private:
   using Key = std::pair<const Node*, Choice>;
@@ -37,6 +40,7 @@ class Quantizer {
   const Graph& graph_;
   Ranges ranges_;
   MomentsByNode moments_;
+  MomentsByWeights block_moments_;
   float mask_value_;
   std::vector<bool> masked_;
   bool keeps_;

@@ -9,6 +9,7 @@
 #include "converter/passes/match.h"
 #include "converter/quantize/byte_tensors.h"
 #include "converter/quantize/cost.h"
+#include "runtime/core/ops/attention.h"
 #include "runtime/core/ops/product.h"
 
 namespace rt::converter {
@@ -72,6 +73,20 @@ bool can_be_blocks(const Node& node) {
          (!residual || residual.dtype() == DType::Float32);
 }
 
+/// The projections that give grouped-query attention its values. They have few weights, whose
+/// errors reach several heads.
+std::set<const Node*> narrow_value_projections(const Graph& graph) {
+  std::set<const Node*> found;
+  for (const Node* node : graph.nodes()) {
+    if (node->op != Op::Attention) continue;
+    const Node* linear = unreshaped(node->inputs[ops::AttentionInput::Value]).from(Op::Linear);
+    if (linear == nullptr) continue;
+    const Value weights = linear->inputs[1];
+    if (2 * at_largest(weights.size(0)) <= at_largest(weights.size(1))) found.insert(linear);
+  }
+  return found;
+}
+
 /// Turns the choices for linear layers into Blocks where that is called for, and lets a table of
 /// embeddings share the weights of such a layer.
 void choose_blocks(const Target& target, const Graph& graph, int bits, Plan& plan) {
@@ -86,13 +101,14 @@ void choose_blocks(const Target& target, const Graph& graph, int bits, Plan& pla
     if (decodes && last != nullptr) vocabularies.insert(last->inputs[1].constant());
   }
 
+  const std::set<const Node*> sensitive = narrow_value_projections(graph);
   std::set<const Constant*> in_blocks;
   for (auto& [node, choice] : plan) {
     const bool wanted = bits == 4 || (decodes && choice.precision == Precision::Dynamic);
     if (!wanted || !can_be_blocks(*node)) continue;
     const Constant* weights = node->inputs[1].constant();
     choice = coarse_blocks(target);
-    choice.bits = bits;
+    if (!sensitive.contains(node)) choice.bits = bits;
     // A language model loses most to errors in its output layer.
     if (vocabularies.contains(weights)) choice = fine_blocks(target);
     in_blocks.insert(weights);

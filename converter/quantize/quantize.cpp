@@ -16,6 +16,7 @@
 #include "converter/quantize/integer_attention.h"
 #include "converter/quantize/exact_sizes.h"
 #include "converter/quantize/layers.h"
+#include "converter/quantize/own_text.h"
 #include "converter/samples/check_samples.h"
 #include "converter/samples/generator.h"
 #include "converter/samples/hold_out.h"
@@ -396,6 +397,8 @@ Outcome Job::with_data(const Samples& samples) {
   if (!products.empty()) moments = measure_inputs(*graph_, products, calibration, progress_);
 
   Quantizer quantizer(*graph_, std::move(ranges), std::move(moments), options_.mask_value);
+  quantizer.set_block_moments(
+      measure_block_inputs(*graph_, decisions_.first, calibration, progress_));
   measure({quantizer, runner.emplace(*graph_), judge,
            [&] { return SampleGroups{hold_out(calibration, sequence, 1).trials}; }});
   for (size_t i = 0; i < seen.size(); ++i) result_->inputs[i].calibrated_range = seen[i];
@@ -435,6 +438,8 @@ Outcome Job::without_data(const ImageInput* image) {
     outcome_.samples =
         fmt::format("{} generated samples: {}",
                     judge->samples().size() * judge->samples()[0].size(), generator->describe());
+    quantizer.set_block_moments(
+        measure_on_own_text(*graph_, decisions_.first, *generator, *runner, progress_));
     measure({quantizer, *runner, *judge, [&] { return generator->draw(); }});
   } else {
     result_ = quantizer.apply(decisions_.final);

@@ -67,3 +67,23 @@ def test_matmul_nbits_keeps_its_integers(mode, level, tmp_path):
     graph(0).check(*flags, reference=lambda _, x: run_onnxruntime(graph(level).model(), x))
     assert [op["type"] for op in graph(0).operators(*flags)] == ["BlockLinear"]
     assert graph(0).convert(tmp_path, *flags).stat().st_size < 0.6 * 256 * 256
+
+
+def correlated(rows, seed):
+    """Inputs that move together, of which a few are much larger than the rest."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng(seed)
+    x = random.normal(size=(rows, 40)) @ fixed.normal(size=(40, 500))
+    x += random.normal(size=x.shape)
+    x[:, ::50] *= 5
+    x[:, 7] = 0
+    return x.astype(np.float32)
+
+
+def test_calibration_fits_four_bits_to_the_inputs(tmp_path):
+    weights = normal(500, 250)
+    graph = Graph([node("MatMul", ["x", "w"], ["y"])], {"x": correlated(9, 1)}, {"w": weights})
+    np.savez(tmp_path / "data.npz", x=correlated(9 * 128, 2))
+    expected = graph.inputs["x"] @ weights
+    [plain] = graph.run(*FOUR_BITS)
+    [fitted] = graph.run(*FOUR_BITS, "--calibration", tmp_path / "data.npz")
+    assert relative_error(fitted, expected) < 0.5 * relative_error(plain, expected)

@@ -14,7 +14,7 @@ def model(converted, bits):
     return converted(models.hub_folder(smollm.REPOSITORY), "--weight-bits", bits)
 
 
-@pytest.mark.parametrize(("bits", "megabytes", "most"), [(8, 150, 0.01), (4, 100, 0.3)])
+@pytest.mark.parametrize(("bits", "megabytes", "most"), [(8, 150, 0.01), (4, 100, 0.13)])
 def test_divergence_and_size(model, data, megabytes, most):
     assert smollm.divergence(partial(smollm.logits, model), data, windows=3) <= most
     assert model.stat().st_size <= megabytes * 1e6
