@@ -24,6 +24,10 @@ set_source_files_properties(
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)
 target_link_libraries(rt_converter PRIVATE rt_text rt_json_headers ${RT_YAML} ${RT_CSV})
+# These go over every activation of every sample, or over every weight in every trial.
+set_source_files_properties(
+  measure/output_error.cpp quantize/channel_statistics.cpp quantize/histogram.cpp quantize/moments.cpp
+  writer/weights.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
 rt_sources(sources tool)

@@ -45,8 +45,8 @@ void scale_channels(Node& product, Value factors) {
 /// constant for each channel. Dynamic quantization that was spelled out ends in this way.
 bool absorb_input_scale(Node& product, Value factor, const Sizes& shape) {
   const Value zeros = product.input(kInputZeros);
-  if (!product.input(kScales) || product.input(kBias) || product.input(kInputScales) ||
-      (zeros && zeros.size(0) != 1)) {
+  if (product.inputs[kInput].dtype() != DType::UInt8 || !product.input(kScales) ||
+      product.input(kBias) || product.input(kInputScales) || (zeros && zeros.size(0) != 1)) {
     return false;
   }
   Value number = factor;

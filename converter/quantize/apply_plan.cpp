@@ -8,6 +8,7 @@
 #include "converter/quantize/byte_tensors.h"
 #include "converter/quantize/error_feedback.h"
 #include "converter/quantize/masks.h"
+#include "converter/quantize/patch_rows.h"
 #include "converter/quantize/round_weights.h"
 #include "converter/quantize/shared_ranges.h"
 #include "runtime/core/ops/product.h"
@@ -30,6 +31,24 @@ Value gather_stored(const Node& node, IntegerWeights table) {
   const Value scales = graph.constant(Constant({std::ssize(table.scales), 1}, table.scales));
   const Value rows = gather(graph.constant(std::move(table.values)), node.inputs[1], 0);
   return cast(rows, DType::Float32) * gather(scales, node.inputs[1], 0);
+}
+
+Value multiply_stored(Node node, IntegerWeights weights) {
+  Graph& graph = node.outputs[0].graph();
+  node.inputs[ops::product::kWeights] = graph.constant(std::move(weights.values));
+  node.set_input(ops::product::kScales,
+                 graph.constant(Constant({std::ssize(weights.scales)}, weights.scales)));
+  return graph.add(std::move(node));
+}
+
+/// Only the input has a scale of its own for each block.
+Value multiply_in_blocks(const Node& linear, IntegerWeights weights, int block) {
+  const auto blocks = static_cast<size_t>((weights.values.shape()[1] + block - 1) / block);
+  lower::BlockWeights repeated = {.values = std::move(weights.values), .block = block};
+  for (const float scale : weights.scales) {
+    repeated.scales.insert(repeated.scales.end(), blocks, scale);
+  }
+  return lower::BlockMatrix(linear.outputs[0].graph(), std::move(repeated)).linear(linear);
 }
 
 /// Gives a product the cheaper form of its activation function, and tells whether it has one.
@@ -84,7 +103,8 @@ Value Quantizer::in_blocks(const Node& node, const Key& key) {
 
 /// Also corrects the bias of the node. The floats are freed afterwards, so that a large model
 /// passes through one tensor at a time.
-IntegerWeights Quantizer::rounded_weights(Node& node, const Node& original, int headroom) {
+IntegerWeights Quantizer::rounded_weights(Node& node, const Node& original, Choice choice) {
+  const int headroom = choice.headroom;
   const Constant& floats = *weights_of(node).constant();
   auto [weights, lost] = cached(rows_, {&original, headroom}, keeps_, [&] {
     std::pair<IntegerWeights, std::optional<Constant>> made = {round_weights(floats, headroom), {}};
@@ -95,7 +115,9 @@ IntegerWeights Quantizer::rounded_weights(Node& node, const Node& original, int 
     return made;
   });
   floats.forget();
-  if (lost) {
+  // Where rows differ so widely in loudness that one scale will not do, a correction for the mean
+  // row would drown the quiet ones.
+  if (lost && choice.precision != Precision::Stored && !is_on_patch_rows(original, choice)) {
     const Value correction = node.inputs[0].graph().constant(std::move(*lost));
     const Value bias = node.input(ops::product::kBias);
     node.set_input(ops::product::kBias, bias ? bias + correction : correction);
@@ -105,10 +127,19 @@ IntegerWeights Quantizer::rounded_weights(Node& node, const Node& original, int 
 
 Value Quantizer::with_integer_weights(Node node, const Key& key) {
   const auto& [original, choice] = key;
+  IntegerWeights weights = rounded_weights(node, *original, choice);
+  if (node.op == Op::Gather) return gather_stored(node, std::move(weights));
+  if (choice.precision == Precision::Stored) return multiply_stored(node, std::move(weights));
   approximate_activation(node);
-  IntegerWeights weights = rounded_weights(node, *original, choice.headroom);
-  if (choice.precision == Precision::Stored) return gather_stored(node, std::move(weights));
   if (node.op == Op::Recurrent) return integer_recurrence(node, std::move(weights));
+  if (is_on_patch_rows(node, choice)) {
+    node = on_patch_rows(std::move(node));
+    weights.values = Constant(DType::Int8, weights_of(node).constant()->shape(),
+                              std::as_const(weights.values).as<std::byte>());
+  }
+  if (choice.precision == Precision::Blocks) {
+    return multiply_in_blocks(node, std::move(weights), choice.block);
+  }
   const Value x = node.inputs[0];
   if (choice.precision == Precision::Static) {
     const Quantization quantization = quantization_of(x, ranges_, original->inputs[0]);
@@ -135,8 +166,13 @@ std::unique_ptr<Graph> Quantizer::apply(const Plan& plan, const std::vector<bool
       if (node.op != Op::Gather && node.op != Op::Recurrent && masked_[original.inputs[0].id()]) {
         node.inputs[0] = bound_mask(node.inputs[0], mask_value_);
       }
-      y = entry->second.precision == Precision::Blocks ? in_blocks(node, *entry)
-                                                       : with_integer_weights(node, *entry);
+      // Weights that are fitted to their inputs gain more from that than from a scale for each
+      // block.
+      const auto moments = moments_.find(&original);
+      const bool fitted = moments != moments_.end() && !moments->second->feedback.empty();
+      const bool blocks = entry->second.precision == Precision::Blocks && !fitted;
+      if (blocks && node.op == Op::Conv) node = on_patch_rows(std::move(node));
+      y = blocks ? in_blocks(node, *entry) : with_integer_weights(node, *entry);
     } else if (y == node.outputs[0] && in_bytes[original.outputs[0].id()] &&
                approximate_activation(node)) {
       y = y.graph().add(std::move(node));

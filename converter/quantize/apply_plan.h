@@ -35,7 +35,7 @@ class Quantizer {
 
   Value in_blocks(const Node& node, const Key& key);
   Value with_integer_weights(Node node, const Key& key);
-  IntegerWeights rounded_weights(Node& node, const Node& original, int headroom);
+  IntegerWeights rounded_weights(Node& node, const Node& original, Choice choice);
 
   const Graph& graph_;
   Ranges ranges_;

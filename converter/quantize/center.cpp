@@ -18,6 +18,9 @@ using ops::product::kResidual;
 using ops::product::kWeights;
 
 constexpr size_t kBiasOfNorm = 2;
+/// A rough mean serves, and a sample that takes long has many rows.
+constexpr double kWork = 2e10;
+constexpr size_t kFewestSamples = 2;
 
 bool is_known(Value x) { return !x || x.constant() != nullptr; }
 
@@ -79,8 +82,8 @@ void add_to_input(Node& node, size_t input, const std::vector<float>& vector, do
 void center_norms(std::unique_ptr<Graph>& graph, const Samples& samples,
                   const std::function<bool(const Node&)>& is_quantized, const Progress& progress) {
   std::map<size_t, std::vector<float>> means;
-  for (const auto& [id, channels] :
-       describe_channels(*graph, find_norms(*graph, is_quantized), samples, progress)) {
+  for (const auto& [id, channels] : describe_channels(*graph, find_norms(*graph, is_quantized),
+                                                      samples, progress, kWork, kFewestSamples)) {
     for (const ChannelSummary& channel : channels) {
       means[id].push_back(static_cast<float>(channel.mean()));
     }

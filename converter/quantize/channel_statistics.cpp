@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kMostSamples = 32;
 
-void measure(const Graph& graph, const Samples& samples, const Progress& progress,
-             ChannelStatistics& statistics) {
+void measure(const Graph& graph, const Samples& samples, const Progress& progress, double work,
+             size_t fewest, ChannelStatistics& statistics) {
   const auto watch = [&](Value value, const TensorView& tensor) {
     const auto entry = statistics.find(value.id());
     if (entry == statistics.end()) return;
@@ -24,10 +24,14 @@ void measure(const Graph& graph, const Samples& samples, const Progress& progres
     for (ChannelSummary& channel : channels) channel.end_sample();
   };
   Runner runner(graph);
-  const size_t stride = (samples.size() + kMostSamples - 1) / kMostSamples;
   size_t done = 0;
+  size_t count = 0;
   samples.for_each([&](const Sample& sample) {
-    if (done % stride == 0) runner.run(sample, watch);
+    if (done * count % samples.size() < count || done == 0) runner.run(sample, watch);
+    if (done == 0) {
+      const double affordable = std::min(work / (runner.work() + 1), double{kMostSamples});
+      count = std::max(static_cast<size_t>(affordable), fewest);
+    }
     progress("Measuring channels", ++done, samples.size());
   });
 }
@@ -59,10 +63,11 @@ double ChannelSummary::regularity() const {
 bool ChannelSummary::is_usable() const { return count_ > 0 && std::isfinite(squares_); }
 
 ChannelStatistics describe_channels(const Graph& graph, const std::vector<Value>& values,
-                                    const Samples& samples, const Progress& progress) {
+                                    const Samples& samples, const Progress& progress, double work,
+                                    size_t fewest) {
   ChannelStatistics statistics;
   for (const Value x : values) statistics.try_emplace(x.id(), x.size(-1).value());
-  if (!values.empty()) measure(graph, samples, progress, statistics);
+  if (!values.empty()) measure(graph, samples, progress, work, fewest, statistics);
   std::erase_if(statistics, [](const auto& entry) {
     return !std::ranges::all_of(entry.second, &ChannelSummary::is_usable);
   });

@@ -34,8 +34,10 @@ class ChannelSummary {
 using ChannelStatistics = std::map<size_t, std::vector<ChannelSummary>>;
 
 /// Describes float values whose last axis has a fixed size, other than 0, from some of the samples.
-/// A value that was never seen, or was not finite, gets no entry.
+/// It takes up to 32 as `work` allows, which is counted as in Runner::work(), but no fewer than
+/// `fewest`. A value that was never seen, or was not finite, gets no entry.
 ChannelStatistics describe_channels(const Graph& graph, const std::vector<Value>& values,
-                                    const Samples& samples, const Progress& progress);
+                                    const Samples& samples, const Progress& progress,
+                                    double work = 1.5e11, size_t fewest = 8);
 
 }  // namespace rt::converter

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "converter/ir/layers.h"
+#include "converter/quantize/patch_rows.h"
 
 namespace rt::converter {
 namespace {
@@ -25,6 +26,17 @@ constexpr double kBlockResult = 0.08;
 constexpr double kDepthwiseResult = 0.1;
 constexpr double kGate = 2;
 constexpr double kQuantizedElement = 0.17;
+/// Gathering rows of floats into a tensor: for each tap, and for each element.
+constexpr double kGatheredTap = 4;
+constexpr double kGatheredElement = 0.2;
+/// Choosing the scale of one position.
+constexpr double kPositionScale = 3;
+/// A stored weight becomes a float anew for each tile of rows.
+constexpr double kDequantizedWeight = 0.1;
+constexpr double kTileRows = 64;
+
+/// A file that is larger by some share is as bad as a run that is longer by this part of it.
+constexpr double kTimeForSize = 0.25;
 
 double number(Size size) { return static_cast<double>(at_largest(size)); }
 double elements(Value x) { return number(x.shape().elements()); }
@@ -58,6 +70,15 @@ bool has_winograd_form(const Node& node, int headroom) {
                                      headroom);
 }
 
+/// Of gathering and quantizing them.
+double patch_rows_time(const Costs& costs, const Node& node) {
+  const Matrices m = matrices_of(node);
+  const std::vector<int32_t>& window = node.attributes.window;
+  double row = kPositionScale + m.depth * kQuantizedElement;
+  if (!is_pointwise(node)) row += kGatheredTap * window[0] * window[1] + m.depth * kGatheredElement;
+  return (kCall + m.rows * row) * costs.elementwise;
+}
+
 /// The time of an integer multiply-add, over that of the direct form with a headroom of 16.
 double slowdown(const Costs& costs, const Node& node, const Matrices& m, int headroom) {
   const double direct = costs.slowdown[kernels::headroom_index(headroom)];
@@ -84,17 +105,39 @@ double product_time(const Costs& costs, const Node& node, const std::optional<Ch
   const double weights = columns * (choice ? padded(m.depth) : m.depth);
   double multiply_add = costs.float_gemm;
   double rest = columns * kFloatResult;
+  const bool gathered = choice && is_on_patch_rows(node, *choice);
   if (choice) {
-    multiply_add = costs.integer_gemm * slowdown(costs, node, m, choice->headroom);
+    multiply_add =
+        costs.integer_gemm * (gathered ? costs.slowdown[kernels::headroom_index(choice->headroom)]
+                                       : slowdown(costs, node, m, choice->headroom));
     rest = columns * (choice->precision == Precision::Static ? kStaticResult : kDynamicResult);
     if (choice->precision == Precision::Blocks) rest += weights / choice->block * kBlockResult;
   }
   const std::vector<int32_t>& window = node.attributes.window;
-  if (node.op == Op::Conv && (window[0] > 1 || window[1] > 1)) {
+  if (node.op == Op::Conv && !gathered && (window[0] > 1 || window[1] > 1)) {
     rest += window[0] * kPatchRow + m.depth * bytes * kPatchByte;
   }
   const double row = weights * multiply_add + rest * costs.elementwise;
   return m.groups * (m.rows * row + weights * bytes * costs.weight_byte);
+}
+
+/// What a float product takes more, or less, if its weights are stored in int8.
+double dequantizing_time(const Costs& costs, const Node& node) {
+  const double tiles = std::ceil(matrices_of(node).rows / kTileRows);
+  return elements(node.inputs[1]) *
+         (tiles * kDequantizedWeight * costs.elementwise - (sizeof(float) - 1) * costs.weight_byte);
+}
+
+double weight_bytes(const Node& layer, const std::optional<Choice>& choice) {
+  const double count = elements(weights_of(layer));
+  if (!choice) return count * sizeof(float);
+  if (choice->precision != Precision::Blocks) return count;
+  return count * choice->bits / 8 + count / choice->block * sizeof(float);
+}
+
+std::optional<Choice> choice_of(const Node& layer, const Plan& plan) {
+  const auto entry = plan.find(&layer);
+  return entry != plan.end() ? std::optional(entry->second) : std::nullopt;
 }
 
 }  // namespace
@@ -129,7 +172,13 @@ double estimated_time(const Target& target, const Node& node, const std::optiona
   // A table counts as if all of it were read, so that its size has a price.
   if (node.op == Op::Gather) return elements(x) * (choice ? 1 : sizeof(float)) * costs.weight_byte;
   const double call = kCall * costs.elementwise;
+  if (choice && choice->precision == Precision::Stored) {
+    return call + product_time(costs, node, std::nullopt) + dequantizing_time(costs, node);
+  }
   const double product = product_time(costs, node, choice);
+  if (choice && is_on_patch_rows(node, *choice)) {
+    return call + product + patch_rows_time(costs, node);
+  }
   if (node.op == Op::Recurrent) {
     const double step = product + (choice ? call : 0);
     return call + number(x.size(0)) * step + elements(x) * kGate * costs.elementwise;
@@ -139,9 +188,7 @@ double estimated_time(const Target& target, const Node& node, const std::optiona
 }
 
 double planned_time(const Target& target, const Node& layer, const Plan& plan) {
-  const auto entry = plan.find(&layer);
-  if (entry == plan.end()) return estimated_time(target, layer, std::nullopt);
-  return estimated_time(target, layer, entry->second);
+  return estimated_time(target, layer, choice_of(layer, plan));
 }
 
 double estimated_time(const Target& target, const Graph& graph, const Plan& plan) {
@@ -149,6 +196,24 @@ double estimated_time(const Target& target, const Graph& graph, const Plan& plan
   for (const Node* node : graph.nodes()) {
     if (is_layer(*node)) total += planned_time(target, *node, plan);
   }
+  return total;
+}
+
+CostModel::CostModel(const Target& target, const Graph& graph, const Plan& first)
+    : target_(target), layers_(graph.nodes()) {
+  std::erase_if(layers_, [](const Node* node) { return !is_layer(*node); });
+  double bytes = 1;
+  for (const Node* layer : layers_) bytes += weight_bytes(*layer, choice_of(*layer, first));
+  byte_price_ = kTimeForSize * estimated_time(target, graph, first) / bytes;
+}
+
+double CostModel::of(const Node& layer, const std::optional<Choice>& choice) const {
+  return estimated_time(target_, layer, choice) + byte_price_ * weight_bytes(layer, choice);
+}
+
+double CostModel::of(const Plan& plan) const {
+  double total = 0;
+  for (const Node* layer : layers_) total += of(*layer, choice_of(*layer, plan));
   return total;
 }
 

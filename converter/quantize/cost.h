@@ -29,4 +29,20 @@ double estimated_time(const Target& target, const Graph& graph, const Plan& plan
 /// The same for one layer.
 double planned_time(const Target& target, const Node& layer, const Plan& plan);
 
+/// What a search keeps low: the time of layers, plus a price on the bytes of their weights.
+class CostModel {
+ public:
+  /// The price follows from the plan that the search starts with. The target must outlive this.
+  CostModel(const Target& target, const Graph& graph, const Plan& first);
+
+  /// In nanoseconds, as estimated_time().
+  double of(const Node& layer, const std::optional<Choice>& choice) const;
+  double of(const Plan& plan) const;
+
+ private:
+  const Target& target_;
+  std::vector<const Node*> layers_;
+  double byte_price_ = 0;
+};
+
 }  // namespace rt::converter

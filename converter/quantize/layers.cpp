@@ -48,6 +48,7 @@ LayerOutcome describe_layer(const Target& target, const Node& node, const Decisi
     const Words words = words_for(final->second.precision);
     layer.precision = words.name;
     layer.headroom = final->second.headroom;
+    layer.by_position = final->second.by_position;
     layer.reason = words.reason;
   }
   const auto found = decisions.sensitivities.find(&node);
@@ -88,7 +89,10 @@ double weight_error(const Node& node, Choice choice) {
     const std::span<const int8_t> q = whole.values.as<int8_t>();
     return error_of([&](size_t i) { return static_cast<float>(q[i]) * whole.scales[i / depth]; });
   }
-  const auto whole = round_blocks(weights, choice.bits, choice.block, choice.headroom);
+  const Constant matrix(
+      DType::Float32, {weights.shape().elements() / weights.shape().back(), weights.shape().back()},
+      weights.as<std::byte>());
+  const auto whole = round_blocks(matrix, choice.bits, choice.block, choice.headroom);
   const std::span<const int8_t> q = whole.values.as<int8_t>();
   const size_t blocks = (depth + choice.block - 1) / choice.block;
   return error_of([&](size_t i) {

@@ -30,6 +30,16 @@ void add_products(Matrix<const float> a, Matrix<const float> b, float* sums, siz
                            b.stride, 1, sums, stride));
 }
 
+void add_lower_products(float factor, Matrix<const float> a, Matrix<const float> b, float* sums,
+                        size_t stride) {
+  constexpr size_t kBand = 384;
+  for (size_t begin = 0; begin < a.columns; begin += kBand) {
+    const size_t end = std::min(begin + kBand, a.columns);
+    add_column_products(factor, {a.data + begin, a.rows, end - begin, a.stride},
+                        {b.data, b.rows, end, b.stride}, sums + begin * stride, stride);
+  }
+}
+
 bool factor_from_the_end(std::span<float> matrix, size_t size) {
   constexpr size_t kBand = 64;
   // The rows of one band before their division by the diagonal, that is, of D·L.
@@ -49,8 +59,8 @@ bool factor_from_the_end(std::span<float> matrix, size_t size) {
       std::copy_n(row, k, saved);
       for (size_t j = 0; j < k; ++j) row[j] /= row[k];
     }
-    add_column_products(-1, {&matrix[begin * size], end - begin, begin, size},
-                        {undivided.data(), end - begin, begin, size}, matrix.data(), size);
+    add_lower_products(-1, {&matrix[begin * size], end - begin, begin, size},
+                       {undivided.data(), end - begin, begin, size}, matrix.data(), size);
     end = begin;
   }
   return true;

@@ -113,7 +113,7 @@ class Accumulator {
     const size_t depth = patches_.depth;
     for (size_t k = 0; k < width_ && !products_.empty() && !waiting_.empty(); k += depth) {
       const Matrix<const float> rows = {&waiting_[k], waiting_.size() / width_, depth, width_};
-      add_column_products(1, rows, rows, &products_[k * depth], depth);
+      add_lower_products(1, rows, rows, &products_[k * depth], depth);
     }
     waiting_.clear();
   }
@@ -126,7 +126,7 @@ class Accumulator {
     double trace = 0;
     for (size_t i = 0; i < depth; ++i) {
       float* row = &matrix[i * depth];
-      for (size_t j = 0; j < depth; ++j) row[j] = row[j] / count - means[i] * means[j];
+      for (size_t j = 0; j <= i; ++j) row[j] = row[j] / count - means[i] * means[j];
       trace += row[i];
     }
     const double damping = (0.01 + 0.1 * static_cast<double>(depth) / count) * trace / depth;
@@ -143,7 +143,8 @@ class Accumulator {
 }  // namespace
 
 MomentsByNode measure_inputs(const Graph& graph, const std::vector<const Node*>& products,
-                             const Samples& samples, const Progress& progress) {
+                             const Samples& samples, const Progress& progress,
+                             const Runner::Watch& watch) {
   struct Reader {
     Accumulator accumulator;
     std::vector<const Node*> nodes;
@@ -170,8 +171,9 @@ MomentsByNode measure_inputs(const Graph& graph, const std::vector<const Node*>&
   samples.for_each([&](const Sample& sample) {
     runner.run(sample, [&](Value value, const TensorView& tensor) {
       for (auto& [patches, reader] : readers[value.id()]) reader.accumulator.add(tensor);
+      if (watch) watch(value, tensor);
     });
-    progress("Measuring the inputs of weights", ++done, samples.size());
+    progress(watch ? "Calibrating" : "Measuring the inputs of weights", ++done, samples.size());
   });
 
   MomentsByNode result;

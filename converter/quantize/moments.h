@@ -22,8 +22,9 @@ struct Moments {
 using MomentsByNode = std::map<const Node*, std::shared_ptr<const Moments>>;
 
 /// Runs the samples, and measures the inputs of these float products. One whose inputs were not
-/// finite gets no entry.
+/// finite gets no entry. `watch` is shown the same runs.
 MomentsByNode measure_inputs(const Graph& graph, const std::vector<const Node*>& products,
-                             const Samples& samples, const Progress& progress);
+                             const Samples& samples, const Progress& progress,
+                             const Runner::Watch& watch = {});
 
 }  // namespace rt::converter

@@ -29,6 +29,8 @@ struct LayerOutcome {
   /// "static", "dynamic", "blocks", "stored" or "float"; "source" if it arrived quantized.
   std::string precision;
   int headroom = 0;
+  /// As in Choice.
+  bool by_position = false;
   /// Why it has that precision, as a phrase.
   std::string reason;
   /// Whether the search gave it more precision than it had first.

@@ -9,6 +9,7 @@
 #include "converter/passes/match.h"
 #include "converter/quantize/byte_tensors.h"
 #include "converter/quantize/cost.h"
+#include "converter/quantize/patch_rows.h"
 #include "runtime/core/ops/attention.h"
 #include "runtime/core/ops/product.h"
 
@@ -17,6 +18,7 @@ namespace {
 
 /// A smaller table would save too few bytes to be worth any error.
 constexpr size_t kLeastStoredTable = 1 << 18;
+constexpr size_t kLeastStoredMatrix = 1 << 16;
 
 Choice coarse_blocks(const Target& target) {
   return {.precision = Precision::Blocks, .headroom = target.useful_headroom(8)};
@@ -26,7 +28,8 @@ Choice fine_blocks(const Target& target) {
 }
 
 bool has_ordinary_floats(Value x) {
-  const bool ordinary = std::ranges::all_of(x.constant()->as<float>(), is_ordinary);
+  const bool ordinary =
+      std::ranges::all_of(x.constant()->as<float>(), [](float w) { return is_ordinary(w); });
   x.constant()->forget();
   return ordinary;
 }
@@ -67,9 +70,9 @@ Choice first_choice(const Target& target, const Node& layer, const Ranges& range
 
 /// A BlockLinear neither gives uint8 nor adds it, as a Linear may where the source model had
 /// quantized the tensors around it.
-bool can_be_blocks(const Node& node) {
+bool has_float_result(const Node& node) {
   const Value residual = node.input(ops::product::kResidual);
-  return node.op == Op::Linear && node.outputs[0].dtype() == DType::Float32 &&
+  return node.outputs[0].dtype() == DType::Float32 &&
          (!residual || residual.dtype() == DType::Float32);
 }
 
@@ -85,6 +88,14 @@ std::set<const Node*> narrow_value_projections(const Graph& graph) {
     if (2 * at_largest(weights.size(0)) <= at_largest(weights.size(1))) found.insert(linear);
   }
   return found;
+}
+
+bool can_be_blocks(const Node& node) { return node.op == Op::Linear && has_float_result(node); }
+
+/// Whether a scale for each position takes hardly longer than one for the image.
+bool are_positions_cheap(const Target& target, const Node& conv) {
+  return is_pointwise(conv) || estimated_time(target, conv, Choice{.by_position = true}) <=
+                                   1.15 * estimated_time(target, conv, Choice{});
 }
 
 /// Turns the choices for linear layers into Blocks where that is called for, and lets a table of
@@ -171,19 +182,33 @@ void drop_no_faster(const Target& target, const Graph& graph, const Ranges& rang
   });
 }
 
-std::vector<Choice> ladder(const Target& target, const Node& layer, Choice first) {
+std::vector<std::optional<Choice>> ladder(const Target& target, const Node& layer, Choice first) {
   const bool by_rows = first.precision != Precision::Blocks && layer.op != Op::Gather &&
                        layer.op != Op::DepthwiseConv;
-  std::vector<Choice> choices;
-  for (const Precision precision : {first.precision, Precision::Dynamic}) {
-    for (const int headroom : {16, 8, 4}) {
-      choices.push_back(by_rows ? Choice{precision, useful_headroom(target, layer, headroom)}
-                                : first);
+  const bool has_patches = has_patch_rows(layer);
+  std::vector<std::optional<Choice>> choices;
+  const auto add = [&](bool possible, Choice choice) {
+    choices.push_back(possible ? choice : choices.empty() ? first : choices.back());
+  };
+  const auto add_headrooms = [&](bool possible, Precision precision, bool by_position) {
+    for (const int most : {16, 8, 4}) {
+      const int headroom = !possible     ? 0
+                           : by_position ? target.useful_headroom(most)
+                                         : useful_headroom(target, layer, most);
+      add(possible, {.precision = precision, .headroom = headroom, .by_position = by_position});
     }
-  }
-  const bool by_blocks = can_be_blocks(layer) && first != fine_blocks(target);
-  for (const Choice choice : {coarse_blocks(target), fine_blocks(target)})
-    choices.push_back(by_blocks ? choice : first);
+  };
+  add_headrooms(by_rows, first.precision, false);
+  add_headrooms(by_rows, Precision::Dynamic, has_patches && are_positions_cheap(target, layer));
+  add_headrooms(by_rows, Precision::Dynamic, has_patches);
+  const bool by_blocks = (can_be_blocks(layer) || (has_patches && has_float_result(layer))) &&
+                         first != fine_blocks(target);
+  for (const Choice choice : {coarse_blocks(target), fine_blocks(target)}) add(by_blocks, choice);
+
+  const bool stores = (layer.op == Op::Linear || layer.op == Op::Conv) &&
+                      layer.inputs[1].constant()->elements() >= kLeastStoredMatrix;
+  add(stores, {Precision::Stored, 0});
+  if (!stores && layer.op != Op::Gather) choices.back().reset();
   return choices;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "converter/options.h"
 #include "converter/quantize/calibrate.h"
@@ -12,9 +13,10 @@ enum class Precision {
   Static,
   /// The input's scales are measured in each run.
   Dynamic,
-  /// For a table of embeddings: the rows are stored in int8, and come out as float.
+  /// The weights of a product, or the rows of a table, are stored in int8 and used as floats.
   Stored,
-  /// A BlockLinear, or for a table that shares its weights with one, an Embedding.
+  /// A BlockLinear, or for a table that shares its weights with one, an Embedding. A Conv becomes
+  /// one as in patch_rows.h.
   Blocks,
 };
 
@@ -26,6 +28,8 @@ struct Choice {
   /// For Blocks.
   int bits = 8;
   int block = 64;
+  /// For a Dynamic Conv: a scale for each position of the window, not one for the image.
+  bool by_position = false;
 
   friend auto operator<=>(const Choice&, const Choice&) = default;
 };
@@ -49,7 +53,8 @@ void drop_no_faster(const Target& target, const Graph& graph, const Ranges& rang
                     Reasons& left_out);
 
 /// The ways to quantize a layer short of float, from `first` on to finer and slower ones. Every
-/// layer's list is equally long, and repeats `first` for a way that it cannot take.
-std::vector<Choice> ladder(const Target& target, const Node& layer, Choice first);
+/// layer's list is equally long, and repeats the last way for one that it cannot take. The very
+/// last is Stored, or absent for a layer that is then left in float.
+std::vector<std::optional<Choice>> ladder(const Target& target, const Node& layer, Choice first);
 
 }  // namespace rt::converter

@@ -13,8 +13,8 @@
 #include "converter/quantize/center.h"
 #include "converter/quantize/compare_layers.h"
 #include "converter/quantize/cost.h"
-#include "converter/quantize/integer_attention.h"
 #include "converter/quantize/exact_sizes.h"
+#include "converter/quantize/integer_attention.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/own_text.h"
 #include "converter/samples/check_samples.h"
@@ -32,7 +32,9 @@ constexpr double kShareWithoutData = 2.0 / 3;
 /// The share of its goal that a search aims at.
 constexpr double kAim = 0.9;
 /// Once a plan has passed, at most this many are tried that could be better by this share.
-constexpr int kMostFurtherPlans = 4;
+/// A slow model gets fewer, as far as they would take more than this work, as in Runner::work().
+constexpr double kMostFurtherPlans = 4;
+constexpr double kFurtherWork = 6e11;
 constexpr double kLeastSaving = 0.015;
 /// Any error in scores turns some close calls, and most of it comes from rare inputs that a few
 /// samples miss. So with data, error is removed even within the bound where that is cheap: down to
@@ -43,7 +45,7 @@ constexpr double kTimeForBound = 0.15;
 constexpr size_t kEnoughHeldOut = 32;
 /// The guide takes as many samples as this much work allows, as in Runner::work().
 constexpr double kGuideWork = 1e11;
-constexpr double kFewestInGuide = 8;
+constexpr double kFewestInGuide = 4;
 
 /// Whoever quantized such a model has also chosen what stays float.
 bool arrived_quantized(const Graph& graph) {
@@ -81,13 +83,26 @@ std::vector<double> likely_errors(const std::vector<OutputOutcome>& outputs) {
   return errors;
 }
 
+/// Most of the error in scores comes from a few rows, so the mean of few rows is usually too low,
+/// and its standard error with it. A row's divergence is about as spread as the square of one
+/// normal number, and the logarithm of a mean of n of those has a deviation of √(2 / n).
+void allow_for_rare_errors(std::vector<OutputOutcome>& outputs) {
+  for (OutputOutcome& output : outputs) {
+    if (output.kind != OutputKind::Scores) continue;
+    const double growth = std::expm1(std::sqrt(2 / std::max(output.rows, 1.0)));
+    output.uncertainty = std::max(output.uncertainty, growth * output.error);
+  }
+}
+
 void warn_if_mostly_float(const Decisions& decisions, bool has_data) {
   double all = 0;
   double lost = 0;
   for (const auto& [node, choice] : decisions.first) {
     const auto work = static_cast<double>(multiply_adds(*node));
     all += work;
-    if (!decisions.final.contains(node)) lost += work;
+    const auto final = decisions.final.find(node);
+    if (final == decisions.final.end() || final->second.precision == Precision::Stored)
+      lost += work;
   }
   if (lost <= all / 2) return;
   warn(
@@ -137,6 +152,7 @@ class Job {
 
  private:
   void equalize(const Samples& samples);
+  std::pair<Ranges, MomentsByNode> measure_activations(const Samples& samples, bool fixes_ranges);
   void plan(const Ranges& ranges);
   void drop_unreached(Runner& runner, const Judge& judge);
   void build(Quantizer& quantizer, const Plan& plan);
@@ -177,6 +193,33 @@ void Job::equalize(const Samples& samples) {
   }
 }
 
+/// Products whose weights get a scale for each channel are fitted to their inputs. One run of the
+/// samples serves for that and for the ranges, but in a decoder the ranges say which those are.
+std::pair<Ranges, MomentsByNode> Job::measure_activations(const Samples& samples,
+                                                          bool fixes_ranges) {
+  const Target* target = automatic_ ? &target_ : nullptr;
+  const bool together = fixes_ranges && std::ranges::none_of(graph_->states, &State::context);
+  Ranges ranges;
+  if (together) {
+    for (size_t id = 0; id < graph_->value_count(); ++id) ranges[id] = {1, 0};
+  } else if (fixes_ranges) {
+    ranges = calibrate(*graph_, samples, progress_, target);
+  }
+  const Plan plan = make_plan(*graph_, ranges, options_);
+  std::vector<const Node*> products = layers_of(*graph_);
+  std::erase_if(products, [&](const Node* node) {
+    return !is_product(node->op) || !plan.contains(node) ||
+           plan.at(node).precision == Precision::Blocks;
+  });
+  if (!together) {
+    if (products.empty()) return {std::move(ranges), {}};
+    return {std::move(ranges), measure_inputs(*graph_, products, samples, progress_)};
+  }
+  Calibrator calibrator(*graph_);
+  MomentsByNode moments = measure_inputs(*graph_, products, samples, progress_, calibrator.watch());
+  return {calibrator.ranges(target), std::move(moments)};
+}
+
 void Job::plan(const Ranges& ranges) {
   decisions_.first = make_plan(*graph_, ranges, options_, &decisions_.left_out);
   if (automatic_) keep_sizes_exact(*graph_, decisions_.first, decisions_.left_out);
@@ -208,6 +251,7 @@ Verdict Job::try_plan(Bench& bench, const Plan& plan, std::optional<double> goal
   build(bench.quantizer, plan);
   bench.runner.load(*result_);
   Verdict verdict = {.plan = plan, .outputs = bench.judge.measure(bench.runner)};
+  if (held_out_) allow_for_rare_errors(verdict.outputs);
   verdict.errors = likely_errors(verdict.outputs);
   if (verdict.errors.empty()) verdict.errors.push_back(0);
   const bool few = held_out_ && bench.judge.samples()[0].size() < kEnoughHeldOut;
@@ -246,7 +290,7 @@ const Judge& Job::guide(Bench& bench) {
 Search& Job::search(Bench& bench) {
   if (bench.search) return *bench.search;
   return bench.search.emplace(target_, *graph_, decisions_.first, bench.quantizer, bench.runner,
-                              guide(bench), progress_);
+                              guide(bench), outcome_.allowance.value_or(1), progress_);
 }
 
 /// The first plan of a conversion without data, for the layers that this one may quantize.
@@ -268,7 +312,8 @@ Aim Job::goal_for(double allowed) const {
 
 /// Goes on from the first plan, and gives the best one that met the goal.
 Verdict Job::refine(Bench& bench, Verdict last, const Aim& goal) {
-  const auto time = [&](const Plan& plan) { return estimated_time(target_, *graph_, plan); };
+  const CostModel costs(target_, *graph_, decisions_.first);
+  const auto time = [&](const Plan& plan) { return costs.of(plan); };
   const auto cost = [&](const Verdict& verdict) {
     const double error = std::ranges::max(verdict.errors);
     return time(verdict.plan) + goal.price * std::max(error - goal.enough, 0.0);
@@ -281,7 +326,10 @@ Verdict Job::refine(Bench& bench, Verdict last, const Aim& goal) {
   // A miss lowers the aim, the more so if it is wide or follows others, so that few rounds are
   // needed.
   double share = kAim;
-  for (int misses = 0, further = 0; further < kMostFurtherPlans;) {
+  const SampleGroups& samples = bench.judge.samples();
+  const double work = bench.judge.work() * static_cast<double>(samples.size() * samples[0].size());
+  const double most_further = std::clamp(kFurtherWork / (work + 1), 2.0, kMostFurtherPlans);
+  for (int misses = 0, further = 0; further + 1 <= most_further;) {
     search(bench).learn(last.errors);
     // After a miss it only adds precision, so that the plans close in on the goal from both sides.
     const bool may_lower = misses == 0;
@@ -380,21 +428,9 @@ Outcome Job::with_data(const Samples& samples) {
                    : "the fixed ranges will probably clip its finds");
   }
   if (!idle) equalize(calibration);
-  Ranges ranges;
-  if (options_.mode == QuantizeMode::Static || (automatic_ && !idle)) {
-    ranges = calibrate(*graph_, calibration, progress_, automatic_ ? &target_ : nullptr);
-  }
+  const bool fixes_ranges = options_.mode == QuantizeMode::Static || (automatic_ && !idle);
+  auto [ranges, moments] = measure_activations(calibration, fixes_ranges);
   plan(ranges);
-
-  // Those whose weights get a scale for each channel are fitted to their inputs.
-  std::vector<const Node*> products = layers_of(*graph_);
-  std::erase_if(products, [&](const Node* node) {
-    const auto entry = decisions_.first.find(node);
-    return !is_product(node->op) || entry == decisions_.first.end() ||
-           entry->second.precision == Precision::Blocks;
-  });
-  MomentsByNode moments;
-  if (!products.empty()) moments = measure_inputs(*graph_, products, calibration, progress_);
 
   Quantizer quantizer(*graph_, std::move(ranges), std::move(moments), options_.mask_value);
   quantizer.set_block_moments(

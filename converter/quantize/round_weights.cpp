@@ -45,16 +45,30 @@ float choose_scale(std::span<const float> row, const std::vector<Bundle>& bundle
 
   float scale = least;
   for (const Bundle& bundle : bundles) scale = std::max(scale, bundle.magnitude / kLargestBundle);
+  // The scale seldom falls far, so the many small bundles are looked at only once it does.
+  std::vector<const Bundle*> large;
+  double least_large = INFINITY;
   const auto error = [&](double step) {
+    if (kLargestBundle * step < least_large) {
+      least_large = 0.8 * kLargestBundle * step;
+      large.clear();
+      for (const Bundle& bundle : bundles) {
+        if (bundle.magnitude > least_large) large.push_back(&bundle);
+      }
+    }
     double sum = static_cast<double>(row.size()) * step * step / 12;
-    for (const Bundle& bundle : bundles) {
-      const double excess = bundle.magnitude - kLargestBundle * step;
-      if (excess > 0) sum += kShrinkPenalty * excess * excess / static_cast<double>(bundle.count);
+    for (const Bundle* bundle : large) {
+      const double excess = bundle->magnitude - kLargestBundle * step;
+      if (excess > 0) sum += kShrinkPenalty * excess * excess / static_cast<double>(bundle->count);
     }
     return sum;
   };
   // The error is convex in the scale.
-  while (scale * 0.98F >= least && error(scale * 0.98F) < error(scale)) scale *= 0.98F;
+  for (double now = error(scale); scale * 0.98F >= least; scale *= 0.98F) {
+    const double next = error(scale * 0.98F);
+    if (!(next < now)) break;
+    now = next;
+  }
   return scale;
 }
 
@@ -78,7 +92,11 @@ float round_to_bytes(std::span<const float> row, int headroom, std::span<int8_t>
   const float scale = choose_scale(row, bundles);
   std::ranges::transform(row, out.begin(),
                          [&](float w) { return static_cast<int8_t>(std::lrint(w / scale)); });
-  for (const Bundle& bundle : bundles) shrink(bundle, row, scale, out);
+  for (const Bundle& bundle : bundles) {
+    // Rounding adds at most half a step to each member.
+    const auto room = static_cast<float>(kLargestBundle - bundle.members.size());
+    if (bundle.magnitude > room * scale) shrink(bundle, row, scale, out);
+  }
   return scale;
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/quantize/cost.h"
-
 namespace rt::converter {
 namespace {
 
@@ -14,6 +12,8 @@ constexpr double kPartsBudget = 6e11;
 constexpr double kRungsBudget = 4e11;
 /// A model too large for the budgets still gets this many trials of each kind.
 constexpr size_t kFewestParts = 12;
+/// Layers that together cause less than this share of the error are not told apart.
+constexpr double kLeastShare = 0.03;
 /// Added to each measured error, so that even a part that seemed harmless can be given up.
 constexpr double kLeastError = 1e-11;
 /// A smaller gain, as a share of a part's error, may well be chance.
@@ -27,9 +27,11 @@ double weight_noise(Choice choice) {
   return choice.precision == Precision::Blocks ? 0.7 * per_channel : per_channel;
 }
 
-double input_noise(Choice choice) {
+double input_noise(const Node& layer, Choice choice) {
   if (choice.precision == Precision::Static) return 1;
-  return choice.precision == Precision::Blocks ? choice.block / 640.0 : 0.3;
+  if (choice.precision == Precision::Blocks) return choice.block / 640.0;
+  if (choice.precision == Precision::Stored) return 0;
+  return layer.op != Op::Conv ? 0.3 : choice.by_position ? 0.15 : 0.5;
 }
 
 /// A convolution that gives up fixed ranges breaks a chain of uint8 tensors: the layer before it
@@ -42,9 +44,10 @@ double time_to_leave_chain(const Target& target, const Node& layer, Choice first
 }  // namespace
 
 Search::Search(const Target& target, const Graph& graph, const Plan& first, Quantizer& quantizer,
-               Runner& runner, const Judge& judge, const Progress& progress)
+               Runner& runner, const Judge& judge, double goal, const Progress& progress)
     : target_(target),
       first_(first),
+      costs_(target, graph, first),
       trials_(graph, first, quantizer, runner, judge, kPartsBudget) {
   std::vector<const Node*> layers = graph.nodes();
   std::erase_if(layers, [&](const Node* node) { return !first.contains(node); });
@@ -59,7 +62,8 @@ Search::Search(const Target& target, const Graph& graph, const Plan& first, Quan
     parts_.push_back(make_part(std::span(layers).subspan(begin, end - begin)));
     progress("Measuring sensitivities", i + 1, count + 1);
   }
-  for (bool more = true; more;) more = split_most_promising();
+  const double least_error = kLeastShare * std::min(std::ranges::max(totals()), goal);
+  for (bool more = true; more;) more = split_most_promising(least_error);
   progress("Measuring sensitivities", count + 1, count + 1);
   const double average = one_by_one / static_cast<double>(layers.size());
   limit_ = trials_.spent() + std::max(kRungsBudget, kFewestParts * average);
@@ -69,21 +73,24 @@ Search::Part Search::make_part(std::span<const Node* const> layers) {
   std::vector<Rung> all;
   Rung as_float = {.measured = true};
   for (const Node* layer : layers) {
-    const std::vector<Choice> choices = ladder(target_, *layer, first_.at(layer));
+    const std::vector<std::optional<Choice>> choices = ladder(target_, *layer, first_.at(layer));
     const double leaving = time_to_leave_chain(target_, *layer, first_.at(layer));
     all.resize(choices.size());
     for (size_t i = 0; i < choices.size(); ++i) {
-      all[i].plan[layer] = choices[i];
-      all[i].time += estimated_time(target_, *layer, choices[i]);
-      if (choices[i].precision != Precision::Static) all[i].time += leaving;
-      all[i].weight_noise += weight_noise(choices[i]);
-      all[i].input_noise += input_noise(choices[i]);
+      const std::optional<Choice>& choice = choices[i];
+      all[i].time += costs_.of(*layer, choice);
+      if (!choice || choice->precision != Precision::Static) all[i].time += leaving;
+      if (!choice) continue;
+      all[i].plan[layer] = *choice;
+      all[i].weight_noise += weight_noise(*choice);
+      all[i].input_noise += input_noise(*layer, *choice);
     }
-    as_float.time += estimated_time(target_, *layer, std::nullopt) + leaving;
+    as_float.time += costs_.of(*layer, std::nullopt) + leaving;
   }
   Part part = {.layers = {layers.begin(), layers.end()}};
   for (Rung& rung : all) {
-    const bool repeats = std::ranges::count(part.rungs, rung.plan, &Rung::plan) > 0;
+    const bool repeats =
+        rung.plan.empty() || std::ranges::count(part.rungs, rung.plan, &Rung::plan) > 0;
     if (part.rungs.empty() || (!repeats && rung.time <= as_float.time)) {
       part.rungs.push_back(std::move(rung));
     }
@@ -96,14 +103,15 @@ Search::Part Search::make_part(std::span<const Node* const> layers) {
 
 /// Telling layers apart pays where they have much error, and where more precision for all of them
 /// would take much time.
-bool Search::split_most_promising() {
+bool Search::split_most_promising(double least_error) {
   auto best = parts_.end();
   double best_promise = 0;
   for (auto part = parts_.begin(); part != parts_.end(); ++part) {
     const double work = trials_.work(part->layers[0]);
     if (part->layers.size() < 2 || trials_.spent() + 2 * work > kPartsBudget) continue;
-    const double promise = std::ranges::max(part->rungs[0].errors) * part->rungs.back().time / work;
-    if (promise > best_promise) {
+    const double error = std::ranges::max(part->rungs[0].errors);
+    const double promise = error * part->rungs.back().time / work;
+    if (error >= least_error && promise > best_promise) {
       best = part;
       best_promise = promise;
     }
@@ -149,9 +157,9 @@ void Search::Part::estimate_untried(size_t output) {
   }
   for (Rung& rung : rungs) {
     if (rung.measured) continue;
-    double of_inputs = rungs[0].errors[output];
+    double of_inputs = rung.input_noise > 0 ? rungs[0].errors[output] : 0;
     for (const Rung* other : tried) {
-      if (other->input_noise < rung.input_noise) continue;
+      if (other->input_noise < rung.input_noise || other->input_noise == 0) continue;
       const double rest = other->errors[output] - per_weight_noise * other->weight_noise;
       of_inputs = std::min(of_inputs, std::max(rest, 0.0) * rung.input_noise / other->input_noise);
     }

@@ -12,6 +12,7 @@
 #include <map>
 #include <vector>
 
+#include "converter/quantize/cost.h"
 #include "converter/quantize/trials.h"
 
 namespace rt::converter {
@@ -31,9 +32,10 @@ struct Aim {
 
 class Search {
  public:
-  /// Measures the sensitivities. The arguments must outlive this.
+  /// Measures the sensitivities, as finely as an error of `goal` calls for. The arguments must
+  /// outlive this.
   Search(const Target& target, const Graph& graph, const Plan& first, Quantizer& quantizer,
-         Runner& runner, const Judge& judge, const Progress& progress);
+         Runner& runner, const Judge& judge, double goal, const Progress& progress);
 
   /// Takes note of the whole model's errors under the last proposal, or before any under `first`.
   void learn(const std::vector<double>& errors);
@@ -47,6 +49,7 @@ class Search {
   /// A way to quantize a part.
   struct Rung {
     Plan plan;
+    /// As CostModel gives it.
     double time = 0;
     /// Rough guesses at the squared error of its weights and of its inputs, each in a unit of its
     /// own. They choose what to try.
@@ -79,7 +82,7 @@ class Search {
   };
 
   Part make_part(std::span<const Node* const> layers);
-  bool split_most_promising();
+  bool split_most_promising(double least_error);
   void measure(Part& part, size_t rung);
   void fit_factors(size_t output);
   std::vector<double> totals() const;
@@ -89,6 +92,7 @@ class Search {
 
   const Target& target_;
   const Plan& first_;
+  CostModel costs_;
   Trials trials_;
   std::vector<Part> parts_;
   std::vector<Measurement> measurements_;

@@ -113,8 +113,8 @@ double added_time_share(const Outcome& outcome) {
 }
 
 std::string describe_precision(const LayerOutcome& layer) {
-  if (layer.headroom == 0) return layer.precision;
-  return fmt::format("{}, headroom {}", layer.precision, layer.headroom);
+  const std::string name = layer.precision + (layer.by_position ? " by position" : "");
+  return layer.headroom == 0 ? name : fmt::format("{}, headroom {}", name, layer.headroom);
 }
 
 double nan_as_worst(double error) { return std::isnan(error) ? HUGE_VAL : error; }

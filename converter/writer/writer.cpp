@@ -77,11 +77,13 @@ Attributes own_attributes(const Node& node) {
 uint32_t first_format(const Node& node) {
   const bool has_gains = is_product(node.op) && node.input(ops::product::kGains);
   const bool resamples_integers = node.op == Op::Resample && !is_float(node.inputs[0].dtype());
+  const bool dequantizes = is_product(node.op) && is_float(node.inputs[0].dtype()) &&
+                           node.inputs[1].dtype() == DType::Int8;
   const bool attends_in_integers =
       node.op == Op::Attention && node.attributes.dtype == schema::DType::UInt8;
   const bool clips_memory = node.op == Op::Recurrent && node.input(ops::recurrent::kMemoryClip);
-  const bool is_new = has_gains || resamples_integers || attends_in_integers || clips_memory ||
-                      node.attributes.unary >= UnaryFunction::FastSilu;
+  const bool is_new = has_gains || resamples_integers || dequantizes || attends_in_integers ||
+                      clips_memory || node.attributes.unary >= UnaryFunction::FastSilu;
   return is_new ? 2 : ops::row_of(node.op).format;
 }
 

@@ -4,6 +4,7 @@
 // in place if it can, then has the microkernel sum one tile of columns after another and the output
 // stage finish each while it is in the cache.
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -33,6 +34,27 @@ void add_row_sums(const uint8_t* inputs, size_t stride, size_t rows, size_t dept
   }
 }
 
+/// Int8 weights that meet floats are dequantized this many columns at a time.
+constexpr size_t kDequantizedColumns = 2 * kPanel;
+
+/// From `depth` k of a panel in NK16n4k to NK16n. Of its channels, `count` exist.
+void dequantize_panel(const int8_t* weights, const float* scales, size_t count, size_t depth,
+                      float* floats) {
+  std::array<float, kPanel> factors{};
+  std::copy_n(scales, std::min(count, kPanel), factors.begin());
+  for (size_t k = 0; k < depth; k += 4) {
+    // A word holds four k of one channel, so shifts pick them out with no shuffle.
+    std::array<uint32_t, kPanel> words;
+    std::memcpy(words.data(), weights + k * kPanel, sizeof(words));
+    for (int shift = 24; shift >= 0; shift -= 8, floats += kPanel) {
+#pragma GCC unroll 1
+      for (size_t n = 0; n < kPanel; ++n) {
+        floats[n] = static_cast<float>(static_cast<int32_t>(words[n] << shift) >> 24) * factors[n];
+      }
+    }
+  }
+}
+
 class Convolution {
  public:
   Convolution(const KernelSet& kernels, const Product& product)
@@ -51,6 +73,7 @@ class Convolution {
     gathered_ = plan_.add(rows * depth * product.element_size() +
                           (takes_short_runs() ? kShortRunSlack : 0));
     packed_ = plan_.add(product.integer ? rows * depth * integer_.packed_size : 0);
+    dequantized_ = plan_.add(dequantizes() ? kDequantizedColumns * depth * sizeof(float) : 0);
   }
 
   uint64_t scratch_bytes() const { return plan_.bytes(); }
@@ -98,6 +121,8 @@ class Convolution {
     size_t stride;
   };
 
+  bool dequantizes() const { return !product_.integer && product_.output.scales != nullptr; }
+
   void run_task(Patches patches, size_t begin, size_t end, std::byte* scratch) const {
     int32_t* input_sums = nullptr;
     if (product_.output.weight_zeros != nullptr) {
@@ -135,7 +160,7 @@ class Convolution {
         if (rows.data == nullptr || depth_blocks > 1) {
           rows = prepare(patches, column == begin ? input_sums : nullptr, scratch);
         }
-        multiply(patches, rows, column, tile);
+        multiply(patches, rows, column, tile, scratch);
         patches.first_k += block_depth;
       } while (patches.first_k < depth_);
       floating_.finish(product_.output, tile);
@@ -191,7 +216,7 @@ class Convolution {
 
   /// In elements.
   size_t panel_stride() const {
-    return kPanel * (product_.integer ? round_up(depth_, kDepthStep) : depth_);
+    return kPanel * (product_.integer || dequantizes() ? round_up(depth_, kDepthStep) : depth_);
   }
   size_t first_weight(const Patches& patches, size_t column) const {
     const size_t panel = patches.group * divide_up(columns_, kPanel) + column / kPanel;
@@ -212,24 +237,45 @@ class Convolution {
             .shifted = tile.input_shift != 0};
   }
 
-  void multiply(const Patches& patches, const Rows& rows, size_t column,
-                const SumTile& tile) const {
+  void multiply(const Patches& patches, const Rows& rows, size_t column, const SumTile& tile,
+                std::byte* scratch) const {
     if (product_.integer) {
       integer_.multiply(integer_gemm(patches, rows, column, tile));
+      return;
+    }
+    FloatGemm gemm{.a = reinterpret_cast<const float*>(rows.data),
+                   .a_stride = rows.stride / sizeof(float),
+                   .b_stride = kPanel,
+                   .panel_stride = panel_stride(),
+                   .c = static_cast<float*>(tile.sums),
+                   .c_stride = tile.stride,
+                   .rows = tile.rows,
+                   .panels = tile.stride / kPanel,
+                   .depth = patches.depth,
+                   .accumulate = patches.first_k != 0};
+    if (dequantizes()) {
+      multiply_dequantized(patches, column, gemm, array_at<float>(scratch, dequantized_));
     } else {
-      floating_.gemm(
-          {.a = reinterpret_cast<const float*>(rows.data),
-           .a_stride = rows.stride / sizeof(float),
-           .b = static_cast<const float*>(product_.weights) + first_weight(patches, column),
-           .b_stride = kPanel,
-           .panel_stride = panel_stride(),
-           .c = static_cast<float*>(tile.sums),
-           .c_stride = tile.stride,
-           .rows = tile.rows,
-           .panels = tile.stride / kPanel,
-           .depth = patches.depth,
-           .accumulate = patches.first_k != 0,
-           .ends_in_half = tile.stride - tile.columns >= kPanel / 2});
+      gemm.b = static_cast<const float*>(product_.weights) + first_weight(patches, column);
+      gemm.ends_in_half = tile.stride - tile.columns >= kPanel / 2;
+      floating_.gemm(gemm);
+    }
+  }
+
+  void multiply_dequantized(const Patches& patches, size_t column, FloatGemm gemm,
+                            float* floats) const {
+    const auto* weights = static_cast<const int8_t*>(product_.weights);
+    const float* scales = product_.output.scales + patches.group * columns_;
+    gemm.b = floats;
+    gemm.panel_stride = kPanel * round_up(gemm.depth, kDepthStep);
+    for (const size_t end = column + gemm.panels * kPanel; column < end;) {
+      gemm.panels = std::min(kDequantizedColumns, end - column) / kPanel;
+      for (size_t i = 0; i < gemm.panels; ++i, column += kPanel) {
+        dequantize_panel(weights + first_weight(patches, column), scales + column,
+                         columns_ - column, gemm.depth, floats + i * gemm.panel_stride);
+      }
+      floating_.gemm(gemm);
+      gemm.c += gemm.panels * kPanel;
     }
   }
 
@@ -243,7 +289,7 @@ class Convolution {
   bool requantize_ = false;
   ScratchPlan plan_;
   /// Offsets in the scratch.
-  size_t sums_, input_sums_, gathered_, packed_;
+  size_t sums_, input_sums_, gathered_, packed_, dequantized_;
 };
 
 }  // namespace

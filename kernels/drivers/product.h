@@ -55,7 +55,8 @@ struct Route {
 
 // Choosing tests the product's pointers for null, but follows none.
 
-/// The weights are NK16n4k for integers and NK16n for floats.
+/// The weights are NK16n4k for integers and NK16n for floats. A float product whose output stage
+/// has `scales` has int8 weights, which those turn into floats before they are multiplied.
 Route choose_convolution(const KernelSet& kernels, const Product& product);
 
 /// The weights are [channels, taps] as NK16n; `groups` and `headroom` play no part. A weight less

@@ -14,6 +14,8 @@ Status shape(Signature& node) {
   RT_REQUIRE(may_equal(weights, Sizes{output[3], Size(window[0]) * window[1]}),
              "weights {} do not fit {} channels and a {}x{} window", weights, output[3], window[0],
              window[1]);
+  RT_REQUIRE(!node.has(product::kScales) || node.input(0).dtype == DType::UInt8,
+             "scales need a uint8 input");
   return product::give_result(node, output, 1);
 }
 

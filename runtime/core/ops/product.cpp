@@ -34,13 +34,14 @@ Status give_result(Signature& node, const Sizes& shape, size_t grouped_axes) {
   const DType weights = node.input(kWeights).dtype;
   const auto result = static_cast<DType>(attributes.dtype());
   const bool integer = input == DType::UInt8 && weights == DType::Int8;
-  RT_REQUIRE(integer || (input == DType::Float32 && weights == DType::Float32),
+  const bool dequantizes = has_format_2() && weights == DType::Int8 && node.has(kScales);
+  RT_REQUIRE(integer || (input == DType::Float32 && (weights == DType::Float32 || dequantizes)),
              "multiplies float32 by float32 or uint8 by int8, not {} by {}", input, weights);
   RT_REQUIRE(
       result == DType::Float32 || result == DType::UInt8 || (integer && result == DType::Int32),
       "cannot give {} from {}", result, input);
-  for (size_t index = kScales; index <= kInputZeros; ++index) {
-    RT_REQUIRE(integer || !node.has(index), "input {} needs integer weights", index);
+  for (size_t index = dequantizes ? kOffsets : kScales; index <= kInputZeros; ++index) {
+    RT_REQUIRE(integer || !node.has(index), "input {} needs an integer product", index);
   }
 
   if (attributes.unary() != schema::UnaryFunction::Identity && !has_unary_functions()) {

@@ -2,7 +2,9 @@
 //
 // With float x and weights, for output channel n:
 //   v = sum + bias[n], the sum being one FMA chain over ascending k that starts from zero.
-// With uint8 x and int8 weights, in wrapping int32 arithmetic and for the group g of the row:
+// From format 2 on, Linear and Conv also take float x with int8 weights and `scales`. The sum is
+// then that of the float weights float(w)·scales[n]. With uint8 x and int8 weights, in wrapping
+// int32 arithmetic and for the group g of the row:
 //   sum = Σ x·w + offsets[n] - weight_zeros[n]·Σ x - input_zeros[g]·weight_sums[n]
 //   v = fma(float(sum), scales[n]·input_scales[g], bias[n])
 // An absent operand drops out. Padding reads as input_zeros[g], or else as the zero point of
