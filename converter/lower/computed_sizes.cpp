@@ -135,9 +135,7 @@ class SizeMaker {
   }
 
   Size size_of_number(Value number) {
-    Interval interval = interval_of(number);
-    const auto asserted = scope_.asserted_.find(source_of(number).id());
-    if (asserted != scope_.asserted_.end()) interval.max = std::min(interval.max, asserted->second);
+    const Interval interval = interval_of(number, scope_.asserted_);
     number = cast(number, DType::Int64);
     if (!positions_) return length(number, interval);
     const auto near = [](double end) {

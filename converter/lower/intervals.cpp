@@ -119,6 +119,8 @@ Interval held(Interval x, DType dtype) {
 
 class Analysis {
  public:
+  explicit Analysis(const std::map<size_t, double>& asserted) : asserted_(asserted) {}
+
   Interval of(Value x, int depth) {
     if (const auto known = known_.find(x.id()); known != known_.end()) return known->second;
     Budget::spend_steps(sizeof(Node));
@@ -131,6 +133,7 @@ class Analysis {
     } else if (x.producer() != nullptr && depth < kMaxDepth) {
       found = of_result(*x.producer(), x, depth + 1);
     }
+    if (asserted_.contains(x.id())) found.max = std::min(found.max, asserted_.at(x.id()));
     return known_[x.id()] = held(found, x.dtype());
   }
 
@@ -167,11 +170,14 @@ class Analysis {
     }
   }
 
+  const std::map<size_t, double>& asserted_;
   std::map<size_t, Interval> known_;
 };
 
 }  // namespace
 
-Interval interval_of(Value x) { return Analysis().of(x, 0); }
+Interval interval_of(Value x, const std::map<size_t, double>& asserted) {
+  return Analysis(asserted).of(x, 0);
+}
 
 }  // namespace rt::converter::lower

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 
 #include "converter/ir/graph.h"
 
@@ -13,6 +14,7 @@ struct Interval {
 
 /// Bounds on all elements of x, by interval arithmetic over the nodes that lead to it. It assumes
 /// that no NaN occurs and no integer overflows, so a run must still check what relies on them.
-Interval interval_of(Value x);
+/// `asserted` holds upper bounds that are known besides, by the ids of values.
+Interval interval_of(Value x, const std::map<size_t, double>& asserted = {});
 
 }  // namespace rt::converter::lower
