@@ -203,7 +203,9 @@ std::vector<std::optional<Choice>> ladder(const Target& target, const Node& laye
   add_headrooms(by_rows, Precision::Dynamic, has_patches);
   const bool by_blocks = (can_be_blocks(layer) || (has_patches && has_float_result(layer))) &&
                          first != fine_blocks(target);
-  for (const Choice choice : {coarse_blocks(target), fine_blocks(target)}) add(by_blocks, choice);
+  add(by_blocks, coarse_blocks(target));
+  // A table's step is the one that an output layer can share.
+  add(by_blocks || layer.op == Op::Gather, fine_blocks(target));
 
   const bool stores = (layer.op == Op::Linear || layer.op == Op::Conv) &&
                       layer.inputs[1].constant()->elements() >= kLeastStoredMatrix;

@@ -20,6 +20,10 @@ constexpr double kLeastError = 1e-11;
 constexpr double kLeastGain = 0.2;
 /// Until trials tell them apart, the weights are taken to cause this share of an error.
 constexpr double kShareOfWeights = 0.6;
+/// A smaller share than this would be lost in the chance of two trials.
+constexpr double kLeastOfWeights = 0.1;
+/// A part is fragile if it alone has this many times the error that the model may have.
+constexpr double kFragile = 3;
 
 double weight_noise(Choice choice) {
   if (choice.bits == 4) return 30;
@@ -47,6 +51,7 @@ Search::Search(const Target& target, const Graph& graph, const Plan& first, Quan
                Runner& runner, const Judge& judge, double goal, const Progress& progress)
     : target_(target),
       first_(first),
+      fragile_(kFragile * goal),
       costs_(target, graph, first),
       trials_(graph, first, quantizer, runner, judge, kPartsBudget) {
   std::vector<const Node*> layers = graph.nodes();
@@ -143,7 +148,7 @@ void Search::Part::estimate_untried(size_t output) {
   std::vector<const Rung*> tried;
   double most = INFINITY;
   for (const Rung& rung : rungs) {
-    if (!rung.measured || rung.plan.empty()) continue;
+    if (!rung.measured || rung.distrusted || rung.plan.empty()) continue;
     tried.push_back(&rung);
     most = std::min(most, rung.errors[output] / rung.weight_noise);
   }
@@ -152,7 +157,8 @@ void Search::Part::estimate_untried(size_t output) {
     for (const Rung* b : tried) {
       if (a->input_noise != b->input_noise || a->weight_noise <= b->weight_noise) continue;
       const double gain = a->errors[output] - b->errors[output];
-      per_weight_noise = std::clamp(gain / (a->weight_noise - b->weight_noise), 0.0, most);
+      per_weight_noise =
+          std::clamp(gain / (a->weight_noise - b->weight_noise), kLeastOfWeights * most, most);
     }
   }
   for (Rung& rung : rungs) {
@@ -214,6 +220,11 @@ std::vector<double> Search::totals() const {
 void Search::try_or_take(Part& part, size_t rung) {
   if (!part.rungs[rung].measured && trials_.spent() < limit_) {
     measure(part, rung);
+  } else if (!part.rungs[rung].measured && std::ranges::max(part.rungs[0].errors) > fragile_) {
+    // So much of its error would have to go that an estimate cannot be trusted with the rest.
+    part.rungs[rung].errors = part.rungs[0].errors;
+    part.rungs[rung].measured = true;
+    part.rungs[rung].distrusted = true;
   } else {
     part.current = rung;
   }

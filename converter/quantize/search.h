@@ -57,6 +57,8 @@ class Search {
     /// Estimated from the part's other rungs until they are measured.
     std::vector<double> errors;
     bool measured = false;
+    /// Whether it counts as no gain, because there was no time to measure it.
+    bool distrusted = false;
   };
   /// One layer, or neighbours taken together where there are too many to try one by one.
   struct Part {
@@ -92,6 +94,7 @@ class Search {
 
   const Target& target_;
   const Plan& first_;
+  double fragile_;
   CostModel costs_;
   Trials trials_;
   std::vector<Part> parts_;
