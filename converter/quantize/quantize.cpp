@@ -36,6 +36,7 @@ constexpr double kAim = 0.9;
 constexpr double kMostFurtherPlans = 4;
 constexpr double kFurtherWork = 6e11;
 constexpr double kLeastSaving = 0.015;
+constexpr int kBisections = 3;
 /// Any error in scores turns some close calls, and most of it comes from rare inputs that a few
 /// samples miss. So with data, error is removed even within the bound where that is cheap: down to
 /// the first share of the bound, at a rate of the second share of the time for all of it.
@@ -353,6 +354,29 @@ Verdict Job::refine(Bench& bench, Verdict last, const Aim& goal) {
   const Plan rival = plan_without_ranges();
   if (rival != decisions_.first && time(rival) < cost(*best)) {
     consider(try_plan(bench, rival, goal.most));
+  }
+  // If a few inputs have nearly all the error, the trials miss its source, and most layers end in
+  // float. Early errors grow the most, so this bisects for the layers that may follow a float
+  // start.
+  if (2 * time(best->plan) > time(rival) + time({})) {
+    std::vector<const Node*> layers = graph_->nodes();
+    std::erase_if(layers, [&](const Node* node) { return !rival.contains(node); });
+    size_t failing = 0;
+    size_t passing = layers.size();
+    for (int step = 0; step < kBisections && failing + 1 < passing; ++step) {
+      const size_t start = (failing + passing) / 2;
+      Plan plan = rival;
+      for (size_t i = 0; i < start; ++i) plan.erase(layers[i]);
+      if (time(plan) < (1 - kLeastSaving) * cost(*best)) {
+        last = try_plan(bench, plan, goal.most);
+        consider(last);
+        if (!last.meets(goal.most)) {
+          failing = start;
+          continue;
+        }
+      }
+      passing = start;
+    }
   }
   return std::move(*best);
 }

@@ -121,7 +121,8 @@ TEST_CASE("the tanh form of GELU follows its formula") {
 TEST_CASE("the fast forms of SiLU and GELU keep their bounds, also relative to small arguments") {
   std::vector<float> x = arguments();
   for (int i = -20000; i <= 20000; ++i) x.push_back(static_cast<float>(i) / 1000);
-  const std::vector<float> silu = apply(Unary::FastSilu, x), gelu = apply(Unary::FastGelu, x);
+  const std::vector<float> silu = apply(Unary::FastSilu, x, {});
+  const std::vector<float> gelu = apply(Unary::FastGelu, x, {});
   size_t wrong = 0;
   for (size_t i = 0; i < x.size(); ++i) {
     const double v = finite(x[i]);
