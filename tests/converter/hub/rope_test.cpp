@@ -68,7 +68,9 @@ TEST_CASE("the tables hold the attention factor") {
 }
 
 TEST_CASE("a kind of RoPE that no table can hold is refused") {
-  CHECK_THROWS_WITH_AS(rope_of(R"("rope_type": "longrope")"), doctest::Contains("longrope"), Error);
+  const std::string longrope = R"("type": "longrope", "original_max_position_embeddings": 4096)";
+  CHECK_THROWS_WITH_AS(rope_of(longrope, 4097), doctest::Contains("--context 4096"), Error);
+  CHECK_THROWS_WITH_AS(rope_of(R"("rope_type": "spiral")"), doctest::Contains("spiral"), Error);
   const std::string dynamic = R"("type": "dynamic", "factor": 2)";
   CHECK(rope_of(dynamic, 16384).frequencies == rope_of("").frequencies);
   CHECK_THROWS_WITH_AS(rope_of(dynamic, 16385), doctest::Contains("--context 16384"), Error);

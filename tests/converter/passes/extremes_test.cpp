@@ -27,7 +27,7 @@ TEST_CASE("a lowering refuses numbers that make no sense") {
   const lower::Resizing smoothly = {.interpolation = lower::Interpolation::Linear,
                                     .antialias = true};
   const std::vector<std::pair<const char*, std::function<void()>>> cases = {
-      {"limit of", [&] { lower::fourier(x, 100'003, {}); }},
+      {"limit of", [&] { lower::fourier(x, 2'000'000'011, {}); }},
       {"must be positive", [&] { lower::frames(x, 4, 0); }},
       {"a window", [&] { lower::local_response_norm(image, INT64_MAX, 1, 1, 1, 1); }},
       {"an image of 1", [&] { lower::overlap_add(image, {4}, lower::Window(2)); }},

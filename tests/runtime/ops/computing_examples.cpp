@@ -39,6 +39,14 @@ void write_examples<Op::Unary>(Author& a) {
   const Operand n = a.integers(DType::Int32, {5}, -9, 9);
   a.expect(unary(UnaryFunction::Abs, n), DType::Int32, {5},
            [&](const Index& i) { return std::abs(n.at(i)); });
+
+  const Operand wide = a.floats({37}, Author::Input, -12, 12);
+  const Value both = unary(UnaryFunction::FastSilu, wide) + unary(UnaryFunction::FastGelu, wide);
+  const auto exact = [&](const Index& i) {
+    const double v = wide.at(i);
+    return v / (1 + std::exp(-v)) + v * std::erfc(-v / std::sqrt(2.0)) / 2;
+  };
+  a.expect(both, DType::Float32, {37}, exact, 1e-3);
 }
 
 template <>

@@ -142,6 +142,16 @@ void write_examples<Op::Linear>(Author& a) {
     return sum / (1 + std::exp(-sum)) * gains(i[2]);
   });
 
+  const Operand stored = a.integers(DType::Int8, {19, 21}, -127, 127, Author::Stored);
+  const Operand steps = a.floats({19}, Author::Stored, 0.005F, 0.01F);
+  a.expect_near(a.graph.add({Op::Linear, {x, stored, bias, {}, steps}}), {2, 3, 19},
+                [&](const Index& i) {
+                  double sum = bias(i[2]);
+                  for (int k = 0; k < 21; ++k)
+                    sum += x(i[0], i[1], k) * stored(i[2], k) * steps(i[2]);
+                  return sum;
+                });
+
   // Small weights have headroom, and take another kernel.
   for (const int limit : {127, 15}) {
     const Operand q = a.bytes({2, 3, 21});
