@@ -307,6 +307,7 @@ class PairedLines {
 }  // namespace
 
 Route paired_lines_route(const KernelSet& kernels, const Product& product) {
+  if (!kHasPairKernels) return {};
   const Window& window = product.window;
   const PairKernels* pairs = widest_for(kernels.integer->pairs, window.channels);
   const bool has_kernel = pairs != nullptr && has_long_phases(window.y) &&

@@ -54,6 +54,7 @@ void convolve_quad_lines(const Context& context, const Product& product) {
 }  // namespace
 
 Route quad_lines_route(const KernelSet& kernels, const Product& product) {
+  if (!kHasPairKernels) return {};
   const PairKernels* pairs = kernels.integer->pairs;
   const Window& window = product.window;
   const OutputStage& stage = product.output;

@@ -13,6 +13,13 @@ namespace rt::kernels {
 Route winograd_route(const KernelSet& kernels, const Product& product);
 Route small_image_route(const KernelSet& kernels, const Product& product);
 
+/// Only x86 has them, so other CPUs are spared the code of their routes.
+#if defined(__x86_64__)
+inline constexpr bool kHasPairKernels = true;
+#else
+inline constexpr bool kHasPairKernels = false;
+#endif
+
 Route float_lines_route(const KernelSet& kernels, const Product& product);
 Route paired_lines_route(const KernelSet& kernels, const Product& product);
 Route quad_lines_route(const KernelSet& kernels, const Product& product);
