@@ -112,8 +112,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
     list(JOIN busy | busy)
     list(FILTER steering EXCLUDE REGEX "/(${busy})[.]cpp$")
     set_property(SOURCE ${steering} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-    # Its loops have fixed lengths, which -O2 vectorizes too.
-    set_property(SOURCE drivers/sorting.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+    # These copy or compute in pieces of fixed lengths, which -O2 vectorizes too.
+    set_property(SOURCE drivers/im2col.cpp drivers/small_images.cpp drivers/sorting.cpp
+                 APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
     rt_drop_unwind_tables(rt_kernels rt_kernels_scalar rt_kernels_neon rt_kernels_dotprod
                           rt_kernels_i8mm)
   else()

@@ -20,8 +20,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   # It checks and steers, and leaves the arithmetic to kernels/, which on AArch64 has three sets.
   target_compile_options(rt_runtime PRIVATE $<$<CONFIG:Release>:-Os>)
   # These go through every element of an input or an output, or every operand of a step.
-  set_source_files_properties(core/input_range.cpp core/nans.cpp core/step.cpp PROPERTIES
+  set_source_files_properties(core/input_range.cpp core/nans.cpp PROPERTIES
                               COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(core/step.cpp PROPERTIES
+                              COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
   rt_drop_unwind_tables(rt_runtime)
   # An Observer may throw through these.
   set_source_files_properties(core/session.cpp core/session_impl.cpp PROPERTIES
