@@ -213,7 +213,7 @@ std::pair<Ranges, MomentsByNode> Job::measure_activations(const Samples& samples
            plan.at(node).precision == Precision::Blocks;
   });
   if (!together) {
-    if (products.empty()) return {std::move(ranges), {}};
+    if (products.empty()) return {std::move(ranges), MomentsByNode()};
     return {std::move(ranges), measure_inputs(*graph_, products, samples, progress_)};
   }
   Calibrator calibrator(*graph_);

@@ -64,10 +64,12 @@ float choose_scale(std::span<const float> row, const std::vector<Bundle>& bundle
     return sum;
   };
   // The error is convex in the scale.
-  for (double now = error(scale); scale * 0.98F >= least; scale *= 0.98F) {
+  double now = error(scale);
+  while (scale * 0.98F >= least) {
     const double next = error(scale * 0.98F);
     if (!(next < now)) break;
     now = next;
+    scale *= 0.98F;
   }
   return scale;
 }

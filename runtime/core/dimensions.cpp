@@ -112,7 +112,8 @@ Status bind_count(const RunFrame& frame, const Step& trim, std::span<int64_t> di
   const int64_t count = given.rank() == 0 ? *given.as<int64_t>() : -1;
   // converter/ir/data_dimensions.h says which names have a flag.
   const std::string_view name = text_of(dimension.name());
-  const std::string_view flag(name.data(), std::min(name.find('#'), name.size()));
+  std::string_view flag = name;
+  flag.remove_suffix(name.size() - std::min(name.find('#'), name.size()));
   RT_REQUIRE(count <= dimension.max() || !name.starts_with("computed") || flag == "computed",
              "it computes a size of {}, but the bound is {}; convert with a larger --dim {}=MAX",
              count, dimension.max(), flag);

@@ -231,8 +231,9 @@ class Lexer {
     if (hex != kNone) take(1);
     const std::string_view digits = take(hex == kNone ? octal_digits : size_t{2} << hex);
     uint32_t code = 0;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, code, hex == kNone ? 8 : 16).ptr != end ||
+    const char* first = digits.data();
+    const char* end = first + digits.size();
+    if (std::from_chars(first, end, code, hex == kNone ? 8 : 16).ptr != end ||
         code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
       fail_at(line_, "an escape is no character");
     }
