@@ -3,6 +3,7 @@
 // valid.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -83,7 +84,8 @@ void try_sampler(const std::vector<float>& logits) {
   Result<Sampler> sampler =
       Sampler::create({.temperature = 0.7F, .top_k = logits.size() % 4, .top_p = 0.9F});
   const Result<int64_t> id = sampler->sample(logits);
-  require(logits.empty() || (id.ok() && *id >= 0 && *id < std::ssize(logits)));
+  require(id.ok() == std::ranges::any_of(logits, [](float logit) { return !std::isnan(logit); }));
+  require(!id.ok() || (*id >= 0 && *id < std::ssize(logits)));
 }
 
 void try_text_file(const std::string& bytes) {

@@ -233,8 +233,8 @@ class Lexer {
     uint32_t code = 0;
     const char* first = digits.data();
     const char* end = first + digits.size();
-    if (std::from_chars(first, end, code, hex == kNone ? 8 : 16).ptr != end ||
-        code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
+    if (std::from_chars(first, end, code, hex == kNone ? 8 : 16).ptr != end || code > 0x10FFFF ||
+        (code >= 0xD800 && code < 0xE000)) {
       fail_at(line_, "an escape is no character");
     }
     append(text, code);
