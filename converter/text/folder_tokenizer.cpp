@@ -193,15 +193,15 @@ void add_tokens(const std::vector<ListedToken>& tokens, Tree& stages) {
   if (tokens.empty()) return;
   Tree& list = stages["added_tokens"];
   std::map<std::string, size_t> places;
-  std::set<int64_t> ids;
+  std::set<Tree> ids;
   for (size_t i = 0; i < list.size(); ++i) {
     places[list[i].at("content").get<std::string>()] = i;
-    ids.insert(list[i].at("id").get<int64_t>());
+    ids.insert(list[i].at("id"));
   }
   for (const ListedToken& token : tokens) {
     if (const auto known = places.find(token.content); known != places.end()) {
       if (token.special) list[known->second]["special"] = true;
-    } else if (!ids.contains(token.id)) {
+    } else if (!ids.contains(Tree(token.id))) {
       places[token.content] = list.size();
       list.push_back({{"id", token.id},
                       {"content", token.content},
