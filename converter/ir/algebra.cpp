@@ -93,6 +93,23 @@ std::optional<Polynomial> divide_exactly(Polynomial rest, const Polynomial& divi
   return quotient;
 }
 
+/// (x / c + k) / b is (x + k c) / (c b). An exporter may write the length after several strides in
+/// either way, and the two must be known to be equal also where the range is too wide for a table.
+std::optional<Size> merge_quotients(const Algebra& algebra, Size a, int64_t b) {
+  Polynomial terms = algebra.polynomial(a);
+  const auto constant = terms.extract(Monomial());
+  if (terms.size() != 1) return std::nullopt;
+  const auto& [monomial, coefficient] = *terms.begin();
+  // A copy, since the arithmetic below adds atoms.
+  const Algebra::Atom inner = algebra.atoms()[monomial[0]];
+  if (monomial.size() != 1 || coefficient != 1 || inner.op != Arithmetic::Div || !inner.b.known() ||
+      inner.b.value() <= 0 || inner.b.value() > INT32_MAX / b ||
+      algebra.range(inner.a).max == kUnbounded) {
+    return std::nullopt;
+  }
+  return (inner.a + inner.b * (constant ? constant.mapped() : 0)) / (inner.b * b);
+}
+
 void append_text(const Algebra& algebra, Size size, std::string& text);
 
 void append_text(const Algebra& algebra, const Algebra::Atom& atom, std::string& text) {
@@ -223,7 +240,10 @@ std::optional<Polynomial> Algebra::quotient(Size a, Size b) {
     const int64_t part = (Size(coefficient) / b).value();
     if (part != 0 && (monomial.empty() || coefficient % b.value() == 0)) whole[monomial] = part;
   }
-  if (whole.empty()) return std::nullopt;
+  if (whole.empty()) {
+    const std::optional<Size> merged = merge_quotients(*this, a, b.value());
+    return merged ? std::optional(polynomial(*merged)) : std::nullopt;
+  }
   Polynomial rest = polynomial(a);
   accumulate(rest, -b.value(), {}, whole);
   int64_t largest = 0;

@@ -56,6 +56,7 @@ TEST_CASE("equal formulas are equal sizes, however they were spelled") {
   CHECK(b * t * 384 / (b * 12) == t * 32);
   CHECK((t * t - 1) / (t + 1) == t - 1);
   CHECK((t + 2 - 3) / 2 + 1 == (t + 1) / 2);
+  CHECK((((t - 10) / 5 + 1 - 3) / 2 + 1 - 2) / 2 + 1 == (t / 10 - 1) / 2);
   CHECK(min(t, INT64_MAX) == t);
   CHECK(max(b, t) == max(t, b));
   CHECK(t - t == 0);
