@@ -52,8 +52,9 @@ std::string figure_of(OutputKind kind, double error) {
 std::string describe_error(const OutputOutcome& output, std::optional<double> allowance) {
   const auto figure = [&](double error) { return figure_of(output.kind, error); };
   constexpr std::array kNames = {"scores, KL", "features, cosine", "values, relative RMS"};
-  std::string text =
-      fmt::format("{} {}", kNames.at(static_cast<size_t>(output.kind)), figure(output.error));
+  const char* name =
+      output.transcripts ? "CTC transcripts, KL" : kNames.at(static_cast<size_t>(output.kind));
+  std::string text = fmt::format("{} {}", name, figure(output.error));
   if (!allowance) return text;
   return fmt::format("{} (at {} {})", text, output.kind == OutputKind::Features ? "least" : "most",
                      figure(*allowance * default_bound(output.kind)));
@@ -87,7 +88,10 @@ Judge::Judge(Runner& runner, std::vector<JudgedOutput>& outputs, SampleGroups sa
       expected.emplace_back(std::move(tensors[i]), kind);
     }
     for (ExpectedOutput& boxes : expected) {
-      for (const ExpectedOutput& scores : expected) boxes.weigh_boxes_by(scores);
+      for (ExpectedOutput& scores : expected) boxes.pair_with_scores(scores);
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].may_be_ctc) expected[i].try_as_transcripts();
     }
   }
   outputs_ = outputs;
@@ -118,6 +122,7 @@ std::vector<OutputOutcome> Judge::measure(Runner& runner, size_t count,
     }
     for (size_t i = 0; i < outputs_.size(); ++i) {
       OutputOutcome mean = mean_of(differences[i], outputs_[i], expected_[group][i].count());
+      mean.transcripts = expected_[group][i].has_transcripts();
       if (group == 0) {
         worst.push_back(std::move(mean));
       } else if (mean.error > worst[i].error) {

@@ -26,6 +26,8 @@ struct OutputOutcome : Difference {
   /// By how much the error on new samples may well be greater.
   double uncertainty = 0;
   size_t samples = 0;
+  /// Whether scores were judged by their transcripts.
+  bool transcripts = false;
 };
 
 /// An error of this kind, as a KL divergence, a cosine or a percentage.

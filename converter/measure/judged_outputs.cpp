@@ -152,9 +152,12 @@ std::vector<JudgedOutput> add_judged_outputs(Graph& graph,
         waiting.insert(waiting.end(), x.producer()->inputs.rbegin(), x.producer()->inputs.rend());
         continue;
       }
-      JudgedOutput output = {port.name, index, kind_in_graph({port.name, x}),
+      JudgedOutput output = {port.name,
+                             index,
+                             kind_in_graph({port.name, x}),
                              is_linear(maker_of_rows(x)),
-                             columns_of(x) == vocabulary && vocabulary >= kFewestFeatures};
+                             columns_of(x) == vocabulary && vocabulary >= kFewestFeatures,
+                             vocabulary == 0 && given == kinds.end()};
       if (facts[x.id()].logits) output.kind = OutputKind::Scores;
       if (given != kinds.end() && columns_of(x) >= 2) output.kind = given->second;
       if (facts[port.value.id()].picked) output.name += fmt::format(" (as {})", x.producer()->name);

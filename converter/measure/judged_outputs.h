@@ -20,6 +20,8 @@ struct JudgedOutput {
   bool linear = false;
   /// Whether it has a column for each row of the model's largest table of embeddings.
   bool spans_vocabulary = false;
+  /// Whether it could be a CTC model's: the model reads no tokens, and the user named no kind.
+  bool may_be_ctc = false;
 };
 
 /// As a rule, the float outputs that quantization can change. A slight error may reorder or resize

@@ -21,6 +21,12 @@ constexpr float kHopeless = 20;
 constexpr int64_t kBoxLength = 4;
 /// The weight of a box that is surely background. Where nothing is found, all boxes count alike.
 constexpr double kLeastBoxWeight = 1e-4;
+/// However few rows of a detector find something, this share of them is taken to. With less, DETR
+/// takes half as long again, to keep one more box in a hundred.
+constexpr double kFewestFinds = 1.0 / 3;
+/// A row with this divergence has changed its find. Two rows may swap theirs for the least cause,
+/// and if that counted in full, chance would decide between plans.
+constexpr double kChangedFind = 0.1;
 /// A coordinate with this error has lost its box, and a greater one does no more harm. At the
 /// default bound, that lets 2.6% of the boxes be lost along one axis.
 constexpr double kLostBox = 0.125;
@@ -140,10 +146,12 @@ double cosine_distance(Row a, Row b) {
   return 1 - dot(a, b) / lengths;
 }
 
-void compare_rows(const Constant& tensor, Row values, OutputKind kind, Difference& difference) {
+void compare_rows(const Constant& tensor, Row values, OutputKind kind, double share_of_finds,
+                  Difference& difference) {
   const auto length = static_cast<size_t>(tensor.shape().back());
   double rows = 0;
   double errors = 0;
+  double of_finds = 0;
   double if_tied = 0;
   double agreed = 0;
   for (size_t start = 0; start < values.size(); start += length) {
@@ -159,10 +167,12 @@ void compare_rows(const Constant& tensor, Row values, OutputKind kind, Differenc
                                    ? divergences(expected, actual, best)
                                    : std::pair(cosine_distance(expected, actual), 0.0);
     errors += error;
+    of_finds += std::min(error, kChangedFind);
     if_tied += tied;
     agreed += actual[best] == std::ranges::max(actual) ? 1 : 0;
   }
-  difference.error = rows == 0 ? 0 : std::max(errors, kCloseCalls * if_tied) / rows;
+  difference.error =
+      rows == 0 ? 0 : std::max({errors, of_finds / share_of_finds, kCloseCalls * if_tied}) / rows;
   difference.agreement = rows == 0 ? 1 : agreed / rows;
   difference.rows = rows;
 }
@@ -213,7 +223,7 @@ ExpectedOutput::ExpectedOutput(std::vector<Constant> tensors, OutputKind kind)
   }
 }
 
-void ExpectedOutput::weigh_boxes_by(const ExpectedOutput& scores) {
+void ExpectedOutput::pair_with_scores(ExpectedOutput& scores) {
   if (kind_ != OutputKind::Values || scores.kind_ != OutputKind::Scores || !box_weights_.empty() ||
       !std::ranges::equal(tensors_, scores.tensors_, has_box_for_each_row) ||
       !is_fixed(scores.tensors_, tensors_[0].shape().rank() - 1)) {
@@ -236,6 +246,17 @@ void ExpectedOutput::weigh_boxes_by(const ExpectedOutput& scores) {
   for (std::vector<double>& weights : box_weights_) {
     for (double& weight : weights) weight *= count / sum;
   }
+  scores.share_of_finds_ = std::max(sum / count, kFewestFinds);
+}
+
+void ExpectedOutput::try_as_transcripts() {
+  if (kind_ != OutputKind::Scores || share_of_finds_) return;
+  const std::optional<size_t> blank = find_blank(tensors_);
+  if (!blank) return;
+  for (const Constant& tensor : tensors_) {
+    tokens_ += transcripts_.emplace_back(tensor, *blank).length();
+  }
+  tokens_ = std::max(tokens_ / static_cast<double>(tensors_.size()), 1.0);
 }
 
 Difference ExpectedOutput::compare(size_t sample, const TensorView& actual) const {
@@ -263,7 +284,9 @@ Difference ExpectedOutput::compare(size_t sample, const TensorView& actual) cons
         std::max(difference.error,
                  box_weights_.empty() ? squared : bounded(of_boxes / std::max(count, 1.0)));
   }
-  if (kind_ != OutputKind::Values) compare_rows(tensor, b, kind_, difference);
+  if (kind_ != OutputKind::Values)
+    compare_rows(tensor, b, kind_, share_of_finds_.value_or(1), difference);
+  if (has_transcripts()) difference.error = transcripts_[sample].divergence(b) / tokens_;
   difference.error = bounded(difference.error);
   return difference;
 }

@@ -13,15 +13,20 @@
 //
 // A detector gives a box for each row of its scores, and most of those rows find nothing. Nobody
 // reads their boxes, which a slight error can move anywhere. So a box counts by how sure its row is
-// of a find, and a box that is far off counts as lost, however far that is.
+// of a find, and a box that is far off counts as lost, however far that is. The divergence of all
+// rows is shared among the finds, since in a mean over the rows the background would hide it.
+//
+// The scores of a CTC model are compared as in transcript.h, by the divergence for each token.
 //
 // All three grow with the square of a small difference, so those of independent causes add up.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "converter/ir/constant.h"
+#include "converter/measure/transcript.h"
 #include "converter/options.h"
 
 namespace rt::converter {
@@ -48,8 +53,11 @@ class ExpectedOutput {
   ExpectedOutput(std::vector<Constant> tensors, OutputKind kind);
 
   /// If this holds a box for each row of those scores, and most rows have the same best class,
-  /// which is then the background, each box counts by how unlikely that class is in its row.
-  void weigh_boxes_by(const ExpectedOutput& scores);
+  /// which is then the background, the two are judged as a detector's.
+  void pair_with_scores(ExpectedOutput& scores);
+  /// Judges scores by their transcripts if they look like a CTC model's, and are no detector's.
+  void try_as_transcripts();
+  bool has_transcripts() const { return !transcripts_.empty(); }
 
   Difference compare(size_t sample, const TensorView& actual) const;
   /// Whether any element is finite and the samples differ, so that an error would show.
@@ -74,6 +82,12 @@ class ExpectedOutput {
   std::vector<Division> divisions_;
   /// By sample and box, with a mean of 1. Empty if all elements count alike.
   std::vector<std::vector<double>> box_weights_;
+  /// Of a detector's rows of scores, the share that find something.
+  std::optional<double> share_of_finds_;
+  /// By sample. Empty unless the scores are read as transcripts.
+  std::vector<Transcripts> transcripts_;
+  /// Of a sample, on average.
+  double tokens_ = 0;
 };
 
 /// Whether the tensors hold the probabilities of something rare, which too few of them show.

@@ -67,16 +67,23 @@ Quantization Histogram::best_quantization() const {
   }
 
   // Among as many new samples, one is expected to pass the extreme. The gaps between the furthest
-  // samples show by how far, if the tail falls off exponentially.
+  // samples show by how far, if the tail falls off exponentially. It will pass with as many values
+  // as each of those has beyond the last of them.
   constexpr int kTailBins = 8;
   std::array furthest = seen;
   const size_t ranks = std::min(samples_, extremes_[0].size());
   for (size_t end = 0; end < 2 && ranks > 1; ++end) {
     float excess = 0;
     for (size_t i = 0; i < ranks; ++i) excess += extremes_[end][i] - extremes_[end][ranks - 1];
+    double values = 0;
+    for (const auto& [x, count] : bins) {
+      const double reach = end == 0 ? -x : x;
+      if (reach > extremes_[end][ranks - 1] && reach <= extremes_[end][0]) values += count;
+    }
+    values = std::max(values / static_cast<double>(ranks - 1), 1.0);
     for (int i = 0; i < kTailBins && excess > 0; ++i) {
       furthest[end] += std::copysign(excess / static_cast<float>(ranks - 1), seen[end]);
-      bins.push_back({furthest[end], 0.63 * std::exp(-i)});
+      bins.push_back({furthest[end], values * 0.63 * std::exp(-i)});
     }
   }
 

@@ -44,6 +44,8 @@ constexpr double kShareOfNoConcern = 0.25;
 constexpr double kTimeForBound = 0.15;
 /// A plan needs no second opinion if it passes on this many held-out samples.
 constexpr size_t kEnoughHeldOut = 32;
+/// One in this many calibration samples is kept from equalization.
+constexpr size_t kEqualizationPeriod = 3;
 /// The guide takes as many samples as this much work allows, as in Runner::work().
 constexpr double kGuideWork = 1e11;
 constexpr double kFewestInGuide = 4;
@@ -360,7 +362,8 @@ Verdict Job::refine(Bench& bench, Verdict last, const Aim& goal) {
   // start.
   if (2 * time(best->plan) > time(rival) + time({})) {
     std::vector<const Node*> layers = graph_->nodes();
-    std::erase_if(layers, [&](const Node* node) { return !rival.contains(node); });
+    std::erase_if(
+        layers, [&](const Node* node) { return !rival.contains(node) || node->op == Op::Gather; });
     size_t failing = 0;
     size_t passing = layers.size();
     for (int step = 0; step < kBisections && failing + 1 < passing; ++step) {
@@ -451,7 +454,9 @@ Outcome Job::with_data(const Samples& samples) {
         automatic_ ? "ranges are measured in each run, which is slower"
                    : "the fixed ranges will probably clip its finds");
   }
-  if (!idle) equalize(calibration);
+  // Equalization brings the peaks of its samples close together. Only others can show the ranges
+  // how far new inputs reach.
+  if (!idle) equalize(*hold_out(calibration, sequence, kEqualizationPeriod).calibration);
   const bool fixes_ranges = options_.mode == QuantizeMode::Static || (automatic_ && !idle);
   auto [ranges, moments] = measure_activations(calibration, fixes_ranges);
   plan(ranges);
@@ -467,6 +472,8 @@ Outcome Job::with_data(const Samples& samples) {
 }
 
 Outcome Job::without_data(const ImageInput* image) {
+  // What a model reads into generated inputs says nothing of its transcripts of real ones.
+  for (JudgedOutput& output : judged_) output.may_be_ctc = false;
   plan({});
   Quantizer quantizer(*graph_, {}, {}, options_.mask_value);
   std::optional<Runner> runner;

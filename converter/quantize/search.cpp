@@ -58,7 +58,17 @@ Search::Search(const Target& target, const Graph& graph, const Plan& first, Quan
   std::erase_if(layers, [&](const Node* node) { return !first.contains(node); });
   double one_by_one = 0;
   for (const Node* layer : layers) one_by_one += trials_.work(layer);
+  const double average = one_by_one / static_cast<double>(layers.size());
 
+  // A table has much of the size and little of the error, so it shares no product's fate.
+  if (one_by_one > kPartsBudget) {
+    const auto products = std::ranges::stable_partition(
+        layers, [](const Node* node) { return node->op == Op::Gather; });
+    if (products.size() < layers.size()) {
+      parts_.push_back(make_part({layers.begin(), products.begin()}));
+      layers.erase(layers.begin(), products.begin());
+    }
+  }
   const size_t count =
       one_by_one <= kPartsBudget ? layers.size() : std::min(layers.size(), kFewestParts);
   for (size_t i = 0; i < count; ++i) {
@@ -70,7 +80,6 @@ Search::Search(const Target& target, const Graph& graph, const Plan& first, Quan
   const double least_error = kLeastShare * std::min(std::ranges::max(totals()), goal);
   for (bool more = true; more;) more = split_most_promising(least_error);
   progress("Measuring sensitivities", count + 1, count + 1);
-  const double average = one_by_one / static_cast<double>(layers.size());
   limit_ = trials_.spent() + std::max(kRungsBudget, kFewestParts * average);
 }
 

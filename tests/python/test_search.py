@@ -151,3 +151,41 @@ def test_where_fixed_ranges_hurt_every_layer_all_get_dynamic_scales(tmp_path):
     assert [op["precision"] for op in operators if op["type"] == "Conv"] == ["int8"] * 6
     assert sum(op["type"] == "DynamicQuantize" for op in operators) == 6
     assert true_error(graph, tmp_path) < 0.15
+
+
+def ctc_logits(count, seed):
+    """Letters that each take a frame, and then fade into the blank over the next."""
+    letters = np.random.default_rng(seed).integers(1, 16, (count, 20))
+    logits = np.full((count, 20, 4, 16), -20, np.float32)
+    logits[:, :, 1:, 0] = 0
+    np.put_along_axis(logits[:, :, :2], letters[..., None, None], 0, axis=-1)
+    return logits.reshape(count, 80, 16)
+
+
+@pytest.mark.parametrize(
+    ("harm", "flags", "misses"),
+    [
+        ("timing", [], False),
+        ("timing", ["--output-kind", "logits=scores"], True),
+        ("all", [], True),
+    ],
+)
+def test_a_ctc_model_is_judged_by_its_transcripts(tmp_path, harm, flags, misses):
+    """A large input that no weight reads spoils the scale of some frames. Those in which a letter
+    fades give the same transcript whichever of their two classes wins."""
+    x = np.concatenate([ctc_logits(16, seed=1), np.zeros((16, 80, 16), np.float32)], axis=-1)
+    x[:, 1::4, :16] += normal(16, 20, 16)
+    x[:, 1::4, -1] = 1200
+    if harm == "all":
+        x[..., -1] = 30_000
+    nodes = [node("MatMul", ["x", "w"], ["logits"])]
+    weights = np.eye(32, 16, dtype=np.float32)
+    weights[:16] += normal(16, 16) / 1000
+    graph = Graph(nodes, {"x": x[:1]}, {"w": weights}, outputs=["logits"])
+    onnx.save(graph.model(), tmp_path / "model.onnx")
+    np.savez(tmp_path / "data.npz", x=x)
+    flags = [*flags, "-o", tmp_path / "model.rtm", "--calibration", tmp_path / "data.npz"]
+    result = programs.attempt("convert", tmp_path / "model.onnx", *flags, "--quantize", "dynamic")
+    assert result.returncode == 0
+    assert ("has an error above the bound" in result.stderr) == misses
+    assert ("CTC transcripts" in result.stdout) == ("--output-kind" not in flags)

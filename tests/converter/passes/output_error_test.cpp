@@ -67,6 +67,24 @@ TEST_CASE("a sure row does not hide the error of its scores") {
   CHECK(compare(expected, actual, OutputKind::Scores).error == doctest::Approx(if_tied / 4));
 }
 
+TEST_CASE("a detector's background does not hide the error of its finds") {
+  // Five of twelve rows lean to class 0, and the others are surely background.
+  const auto scores = [](float lead) {
+    std::vector<float> logits;
+    for (int row = 0; row < 12; ++row) logits.insert(logits.end(), {row < 5 ? lead : -30, 0});
+    return Constant({1, 12, 2}, logits);
+  };
+  ExpectedOutput alone({scores(1)}, OutputKind::Scores);
+  ExpectedOutput paired = alone;
+  ExpectedOutput({Constant({1, 12, 4}, std::vector<float>(48))}, OutputKind::Values)
+      .pair_with_scores(paired);
+  const double p = 1 / (1 + std::exp(-1.0));
+  const double q = 1 / (1 + std::exp(-0.5));
+  const double divergence = p * std::log(p / q) + (1 - p) * std::log((1 - p) / (1 - q));
+  CHECK(alone.compare(0, scores(0.5F).view()).error == doctest::Approx(5 * divergence / 12));
+  CHECK(paired.compare(0, scores(0.5F).view()).error == doctest::Approx(5 * divergence / 4));
+}
+
 TEST_CASE("features are compared by the cosine of each row, so a short row counts in full") {
   const Constant expected({2, 2}, std::vector<float>{300, 400, 1, 0});
   const Constant actual({2, 2}, std::vector<float>{600, 800, 3, 4});
