@@ -17,8 +17,6 @@ TARGET = 0.97
 DETR_PHOTOS = 128
 CLIP_LENGTH = 4 * speech.RATE
 CLIP_HOP = speech.RATE
-# A sentence lasts well over a second, so this many fill a clip.
-SENTENCES_IN_A_CLIP = 4
 
 
 def normalized(side: int) -> Callable[[Path], models.Images]:
@@ -63,16 +61,11 @@ def yolo11n(side: int, data: Path) -> Task:
     )
 
 
-def spoken_clips(data: Path) -> list[sources.Sound]:
-    """Each has sentences of its own, and the voices take turns."""
-    sentences = tasks.stsb_sentences(data)
-
-    def clip(number: int) -> sources.Sound:
-        text = " ".join(sentences[number * SENTENCES_IN_A_CLIP :][:SENTENCES_IN_A_CLIP])
-        voice = speech.VOICES[number % len(speech.VOICES)]
-        return speech.speak(text, voice, 150)[:CLIP_LENGTH].astype(np.float32)
-
-    return list(map(clip, range(CALIBRATION_SAMPLES)))
+def calibration_clips() -> list[sources.Sound]:
+    """Of other speakers than those that are scored."""
+    sound = np.concatenate(sources.recorded_commands())
+    windows = np.lib.stride_tricks.sliding_window_view(sound, CLIP_LENGTH)
+    return list(windows[np.linspace(0, len(windows) - 1, CALIBRATION_SAMPLES).astype(int)])
 
 
 def recorded_clips() -> list[sources.Sound]:
@@ -81,22 +74,19 @@ def recorded_clips() -> list[sources.Sound]:
     return list(np.lib.stride_tricks.sliding_window_view(sound, CLIP_LENGTH)[::CLIP_HOP])
 
 
-def wav2vec2(data: Path) -> Task:
-    """Clips have one length, so that the peers may fix their shapes.
-
-    Only recordings are scored. Of synthetic speech, the float model already garbles many words, and
-    the least error changes their spelling.
-    """
+def wav2vec2(_data: Path) -> Task:
+    """Clips have one length, so that the peers may fix their shapes."""
 
     def save_calibration(path: Path) -> None:
-        np.savez(path, input_values=list(map(sources.standardized, spoken_clips(data))))
+        np.savez(path, input_values=list(map(sources.standardized, calibration_clips())))
 
     return Task(
         "wav2vec2",
         sources.wav2vec2(),
-        models.cached("wav2vec2_calibration.npz", save_calibration),
+        models.cached("wav2vec2_commands.npz", save_calibration),
         [{"input_values": sources.standardized(clip)[None]} for clip in recorded_clips()],
         scores.words,
         TARGET,
         shape_flags=sources.WAV2VEC2_FLAGS,
+        variant="-commands",
     )

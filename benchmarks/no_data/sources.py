@@ -97,15 +97,31 @@ def wikitext(data: Path, tokens: int, count: int) -> list[NDArray[np.int64]]:
     return [np.array([tokenizer.encode(piece).ids[:tokens]]) for piece in pieces]
 
 
-def recorded_speech() -> list[Sound]:
-    def read(path: Path) -> Sound:
-        with wave.open(str(path)) as file:
-            return (np.frombuffer(file.readframes(-1), np.int16) / 32768).astype(np.float32)
+def read_recordings(folder: Path, pattern: str) -> list[Sound]:
+    """They have 16 bits and one channel, and a .raw file has no header."""
 
-    files = sorted(RECORDINGS.glob("*.wav"))
+    def read(path: Path) -> Sound:
+        if path.suffix == ".raw":
+            data = path.read_bytes()
+        else:
+            with wave.open(str(path)) as file:
+                data = file.readframes(-1)
+        return (np.frombuffer(data, np.int16) / 32768).astype(np.float32)
+
+    files = sorted(folder.glob(pattern))
     if not files:
-        raise FileNotFoundError(f"no recordings in {RECORDINGS}; install pocketsphinx-testdata")
+        raise FileNotFoundError(f"no recordings in {folder}; install pocketsphinx-testdata")
     return list(map(read, files))
+
+
+def recorded_speech() -> list[Sound]:
+    return read_recordings(RECORDINGS, "*.wav")
+
+
+def recorded_commands() -> list[Sound]:
+    """Playing cards, numbers and short orders, from the same package."""
+    package = RECORDINGS.parent
+    return read_recordings(package, "cards/*.wav") + read_recordings(package, "**/*.raw")
 
 
 def synthetic_speech(data: Path, count: int) -> list[Sound]:
