@@ -1,0 +1,34 @@
+// What the converter and the task libraries agree on about an encoder-decoder, such as Whisper or
+// T5.
+//
+// Its file has two graphs. The first, "decoder", is like any decoder: it takes `input_ids` int64
+// [1, T], gives `logits` [1, min(T, logit_rows), vocabulary], and has a cache of Model::context()
+// tokens. Its cross-attention reads keys and values from states, which a run of the second graph,
+// "encoder", fills. That has one input, and its output `length`, int64 [], counts the positions.
+//
+// For each new source: select the encoder, set its input and run, select the decoder, and
+// rewind(0). Then feed the start token and what follows it. Any further rewind() keeps the source,
+// whereas reset_state() erases it. Selecting a graph resets "logit_rows" to its maximum.
+#pragma once
+
+namespace rt::text {
+
+inline constexpr char kDecoderGraph[] = "decoder";
+inline constexpr char kEncoderGraph[] = "encoder";
+
+/// The encoder's input for text: int64 [1, S], with the markers that the tokenizer adds.
+inline constexpr char kTokensInput[] = "input_ids";
+/// The encoder's input for sound: float32 [1, window], mono, from -1 to 1. The window has one
+/// length, which is 30 s for Whisper, and the caller pads with zeros. Log-mel is in the graph.
+inline constexpr char kSamplesInput[] = "samples";
+
+// The keys of the metadata, beside "tokenizer.json" and "eos_token_ids".
+
+/// In decimal: the decoder's first token. Every encoder-decoder has it, and no other model.
+inline constexpr char kStartTokenKey[] = "decoder_start_token_id";
+/// In decimal: samples in a second. Only a model that takes sound has it.
+inline constexpr char kSamplingRateKey[] = "sampling_rate";
+/// For Whisper, the JSON of that file of its folder, or of config.json if there is no such file.
+inline constexpr char kGenerationConfigKey[] = "generation_config.json";
+
+}  // namespace rt::text
