@@ -41,23 +41,30 @@ Value Cache::positions() const {
 
 Value Cache::length() const { return count_ + size_scalar(graph_, tokens_); }
 
-Value Cache::attend(Value query, Value key, Value value, float scale, int span) const {
+Value Cache::attend(Value query, Value key, Value value, float scale, int span, Value bias) const {
   if (key.size(1) != tokens_) {
     fail("it has {} new keys, but a run has {} tokens", to_string(key.size(1)), to_string(tokens_));
   }
-  Node node = {.op = Op::Attention,
-               .inputs = {query, key, value, {}, count_},
-               .attributes = {.scale = scale, .causal = true, .span = span}};
-  for (const Type& type : {ops::key_cache_type(key.shape(), context_),
-                           ops::value_cache_type(value.shape(), context_)}) {
+  return attend_with_caches({.op = Op::Attention,
+                             .inputs = {query, key, value, bias, count_},
+                             .attributes = {.scale = scale, .causal = true, .span = span}},
+                            context_);
+}
+
+Value attend_with_caches(Node attention, Size context) {
+  using Input = ops::AttentionInput;
+  Graph& graph = attention.inputs[Input::Query].graph();
+  for (const Type& type :
+       {ops::key_cache_type(attention.inputs[Input::Key].shape(), context),
+        ops::value_cache_type(attention.inputs[Input::Value].shape(), context)}) {
     if (!std::ranges::all_of(type.shape, &Size::known)) {
       fail("a cache needs one batch size and one size of heads; use --dim NAME=N");
     }
-    const Value cache = graph_.placeholder(type);
-    graph_.states.push_back({cache, cache});
-    node.inputs.push_back(cache);
+    const Value cache = graph.placeholder(type);
+    graph.states.push_back({cache, cache});
+    attention.inputs.push_back(cache);
   }
-  return graph_.add(node);
+  return graph.add(std::move(attention));
 }
 
 Value attend_in_integers(Node attention) {

@@ -28,8 +28,9 @@ class Cache {
 
   /// One layer of causal attention. It appends key [B, T, G, D] and value [B, T, G, E] to caches of
   /// its own, and gives [B, T, H, E] for query [B, T, H, D]. If `span` is not 0, a query sees only
-  /// that many keys, its own included.
-  Value attend(Value query, Value key, Value value, float scale, int span = 0) const;
+  /// that many keys, its own included. A `bias` [B|1, H|1, T, context] is added to the scores.
+  Value attend(Value query, Value key, Value value, float scale, int span = 0,
+               Value bias = {}) const;
 
  private:
   Graph& graph_;
@@ -37,6 +38,9 @@ class Cache {
   Size tokens_;
   Value count_;
 };
+
+/// Adds attention that has a count, with new float caches for so many tokens.
+Value attend_with_caches(Node attention, Size context);
 
 /// Adds the same attention with int8 products. If it has caches, it gets one of int8 in their
 /// place, and drop_unused_caches() must follow when the graph is complete.

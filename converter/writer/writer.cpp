@@ -9,6 +9,7 @@
 #include "converter/writer/memory_plan.h"
 #include "runtime/core/file.h"
 #include "runtime/core/hash.h"
+#include "runtime/core/ops/attention.h"
 #include "runtime/core/ops/product.h"
 #include "runtime/core/ops/recurrent.h"
 #include "runtime/core/ops/rows.h"
@@ -81,9 +82,12 @@ uint32_t first_format(const Node& node) {
                            node.inputs[1].dtype() == DType::Int8;
   const bool attends_in_integers =
       node.op == Op::Attention && node.attributes.dtype == schema::DType::UInt8;
+  const bool extends_cache = node.op == Op::Attention && node.input(ops::AttentionInput::Count) &&
+                             (!node.attributes.causal || node.input(ops::AttentionInput::Mask));
   const bool clips_memory = node.op == Op::Recurrent && node.input(ops::recurrent::kMemoryClip);
   const bool is_new = has_gains || resamples_integers || dequantizes || attends_in_integers ||
-                      clips_memory || node.attributes.unary >= UnaryFunction::FastSilu;
+                      extends_cache || clips_memory ||
+                      node.attributes.unary >= UnaryFunction::FastSilu;
   return is_new ? 2 : ops::row_of(node.op).format;
 }
 

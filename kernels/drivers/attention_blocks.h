@@ -61,7 +61,7 @@ void for_each_query_block(const Context& context, const Attention& job, const Pa
                           const Attend& attend) {
   // For fewer keys than this, waking another thread costs more than it saves.
   constexpr size_t kAppendGrain = 64;
-  if (job.cache) {
+  if (job.cache && job.keys > 0) {
     context.parallel_ranges(job.batch * job.groups, kAppendGrain / job.keys,
                             [&](size_t begin, size_t end, std::byte* own) {
                               for (size_t group = begin; group < end; ++group) pack(group, own);

@@ -28,8 +28,8 @@ size_t padded(size_t size) { return round_up(size, kPanel); }
 
 /// A decoder is sensitive to its keys and values, and is bound by reading them. Other models give
 /// up a bit of each for a faster GEMM.
-int key_headroom(const Attention& job) { return job.causal ? 0 : 16; }
-int value_headroom(const Attention& job) { return job.causal ? 0 : 4; }
+int key_headroom(const Attention& job) { return job.causal || job.cache ? 0 : 16; }
+int value_headroom(const Attention& job) { return job.causal || job.cache ? 0 : 4; }
 
 template <class T>
 T* array_in(std::byte* bytes, uint64_t offset) {

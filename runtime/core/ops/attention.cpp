@@ -27,27 +27,29 @@ bool is_integer(const schema::Attributes& attributes) {
   return attributes.dtype() == schema::DType::UInt8;
 }
 
-Status check_integer_cache(const Signature& node) {
+Status check_integer_cache(const Signature& node, Size& context) {
   RT_REQUIRE(node.has(Input::KeyCache) && !node.has(Input::ValueCache) && node.size_count() == 1 &&
                  may_be_at_most(0, node.size(0)) && may_be_at_most(node.size(0), kMaxSize),
              "in integers it takes one cache, and its context as a size");
-  return check_optional(node, Input::KeyCache, "the cache",
-                        integer_cache_type(node.input(Input::Key).shape,
-                                           node.input(Input::Value).shape, node.size(0)));
+  context = node.size(0);
+  return check_optional(
+      node, Input::KeyCache, "the cache",
+      integer_cache_type(node.input(Input::Key).shape, node.input(Input::Value).shape, context));
 }
 
-Status check_cache(const Signature& node) {
+/// Also finds how many tokens the cache holds at most.
+Status check_cache(const Signature& node, Size& context) {
   const bool integer = is_integer(node.attributes());
   RT_REQUIRE(node.has(Input::Count) &&
                  (integer || (node.has(Input::KeyCache) && node.has(Input::ValueCache) &&
                               node.input(Input::ValueCache).rank() == 5)),
              "takes a count and its caches together");
-  RT_REQUIRE(node.attributes().causal() && !node.has(Input::Mask) &&
+  RT_REQUIRE(!node.attributes().causal() ||
                  may_equal(node.input(Input::Query).shape[1], node.input(Input::Key).shape[1]),
-             "with a cache it must be causal, with a new key for each query and no mask");
+             "a causal cache takes a new key for each query");
   RT_TRY(check_optional(node, Input::Count, "the count", {DType::Int64, {}}));
-  if (integer) return check_integer_cache(node);
-  const Size context = node.input(Input::ValueCache).shape[3];
+  if (integer) return check_integer_cache(node, context);
+  context = node.input(Input::ValueCache).shape[3];
   RT_TRY(check_optional(node, Input::KeyCache, "the cache of keys",
                         key_cache_type(node.input(Input::Key).shape, context)));
   return check_optional(node, Input::ValueCache, "the cache of values",
@@ -69,9 +71,6 @@ Status shape(Signature& node) {
       check_optional(node, 2, "the value", {DType::Float32, {key[0], key[1], key[2], value[3]}}));
   RT_REQUIRE(may_be_at_most(1, key[2]) && may_equal(query[2] % key[2], 0),
              "{} heads of keys do not divide {} heads of queries", key[2], query[2]);
-  if (node.has(Input::Mask)) {
-    RT_TRY(check_mask(node.input(Input::Mask), {query[0], query[2], query[1], key[1]}));
-  }
   const bool causal = node.attributes().causal();
   const int span = node.attributes().span();
   RT_REQUIRE(span == 0 || (span > 0 && causal), "a span must be positive, and causal");
@@ -82,7 +81,11 @@ Status shape(Signature& node) {
                   may_be_at_most(key[3], kernels::kMaxIntegerKeySize)),
              "computes in float32, or in uint8 with keys of 1 to {} elements",
              kernels::kMaxIntegerKeySize);
-  if (node.input_count() > Input::Count) RT_TRY(check_cache(node));
+  Size keys = key[1];
+  if (node.input_count() > Input::Count) RT_TRY(check_cache(node, keys));
+  if (node.has(Input::Mask)) {
+    RT_TRY(check_mask(node.input(Input::Mask), {query[0], query[2], query[1], keys}));
+  }
   node.give(DType::Float32, {query[0], query[1], query[2], value[3]});
   return {};
 }
@@ -155,7 +158,7 @@ Size multiply_adds(const Call& call) {
     return growing * (growing + 1) / 2 + (n - growing) * job.span;
   };
   const uint64_t scores = job.causal ? triangle(job.length()) - triangle(job.length() - job.queries)
-                                     : uint64_t{job.queries} * job.keys;
+                                     : uint64_t{job.queries} * job.length();
   return Size(scores) * job.batch * job.heads * (Size(job.key_size) + job.value_size);
 }
 

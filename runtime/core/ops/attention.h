@@ -1,8 +1,9 @@
 // The operands of Attention, which the converter needs too.
 //
-// With a count and two caches, which come together, the operator must be causal and have no mask.
-// It stores its T keys and values from position `count` on, and attends to all up to there. It
-// leaves the count alone, and reads nothing that lies in a cache past count + T.
+// With a count and two caches, which come together, the operator stores its T keys and values from
+// position `count` on, and attends to all up to there. It leaves the count alone, and reads nothing
+// that lies in a cache past count + T. A mask then has a column for each position of the context.
+// If it is causal, it has T queries. Otherwise T may even be 0, which only reads the cache.
 //
 // In integers, one cache in the place of KeyCache holds the keys, the values and their scales, and
 // the node's one size is the context. Bytes past count + T may be read, but change no result.
