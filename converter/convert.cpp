@@ -3,6 +3,7 @@
 #include "converter/error.h"
 #include "converter/frontends/frontend.h"
 #include "converter/images/camera.h"
+#include "converter/lower/encoder_decoder.h"
 #include "converter/passes/constant_channels.h"
 #include "converter/passes/passes.h"
 #include "converter/quantize/cost.h"
@@ -81,6 +82,11 @@ Conversion convert(const std::filesystem::path& model, const Options& options,
   refuse_timm_folder(model);
   std::vector<std::string> names;
   Conversion conversion = convert_graph(model, options, images, task, names);
+  if (lower::is_encoder_decoder(*conversion.graph)) {
+    conversion.siblings.push_back({.graph = lower::encoder_of(*conversion.graph)});
+    conversion.graph = lower::decoder_of(*conversion.graph);
+    return conversion;
+  }
   if (!options.inputs.signature.empty()) return conversion;
   if (names.size() >= schema::kMaxGraphs) {
     fail("the model has more than {} signatures; keep one with --signature", schema::kMaxGraphs);

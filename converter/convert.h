@@ -27,7 +27,8 @@ struct Conversion {
   Removed removed;
   /// Lines for the summary on the preprocessing, task and labels that were stored.
   std::vector<std::string> image_notes;
-  /// The model's other signatures, each converted without data.
+  /// The model's other signatures, each converted without data. Or the encoder of an
+  /// encoder-decoder, whose layers are in this outcome.
   std::vector<Conversion> siblings;
   /// The names of those that could not be.
   std::vector<std::string> left_out;

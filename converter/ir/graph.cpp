@@ -11,6 +11,7 @@
 #include "converter/ir/traits.h"
 #include "converter/ir/used_dimensions.h"
 #include "converter/limits.h"
+#include "runtime/core/ops/attention.h"
 #include "runtime/core/ops/table.h"
 
 namespace rt::converter {
@@ -72,6 +73,15 @@ void count_trips(std::list<Node>::const_iterator body, std::list<Node>::const_it
     assign.inputs.insert(assign.inputs.end(),
                          {counter, counter.graph().add({Op::Copy, {counter + 1}})});
   }
+}
+
+/// Another graph of the file may read what such a node stores.
+bool updates_shared_cache(const Node& node, const std::vector<State>& states) {
+  const Value cache =
+      node.op == Op::Attention ? node.input(ops::AttentionInput::KeyCache) : Value();
+  return cache && std::ranges::any_of(states, [&](const State& state) {
+           return state.current == cache && !state.name.empty();
+         });
 }
 
 }  // namespace
@@ -229,7 +239,8 @@ std::vector<const Node*> Graph::nodes() const {
     // A Trim is needed for the dimension that it sets, even if nothing reads its elements.
     const bool sets_size = node->op == Op::Trim && dimensions.contains(node->attributes.dimension);
     const auto is_needed = [&](Value output) -> bool { return needed[output.id()]; };
-    if (!sets_size && std::ranges::none_of(node->outputs, is_needed)) continue;
+    const bool has_effect = sets_size || updates_shared_cache(*node, states);
+    if (!has_effect && std::ranges::none_of(node->outputs, is_needed)) continue;
     live.push_back(&*node);
     for (const Size size : node->sizes) dimensions.add(size);
     for (const Value input : node->inputs) {

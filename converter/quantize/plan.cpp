@@ -92,6 +92,13 @@ std::set<const Node*> narrow_value_projections(const Graph& graph) {
 
 bool can_be_blocks(const Node& node) { return node.op == Op::Linear && has_float_result(node); }
 
+/// Such a layer is bound by its products, even beside a decoder, as an encoder of sound is.
+bool has_many_rows(const Node& layer) {
+  constexpr int64_t kManyRows = 512;
+  const Value x = layer.inputs[0];
+  return range_of(x.shape().elements(0, x.rank() - 1)).min >= kManyRows;
+}
+
 /// Whether a scale for each position takes hardly longer than one for the image.
 bool are_positions_cheap(const Target& target, const Node& conv) {
   return is_pointwise(conv) || estimated_time(target, conv, Choice{.by_position = true}) <=
@@ -115,7 +122,8 @@ void choose_blocks(const Target& target, const Graph& graph, int bits, Plan& pla
   const std::set<const Node*> sensitive = narrow_value_projections(graph);
   std::set<const Constant*> in_blocks;
   for (auto& [node, choice] : plan) {
-    const bool wanted = bits == 4 || (decodes && choice.precision == Precision::Dynamic);
+    const bool wanted =
+        bits == 4 || (decodes && choice.precision == Precision::Dynamic && !has_many_rows(*node));
     if (!wanted || !can_be_blocks(*node)) continue;
     const Constant* weights = node->inputs[1].constant();
     choice = coarse_blocks(target);

@@ -9,6 +9,7 @@
 #include "converter/error.h"
 #include "converter/ir/layers.h"
 #include "converter/ir/rewrite.h"
+#include "converter/lower/encoder_decoder.h"
 #include "converter/quantize/balance.h"
 #include "converter/quantize/center.h"
 #include "converter/quantize/compare_layers.h"
@@ -16,6 +17,7 @@
 #include "converter/quantize/exact_sizes.h"
 #include "converter/quantize/integer_attention.h"
 #include "converter/quantize/layers.h"
+#include "converter/quantize/own_answers.h"
 #include "converter/quantize/own_text.h"
 #include "converter/samples/check_samples.h"
 #include "converter/samples/generator.h"
@@ -152,6 +154,8 @@ class Job {
 
   Outcome with_data(const Samples& samples);
   Outcome without_data(const ImageInput* image);
+  /// For an encoder-decoder without data.
+  Outcome on_generated_sources();
 
  private:
   void equalize(const Samples& samples);
@@ -516,6 +520,23 @@ Outcome Job::without_data(const ImageInput* image) {
   return finish();
 }
 
+Outcome Job::on_generated_sources() {
+  plan({});
+  Random random;
+  const auto draw = [&] {
+    return SampleGroups{answer_generated_sources(*graph_, decisions_.first, random)};
+  };
+  SampleGroups samples = draw();
+  Quantizer quantizer(*graph_, {}, {}, options_.mask_value);
+  std::optional<Runner> runner(*graph_);
+  const Judge judge(*runner, judged_, std::move(samples));
+  outcome_.samples = fmt::format("{} generated samples: {}", judge.samples()[0].size(),
+                                 describe_generated_sources(*graph_));
+  measure({quantizer, *runner, judge, draw});
+  runner.reset();
+  return finish();
+}
+
 Outcome Job::finish() {
   result_->outputs.resize(ports_);
   graph_ = std::move(result_);
@@ -535,6 +556,11 @@ Outcome quantize_graph(std::unique_ptr<Graph>& graph, const Options& all_options
   check_options(options, quantizes);
   if (!quantizes)
     return {.layers = describe_layers(find_target(options.target), *graph, {}, false)};
+  if (lower::is_encoder_decoder(*graph)) {
+    if (options.calibration.empty()) return Job(graph, all_options).on_generated_sources();
+    const std::unique_ptr<Samples> samples = answer_calibration_sources(*graph, all_options);
+    return Job(graph, all_options).with_data(*samples);
+  }
   if (options.calibration.empty()) return Job(graph, all_options).without_data(image);
   const std::unique_ptr<Samples> samples = open_samples(options.calibration, *graph, image);
   return Job(graph, all_options).with_data(*samples);

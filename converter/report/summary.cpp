@@ -6,9 +6,11 @@
 #include <functional>
 #include <set>
 
+#include "converter/error.h"
 #include "converter/ir/data_dimensions.h"
 #include "converter/report/figures.h"
 #include "runtime/files/printable.h"
+#include "runtime/tasks/text/encoder_decoder.h"
 
 namespace rt::converter::report {
 namespace {
@@ -54,6 +56,10 @@ std::string describe_computed_sizes(const Graph& graph) {
   return text;
 }
 
+bool is_encoder_decoder(const Model& model) {
+  return model.graph_name(1) == text::kEncoderGraph && model.metadata(text::kStartTokenKey);
+}
+
 std::string describe_work(const Model& model) {
   const Work work(model);
   if (work.all == 0) return "";
@@ -74,6 +80,15 @@ std::string describe_attention(const Model& model) {
   if (all == 0) return "";
   return fmt::format("  attention{} in int8: {} of {}\n",
                      model.context() != 0 ? " and KV cache" : "", int8, counted(all, "layer"));
+}
+
+/// Of each graph that runs for one answer.
+std::string describe_precisions(const Model& model) {
+  if (!is_encoder_decoder(model)) return describe_work(model) + describe_attention(model);
+  const Model encoder =
+      unwrap(Model::view(model.bytes(), {.check_hash = false, .graph = text::kEncoderGraph}));
+  return fmt::format("  encoder:\n  {}  decoder:\n  {}  {}", describe_work(encoder),
+                     describe_work(model), describe_attention(model));
 }
 
 std::string describe_removed(Removed removed) {
@@ -137,12 +152,14 @@ std::string describe_raised_layers(const Outcome& outcome) {
 
 std::string summary(const Model& model, const Conversion& conversion) {
   const Outcome& outcome = conversion.outcome;
+  const bool halves = is_encoder_decoder(model);
+  const Graph& fed = halves ? *conversion.siblings[0].graph : *conversion.graph;
   return fmt::format("  size: {}\n  arena: {}\n", in_bytes(model.bytes().size()),
                      in_bytes(model.arena_bytes())) +
          describe_computed_sizes(*conversion.graph) + describe_image_model(conversion) +
-         describe_removed(conversion.removed) + describe_work(model) + describe_attention(model) +
-         describe_calibration(*conversion.graph, outcome) + describe_outputs(outcome) +
-         describe_raised_layers(outcome) + describe_signatures(conversion);
+         describe_removed(conversion.removed) + describe_precisions(model) +
+         describe_calibration(fed, outcome) + describe_outputs(outcome) +
+         describe_raised_layers(outcome) + (halves ? "" : describe_signatures(conversion));
 }
 
 }  // namespace rt::converter::report

@@ -11,6 +11,7 @@
 #include "rt/chat.h"
 #include "runtime/files/download.h"
 #include "runtime/files/text_file.h"
+#include "runtime/tasks/text/encoder_decoder.h"
 #include "runtime/tasks/text/pipeline.h"
 
 namespace rt::converter {
@@ -56,7 +57,9 @@ void add_text_metadata(const std::filesystem::path& model, std::map<std::string,
       given[kChatTemplateKey] = hub::read_chat_template(folder);
     given.merge(read_special_tokens(folder));
     given.emplace("eos_token_ids", hub::read_end_ids(folder));
-    if (std::ranges::any_of(graph.states, &State::context)) {
+    // Speech has rules of its own for choosing tokens.
+    if (std::ranges::any_of(graph.states, &State::context) &&
+        !graph.metadata.contains(text::kSamplingRateKey)) {
       given.emplace("sampler_options", read_sampler_options(folder));
     }
   }

@@ -30,6 +30,8 @@ struct Architecture {
 /// The first of each model type serves a config.json that names no class.
 std::vector<Architecture> decoders();
 std::vector<Architecture> encoders();
+/// Each is one graph, as converter/lower/encoder_decoder.h describes it.
+std::vector<Architecture> encoder_decoders();
 
 /// The function that a key of config.json, such as `hidden_act`, names.
 Value activate(Value x, const Json& name, const std::string& fallback);

@@ -20,6 +20,7 @@ Architecture find_architecture(const Folder& folder, const Config& config) {
   const std::string name = classes.empty() ? "" : classes.front().text();
   std::vector<Architecture> all = decoders();
   std::ranges::move(encoders(), std::back_inserter(all));
+  std::ranges::move(encoder_decoders(), std::back_inserter(all));
   std::vector<std::string_view> types;
   std::vector<std::string_view> siblings;
   for (const Architecture& architecture : all) {

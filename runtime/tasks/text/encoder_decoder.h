@@ -9,6 +9,9 @@
 // For each new source: select the encoder, set its input and run, select the decoder, and
 // rewind(0). Then feed the start token and what follows it. Any further rewind() keeps the source,
 // whereas reset_state() erases it. Selecting a graph resets "logit_rows" to its maximum.
+//
+// Where the source's length is a dimension, as a prompt's is, the decoder has that dimension too,
+// and the caller sets it to `length` after selecting the decoder.
 #pragma once
 
 namespace rt::text {
