@@ -93,8 +93,9 @@ struct Generation {
 
 /// A session of a decoder, with its tokenizer. Each call takes a whole prompt, and computes only
 /// from where that departs from the tokens in the cache, so a conversation costs its new turns.
-/// A prompt that does not fit the context is an error. One thread at a time may use it, but for
-/// cancel().
+/// A prompt that does not fit the context is an error. In an encoder-decoder, such as T5, the
+/// prompt goes to the encoder, and the text is the answer to it. One thread at a time may use it,
+/// but for cancel().
 class Generator {
  public:
   /// The model must outlive the generator.
@@ -125,10 +126,21 @@ class Generator {
  private:
   class Answer;
 
-  Generator(const Model& model, Session session, Tokenizer tokenizer, SamplerOptions sampling);
+  /// What an encoder-decoder has beside its decoder.
+  struct Source {
+    int64_t start_token = 0;
+    /// The encoder's input.
+    PortInfo ids;
+  };
+
+  Generator(const Model& model, Session session, Tokenizer tokenizer, SamplerOptions sampling,
+            std::optional<Source> source);
+  static Result<std::optional<Source>> find_source(const Model& model, Session& session);
 
   Result<Generation> generate(std::span<const int64_t> prompt, std::optional<int64_t> end_of_turn,
                               TextStream stream, const GenerateOptions& options);
+  /// Runs the encoder, and leaves the decoder selected even if that fails.
+  Status encode(std::span<const int64_t> prompt, const Source& source);
   /// One run, which adds a token to the answer, and another for each guess that was right.
   Status advance(Answer& answer, std::span<const int64_t> guesses);
   /// Cuts the cache back to what it shares with the prompt, but for the prompt's last token.
@@ -139,7 +151,9 @@ class Generator {
   Session session_;
   Tokenizer tokenizer_;
   Result<ChatFormat> chat_format_;
-  size_t context_, chunk_;
+  std::optional<Source> source_;
+  /// The most tokens of the cache, of one run, and of a prompt.
+  size_t context_, chunk_, longest_prompt_;
   std::string_view bos_token_;
   std::vector<int64_t> end_ids_, cached_;
   SamplerOptions sampler_options_;

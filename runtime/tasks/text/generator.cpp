@@ -6,6 +6,7 @@
 #include "rt/generate.h"
 #include "runtime/core/base/error.h"
 #include "runtime/core/base/float_mode.h"
+#include "runtime/tasks/text/encoder_decoder.h"
 #include "runtime/tasks/text/heap.h"
 #include "runtime/tasks/text/model_sampling.h"
 #include "runtime/tasks/text/prompt_lookup.h"
@@ -46,23 +47,34 @@ std::vector<int64_t> read_end_ids(const Model& model, const Tokenizer& tokenizer
   return ids;
 }
 
+/// What limits the length of a prompt, in the words of an error.
+struct PromptLimit {
+  PromptLimit(size_t most, bool has_encoder)
+      : tokens(most),
+        holder(has_encoder ? "encoder takes" : "context holds"),
+        flag(has_encoder ? "--dim prompt_length=1:MAX" : "--context") {}
+
+  size_t tokens;
+  const char *holder, *flag;
+};
+
 /// Encodes a prompt. One that is far too long is refused by its start, in a time that follows the
 /// context and not the text.
 Result<std::vector<int64_t>> encode_prompt(const Tokenizer& tokenizer, std::string_view text,
-                                           const EncodeOptions& options, size_t context) {
+                                           const EncodeOptions& options, const PromptLimit& limit) {
   // Few texts take this many bytes for each token, so most that fit are encoded only once.
   constexpr uint64_t kBytesPerToken = 8;
   // A cut changes only the tokens near it, which are far fewer than this.
   constexpr uint64_t kTokensNearCut = 1024;
-  const uint64_t too_many = context + kTokensNearCut;
+  const uint64_t too_many = limit.tokens + kTokensNearCut;
   for (uint64_t bytes = kBytesPerToken * too_many; bytes < text.size(); bytes *= 4) {
     const std::string_view start = text::start_of(text, static_cast<size_t>(bytes));
     const Result<std::vector<int64_t>> ids = tokenizer.encode(start, options);
     RT_TRY(ids.status());
     RT_REQUIRE(ids->size() < too_many,
-               "the prompt has {} tokens in the first {} of its {} bytes, but the model's context "
-               "holds {}; shorten it, or convert with a larger --context",
-               ids->size(), start.size(), text.size(), context);
+               "the prompt has {} tokens in the first {} of its {} bytes, but the model's {} {}; "
+               "shorten it, or convert with a larger {}",
+               ids->size(), start.size(), text.size(), limit.holder, limit.tokens, limit.flag);
   }
   return tokenizer.encode(text, options);
 }
@@ -89,8 +101,7 @@ class Generator::Answer {
         stream_(std::move(stream)),
         stops_(options.stop),
         end_ids_(std::move(end_ids)),
-        lookup_(prompt),
-        result_{.prompt_tokens = prompt.size()} {}
+        lookup_(prompt) {}
 
   const text::PromptLookup& lookup() const { return lookup_; }
   /// How many more tokens it may take.
@@ -153,18 +164,37 @@ class Generator::Answer {
 };
 
 Generator::Generator(const Model& model, Session session, Tokenizer tokenizer,
-                     SamplerOptions sampling)
+                     SamplerOptions sampling, std::optional<Source> source)
     : session_(std::move(session)),
       tokenizer_(std::move(tokenizer)),
       chat_format_(ChatFormat::from_model(model)),
+      source_(source),
       context_(static_cast<size_t>(model.context())),
       chunk_(static_cast<size_t>(model.input(0).max_shape[1])),
+      longest_prompt_(source ? static_cast<size_t>(source->ids.max_shape[1]) : context_),
       bos_token_(model.metadata("bos_token").value_or("")),
       end_ids_(read_end_ids(model, tokenizer_)),
       sampler_options_(sampling),
       can_guess_(can_guess(model, session_)) {}
 
+Result<std::optional<Generator::Source>> Generator::find_source(const Model& model,
+                                                                Session& session) {
+  const std::optional<std::string_view> start = model.metadata(text::kStartTokenKey);
+  if (!start || model.graph_count() == 1) return std::optional<Source>();
+  RT_TRY(session.select(text::kEncoderGraph));
+  Source source = {.ids = session.model().input(0)};
+  RT_TRY(session.select(model.graph_name(model.graph_index())));
+  const std::errc fault =
+      std::from_chars(start->data(), start->data() + start->size(), source.start_token).ec;
+  RT_REQUIRE(
+      fault == std::errc() && source.ids.dtype == DType::Int64 && source.ids.max_shape.rank() == 2,
+      "the model's encoder takes no tokens, or its start token is no number; convert it again");
+  return std::optional(source);
+}
+
 Result<Generator> Generator::create(const Model& model, const SessionOptions& options) {
+  RT_REQUIRE(!model.metadata(text::kSamplingRateKey) || !model.metadata(text::kStartTokenKey),
+             "this model takes sound, not a prompt; use `rt transcribe`, or the library rt::audio");
   RT_REQUIRE(
       is_decoder(model),
       "this model cannot generate text, for it is not a decoder with a cache that takes only "
@@ -173,16 +203,19 @@ Result<Generator> Generator::create(const Model& model, const SessionOptions& op
   RT_TRY(tokenizer.status());
   Result<Session> session = Session::create(model, options);
   RT_TRY(session.status());
+  const Result<std::optional<Source>> source = find_source(model, *session);
+  RT_TRY(source.status());
   return text::using_heap([&]() -> Result<Generator> {
     const Result<SamplerOptions> sampling = text::read_sampler_options(model);
     RT_TRY(sampling.status());
-    return Generator(model, std::move(*session), std::move(*tokenizer), *sampling);
+    return Generator(model, std::move(*session), std::move(*tokenizer), *sampling, *source);
   });
 }
 
 Result<Generation> Generator::complete(std::string_view text, const GenerateOptions& options) {
-  const Result<std::vector<int64_t>> ids = encode_prompt(
-      tokenizer_, text, {.parse_special_tokens = options.parse_special_tokens}, context_);
+  const Result<std::vector<int64_t>> ids =
+      encode_prompt(tokenizer_, text, {.parse_special_tokens = options.parse_special_tokens},
+                    {longest_prompt_, source_.has_value()});
   RT_TRY(ids.status());
   if (const auto start = tokenizer_.find(bos_token_); start && ids->empty()) {
     return complete(std::span(&*start, 1), options);
@@ -192,7 +225,7 @@ Result<Generation> Generator::complete(std::string_view text, const GenerateOpti
 
 Result<Generation> Generator::complete(std::span<const int64_t> ids,
                                        const GenerateOptions& options) {
-  const TextStream stream(tokenizer_, {.continues_text = true});
+  const TextStream stream(tokenizer_, {.continues_text = !source_});
   return text::using_heap([&] { return generate(ids, std::nullopt, stream, options); });
 }
 
@@ -200,7 +233,7 @@ Result<Generation> Generator::chat(std::span<const ChatMessage> messages,
                                    const GenerateOptions& options) {
   RT_TRY(chat_format_.status());
   const Result<std::vector<int64_t>> ids =
-      chat_format_->encode(tokenizer_, messages, options.chat, context_);
+      chat_format_->encode(tokenizer_, messages, options.chat, longest_prompt_);
   RT_TRY(ids.status());
   const std::optional<int64_t> end_of_turn = tokenizer_.find(chat_format_->end_of_turn());
   return text::using_heap(
@@ -211,20 +244,28 @@ Result<Generation> Generator::generate(std::span<const int64_t> prompt,
                                        std::optional<int64_t> end_of_turn, TextStream stream,
                                        const GenerateOptions& options) {
   RT_REQUIRE(!prompt.empty(), "the prompt is empty; give at least one character");
-  RT_REQUIRE(prompt.size() <= context_,
-             "the prompt has {} tokens, but the model's context holds {}; shorten it, or convert "
-             "with a larger --context",
-             prompt.size(), context_);
+  const PromptLimit limit(longest_prompt_, source_.has_value());
+  RT_REQUIRE(
+      prompt.size() <= limit.tokens,
+      "the prompt has {} tokens, but the model's {} {}; shorten it, or convert with a larger {}",
+      prompt.size(), limit.holder, limit.tokens, limit.flag);
   Result<Sampler> sampler = Sampler::create(options.sampler);
   RT_TRY(sampler.status());
   RT_TRY(text::StopStrings::check(options.stop));
   std::vector<int64_t> end_ids = end_ids_;
   if (end_of_turn) end_ids.push_back(*end_of_turn);
 
-  keep_shared_start(prompt);
+  const std::span<const int64_t> opening =
+      source_ ? std::span<const int64_t>(&source_->start_token, 1) : prompt;
+  keep_shared_start(opening);
   const size_t cached_tokens = cached_.size();
-  Answer answer(prompt, std::move(*sampler), tokenizer_, std::move(stream), std::move(end_ids),
+  Answer answer(opening, std::move(*sampler), tokenizer_, std::move(stream), std::move(end_ids),
                 options);
+  if (source_ && answer.room() > 0) {
+    const Status status = encode(prompt, *source_);
+    if (status.code() != Code::Cancelled) RT_TRY(status);
+    if (!status.ok()) answer.end(StopReason::Cancelled);
+  }
   while (answer.room() > 0) {
     if (cached_.size() == context_) {
       answer.end(StopReason::ContextFull);
@@ -237,8 +278,21 @@ Result<Generation> Generator::generate(std::span<const int64_t> prompt,
     if (!status.ok()) answer.end(StopReason::Cancelled);
   }
   Generation result = answer.finish();
+  result.prompt_tokens = prompt.size();
   result.cached_tokens = cached_tokens;
   return result;
+}
+
+Status Generator::encode(std::span<const int64_t> prompt, const Source& source) {
+  const Model decoder = session_.model();
+  const auto length = static_cast<int64_t>(prompt.size());
+  RT_TRY(session_.select(text::kEncoderGraph));
+  Status status = session_.set_input(0, {DType::Int64, {1, length}, prompt.data()});
+  if (status.ok()) status = session_.run();
+  RT_TRY(session_.select(decoder.graph_name(decoder.graph_index())));
+  RT_TRY(status);
+  const std::string_view dimension = source.ids.dimensions[1];
+  return dimension.empty() ? Status() : session_.set_dimension(dimension, length);
 }
 
 // Each token is sampled from its own logits, just as if it had a run to itself. A guess only
