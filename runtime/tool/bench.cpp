@@ -10,6 +10,7 @@
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
 #include "runtime/tool/memory.h"
+#include "runtime/tool/source.h"
 #include "runtime/tool/timing.h"
 
 namespace rt::tool {
@@ -82,8 +83,9 @@ void bench(const Options& options) {
   const double load_ms = loading.ms();
 
   if (options.inputs.empty()) make_up_inputs(model, session);
-  const Pass pass =
-      options.inputs.empty() ? Pass(model, session) : Pass(model, session, options.inputs);
+  const Pass pass = options.inputs.empty()
+                        ? Pass(model, session)
+                        : Pass(model, session, encode_source(model, session, options.inputs));
   warm_up(pass);
   const std::optional<int64_t> bytes = memory.grown_bytes();
 
@@ -102,6 +104,10 @@ void bench(const Options& options) {
     return;
   }
   if (options.profile) print_profile(operators);
+  if (model.graph_count() > 1) {
+    std::printf("graph    %s (--graph chooses another)\n",
+                printable(model.graph_name(model.graph_index())).c_str());
+  }
   std::printf("median   %.3f ms (%.3f to %.3f in %zu runs)\n", timing.median_ms, timing.min_ms,
               timing.max_ms, timing.runs);
   std::printf("load     %.3f ms\n", load_ms);

@@ -6,6 +6,7 @@
 #include "runtime/tool/arrays.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"
+#include "runtime/tool/source.h"
 
 namespace rt::tool {
 
@@ -29,7 +30,11 @@ Pass::Pass(const Model& model, Session& session, std::span<const std::string> ar
 }
 
 void Pass::run(Observer* observer, const std::function<void()>& each) const {
-  if (model_.context() > 0) session_.reset_state();
+  if (needs_source(model_)) {
+    check(session_.rewind(0));
+  } else if (model_.context() > 0) {
+    session_.reset_state();
+  }
   int64_t done = 0;
   do {
     if (in_chunks()) {

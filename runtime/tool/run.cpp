@@ -10,6 +10,7 @@
 #include "runtime/tool/pass.h"
 #include "runtime/tool/photos.h"
 #include "runtime/tool/results.h"
+#include "runtime/tool/source.h"
 
 namespace rt::tool {
 namespace {
@@ -54,7 +55,8 @@ void extend(io::Array& rows, const TensorView& tensor) {
 void run(const Options& options) {
   const Model model = open_model(options);
   Session session = create_session(model, options);
-  const std::vector<std::string> files = assign_files(model, options.inputs);
+  const std::vector<std::string> inputs = encode_source(model, session, options.inputs);
+  const std::vector<std::string> files = assign_files(model, inputs);
   if (!options.stream && std::ranges::any_of(files, holds_photos)) {
     return run_on_photos(model, session, files, options);
   }
@@ -67,12 +69,12 @@ void run(const Options& options) {
   std::vector<io::Array> stacks(model.output_count());
   bool stacked = options.stream;
   if (options.stream) {
-    stream_inputs(model, options.inputs, session, [&] {
+    stream_inputs(model, inputs, session, [&] {
       check(session.run());
       for (size_t i = 0; i < stacks.size(); ++i) append(stacks[i], session.output(i));
     });
   } else {
-    const Pass pass(model, session, options.inputs);
+    const Pass pass(model, session, inputs);
     stacked = pass.in_chunks();
     pass.run(nullptr, [&] {
       for (size_t i = 0; stacked && i < stacks.size(); ++i) extend(stacks[i], session.output(i));
