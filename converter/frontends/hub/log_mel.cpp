@@ -6,6 +6,7 @@
 
 #include "converter/lower/elementwise.h"
 #include "converter/lower/fourier.h"
+#include "runtime/tasks/text/encoder_decoder.h"
 
 namespace rt::converter::hub {
 namespace {
@@ -69,7 +70,10 @@ Value log_mel(Value samples, const LogMel& settings) {
   x = graph.add({.op = Op::MatMul, .inputs = {x, graph.constant(mel_filters(settings))}});
   x = lower::log(clamp(x, 1e-10F, INFINITY)) * std::numbers::log10e;
   x = lower::maximum(x, reduce(Reduction::Max, x, {1, 2}, true) - 8);
-  return (x + 4) / 4;
+  const Size kept = graph.algebra()->add_dimension(text::kFramesDimension, {0, count});
+  const Value left =
+      size_scalar(graph, kept, DType::Float32) - cast(iota(graph, count), DType::Float32);
+  return (x + 4) / 4 * unsqueeze(clamp(left, 0, 1), 1);
 }
 
 }  // namespace rt::converter::hub

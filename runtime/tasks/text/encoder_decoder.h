@@ -24,6 +24,9 @@ inline constexpr char kTokensInput[] = "input_ids";
 /// The encoder's input for sound: float32 [1, window], mono, from -1 to 1. The window has one
 /// length, which is 30 s for Whisper, and the caller pads with zeros. Log-mel is in the graph.
 inline constexpr char kSamplesInput[] = "samples";
+/// A dimension of that encoder, which starts at all the frames of a window. The features past so
+/// many are zeros, which is how Whisper pads the last window of a long recording.
+inline constexpr char kFramesDimension[] = "frames";
 
 // The keys of the metadata, beside "tokenizer.json" and "eos_token_ids".
 
