@@ -21,6 +21,7 @@ namespace {
 /// Generated samples take about this many multiply-adds together, within the two limits.
 constexpr double kWork = 1.5e11;
 constexpr size_t kFewestSamples = 2, kMostSamples = 48;
+constexpr size_t kRandomPeriod = 4;
 constexpr int64_t kLongestAnswer = 96;
 /// Cooler answers repeat themselves, and warmer ones lose sight of the source.
 constexpr float kTemperature = 0.6F;
@@ -158,6 +159,7 @@ class AnsweredSamples final : public Samples {
     size_t index = 0;
     sources_->for_each([&](const Sample& source) { visit({source[0], answers_.at(index++)}); });
   }
+  std::string preprocessing() const override { return sources_->preprocessing(); }
 
  private:
   std::unique_ptr<Graph> encoder_;
@@ -170,23 +172,26 @@ class AnsweredSamples final : public Samples {
 std::vector<Sample> answer_generated_sources(const Graph& graph, const Plan& plan, Random& random) {
   std::optional<TextFeed> feed;
   if (!takes_sound(graph) && has_tokenizer(graph)) feed.emplace(*encoder_to_feed(graph));
-  const auto make_source = [&] {
+  const auto make_source = [&](size_t index) {
     if (takes_sound(graph)) return speech(graph, random);
-    const std::vector<Encoding> parts =
-        feed ? feed->encode(example_prompt(random)) : std::vector<Encoding>();
-    return feed && !parts.empty() ? feed->sample(parts[0])[0] : random_tokens(graph, random);
+    // Random tokens reach the rest of the vocabulary, whatever the model's language.
+    if (feed && index % kRandomPeriod != 1) {
+      const std::vector<Encoding> parts = feed->encode(example_prompt(random));
+      if (!parts.empty()) return Constant(feed->sample(parts[0])[0]);
+    }
+    return random_tokens(graph, random);
   };
   Answerer answerer(graph, plan);
   std::vector<Sample> samples;
   while (samples.size() < (answerer.work() < kWork ? kMostSamples : kFewestSamples)) {
-    const Constant source = make_source();
+    const Constant source = make_source(samples.size());
     samples.push_back({source, answerer.answer(source)});
   }
   return samples;
 }
 
 std::string describe_generated_sources(const Graph& graph) {
-  const char* text = has_tokenizer(graph) ? "example prompts" : "random tokens";
+  const char* text = has_tokenizer(graph) ? "example prompts and random tokens" : "random tokens";
   return fmt::format("{}, with the model's own answers",
                      takes_sound(graph) ? "synthetic speech" : text);
 }
