@@ -119,10 +119,25 @@ def shrink_config(config):
     return sizes
 
 
+def shrink_encoder_decoder(config):
+    """As shrink_config(), for T5 and Whisper."""
+    tiny = {"vocab_size": 5, "d_model": 4, "d_ff": 3, "encoder_ffn_dim": 3, "decoder_ffn_dim": 3}
+    sizes = {config[key]: size for key, size in tiny.items() if key in config}
+    if "d_kv" in config:
+        sizes[config["num_heads"] * config["d_kv"]] = 2 * config["num_heads"]
+        tiny["d_kv"] = 2
+    tiny |= {key: 1 for key in config if key.endswith("_layers")}
+    config |= {key: size for key, size in tiny.items() if key in config}
+    config["decoder_start_token_id"] = 0
+    return sizes
+
+
 def shrunk_header(header, sizes):
+    # What T5 calls a layer is a part of its block.
+    later = r"block\.[1-9]|^(?!.*block).*(layers?|\bh)\.[1-9]"
     shrunk, end = {}, 0
     for name, entry in header.items():
-        if "shape" in entry and not re.search(r"(layers?|\bh)\.[1-9]", name):
+        if "shape" in entry and not re.search(later, name):
             shape = [sizes.get(size, size) for size in entry["shape"]]
             start, end = (
                 end,
@@ -134,7 +149,7 @@ def shrunk_header(header, sizes):
 
 def hub(folder):
     config = json.loads((folder / "config.json").read_bytes())
-    sizes = shrink_config(config)
+    sizes = shrink_encoder_decoder(config) if "d_model" in config else shrink_config(config)
     files = {}
     for path in sorted(folder.rglob("*")):
         name = str(path.relative_to(folder))

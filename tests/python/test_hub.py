@@ -306,7 +306,7 @@ def folder_for_weights(folder):
 PAGE = "<!DOCTYPE html>\n<html><body>Sign in</body></html>"
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 REFUSALS = {
-    "architecture": (configure(model_type="bart"), ["'bart'", "llama", "roberta", "torch.export"]),
+    "architecture": (configure(model_type="t5"), ["'t5'", "llama", "roberta", "torch.export"]),
     "head": (configure(architectures=["LlamaForTokenClassification"]), ["torch.export"]),
     "quantized": (configure(quantization_config={"bits": 4}), ["already quantized"]),
     "rope": (configure(rope_scaling={"type": "spiral"}), ["spiral", "yarn"]),

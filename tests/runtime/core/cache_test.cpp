@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "converter/lower/encoder_decoder.h"
+#include "converter/writer/writer.h"
 #include "kernels/kernel_set.h"
 #include "runtime/core/ops/attention.h"
 #include "tests/converter/support/run_graph.h"
@@ -124,6 +126,52 @@ TEST_CASE_FIXTURE(Prompt, "a cache of int8 rewinds, and is full at its very cont
   loaded.run({spoiled});
   REQUIRE(loaded.session.rewind(18).ok());
   CHECK(feed(loaded, 18, 1) == std::vector(whole.begin() + 18 * 6 * kHeadSize, whole.end()));
+}
+
+TEST_CASE_FIXTURE(Prompt, "a decoder reads from shared caches what its encoder stored") {
+  for (const bool integer : {false, true}) {
+    Graph whole;
+    const Size length = whole.algebra()->add_dimension("length", {1, kContext});
+    const Value x = whole.add_input("x", {DType::Float32, {1, length, kHeads, kHeadSize}});
+    const Value q = whole.add_input("q", {DType::Float32, {1, 1, kHeads, kHeadSize}});
+    const Value y =
+        lower::attend_to_source(slice(q, 2, 0, 6), slice(x, 2, 6, 2), slice(x, 2, 8, 2), 0.5F);
+    whole.outputs = {{"y", integer ? lower::attend_in_integers(*y.producer()) : y}};
+    lower::drop_unused_caches(whole);
+    const std::unique_ptr<Graph> first = lower::decoder_of(whole);
+    const std::unique_ptr<Graph> second = lower::encoder_of(whole);
+    Loaded halves(ModelFile(std::array<const Graph*, 2>{first.get(), second.get()}).bytes(),
+                  {.threads = 2});
+
+    // A shorter source must hide the rest of a longer one.
+    for (const int64_t count : {kContext, 19, 1}) {
+      REQUIRE(halves.session.select("encoder").ok());
+      REQUIRE(halves.session.set_input(0, part(0, count).view()).ok());
+      REQUIRE(halves.session.run().ok());
+      CHECK(halves.session.output(0).as<int64_t>()[0] == count);
+      REQUIRE(halves.session.select("decoder").ok());
+      REQUIRE(halves.session.set_dimension("length", count).ok());
+      // The last query of a causal sequence sees all keys too.
+      const std::vector<double> mixed = numbers_of(halves.run({part(count - 1, 1)})[0]);
+      CHECK(mixed == numbers_of(Loaded(whole).run({part(0, count), part(count - 1, 1)})[0]));
+      REQUIRE(mixed.size() == 6 * kHeadSize);
+      for (int64_t i = 0; i < std::ssize(mixed); ++i) {
+        const double wanted = expected(count - 1, i / kHeadSize, i % kHeadSize, 0);
+        if (!(std::abs(mixed[i] - wanted) < (integer ? 0.02 : 1e-5))) FAIL("element ", i);
+      }
+    }
+  }
+}
+
+TEST_CASE("a mask beside a cache needs a column for each position of the context") {
+  const auto refusal = [](int64_t columns) {
+    Graph graph;
+    const Value x = graph.add_input("x", {DType::Float32, {1, 2, 1, 4}});
+    const Value bias = graph.add_input("bias", {DType::Float32, {1, 1, 2, columns}});
+    return refusal_of([&] { lower::Cache(graph, 9, 2).attend(x, x, x, 1, 0, bias); });
+  };
+  CHECK(refusal(9) == "");
+  CHECK(refusal(2).find("does not fit scores") != std::string::npos);
 }
 
 TEST_CASE("a cache must fit the precision and the context of its attention") {
