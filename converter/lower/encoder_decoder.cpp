@@ -68,6 +68,12 @@ std::unique_ptr<Graph> encoder_of(const Graph& whole) {
   encoder->outputs = {{"length", size_scalar(*encoder, first->inputs[Input::Key].size(1))}};
   encoder->metadata.clear();
   std::erase_if(encoder->states, [](const State& state) { return state.name.empty(); });
+  // The first reduction of an encoder of sound finds the peak of its features.
+  const std::vector<const Node*> own = encoder->nodes();
+  const auto peak = std::ranges::find(own, Op::Reduce, &Node::op);
+  if (encoder->inputs[0].name == text::kSamplesInput && peak != own.end()) {
+    encoder->outputs.push_back({text::kPeakOutput, (*peak)->outputs[0]});
+  }
   return encoder;
 }
 

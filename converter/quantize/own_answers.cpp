@@ -134,7 +134,7 @@ Constant random_tokens(const Graph& graph, Random& random) {
 }
 
 Constant speech(const Graph& graph, Random& random) {
-  const int64_t length = graph.inputs[0].value.size(1).value();
+  const int64_t length = range_of(graph.inputs[0].value.size(1)).min;
   // The voice's band needs the lower rate. At other rates it is only slowed down or sped up.
   const int64_t rate =
       std::clamp<int64_t>(numbers_in(graph, text::kSamplingRateKey).at(0), 16000, 48000);

@@ -35,7 +35,9 @@ std::vector<std::string> encode_source(const Model& model, Session& session,
   const int64_t positions = length.as<int64_t>()[0];
   check(session.select(text::kDecoderGraph));
   const std::string_view dimension = encoder.input(0).dimensions[1];
-  if (!dimension.empty()) check(session.set_dimension(dimension, positions));
+  if (!dimension.empty() && encoder.input(0).name == text::kTokensInput) {
+    check(session.set_dimension(dimension, positions));
+  }
   return {arguments[1]};
 }
 

@@ -56,20 +56,25 @@ Constant mel_filters(const LogMel& settings) {
 
 Value log_mel(Value samples, const LogMel& settings) {
   Graph& graph = samples.graph();
-  const int64_t length = samples.size(1).value();
-  const int64_t count = length / settings.hop;
+  const Size length = samples.size(1);
+  const int64_t window = range_of(length).min;
+  const int64_t count = window / settings.hop;
   const int64_t half = settings.frame / 2;
   // Frames are centred on their hops, and the sound is mirrored at its ends.
   Value x = concat(
       {slice(samples, 1, half, half, -1), samples, slice(samples, 1, length - 2, half, -1)}, 1);
-  x = slice(x, 1, 0, (count - 1) * settings.hop + settings.frame);
+  x = slice(x, 1, (length - window) / 2, (count - 1) * settings.hop + settings.frame);
   x = lower::frames(unsqueeze(x, 2), settings.frame, settings.hop);
   x = lower::fourier(x * graph.constant(hann_window(settings.frame)), settings.frame,
                      {.one_sided = true});
   x = reshape(lower::square(x), {1, count, 2 * (half + 1)});
   x = graph.add({.op = Op::MatMul, .inputs = {x, graph.constant(mel_filters(settings))}});
   x = lower::log(clamp(x, 1e-10F, INFINITY)) * std::numbers::log10e;
-  x = lower::maximum(x, reduce(Reduction::Max, x, {1, 2}, true) - 8);
+  const Size quietness = graph.algebra()->add_dimension(
+      text::kQuietnessDimension, {0, text::kQuietnessSteps * text::kQuietnessDecades});
+  const Value earlier = text::kQuietnessDecades / 2.0 -
+                        size_scalar(graph, quietness, DType::Float32) / text::kQuietnessSteps;
+  x = lower::maximum(x, lower::maximum(reduce(Reduction::Max, x, {1, 2}, true), earlier) - 8);
   const Size kept = graph.algebra()->add_dimension(text::kFramesDimension, {0, count});
   const Value left =
       size_scalar(graph, kept, DType::Float32) - cast(iota(graph, count), DType::Float32);

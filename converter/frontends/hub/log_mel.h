@@ -12,8 +12,9 @@ struct LogMel {
   int bins = 0;
 };
 
-/// From samples [1, N] to [1, N / hop, bins], for an even frame that is shorter than the sound. No
-/// part of it is a layer, so all of it stays in float.
+/// From samples [1, N] to [1, window / hop, bins], for an even frame that is shorter than the
+/// window. The window is the least that N can be, and any more samples are margins on its two
+/// sides. No part of it is a layer, so all of it stays in float.
 Value log_mel(Value samples, const LogMel& settings);
 
 }  // namespace rt::converter::hub

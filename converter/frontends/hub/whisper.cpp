@@ -49,9 +49,15 @@ class Whisper {
   void build() {
     const auto [features, window] = read_features();
     Ports ports(graph_, source_.options);
+    const DeclaredAxis length = {.name = "sample_count",
+                                 .range = Range{window, window + features.frame}};
     const auto [samples, ids] = declare_source_and_tokens(
-        source_.options, ports,
-        {text::kSamplesInput, DType::Float32, {{{.size = 1}, {.size = window}}}}, context_);
+        source_.options, ports, {text::kSamplesInput, DType::Float32, {{{.size = 1}, length}}},
+        context_);
+    const Range given = range_of(samples.size(1));
+    if (given.min != window || given.max != length.range->max) {
+      fail("Whisper's window of sound has one length; leave it out of --dim and --shape");
+    }
     ports.declare_outputs({{"logits", decode(ids, encode(samples, features))}});
 
     const Folder& folder = source_.folder;

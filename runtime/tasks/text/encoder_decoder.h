@@ -10,7 +10,7 @@
 // rewind(0). Then feed the start token and what follows it. Any further rewind() keeps the source,
 // whereas reset_state() erases it. Selecting a graph resets "logit_rows" to its maximum.
 //
-// Where the source's length is a dimension, as a prompt's is, the decoder has that dimension too,
+// Where the source is a prompt whose length is a dimension, the decoder has that dimension too,
 // and the caller sets it to `length` after selecting the decoder.
 #pragma once
 
@@ -23,10 +23,18 @@ inline constexpr char kEncoderGraph[] = "encoder";
 inline constexpr char kTokensInput[] = "input_ids";
 /// The encoder's input for sound: float32 [1, window], mono, from -1 to 1. The window has one
 /// length, which is 30 s for Whisper, and the caller pads with zeros. Log-mel is in the graph.
+/// The input may be longer by two equal margins, which hold the sound before and after the window.
+/// Without them, the frames at its ends take their mirror image.
 inline constexpr char kSamplesInput[] = "samples";
 /// A dimension of that encoder, which starts at all the frames of a window. The features past so
 /// many are zeros, which is how Whisper pads the last window of a long recording.
 inline constexpr char kFramesDimension[] = "frames";
+/// That encoder's second output: the decimal logarithm of the window's highest mel power.
+inline constexpr char kPeakOutput[] = "peak";
+/// Features have a floor, 8 decades below the peak. This dimension gives the peak of the earlier
+/// windows, which counts if it is higher, as kQuietnessDecades / 2 - quietness / kQuietnessSteps.
+inline constexpr char kQuietnessDimension[] = "quietness";
+inline constexpr int kQuietnessSteps = 1 << 19, kQuietnessDecades = 32;
 
 // The keys of the metadata, beside "tokenizer.json" and "eos_token_ids".
 
