@@ -21,7 +21,6 @@ namespace {
 /// Generated samples take about this many multiply-adds together, within the two limits.
 constexpr double kWork = 1.5e11;
 constexpr size_t kFewestSamples = 2, kMostSamples = 48;
-constexpr size_t kRandomPeriod = 4;
 constexpr int64_t kLongestAnswer = 96;
 /// Cooler answers repeat themselves, and warmer ones lose sight of the source.
 constexpr float kTemperature = 0.6F;
@@ -121,6 +120,12 @@ std::string example_prompt(Random& random) {
   return prompt;
 }
 
+/// A tokenizer for another language gives its unknown token for most of a prompt.
+bool is_legible(const std::vector<int64_t>& ids) {
+  return std::ranges::none_of(
+      ids, [&](int64_t id) { return 3 * std::ranges::count(ids, id) > std::ssize(ids); });
+}
+
 /// Every table of embeddings has a row for each logit.
 Constant random_tokens(const Graph& graph, Random& random) {
   const Range range = range_of(graph.inputs[0].value.size(1));
@@ -172,26 +177,25 @@ class AnsweredSamples final : public Samples {
 std::vector<Sample> answer_generated_sources(const Graph& graph, const Plan& plan, Random& random) {
   std::optional<TextFeed> feed;
   if (!takes_sound(graph) && has_tokenizer(graph)) feed.emplace(*encoder_to_feed(graph));
-  const auto make_source = [&](size_t index) {
+  const auto make_source = [&] {
     if (takes_sound(graph)) return speech(graph, random);
-    // Random tokens reach the rest of the vocabulary, whatever the model's language.
-    if (feed && index % kRandomPeriod != 1) {
+    if (feed) {
       const std::vector<Encoding> parts = feed->encode(example_prompt(random));
-      if (!parts.empty()) return Constant(feed->sample(parts[0])[0]);
+      if (!parts.empty() && is_legible(parts[0].ids)) return Constant(feed->sample(parts[0])[0]);
     }
     return random_tokens(graph, random);
   };
   Answerer answerer(graph, plan);
   std::vector<Sample> samples;
   while (samples.size() < (answerer.work() < kWork ? kMostSamples : kFewestSamples)) {
-    const Constant source = make_source(samples.size());
+    const Constant source = make_source();
     samples.push_back({source, answerer.answer(source)});
   }
   return samples;
 }
 
 std::string describe_generated_sources(const Graph& graph) {
-  const char* text = has_tokenizer(graph) ? "example prompts and random tokens" : "random tokens";
+  const char* text = has_tokenizer(graph) ? "example prompts" : "random tokens";
   return fmt::format("{}, with the model's own answers",
                      takes_sound(graph) ? "synthetic speech" : text);
 }

@@ -30,7 +30,7 @@ def sound(seconds):
     return samples.astype(np.float32)[None]
 
 
-def tokens(count, vocabulary=len(WORDS)):
+def tokens(count, vocabulary=T5["vocab_size"]):
     return np.random.default_rng(count).integers(0, vocabulary, (1, count))
 
 
@@ -198,6 +198,16 @@ def test_both_graphs_are_quantized_within_the_bound(whisper, flan, converted):
             types = {op["type"] for op in shown["operators"] if op["precision"] == "int8"}
             assert "Attention" in types
             assert types & {"Linear", "BlockLinear"}
+
+
+def test_a_stricter_bound_gives_layers_more_precision(flan, tmp_path):
+    model, prompt, ids = tmp_path / "m.rtm", tokens(30), tokens(40)
+    assert "given more precision" in programs.call(
+        "convert", flan, "-o", model, "--max-error", 0.002
+    )
+    # The bound on scores goes with the square of that flag, whose default is 0.04.
+    bound = 0.015 * (0.002 / 0.04) ** 2
+    assert divergence(logits_of(model, prompt, ids), t5_logits(flan, prompt, ids)) < 2 * bound
 
 
 def test_calibration_data_feeds_the_encoder(whisper, flan, tmp_path):

@@ -1,4 +1,4 @@
-"""The hub folder of a tiny Whisper with random weights, made without the slow-loading frameworks."""
+"""The hub folder of a tiny Whisper with random weights, made without loading a framework."""
 
 import json
 
