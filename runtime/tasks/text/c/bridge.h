@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
+#include <memory>
 #include <new>
 
 #include "rt/rt_text.h"
@@ -35,6 +36,17 @@ template <class Handle, class T>
 Status hand_over(Result<T> result, Handle** handle) {
   if (result.ok()) *handle = new Handle{std::move(*result)};
   return result.status();
+}
+
+/// Creates an Encoder or the like. Its session points to `pool`, which must outlive it.
+template <class Task>
+Result<Task> create_task(const rt_model& model, const rt_session_options* options,
+                         std::unique_ptr<PoolOfCaller>& pool) {
+  const rt_session_options given = options != nullptr ? *options : rt_session_options{};
+  pool = std::make_unique<PoolOfCaller>(given.thread_pool);
+  const Result<SessionOptions> inner = from_c(given, *pool);
+  RT_TRY(inner.status());
+  return Task::create(model.model, *inner);
 }
 
 /// Gives a copy of a result's elements, and a zero, for rt_text_free() to release.

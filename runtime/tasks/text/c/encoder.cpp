@@ -60,11 +60,8 @@ rt_code rt_encoder_create(const rt_model* model, const rt_session_options* optio
   *encoder = nullptr;
   RT_NOT_NULL(model);
   return attempt(error, [&]() -> Status {
-    const rt_session_options given = options ? *options : rt_session_options{};
-    auto pool = std::make_unique<PoolOfCaller>(given.thread_pool);
-    const Result<SessionOptions> inner = from_c(given, *pool);
-    RT_TRY(inner.status());
-    Result<Encoder> made = Encoder::create(model->model, *inner);
+    std::unique_ptr<PoolOfCaller> pool;
+    Result<Encoder> made = create_task<Encoder>(*model, options, pool);
     RT_TRY(made.status());
     *encoder = new rt_encoder{.pool = std::move(pool), .encoder = std::move(*made)};
     return {};

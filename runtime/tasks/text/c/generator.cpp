@@ -82,11 +82,8 @@ rt_code rt_generator_create(const rt_model* model, const rt_session_options* opt
   *generator = nullptr;
   RT_NOT_NULL(model);
   return attempt(error, [&]() -> Status {
-    const rt_session_options given = options ? *options : rt_session_options{};
-    auto pool = std::make_unique<PoolOfCaller>(given.thread_pool);
-    const Result<SessionOptions> inner = from_c(given, *pool);
-    RT_TRY(inner.status());
-    Result<Generator> made = Generator::create(model->model, *inner);
+    std::unique_ptr<PoolOfCaller> pool;
+    Result<Generator> made = create_task<Generator>(*model, options, pool);
     RT_TRY(made.status());
     *generator = new rt_generator{std::move(pool), {made->tokenizer()}, std::move(*made)};
     return {};
