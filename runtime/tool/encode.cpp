@@ -13,6 +13,7 @@
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
+#include "runtime/tool/one_text.h"
 
 namespace rt::tool {
 
@@ -26,17 +27,11 @@ constexpr size_t kUsualTop = 5;
 std::vector<std::string> read_texts(const EncoderOptions& options) {
   std::vector<std::string> texts;
   for (const auto& [given, source] : options.texts) {
-    if (source == TextSource::Argument) {
-      // An argument that came from a file may start with that file's byte-order mark.
-      const bool marked = given.starts_with(io::kByteOrderMark);
-      texts.push_back(given.substr(marked ? io::kByteOrderMark.size() : 0));
+    if (source != TextSource::Lines) {
+      texts.push_back(source == TextSource::File ? read_one_text(given) : given);
       continue;
     }
     const std::string text = io::read_text(given);
-    if (source == TextSource::File) {
-      texts.push_back(text.substr(0, text.find_last_not_of('\n') + 1));
-      continue;
-    }
     const std::vector<std::string_view> lines = io::filled_lines(text);
     if (lines.empty())
       throw std::runtime_error("'" + given + "' is blank; put a text on each line");
@@ -51,12 +46,15 @@ std::string digits(float x) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), x).ptr};
 }
 
-void warn_if_truncated(const Encoder& encoder, size_t index, size_t truncated) {
+/// The lost tokens may also be those of a `partner`, such as "the query".
+void warn_if_truncated(const Encoder& encoder, size_t index, size_t truncated,
+                       const std::string& partner = "") {
   if (truncated == 0) return;
   std::fprintf(stderr,
-               "rt: warning: text %zu is too long: the model reads %zu tokens, so %zu are left "
+               "rt: warning: text %zu%s is too long: the model reads %zu tokens, so %zu are left "
                "out; split it to have all of it read\n",
-               index + 1, encoder.max_tokens(), truncated);
+               index + 1, (partner.empty() ? "" : " or " + partner).c_str(), encoder.max_tokens(),
+               truncated);
 }
 
 /// Turns offsets in bytes into offsets in characters. It is quick if they come in order.
@@ -118,7 +116,7 @@ Json classify_one(Encoder& encoder, const Options& options, const std::string& t
     return {{"masks", masks}};
   }
   TextClasses classes = value_of(encoder.classify(text, own.pair));
-  warn_if_truncated(encoder, index, classes.truncated);
+  warn_if_truncated(encoder, index, classes.truncated, own.pair ? "its --pair" : "");
   classes.labels.resize(std::min(classes.labels.size(), options.top.value_or(SIZE_MAX)));
   return {{"labels", json_of(classes.labels, "label", "index")},
           {"truncated_tokens", classes.truncated}};
@@ -196,7 +194,7 @@ void rerank(const Options& options) {
   const std::vector<std::string_view> documents(texts.begin(), texts.end());
   Json results = Json::array();
   for (const RankedText& ranked : value_of(encoder.rerank(options.encoder.query, documents))) {
-    warn_if_truncated(encoder, ranked.index, ranked.truncated);
+    warn_if_truncated(encoder, ranked.index, ranked.truncated, "the query");
     if (results.size() == options.top) continue;
     results.push_back({{"index", ranked.index},
                        {"score", ranked.score},

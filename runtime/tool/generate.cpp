@@ -19,6 +19,7 @@
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
 #include "runtime/tool/memory.h"
+#include "runtime/tool/one_text.h"
 #include "runtime/tool/timing.h"
 
 namespace rt::tool {
@@ -55,18 +56,6 @@ Json report_of(const Generation& result, const Session& session) {
           {"tokens_per_s", rate(later_tokens, result.generation_seconds)},
           {"isa", session.isa()},
           {"threads", session.threads()}};
-}
-
-/// An argument that came from a file may start with that file's byte-order mark.
-std::string without_mark(const std::string& text) {
-  return text.substr(text.starts_with(io::kByteOrderMark) ? io::kByteOrderMark.size() : 0);
-}
-
-/// A file gives what "$(cat FILE)" gives for one that was saved on Linux.
-std::string read_prompt(const Options& options) {
-  if (!options.prompt_file) return without_mark(options.prompt);
-  const std::string text = io::read_text(*options.prompt_file);
-  return text.substr(0, text.find_last_not_of('\n') + 1);
 }
 
 bool print_piece(std::string_view piece) {
@@ -117,7 +106,7 @@ class Conversation {
         generator_(value_of(Generator::create(model, session_options(options)))),
         settings_(settings_for(options, generator_, kMaxTokens)),
         context_(static_cast<size_t>(model.context())) {
-    if (options.system) messages_.push_back({"system", without_mark(*options.system)});
+    if (options.system) messages_.push_back({"system", *options.system});
     first_turn_ = std::ssize(messages_);
   }
 
@@ -182,7 +171,7 @@ std::optional<std::string> read_message(bool interactive) {
     if (interactive) std::fputs("> ", stderr);
     if (!std::getline(std::cin, line)) return {};
     if (line.ends_with('\r')) line.pop_back();
-    line = without_mark(line);
+    if (line.starts_with(io::kByteOrderMark)) line.erase(0, io::kByteOrderMark.size());
     if (line.find_first_not_of(" \t") != std::string::npos) return line;
   }
 }
@@ -211,7 +200,8 @@ void chat(const Options& options) {
 }
 
 void generate(const Options& options) {
-  const std::string prompt = read_prompt(options);
+  const std::string prompt =
+      options.prompt_file ? read_one_text(*options.prompt_file) : options.prompt;
   const MemoryMeter memory;
   const Stopwatch loading;
   const Model model = open_model(options);
@@ -220,7 +210,7 @@ void generate(const Options& options) {
   const GenerateOptions settings = settings_for(options, generator, GenerateOptions().max_tokens);
 
   std::vector<ChatMessage> messages;
-  if (options.system) messages.push_back({"system", without_mark(*options.system)});
+  if (options.system) messages.push_back({"system", *options.system});
   messages.push_back({"user", prompt});
   const Generation result = value_of(options.chat ? generator.chat(messages, settings)
                                                   : generator.complete(prompt, settings));

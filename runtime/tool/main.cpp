@@ -11,6 +11,7 @@
 
 #include "rt/version.h"
 #include "runtime/files/printable.h"
+#include "runtime/files/text_file.h"
 #include "runtime/tool/commands.h"
 
 namespace rt::tool {
@@ -328,6 +329,17 @@ void add_commands(CLI::App& app, Options& options) {
   app.footer(examples);
 }
 
+/// An argument that came from a file may start with that file's byte-order mark.
+void drop_byte_order_marks(CLI::App& app) {
+  const auto drop = [](std::string text) {
+    if (text.starts_with(io::kByteOrderMark)) text.erase(0, io::kByteOrderMark.size());
+    return text;
+  };
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options()) option->transform(drop);
+  }
+}
+
 /// What to add to the parser's own complaint.
 std::string advice(const CLI::App& app) {
   std::string text;
@@ -353,6 +365,7 @@ int execute(int argc, char** argv) {
   app.set_version_flag("--version", std::string("rt ") + version());
   app.require_subcommand(0, 1);
   add_commands(app, options);
+  drop_byte_order_marks(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");

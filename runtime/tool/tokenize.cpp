@@ -5,10 +5,10 @@
 
 #include "rt/chat.h"
 #include "runtime/files/printable.h"
-#include "runtime/files/text_file.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
+#include "runtime/tool/one_text.h"
 
 namespace rt::tool {
 
@@ -44,7 +44,7 @@ Json offsets_of(const Encoding& encoding, const std::vector<std::string>& texts)
 
 void tokenize(const Options& options) {
   const TokenizeOptions& own = options.tokenize;
-  std::vector<std::string> texts = {own.file ? io::read_text(*own.file) : own.text};
+  std::vector<std::string> texts = {own.file ? read_one_text(*own.file) : own.text};
   if (own.pair) texts.push_back(*own.pair);
   const Model model = open_model(options);
   const Tokenizer tokenizer = value_of(Tokenizer::from_model(model));
