@@ -8,6 +8,9 @@ import torch
 import transformers
 from tiny_decoder import write_tiny_decoder
 from tiny_encoder import VOCABULARY, WORDS, tiny_tokenizer, write_tiny_encoder
+from tokenizers import AddedToken, Tokenizer
+from tokenizers.models import Unigram
+from tokenizers.pre_tokenizers import Metaspace
 
 from benchmarks import programs
 
@@ -179,6 +182,8 @@ def test_a_cross_encoder(settings, function, tmp_path):
     results = ask("rerank", convert(tmp_path), "--query", "where fox", *flags)["results"]
     assert [x["index"] for x in results] == np.argsort(scores)[::-1].tolist()
     assert_close([x["score"] for x in results], sorted(scores, reverse=True))
+    result = programs.attempt("rt", "rerank", tmp_path / "model.rtm", "-q", LONG, "-t", "fox")
+    assert "text 1 or the query is too long" in result.stderr
 
 
 def test_entities(tmp_path):
@@ -250,6 +255,24 @@ def test_masks(tmp_path):
     assert len(classify(file, "--text", LONG + " [MASK]")["masks"]) == 1
     assert_fails(["write [MASK]"], "rt", "classify", file, "--text", TEXT)
     assert_fails(["fill masks", "rt classify"], "rt", "embed", file, "--text", TEXT)
+
+
+def test_the_text_around_a_mask_is_tokenized_as_plain_text(tmp_path):
+    def unigram(first):
+        pieces = [first, "<unk>", "<mask>", "▁", "▁the", "▁<", *"<s>fox"]
+        tokenizer = Tokenizer(Unigram([(piece, -1.0) for piece in pieces], unk_id=1))
+        tokenizer.pre_tokenizer = Metaspace()
+        tokenizer.add_special_tokens([first, "<unk>", AddedToken("<mask>", lstrip=True)])
+        return tokenizer
+
+    model = write_tiny_encoder(tmp_path, "ForMaskedLM")
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "TokenizersBackend"}')
+    unigram("<s>").save(str(tmp_path / "tokenizer.json"))
+    text = "the <s>fo東x <mask><mask> x<s> the "
+    ids = torch.tensor([unigram("<other>").encode(text).ids])
+    expected = model(ids).logits[ids == 2].softmax(-1).amax(-1)
+    masks = classify(convert(tmp_path), "--text", text)["masks"]
+    assert_close([mask["tokens"][0]["score"] for mask in masks], expected)
 
 
 @pytest.mark.parametrize("head", HEADS)

@@ -203,24 +203,29 @@ Result<Spans> find_answers(EncoderModel& model, std::string_view question, std::
   return answers;
 }
 
-/// Of the special tokens that the text spells, only the mask becomes that token.
+/// Of the special tokens that the text spells, only the mask becomes that token. So what lies
+/// between the masks is encoded again, as plain text.
 Result<Encoding> tokenize_with_mask(const Tokenizer& tokenizer, std::string_view text,
                                     int64_t mask) {
   const Result<Encoding> parsed = tokenizer.tokenize(text, {.parse_special_tokens = true});
   RT_TRY(parsed.status());
+  const auto in_text = [&](size_t i) {
+    return i < parsed->ids.size() && parsed->sources[i].text == 0;
+  };
+  const auto is_plain = [&](size_t i) { return in_text(i) && parsed->ids[i] != mask; };
   Encoding result;
-  for (size_t i = 0; i < parsed->ids.size(); ++i) {
-    const TokenSource& source = parsed->sources[i];
-    std::vector<int64_t> ids = {parsed->ids[i]};
-    const Result<std::string> shown = tokenizer.decode(ids, {.continues_text = true});
-    RT_TRY(shown.status());
-    if (source.text == 0 && ids[0] != mask && shown->empty()) {
-      const Result<std::vector<int64_t>> plain = tokenizer.encode(
-          text.substr(source.begin, source.end - source.begin), {.add_special_tokens = false});
-      RT_TRY(plain.status());
-      ids = *plain;
+  for (size_t i = 0, done = 0; i < parsed->ids.size(); ++i) {
+    if (is_plain(i) && is_plain(i + 1)) continue;
+    TokenSource source = parsed->sources[i];
+    Result<std::vector<int64_t>> ids = std::vector{parsed->ids[i]};
+    if (is_plain(i)) {
+      source.begin = done;
+      source.end = in_text(i + 1) ? std::max(source.end, done) : text.size();
+      ids = tokenizer.encode(text.substr(done, source.end - done), {.add_special_tokens = false});
+      RT_TRY(ids.status());
     }
-    result.ids.insert(result.ids.end(), ids.begin(), ids.end());
+    done = std::max(done, source.end);
+    result.ids.insert(result.ids.end(), ids->begin(), ids->end());
     result.segment_ids.resize(result.ids.size(), parsed->segment_ids[i]);
     result.sources.resize(result.ids.size(), source);
   }
