@@ -6,7 +6,9 @@
 #include <sstream>
 
 #include "converter/error.h"
+#include "converter/frontends/hub/sentence.h"
 #include "converter/text/tokenizer_settings.h"
+#include "converter/warning.h"
 #include "rt/text.h"
 
 namespace rt::converter {
@@ -275,6 +277,15 @@ std::optional<Draft> from_vocabulary(const hub::Folder& folder, const TokenizerS
       break;
     default: break;
   }
+  for (const char* file :
+       {"vocab.txt", "vocab.json", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"}) {
+    if (!folder.has(file)) continue;
+    warn(
+        "the model gets no tokenizer, since none can be built from this folder's {}; download "
+        "tokenizer.json, or write it with transformers' AutoTokenizer and save_pretrained()",
+        file);
+    break;
+  }
   return std::nullopt;
 }
 
@@ -291,7 +302,7 @@ std::string read_folder_tokenizer(const hub::Folder& folder) try {
   const Tree before = draft->stages;
   apply_class_settings(settings, draft->stages);
   apply_truncation_side(settings.config["truncation_side"], draft->stages);
-  apply_sentence_settings(folder.optional_json("sentence_bert_config.json"), draft->stages);
+  apply_sentence_settings(hub::read_sentence_config(folder), draft->stages);
   add_tokens(settings.added, draft->stages);
   if (has_file && draft->stages == before) return text;
   add_ids(settings, !has_file, *draft);

@@ -95,11 +95,39 @@ def test_a_folder_gives_the_tokenizer_of_transformers(name, tmp_path):
     )
 
 
-def test_sentence_transformers_may_ask_for_lower_case(tmp_path):
-    (write_tiny_decoder(tmp_path) / "sentence_bert_config.json").write_text(
-        '{"do_lower_case": true}'
-    )
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+def test_sentence_transformers_may_ask_for_lower_case(kind, tmp_path):
+    config = write_tiny_decoder(tmp_path) / f"sentence_{kind}_config.json"
+    config.write_text('{"do_lower_case": true}')
     assert tokenize(convert(tmp_path), "--text", "ÉA")["text"] == "éa"
+
+
+@pytest.mark.parametrize("stated", [1e38, 257.5, 2**64 - 1])
+def test_the_id_of_an_added_token_may_be_any_number(stated, tmp_path):
+    """Added tokens follow the 256 of the vocabulary, whatever the file says."""
+    file = write_tiny_decoder(tmp_path) / "tokenizer.json"
+    added = {"added_tokens": [{"id": stated, "content": "<a>"}]}
+    file.write_text(json.dumps(json.loads(file.read_text()) | added))
+    config = {"added_tokens_decoder": {"257": {"content": "<b>"}}}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    assert tokenize(convert(tmp_path), "--text", "<a><b>")["ids"] == [256, 257]
+
+
+@pytest.mark.parametrize("file", ["tokenizer.model", "vocab.txt"])
+def test_a_vocabulary_that_gives_no_tokenizer_is_named(file, tmp_path):
+    (write_tiny_decoder(tmp_path) / "tokenizer.json").rename(tmp_path / file)
+    command = ("convert", tmp_path, "-o", tmp_path / "model.rtm", "--quantize", "none")
+    result = programs.attempt(*command)
+    assert result.returncode == 0
+    assert all(words in result.stderr for words in ("no tokenizer", file, "save_pretrained"))
+    assert programs.attempt(*command, "--no-tokenizer").stderr == ""
+
+
+def test_texts_that_came_from_a_windows_file(tmp_path):
+    model = convert(write_tiny_decoder(tmp_path))
+    (tmp_path / "a.txt").write_text("é\nb\n", "utf-16", newline="\r\n")
+    for first in (("--text", "\ufeffé\nb"), ("--text-file", tmp_path / "a.txt")):
+        assert tokenize(model, *first, "--pair", "\ufeffc")["text"] == "é\nbc"
 
 
 def test_a_chat_takes_variables_and_the_template_for_tools(tmp_path):

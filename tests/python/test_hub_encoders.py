@@ -135,6 +135,28 @@ def test_a_sentence_model_s_length_may_be_its_tokenizer_s(tmp_path):
         encode(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("file", "key"),
+    [
+        ("sentence_bert_config.json", "max_seq_length"),
+        ("sentence_roberta_config.json", "max_seq_length"),
+        ("tokenizer_config.json", "max_len"),
+    ],
+)
+@pytest.mark.usefixtures("states")
+def test_each_place_for_the_longest_text(file, key, tmp_path):
+    (tmp_path / file).write_text(json.dumps({key: 10}))
+    model = programs.convert(tmp_path, tmp_path / "model.rtm", *FLOAT)
+    assert programs.inspect(model)["inputs"][0]["shape"] == [1, 10]
+
+
+def test_the_size_of_a_head_is_ignored_as_in_transformers(tmp_path):
+    model = randomized(transformers.BertModel(transformers.BertConfig(**TINY, head_dim=20)))
+    model.save_pretrained(tmp_path)
+    assert programs.attempt("convert", tmp_path, "-o", tmp_path / "m.rtm", *FLOAT).stderr == ""
+    assert_close(encode(tmp_path)[0], model(**BATCH).last_hidden_state)
+
+
 def test_one_flag_gives_one_pooling(states, tmp_path):
     add_modules(tmp_path, Pooling={"pooling_mode_cls_token": True})
     assert_close(encode(tmp_path)[1], states[:, 0])

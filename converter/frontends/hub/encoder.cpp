@@ -176,6 +176,8 @@ class Encoder {
         positions_(config_["max_position_embeddings"].count(512)) {
     require_usual(config_, {{"position_embedding_type", R"("absolute")"}, {"is_causal", "false"}});
     config_.skip(family.keys.inert);
+    // The heads always share out the hidden size, as in transformers.
+    config_.skip("head_dim");
     if (width_ % heads_ != 0) config_[family.keys.heads].refuse("a divisor of the hidden size");
     // Older releases of transformers saved these buffers, which only stand in for absent inputs.
     weights_.skip("embeddings.position_ids");

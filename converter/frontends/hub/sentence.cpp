@@ -98,19 +98,19 @@ Value dense(const Folder& folder, const fs::path& subfolder, Value x) {
   return y;
 }
 
-/// Early releases of sentence-transformers named the file after the architecture.
-Json transformer_config(const Folder& folder) {
+}  // namespace
+
+Json read_sentence_config(const Folder& folder) {
   Json config = folder.optional_json("sentence_bert_config.json");
-  for (const char* kind : {"roberta", "distilbert", "camembert", "xlm-roberta"}) {
+  for (const char* kind :
+       {"roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet"}) {
     if (!config) config = folder.optional_json(fmt::format("sentence_{}_config.json", kind));
   }
   return config;
 }
 
-}  // namespace
-
 SentenceModules::SentenceModules(const Folder& folder)
-    : folder_(folder), config_(transformer_config(folder)) {
+    : folder_(folder), config_(read_sentence_config(folder)) {
   for (const Json& module : folder.optional_json("modules.json").items()) {
     if (class_name(module["type"].text()) != "Transformer" || !modules_.empty()) {
       modules_.push_back(module);
@@ -148,8 +148,9 @@ bool SentenceModules::leaves_out_prompt() const {
 
 int SentenceModules::longest_text(int positions) const {
   if (const Json given = config_["max_seq_length"]) return std::min(given.count(), positions);
+  const Json tokenizer = folder_.optional_json("tokenizer_config.json");
+  const Json limit = tokenizer["model_max_length"].or_else(tokenizer["max_len"]);
   // A tokenizer without a limit has a huge one, which is no integer to the parser.
-  const Json limit = folder_.optional_json("tokenizer_config.json")["model_max_length"];
   return limit.number(positions) < positions ? limit.count() : positions;
 }
 

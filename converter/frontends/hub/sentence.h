@@ -8,6 +8,10 @@
 
 namespace rt::converter::hub {
 
+/// sentence_bert_config.json, which early releases of sentence-transformers named after the
+/// architecture. Holds nothing if the folder has none.
+Json read_sentence_config(const Folder& folder);
+
 /// Those that the folder's modules.json lists after the encoder, which may be none.
 class SentenceModules {
  public:
@@ -23,7 +27,6 @@ class SentenceModules {
 
  private:
   const Folder& folder_;
-  /// sentence_bert_config.json
   Json config_;
   std::vector<Json> modules_;
 };
