@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/convert_file.h"
@@ -38,6 +39,18 @@ std::string safetensors(const std::string& header) {
          made_up_data().substr(0, end);
 }
 
+/// Quantizing takes most of a conversion's time, and few mutations change what it sees. So only a
+/// share of the inputs get it, and the first of each model type, with a tokenizer and without. An
+/// input that is run alone always does.
+bool is_worth_quantizing(std::string_view input) {
+  constexpr size_t kPeriod = 16;
+  static std::set<std::pair<std::string, bool>> seen;
+  const std::string_view type = input.substr(std::min(input.find("\"model_type\""), input.size()));
+  const bool has_tokenizer = input.find("tokenizer.json") != std::string_view::npos;
+  const bool is_new = seen.emplace(type.substr(0, type.find(',')), has_tokenizer).second;
+  return is_new || input.size() % kPeriod == 0;
+}
+
 std::vector<std::string> vocabulary() {
   return {"llama", "mistral",  "qwen2",      "qwen3",        "gemma3_text",    "phi3",
           "gpt2",  "bert",     "distilbert", "roberta",      "mpnet",          "longrope",
@@ -53,7 +66,8 @@ std::vector<std::string> vocabulary() {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const fs::path folder = scratch_folder() / "model";
   fs::remove_all(folder);
-  for (const auto& [name, content] : unbundle(std::string(data, data + size))) {
+  const std::string input(data, data + size);
+  for (const auto& [name, content] : unbundle(input)) {
     fs::path path = folder / name;
     const bool is_header = path.extension() == ".header";
     if (is_header) path.replace_extension();
@@ -64,6 +78,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   rt::converter::Options options;
   options.inputs.context = kContext;
+  if (!is_worth_quantizing(input)) options.quantize.mode = rt::converter::QuantizeMode::None;
   convert_file(folder, options);
   return 0;
 }

@@ -159,7 +159,7 @@ def hub(folder):
             files[f"{name}.header"] = compact(shrunk_header(header, sizes))
         elif path.suffix == ".json":
             files[name] = compact(json.loads(path.read_bytes()))
-        elif path.suffix == ".jinja":
+        elif path.suffix == ".jinja" or name in ("vocab.txt", "merges.txt"):
             files[name] = path.read_bytes()
     yield bundle(files | {"config.json": compact(config)})
 
