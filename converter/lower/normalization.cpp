@@ -10,7 +10,8 @@ namespace {
 
 Value scale_channels(Value x, Value gain, Value bias) {
   if (gain) x = x * along_axis(gain, 1, x.rank());
-  return bias ? x + along_axis(bias, 1, x.rank()) : x;
+  // An exporter writes a group norm as an instance norm with a bias of zeros.
+  return bias && uniform_value(bias) != 0 ? x + along_axis(bias, 1, x.rank()) : x;
 }
 
 }  // namespace
