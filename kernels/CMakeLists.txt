@@ -115,6 +115,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
     # These copy or compute in pieces of fixed lengths, which -O2 vectorizes too.
     set_property(SOURCE drivers/im2col.cpp drivers/small_images.cpp drivers/sorting.cpp
                  APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+    # Plain integers are mostly sizes and indices, and -O3 would compile a loop for each function.
+    set_property(SOURCE drivers/integers.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
     rt_drop_unwind_tables(rt_kernels rt_kernels_scalar rt_kernels_neon rt_kernels_dotprod
                           rt_kernels_i8mm)
   else()

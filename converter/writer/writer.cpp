@@ -10,6 +10,7 @@
 #include "runtime/core/file.h"
 #include "runtime/core/hash.h"
 #include "runtime/core/ops/attention.h"
+#include "runtime/core/ops/conv.h"
 #include "runtime/core/ops/product.h"
 #include "runtime/core/ops/recurrent.h"
 #include "runtime/core/ops/rows.h"
@@ -85,8 +86,9 @@ uint32_t first_format(const Node& node) {
   const bool extends_cache = node.op == Op::Attention && node.input(ops::AttentionInput::Count) &&
                              (!node.attributes.causal || node.input(ops::AttentionInput::Mask));
   const bool clips_memory = node.op == Op::Recurrent && node.input(ops::recurrent::kMemoryClip);
-  const bool is_new = has_gains || resamples_integers || dequantizes || attends_in_integers ||
-                      extends_cache || clips_memory ||
+  const bool is_toom_cook = node.op == Op::Conv && node.input(ops::conv::kInputTransform);
+  const bool is_new = is_toom_cook || has_gains || resamples_integers || dequantizes ||
+                      attends_in_integers || extends_cache || clips_memory ||
                       node.attributes.unary >= UnaryFunction::FastSilu;
   return is_new ? 2 : ops::row_of(node.op).format;
 }

@@ -27,7 +27,7 @@ std::map<std::string, uint64_t> recordings() {
       {"v2/graphs", 0x4f9773eb67d72c37},     {"v2/loop", 0x40f026e41787d92c},
       {"v2/resample", 0xe90ab33d7be4b35a},   {"v2/gains", 0xad425cbc25e3794d},
       {"v2/random", 0x57398bd030cf1519},     {"v2/activations", 0x0bc867ef0d940f98},
-      {"v2/stored", 0x762cbda045d9fa41},
+      {"v2/stored", 0x762cbda045d9fa41},     {"v2/toom_cook", 0x795cac267e07fb16},
   };
 }
 

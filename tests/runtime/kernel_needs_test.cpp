@@ -5,6 +5,7 @@
 
 #include "kernels/selection.h"
 #include "kernels/vector_kernels.h"
+#include "runtime/core/ops/conv.h"
 #include "runtime/core/ops/rows.h"
 #include "runtime/core/session_plan.h"
 #include "runtime/core/step.h"
@@ -20,6 +21,7 @@ Names needs_of(const File& file) {
   for (size_t i = 0; i < file.node_count(); ++i) {
     const schema::Node& node = file.node(i);
     if (node.attributes()->unary() != schema::UnaryFunction::Identity) names.insert("unary");
+    if (node.op() == Op::Conv && node.inputs()->size() > ops::conv::kSlopes) names.insert("binary");
     ops::for_each_kernel(node.op(), [&](std::string_view name) { names.insert(name); });
   }
   return names;

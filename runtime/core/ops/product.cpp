@@ -1,15 +1,11 @@
 #include "runtime/core/ops/product.h"
 
 #include "runtime/core/ops/checks.h"
+#include "runtime/core/ops/product_plan.h"
 #include "runtime/core/ops/table.h"
 
 namespace rt::ops::product {
 namespace {
-
-struct Plan {
-  kernels::Product product;
-  decltype(kernels::Route::run) run;
-};
 
 /// Checks the input scales and zero points, whose groups must divide `count` rows or images.
 Status check_groups(const Signature& node, Size count) {

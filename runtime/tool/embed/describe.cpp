@@ -9,6 +9,7 @@
 #include "kernels/kernel_set.h"
 #include "rt/session.h"
 #include "runtime/core/hash.h"
+#include "runtime/core/ops/conv.h"
 #include "runtime/core/ops/product.h"
 #include "runtime/core/ops/rows.h"
 #include "runtime/core/ops/table.h"
@@ -52,6 +53,7 @@ void print_needs(const File& file) {
     if (ops::row_of(op).trait == ops::kProduct && needs_product_drivers(step)) {
       need("product_drivers");
     }
+    if (op == Op::Conv && step.has(ops::conv::kSlopes)) need("binary");
     if (op == Op::Cast && ops::keeps_bits(step.input(0).dtype, step.output(0).dtype)) {
       need("BitCast");
     } else if (op == Op::Binary && ops::is_byte_arithmetic(step.attributes())) {

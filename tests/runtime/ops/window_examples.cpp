@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/core/ops/conv.h"
 #include "runtime/core/ops/product.h"
 #include "tests/runtime/ops/examples.h"
 
@@ -78,6 +79,43 @@ void write_convolutions(Author& a, Op op, const Shape& weight_shape, int depth, 
   a.expect(a.graph.add(node), DType::UInt8, shape, [&](const Index& i) {
     const double added = bias(i[3]) + real_of(byte_residual.at(i), quantization[1]);
     return quantized(sum(i) * scales(i[3]) + added, quantization[2]);
+  });
+}
+
+/// Three taps, after a leaky ReLU, in the textbook's F(2, 2) with two segments.
+void write_toom_cook(Author& a) {
+  const Operand x = a.floats({2, 1, 11, 3});
+  const Operand w = a.floats({5, 3, 3}, Author::Stored);
+  const Operand slopes = a.floats({3}, Author::Stored);
+  const Operand bias = a.floats({5}, Author::Stored);
+  std::vector<float> weights;
+  for (int point = 0; point < 3; ++point) {
+    for (int n = 0; n < 5; ++n) {
+      for (int k = 0; k < 6; ++k) {
+        const double first = w(n, k / 3 * 2, k % 3);
+        const double second = k < 3 ? w(n, 1, k) : 0;
+        weights.push_back(static_cast<float>((point < 2 ? first : 0) + (point > 0 ? second : 0)));
+      }
+    }
+  }
+  const auto stored = [&](const Shape& shape, const std::vector<float>& values) {
+    return a.graph.constant(Constant(shape, values));
+  };
+  Node node = {.op = Op::Conv,
+               .inputs = {x, stored({3, 5, 6}, weights), bias},
+               .attributes = {.window = {1, 3}, .strides = {1, 1}, .dilations = {1, 2}},
+               .sizes = {0, 3, 0, 1}};
+  node.set_input(ops::conv::kInputTransform, stored({3, 3}, {1, -1, 0, 0, 1, 0, 0, -1, 1}));
+  node.set_input(ops::conv::kOutputTransform, stored({2, 3}, {1, 1, 0, 0, 1, 1}));
+  node.set_input(ops::conv::kSlopes, slopes);
+  a.expect_near(a.graph.add(node), {2, 1, 11, 5}, [&](const Index& i) {
+    double sum = bias(i[3]);
+    for (int k = 0; k < 9; ++k) {
+      const int64_t pixel = i[2] + k / 3 * 2 - 3;
+      const double value = pixel < 0 || pixel >= 11 ? 0 : x(i[0], 0, pixel, k % 3);
+      sum += (value < 0 ? value * slopes(k % 3) : value) * w(i[3], k / 3, k % 3);
+    }
+    return sum;
   });
 }
 
@@ -172,6 +210,7 @@ void write_examples<Op::Linear>(Author& a) {
 template <>
 void write_examples<Op::Conv>(Author& a) {
   write_convolutions(a, Op::Conv, {2, 17, kTaps * 3}, 3, 34);
+  write_toom_cook(a);
 }
 
 template <>
