@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "converter/ir/layers.h"
+#include "converter/quantize/float_forms.h"
 #include "converter/quantize/patch_rows.h"
 
 namespace rt::converter {
@@ -208,7 +209,9 @@ CostModel::CostModel(const Target& target, const Graph& graph, const Plan& first
 }
 
 double CostModel::of(const Node& layer, const std::optional<Choice>& choice) const {
-  return estimated_time(target_, layer, choice) + byte_price_ * weight_bytes(layer, choice);
+  const double saving = choice ? 0 : toom_cook_saving(target_, layer, byte_price_);
+  return estimated_time(target_, layer, choice) + byte_price_ * weight_bytes(layer, choice) -
+         saving;
 }
 
 double CostModel::of(const Plan& plan) const {

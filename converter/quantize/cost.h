@@ -38,6 +38,8 @@ class CostModel {
   /// In nanoseconds, as estimated_time().
   double of(const Node& layer, const std::optional<Choice>& choice) const;
   double of(const Plan& plan) const;
+  /// In nanoseconds.
+  double byte_price() const { return byte_price_; }
 
  private:
   const Target& target_;

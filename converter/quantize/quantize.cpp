@@ -15,6 +15,7 @@
 #include "converter/quantize/compare_layers.h"
 #include "converter/quantize/cost.h"
 #include "converter/quantize/exact_sizes.h"
+#include "converter/quantize/float_forms.h"
 #include "converter/quantize/integer_attention.h"
 #include "converter/quantize/layers.h"
 #include "converter/quantize/own_answers.h"
@@ -183,6 +184,7 @@ class Job {
   std::vector<JudgedOutput> judged_;
   Decisions decisions_;
   AttentionPlan attention_;
+  FloatForms forms_;
   std::unique_ptr<Graph> result_;
   Outcome outcome_;
 };
@@ -230,7 +232,11 @@ std::pair<Ranges, MomentsByNode> Job::measure_activations(const Samples& samples
 void Job::plan(const Ranges& ranges) {
   decisions_.first = make_plan(*graph_, ranges, options_, &decisions_.left_out);
   if (automatic_) keep_sizes_exact(*graph_, decisions_.first, decisions_.left_out);
+  const Plan may_round = decisions_.first;
   if (automatic_) drop_no_faster(target_, *graph_, ranges, decisions_.first, decisions_.left_out);
+  if (automatic_) {
+    forms_ = {target_, may_round, CostModel(target_, *graph_, decisions_.first).byte_price()};
+  }
   decisions_.final = decisions_.first;
 }
 
@@ -278,6 +284,7 @@ Verdict Job::try_plan(Bench& bench, const Plan& plan, std::optional<double> goal
 void Job::build(Quantizer& quantizer, const Plan& plan) {
   result_.reset();
   result_ = apply_with_attention(quantizer, plan, attention_);
+  forms_.apply(result_);
   copy_results_of_states(*result_);
   decisions_.final = plan;
 }
@@ -397,6 +404,7 @@ void Job::measure(Bench bench) {
   if (searches || options_.max_error) outcome_.allowance = allowed;
 
   if (searches) drop_unreached(bench.runner, bench.judge);
+  forms_.check(*graph_, allowed, bench.runner, bench.judge);
   attention_ = choose_integer_attention(*graph_, decisions_.first, options_, allowed, bench.runner,
                                         bench.judge);
   Verdict verdict =
