@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "converter/ir/rewrite.h"
+#include "converter/passes/match.h"
 #include "converter/quantize/cost.h"
 #include "converter/writer/states.h"
 
@@ -20,6 +22,8 @@ constexpr double kTransformSlowdown = 1.5;
 /// result.
 constexpr double kTransformCall = 15;
 constexpr double kElement = 0.2;
+/// For each element of a leaky ReLU that the form takes in. A long line does not fit the cache.
+constexpr double kLeakyElement = 0.4;
 /// The estimates are too rough to tell a smaller share of a layer's time from none.
 constexpr double kLeastGain = 0.15;
 /// A layer with fewer multiply-adds may be meant for a microcontroller, where memory counts most.
@@ -43,7 +47,10 @@ Offer best_offer(const Target& target, const Node& conv, double byte_price) {
   const auto filters = static_cast<double>(shape[3].value());
   const double columns = 16 * std::ceil(filters / 16);
   const double channels = static_cast<double>(conv.inputs[1].size(2).value()) / taps;
-  const double direct = estimated_time(target, conv, std::nullopt);
+  double direct = estimated_time(target, conv, std::nullopt);
+  if (from_binary(unreshaped(conv.inputs[0]), BinaryFunction::Prelu) != nullptr) {
+    direct += lines * width * channels * kLeakyElement * costs.elementwise;
+  }
 
   Offer best;
   for (int points = 3; points <= kMostPoints; ++points) {
