@@ -36,7 +36,7 @@ DEMO := build/demo
 PREFIX ?= /usr/local
 
 PHOTO_PACKAGES := libturbojpeg0-dev libpng-dev zlib1g-dev libwebp-dev libexif-dev
-BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates \
+BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates libespeak-ng-dev \
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
   libutf8proc-dev libonig-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \

@@ -28,3 +28,4 @@ if(TARGET rt::text)
 endif()
 
 add_subdirectory(firmware)
+add_subdirectory(speak)
