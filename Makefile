@@ -8,6 +8,7 @@
 #   make package makes a .deb and a .tar.gz in build/release
 #   make bench   times librt beside ONNX Runtime, OpenVINO, LiteRT and llama.cpp; draws the chart
 #   make bench-language  times SmolLM2 in 8 and 4 bits beside llama.cpp
+#   make bench-speech  times Whisper beside CTranslate2, and Piper beside ONNX Runtime
 #   make bench-kernels  times single layers beside oneDNN
 #   make bench-scaling  checks that time grows no faster than the work
 #   make bench-growth  checks that converting and loading grow no faster than the model
@@ -132,6 +133,11 @@ bench: tools peers
 
 bench-language: tools peers
 	"$(PEERS)/bin/python" -m benchmarks.language $(BENCH_FLAGS)
+
+.PHONY: bench-speech
+bench-speech: tools peers
+	@cmake/install_packages.sh pocketsphinx-testdata
+	"$(PEERS)/bin/python" -m benchmarks.speech $(BENCH_FLAGS)
 
 bench-kernels: override CMAKE_FLAGS += -DRT_BUILD_BENCHMARKS=ON
 bench-kernels: configure

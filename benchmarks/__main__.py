@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks import chart, models, programs, results
 from benchmarks.report import cpu_name, print_markdown
 from benchmarks.results import LIBRT, Measurement, Result
-from benchmarks.runtimes import LiteRt, LlamaCpp, OnnxRuntime, OpenVino, Runtime
+from benchmarks.runtimes import CTranslate2, LiteRt, LlamaCpp, OnnxRuntime, OpenVino, Runtime
 from benchmarks.turns import MIN_ROUNDS, MIN_SECONDS, take_turns
 from benchmarks.workloads import WORKLOADS
 
@@ -23,6 +23,7 @@ PEERS: dict[str, type[Runtime]] = {
     "openvino": OpenVino,
     "litert": LiteRt,
     "llama.cpp": LlamaCpp,
+    "ctranslate2": CTranslate2,
 }
 HEADINGS = {name: workload.heading for name, workload in WORKLOADS.items()}
 

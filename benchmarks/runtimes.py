@@ -230,3 +230,40 @@ class LlamaCppGenerating(LlamaCpp):
             return sum(clocked(self.model.eval, [token]) for token in following) / len(following)
 
         return generate
+
+
+class CTranslate2(Runtime):
+    """Whisper in int8, through faster-whisper. Each input is a sound in English, at 16 kHz.
+
+    A timed run transcribes them all, greedily and with no second try, and tells their mean time.
+    """
+
+    name = "CTranslate2"
+    package = "ctranslate2"
+
+    def __init__(self) -> None:
+        import faster_whisper
+
+        self.library = faster_whisper
+
+    def load(self, file: Path, threads: int) -> None:
+        self.model = self.library.WhisperModel(
+            str(file), device="cpu", compute_type="int8", cpu_threads=threads
+        )
+
+    def run(self, inputs: Tensors) -> Tensors:
+        def text_of(sound: Any) -> str:
+            segments, _ = self.model.transcribe(
+                sound,
+                language="en",
+                beam_size=1,
+                temperature=0,
+                without_timestamps=True,
+                condition_on_previous_text=False,
+            )
+            return "".join(segment.text for segment in segments)
+
+        return {"texts": np.array([text_of(sound) for sound in inputs.values()])}
+
+    def timer(self, inputs: Tensors) -> Timer:
+        return lambda: clocked(self.run, inputs) / len(inputs)

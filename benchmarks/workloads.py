@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import calibrated, entrants
+from benchmarks import calibrated, entrants, speech
 from benchmarks.accuracy.tasks import Task
 from benchmarks.entrants import Entrant
 from benchmarks.results import Heading
@@ -86,6 +86,7 @@ WORKLOADS = {
     "smollm2-token": Workload(
         Heading("SmolLM2, next token", DIVERGENCE), partial(entrants.smollm2, True)
     ),
+    **{name: Workload(speech.HEADINGS[name], field) for name, field in speech.FIELDS.items()},
     "resnet18-float": Workload(
         Heading("ResNet-18, float", AGREEMENT),
         partial(entrants.resnet_in_float, "resnet18"),

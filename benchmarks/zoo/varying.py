@@ -15,6 +15,7 @@ from benchmarks.no_data.errors import Results
 from benchmarks.zoo.entry import Entry, Measure, Samples
 
 PIPER_REPOSITORY = "rhasspy/piper-voices"
+PIPER_FLAGS = "--dim phonemes=1:256"
 # As `espeak-ng -v en-us --ipa` gives them.
 PHONEMES = (
     "ðə bˈɜːtʃ kənˈuː slˈɪd ɔnðə smˈuːð plˈæŋks.",
@@ -125,7 +126,7 @@ ENTRIES = {
         PIPER_REPOSITORY,
         piper,
         piper_sentences,
-        "--dim phonemes=1:256",
+        PIPER_FLAGS,
         Measure("RMS", waveform_error, 0.04),
         Measure("RMS", waveform_error, 1e-3),
     ),
