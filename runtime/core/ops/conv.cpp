@@ -10,8 +10,9 @@
 namespace rt::ops {
 namespace {
 
+/// Inlined, so that the linker drops the form from firmware that does not need it.
 template <class Node>
-bool is_toom_cook(const Node& node) {
+RT_INLINE bool is_toom_cook(const Node& node) {
   return has_format_2() && has_product_drivers() && node.has(conv::kInputTransform);
 }
 
