@@ -13,6 +13,11 @@ if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
 endif()
 option(RT_BUILD_TOOL "Build the rt tool" ${hosted})
 option(RT_BUILD_TEXT "Build the library for tokenizers and text generation" ${hosted})
+set(speech OFF)
+if(hosted AND RT_BUILD_TEXT)
+  set(speech ON)
+endif()
+option(RT_BUILD_AUDIO "Build the library for speech to text and resampling" ${speech})
 option(RT_BUILD_CONVERTER "Build the convert tool" ${desktop})
 option(RT_BUILD_PYTHON "Build the native part of the Python package; it needs nanobind" OFF)
 option(RT_BUILD_EXAMPLES "Build the examples" ${desktop})
@@ -22,7 +27,10 @@ option(RT_FUZZ "Instrument for libFuzzer and link the programs of tests/fuzz; it
 option(RT_INSTALL "Add rules for cmake --install" ${hosted})
 option(RT_WERROR "Treat warnings as errors" OFF)
 if(RT_BUILD_CONVERTER)
-  # It tries each tokenizer and chat template with the device's own code.
+  # It resamples, and tries each tokenizer and chat template, with the device's own code.
+  set(RT_BUILD_AUDIO ON)
+endif()
+if(RT_BUILD_AUDIO)
   set(RT_BUILD_TEXT ON)
 endif()
 

@@ -19,7 +19,7 @@
 #   make bench-arm  estimates cycles on ARM cores beside LiteRT and ONNX Runtime, under QEMU
 #   make bench-board  times librt on this board beside whichever peers are installed
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
-#   make board-libraries  fetches the libraries that a board's rt links for photos and text
+#   make board-libraries  fetches the libraries that a board's rt links for photos, text and sound
 #   make fuzz    fuzzes every reader of files briefly, from the seeds that `make test` leaves
 #   make lint    checks format, naming, types and the direction of includes
 #   make tools   builds convert and rt into build/release/bin
@@ -41,10 +41,13 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
   libxsimd-dev libflatbuffers-dev flatbuffers-compiler libdnnl-dev doctest-dev libcli11-dev \
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
   libutf8proc-dev libonig-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \
-  libutfcpp-dev libtiff-dev $(PHOTO_PACKAGES)
+  libutfcpp-dev libtiff-dev libsndfile1-dev libsamplerate0-dev $(PHOTO_PACKAGES)
 CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
-BOARD_PACKAGES := libutf8proc-dev $(PHOTO_PACKAGES)
+BOARD_PACKAGES := libutf8proc-dev $(PHOTO_PACKAGES) libflac-dev libogg-dev libvorbis-dev \
+  libopus-dev libmp3lame-dev libmpg123-dev
+# These are built from source, each after those that it needs.
+BOARD_LIBRARIES := onig samplerate mpg123 sndfile
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 # With the libraries that it and the peers' wheels load.
 ARM_PYTHON_PACKAGES = $(foreach python,$(shell py3versions -d), \
@@ -103,8 +106,10 @@ package: installed
 board-libraries:
 	@cmake/unpack_packages.sh arm64 "$(CACHE)/boards/aarch64" $(BOARD_PACKAGES)
 	@cmake/unpack_packages.sh armhf "$(CACHE)/boards/armv7l" $(BOARD_PACKAGES)
-	@cmake/build_oniguruma.sh aarch64-linux-gnu "$(CACHE)/boards/aarch64"
-	@cmake/build_oniguruma.sh arm-linux-gnueabihf "$(CACHE)/boards/armv7l"
+	@set -e; for name in $(BOARD_LIBRARIES); do \
+	  cmake/build_library.sh aarch64-linux-gnu "$(CACHE)/boards/aarch64" $$name; \
+	  cmake/build_library.sh arm-linux-gnueabihf "$(CACHE)/boards/armv7l" $$name; \
+	done
 
 # tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
 cross: configure python
@@ -199,7 +204,7 @@ tools: configure
 
 # All that an install copies.
 installed: configure
-	cmake --build --preset release --target convert rt_tool rt_image rt_text
+	cmake --build --preset release --target convert rt_tool rt_image rt_text rt_audio
 
 configure:
 	@cmake/install_packages.sh $(BUILD_PACKAGES)

@@ -23,7 +23,7 @@ LAYERS = [
     ["runtime/core/"],
     ["runtime/core/c/", "runtime/files/", "runtime/tool/embed/"],
     ["runtime/tasks/image/", "runtime/tasks/text/", "runtime/python/"],
-    ["runtime/files/photo/"],
+    ["runtime/files/photo/", "runtime/files/sound/", "runtime/tasks/audio/"],
     ["runtime/tool/", "converter/"],
     ["converter/ir/", "converter/targets/"],
     ["converter/lower/", "converter/writer/", "converter/options.h", "converter/images/"],

@@ -11,7 +11,8 @@ function(rt_require variable name)
       onig=libonig-dev
       utf8proc=libutf8proc-dev utf8cpp=libutfcpp-dev doctest=doctest-dev simde=libsimde-dev
       yaml=libyaml-cpp-dev csv=libcsv-dev turbojpeg=libturbojpeg0-dev png16=libpng-dev
-      z=zlib1g-dev webp=libwebp-dev webpdemux=libwebp-dev exif=libexif-dev tiff=libtiff-dev)
+      z=zlib1g-dev webp=libwebp-dev webpdemux=libwebp-dev exif=libexif-dev tiff=libtiff-dev
+      sndfile=libsndfile1-dev samplerate=libsamplerate0-dev)
   string(REGEX MATCH "^[A-Za-z0-9]+" library ${name})
   set(advice "Install it")
   if(packages MATCHES "(^|;)${library}=([^;]+)")
@@ -37,7 +38,7 @@ function(rt_find_libraries variable)
   set(libraries "")
   foreach(name IN LISTS ARGN)
     # The user can name another file, as with -DRT_ONIG=FILE for onig.
-    string(REGEX MATCH "^[a-z0-9]+" stem ${name})
+    string(REGEX MATCH "^[A-Za-z0-9]+" stem ${name})
     string(TOUPPER RT_${stem} file)
     if(CMAKE_CROSSCOMPILING)
       list(APPEND CMAKE_PREFIX_PATH "${cache}/librt/boards/${CMAKE_SYSTEM_PROCESSOR}/usr")

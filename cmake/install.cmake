@@ -35,6 +35,10 @@ if(TARGET rt_text)
   rt_install_library(rt_text rt-text "Tokenizers and text generation for librt" rt
                      -lonig -lutf8proc)
 endif()
+if(TARGET rt_audio)
+  rt_install_library(rt_audio rt-audio "Speech to text and resampling for librt" rt-text
+                     -lsamplerate)
+endif()
 
 install(EXPORT rt NAMESPACE rt:: FILE rt-targets.cmake DESTINATION ${package})
 write_basic_package_version_file(${staged}/rt-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -1,4 +1,5 @@
-# find_package(rt [COMPONENTS image text]) gives rt::rt, rt::image and, if it was built, rt::text.
+# find_package(rt [COMPONENTS image text audio]) gives rt::rt, rt::image and, if they were built,
+# rt::text and rt::audio.
 include(CMakeFindDependencyMacro)
 if(NOT CMAKE_SYSTEM_NAME MATCHES "^Generic")
   find_dependency(Threads)
@@ -10,8 +11,8 @@ foreach(_rt_component IN LISTS rt_FIND_COMPONENTS)
     set(rt_${_rt_component}_FOUND TRUE)
   elseif(rt_FIND_REQUIRED_${_rt_component})
     set(rt_FOUND FALSE)
-    set(rt_NOT_FOUND_MESSAGE
-        "This librt has no '${_rt_component}'. There is image, and text if built with RT_BUILD_TEXT.")
+    string(CONCAT rt_NOT_FOUND_MESSAGE "This librt has no '${_rt_component}'. There is image, and "
+                  "text and audio if built with RT_BUILD_TEXT and RT_BUILD_AUDIO.")
   endif()
 endforeach()
 unset(_rt_component)

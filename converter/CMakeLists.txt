@@ -23,7 +23,7 @@ set_source_files_properties(
   quantize/error_feedback.cpp quantize/matrices.cpp quantize/round_weights.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
 target_link_libraries(rt_converter PUBLIC rt_ir rt_io rt_image PRIVATE rt_photo rt_frontends rt_dnnl)
-target_link_libraries(rt_converter PRIVATE rt_text rt_json_headers ${RT_YAML} ${RT_CSV})
+target_link_libraries(rt_converter PRIVATE rt_audio rt_sound rt_text rt_json_headers ${RT_YAML} ${RT_CSV})
 # These go over every activation of every sample, or over every weight in every trial.
 set_source_files_properties(
   measure/output_error.cpp quantize/channel_statistics.cpp quantize/histogram.cpp quantize/moments.cpp

@@ -1,7 +1,7 @@
-if(NOT bare_metal)
+if(TARGET rt_sndfile)
   add_executable(find_speech find_speech/main.cpp)
   rt_cold_target(find_speech)
-  target_link_libraries(find_speech PRIVATE rt::rt)
+  target_link_libraries(find_speech PRIVATE rt::rt rt::audio rt_sndfile)
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING)

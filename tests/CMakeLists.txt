@@ -77,6 +77,12 @@ if(TARGET rt::text AND NOT CMAKE_CROSSCOMPILING)
   target_link_libraries(encode_in_c PRIVATE rt::text)
 endif()
 
+if(TARGET rt::audio AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(transcribe_in_c programs/transcribe_in_c.c)
+  rt_c_target(transcribe_in_c)
+  target_link_libraries(transcribe_in_c PRIVATE rt::audio)
+endif()
+
 if(RT_BUILD_CONVERTER)
   rt_sources(sources converter/support)
   add_library(rt_graph_support STATIC ${sources})

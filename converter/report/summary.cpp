@@ -117,7 +117,7 @@ std::string describe_calibration(const Graph& graph, const Outcome& outcome) {
     return fmt::format("from {} to {}", number(min), number(max));
   };
   const std::string data =
-      outcome.preprocessing.empty() ? "arrays as they are" : "photos with " + outcome.preprocessing;
+      outcome.preprocessing.empty() ? "arrays as they are" : outcome.preprocessing;
   return fmt::format("  calibrated on {}; real inputs must be prepared alike\n", data) +
          list_worst(
              inputs, [](const Port&) { return 0; }, describe);

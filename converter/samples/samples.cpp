@@ -8,6 +8,7 @@
 #include "converter/error.h"
 #include "converter/images/image_input.h"
 #include "converter/samples/npz_samples.h"
+#include "converter/samples/sound_samples.h"
 #include "converter/samples/text_feed.h"
 #include "converter/samples/text_samples.h"
 #include "converter/warning.h"
@@ -16,6 +17,7 @@
 #include "runtime/files/folder.h"
 #include "runtime/files/npy.h"
 #include "runtime/files/photo/photo.h"
+#include "runtime/files/sound/sound_file.h"
 
 namespace rt::converter {
 namespace {
@@ -58,7 +60,7 @@ class ImageSamples final : public Samples {
       visit(sample);
     }
   }
-  std::string preprocessing() const override { return input_.flags(); }
+  std::string preprocessing() const override { return "photos with " + input_.flags(); }
 
  private:
   ImageInput input_;
@@ -80,12 +82,14 @@ void warn_of_strays(const std::vector<fs::path>& files, const std::vector<fs::pa
   if (count > kMostNamed) warn("skipped {} more such files", count - kMostNamed);
 }
 
-/// The samples are the images or the .npz files, whichever there are more of, and else the texts.
+/// The samples are the .npz files, the sounds or the images, whichever there are most of, and else
+/// the texts.
 std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
                                      const ImageInput* image) {
   const std::vector<fs::path> files = io::list_files(folder);
   std::vector<fs::path> arrays;
   std::vector<fs::path> images;
+  std::vector<fs::path> sounds;
   std::vector<fs::path> texts;
   for (const fs::path& file : files) {
     if (std::error_code unreadable; !fs::is_regular_file(file, unreadable)) continue;
@@ -93,13 +97,19 @@ std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
       arrays.push_back(file);
     } else if (has_extension(file, ".txt")) {
       texts.push_back(file);
+    } else if (io::is_named_as_sound(file)) {
+      sounds.push_back(file);
     } else if (io::is_photo(file)) {
       images.push_back(file);
     }
   }
-  if (!arrays.empty() && arrays.size() >= images.size()) {
+  if (!arrays.empty() && arrays.size() >= std::max(images.size(), sounds.size())) {
     warn_of_strays(files, arrays, ".npz file");
     return open_npz_samples(std::move(arrays), graph, true, image);
+  }
+  if (!sounds.empty() && sounds.size() >= images.size() && image == nullptr) {
+    warn_of_strays(files, sounds, "sound file");
+    return open_sound_samples(sounds, graph);
   }
   if (images.empty() && !texts.empty() && has_tokenizer(graph)) {
     warn_of_strays(files, texts, ".txt file");
@@ -114,7 +124,8 @@ std::unique_ptr<Samples> open_folder(const fs::path& folder, const Graph& graph,
     auto samples = std::make_unique<ImageSamples>(images, image ? *image : ImageInput(graph, {}));
     if (samples->size() > 0) return samples;
   }
-  fail("'{}' holds no readable image or .npz file; put one there for each sample", folder.string());
+  fail("'{}' holds no readable image, sound or .npz file; put one there for each sample",
+       folder.string());
 }
 
 }  // namespace
@@ -126,6 +137,7 @@ std::unique_ptr<Samples> open_samples(const fs::path& path, const Graph& graph,
          path.string());
   }
   if (fs::is_directory(path)) return open_folder(path, graph, image);
+  if (io::is_named_as_sound(path)) return open_sound_samples({path}, graph);
   return is_text(path, graph) ? open_text_samples({path}, graph)
                               : open_npz_samples(std::vector{path}, graph, false, image);
 }

@@ -10,10 +10,12 @@
 #include "converter/error.h"
 #include "converter/frontends/frontend.h"
 #include "converter/program_name.h"
+#include "converter/samples/sound_samples.h"
 #include "converter/targets/target.h"
 #include "converter/text/metadata.h"
 #include "rt/version.h"
 #include "runtime/tasks/image/preprocessing.h"
+#include "runtime/tasks/text/encoder_decoder.h"
 
 namespace rt::converter {
 namespace {
@@ -128,8 +130,8 @@ void add_quantize_flags(CLI::App& app, QuantizeOptions& options) {
                                        "auto is the fastest mix that holds the accuracy")
       ->check(CLI::IsMember(modes));
   app.add_option("--calibration", options.calibration,
-                 "Sample inputs: an .npz or a text file, or a folder of those or of JPEG, PNG, "
-                 "BMP, WebP or TIFF")
+                 "Sample inputs: an .npz, a text or a sound file, or a folder of those or of JPEG, "
+                 "PNG, BMP, WebP or TIFF")
       ->type_name("DATA");
   app.add_option_function<double>(
          "--max-error", [&](double error) { options.max_error = error; },
@@ -204,6 +206,27 @@ void add_task_flags(CLI::App& app, TaskOptions& task) {
                "Take no preprocessing or labels from an image model or the files beside it");
 }
 
+/// A hub folder has its own settings, which the graph is built with.
+void add_sound_flags(CLI::App& app, Command& command) {
+  const auto store = [&command](const char* flag, const char* key, std::string value) {
+    if (std::filesystem::is_directory(command.model)) {
+      throw UsageError(fmt::format("a hub folder says how it takes sound; leave out {}", flag));
+    }
+    command.options.metadata[key] = std::move(value);
+  };
+  app.add_option_function<int>(
+         "--sampling-rate",
+         [store](int rate) {
+           store("--sampling-rate", text::kSamplingRateKey, std::to_string(rate));
+         },
+         "The rate at which the model takes sound files (default: its own, or 16000)")
+      ->type_name("HZ")
+      ->check(CLI::Range(1, 10'000'000).description(""));
+  app.add_flag_callback(
+      "--normalize-sound", [store] { store("--normalize-sound", kSoundNormalizeKey, "true"); },
+      "Scale each clip to a mean of 0 and a variance of 1, as for wav2vec2");
+}
+
 }  // namespace
 
 std::optional<Command> parse_flags(int argc, char** argv) {
@@ -223,6 +246,7 @@ std::optional<Command> parse_flags(int argc, char** argv) {
       ->type_name("HTML");
   add_quantize_flags(app, command.options.quantize);
   add_image_flags(app, command.images);
+  add_sound_flags(app, command);
   add_task_flags(app, command.task);
   add_input_flags(app, command.options.inputs);
   CLI::Option* const tokenizer =

@@ -9,6 +9,7 @@
 #include "converter/program_name.h"
 #include "converter/report/page.h"
 #include "converter/report/summary.h"
+#include "converter/samples/sound_samples.h"
 #include "converter/text/metadata.h"
 #include "converter/tool/flags.h"
 #include "converter/writer/writer.h"
@@ -90,6 +91,10 @@ void execute(Command command) {
   check_targets(command);
   if (!command.tokenizer.empty()) {
     command.options.metadata[kTokenizerKey] = read_tokenizer(command.tokenizer);
+  }
+  if (!command.task.ignore_metadata) {
+    add_sound_metadata(command.model, command.options.quantize.calibration,
+                       command.options.metadata);
   }
   if (!command.labels.empty()) command.task.labels = read_labels(command.labels);
   command.options.progress = print_progress;

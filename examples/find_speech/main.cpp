@@ -1,19 +1,23 @@
-// Streams a WAV file through Silero's voice detector, and prints each stretch of speech as it ends.
+// Streams a sound file through Silero's voice detector, and prints each stretch of speech as it
+// ends.
 //
 //   convert silero_vad_16k_op15.onnx -o voice.rtm --fix sr=16000 --state state=stateN
 //           --dim sequence=576
 //   find_speech voice.rtm talk.wav
+#include <fcntl.h>
+#include <rt/audio.h>
 #include <rt/session.h>
+#include <sndfile.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <fstream>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
-
-#include "wav.h"
+#include <vector>
 
 namespace {
 
@@ -52,19 +56,56 @@ void check(const rt::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }
 
-WavReader open_wav(std::istream& file, const std::string& path) {
-  if (!file) throw std::runtime_error("cannot open " + path);
-  try {
-    const WavReader wav(file);
-    if (wav.rate() == kRate) return wav;
-    throw std::runtime_error("its rate is " + std::to_string(wav.rate()) + " Hz, not 16000");
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(path + ": " + error.what() + "; convert it, as with: ffmpeg -i " +
-                             path + " -ar 16000 out.wav");
+/// A file, or a pipe, as one channel at the model's rate.
+class Sound {
+ public:
+  explicit Sound(const std::string& path) : path_(path) {
+    const int descriptor = open(path.c_str(), O_RDONLY);
+    if (descriptor < 0) throw std::runtime_error("cannot open " + path);
+    open_with_libsndfile(descriptor);
+    // A recorder that writes a WAV to a pipe cannot know its size, and may state 0.
+    if (info_.frames == 0 && lseek(descriptor, 0, SEEK_CUR) < 0) {
+      info_.format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | (info_.format & SF_FORMAT_SUBMASK);
+      open_with_libsndfile(descriptor);
+    }
+    if (info_.frames == 0) throw std::runtime_error(path + " states that it has no samples");
+    rt::Result<rt::Resampler> made = rt::Resampler::create(
+        {static_cast<uint32_t>(info_.samplerate), static_cast<uint32_t>(info_.channels)}, kRate);
+    check(made.status());
+    resampler_ = std::move(*made);
   }
-}
 
-void find_speech(const char* model_path, const char* wav_path) {
+  /// Says how many samples were left to give.
+  size_t read(std::span<float> samples) {
+    std::vector<float> piece(static_cast<size_t>(kHop) * info_.channels);
+    while (!ended_ && pending_.size() < samples.size()) {
+      const auto count = static_cast<size_t>(sf_readf_float(file_.get(), piece.data(), kHop));
+      ended_ = count == 0;
+      check(ended_ ? resampler_->finish(pending_)
+                   : resampler_->feed(std::span(piece).first(count * info_.channels), pending_));
+    }
+    const size_t count = std::min(samples.size(), pending_.size());
+    std::copy_n(pending_.begin(), count, samples.begin());
+    pending_.erase(pending_.begin(), pending_.begin() + count);
+    return count;
+  }
+
+ private:
+  void open_with_libsndfile(int descriptor) {
+    file_.reset(sf_open_fd(descriptor, SFM_READ, &info_, SF_FALSE));
+    if (file_) return;
+    throw std::runtime_error(path_ + " is no readable sound file: " + sf_strerror(nullptr));
+  }
+
+  std::string path_;
+  SF_INFO info_ = {};
+  std::unique_ptr<SNDFILE, decltype(&sf_close)> file_ = {nullptr, sf_close};
+  std::optional<rt::Resampler> resampler_;
+  std::vector<float> pending_;
+  bool ended_ = false;
+};
+
+void find_speech(const char* model_path, const char* sound_path) {
   const rt::Result<rt::Model> model = rt::Model::open(model_path);
   check(model.status());
   if (model->input_count() != 1 || model->output(0).dtype != rt::DType::Float32) {
@@ -72,15 +113,14 @@ void find_speech(const char* model_path, const char* wav_path) {
   }
   rt::Result<rt::Session> session = rt::Session::create(*model);
   check(session.status());
-  std::ifstream file(wav_path, std::ios::binary);
-  WavReader wav = open_wav(file, wav_path);
+  Sound sound(sound_path);
 
   // The session reads each frame where it lies, and carries the model's state from run to run.
   alignas(16) std::array<float, kOverlap + kHop> frame = {};
   check(session->bind_input(0, {rt::DType::Float32, {1, frame.size()}, frame.data()}));
   Segmenter segmenter;
   int64_t time = 0;
-  while (const size_t count = wav.read(std::span(frame).last(kHop))) {
+  while (const size_t count = sound.read(std::span(frame).last(kHop))) {
     std::fill(frame.begin() + kOverlap + count, frame.end(), 0);
     check(session->run());
     segmenter.add(time, session->output(0).as<float>()[0]);
@@ -94,7 +134,7 @@ void find_speech(const char* model_path, const char* wav_path) {
 
 int main(int argc, char** argv) {
   if (argc != 3) {
-    std::fputs("usage: find_speech MODEL.rtm SOUND.wav\n", stderr);
+    std::fputs("usage: find_speech MODEL.rtm SOUND\n", stderr);
     return 2;
   }
   try {

@@ -12,7 +12,7 @@ rt_sources(sources .)
 nanobind_add_module(rt_python NB_SUPPRESS_WARNINGS ${sources})
 rt_target(rt_python)
 set_target_properties(rt_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN/lib)
-target_link_libraries(rt_python PRIVATE rt::rt rt::image rt::text rt_io)
+target_link_libraries(rt_python PRIVATE rt::rt rt::image rt::text rt::audio rt_io)
 # Another module in the process may hold another version of librt.
 target_link_options(rt_python PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(rt_python convert rt_tool)

@@ -39,4 +39,5 @@ NB_MODULE(_native, scope) {
   rt::python::bind_answers(scope);
   rt::python::bind_encoder(scope);
   rt::python::bind_text(scope);
+  rt::python::bind_audio(scope);
 }

@@ -45,5 +45,6 @@ void bind_tokenizer(nb::module_& scope);
 void bind_answers(nb::module_& scope);
 void bind_encoder(nb::module_& scope);
 void bind_text(nb::module_& scope);
+void bind_audio(nb::module_& scope);
 
 }  // namespace rt::python

@@ -13,3 +13,7 @@ if(TARGET rt::text)
   set_source_files_properties(encode.cpp generate.cpp tokenize.cpp PROPERTIES
                               COMPILE_DEFINITIONS RT_HAS_TEXT)
 endif()
+if(TARGET rt_sound)
+  target_link_libraries(rt_tool PRIVATE rt::audio rt_sound)
+  set_source_files_properties(transcribe.cpp PROPERTIES COMPILE_DEFINITIONS RT_HAS_AUDIO)
+endif()

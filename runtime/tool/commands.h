@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "rt/audio.h"
 #include "rt/generate.h"
 
 namespace rt::tool {
@@ -31,6 +32,13 @@ struct EncoderOptions {
   std::optional<std::string> pair, question;
 };
 
+struct SpeechOptions {
+  std::string sound;
+  /// "text", "srt" or "vtt".
+  std::string format = "text";
+  TranscribeOptions transcription;
+};
+
 struct Options {
   std::string model;
   std::string graph;
@@ -52,6 +60,7 @@ struct Options {
   bool json = false;
   TokenizeOptions tokenize;
   EncoderOptions encoder;
+  SpeechOptions speech;
 
   std::string prompt;
   std::optional<std::string> prompt_file;
@@ -77,5 +86,6 @@ void verify(const Options& options);
 void tokenize(const Options& options);
 void generate(const Options& options);
 void chat(const Options& options);
+void transcribe(const Options& options);
 
 }  // namespace rt::tool

@@ -264,6 +264,30 @@ void add_generate_options(CLI::App& parser, Options& options) {
   parser.add_flag("--json", options.json, "Print JSON, with the speeds");
 }
 
+void add_transcribe_options(CLI::App& parser, Options& options) {
+  TranscribeOptions& own = options.speech.transcription;
+  parser.add_option("sound", options.speech.sound, "A WAV, FLAC, Ogg or MP3 file, or /dev/stdin")
+      ->type_name("SOUND")
+      ->required();
+  parser.add_option("--language", own.language, "Such as de or German (default: detected)")
+      ->type_name("CODE");
+  parser.add_flag("--translate", own.translate, "Give English, whatever is spoken");
+  parser.add_flag("--timestamps", own.timestamps, "Give the times of each segment");
+  CLI::Option* format =
+      parser.add_option("--format", options.speech.format, "Plain text, or subtitles")
+          ->transform(CLI::IsMember({"text", "srt", "vtt"}, CLI::ignore_case));
+  parser.add_flag("--json", options.json, "Print JSON, with the segments, tokens and time")
+      ->excludes(format);
+  parser
+      .add_option("--no-speech-threshold", own.no_speech_threshold,
+                  "The probability of no speech above which a window may be skipped (default: 0.6)")
+      ->type_name("X")
+      ->check(CLI::Range(0.0, 1.0).description(""));
+  parser.add_flag("--keep-repetition", own.keep_repetition,
+                  "Keep all of a phrase that the model repeats without end");
+  add_run_options(parser, options);
+}
+
 void add_commands(CLI::App& app, Options& options) {
   CLI::App& run_parser = add_command(app, options, run, "run",
                                      "Run a model on .npy files, a photo or a folder of photos",
@@ -320,6 +344,11 @@ void add_commands(CLI::App& app, Options& options) {
                   "rt chat model.rtm --system 'Be brief.'");
   add_decoding_options(chat_parser, options, "The most in each answer (default: 1024)");
   chat_parser.add_flag("--json", options.json, "Print a line of JSON for each answer");
+
+  add_transcribe_options(add_command(app, options, transcribe, "transcribe",
+                                     "Turn speech into text with a Whisper model",
+                                     "rt transcribe whisper.rtm talk.mp3 --format srt"),
+                         options);
 
   std::string examples = "Examples:";
   for (const CLI::App* parser : app.get_subcommands({})) {

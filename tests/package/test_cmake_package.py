@@ -125,9 +125,9 @@ def test_find_package(prefix, check, tmp_path, language, source):
 
 def test_find_package_with_components(prefix, tmp_path):
     body = """
-        find_package(rt REQUIRED COMPONENTS image text)
+        find_package(rt REQUIRED COMPONENTS image text audio)
         add_executable(app extras.cpp)
-        target_link_libraries(app PRIVATE rt::image rt::text)
+        target_link_libraries(app PRIVATE rt::image rt::text rt::audio)
     """
     build = configure(tmp_path, "CXX", body, f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", build)
@@ -151,7 +151,8 @@ def test_pkg_config(prefix, check, tmp_path):
     shutil.copytree(APP, tmp_path, dirs_exist_ok=True)
     call("cc", "-std=c99", *STRICT, "main.c", *flags("rt"), "-lrt", "-o", "app", cwd=tmp_path)
     check(tmp_path / "app")
-    call("c++", "-std=c++20", "extras.cpp", *flags("rt-image", "rt-text"), cwd=tmp_path)
+    extras = flags("rt-image", "rt-text", "rt-audio")
+    call("c++", "-std=c++20", "extras.cpp", *extras, cwd=tmp_path)
     call(tmp_path / "a.out")
 
 
@@ -166,7 +167,7 @@ def test_cpack(prefix, tmp_path):
     assert files_in(tmp_path / "root/usr") == files_in(prefix)
     assert call(tmp_path / "root/usr/bin/rt-convert", "--version").startswith(b"rt-convert 0.")
     depends = call("dpkg-deb", "--field", deb, "Depends").decode()
-    for library in ("libc6", "libdnnl", "libonig"):
+    for library in ("libc6", "libdnnl", "libonig", "libsndfile", "libsamplerate"):
         assert library in depends
 
 
@@ -208,6 +209,7 @@ def test_fetch_content(check, tmp_path):
     cache = (build / "CMakeCache.txt").read_text().lower()
     for library in ("dnnl", "protobuf", "fmt_dir", "rt_zip", "turbojpeg", "onig", "doctest"):
         assert library not in cache
+    assert "sndfile" not in cache and "samplerate" not in cache
     call("cmake", "--install", build, "--prefix", tmp_path / "prefix")
     assert files_in(tmp_path / "prefix") == {"bin/app"}
 

@@ -177,7 +177,8 @@ def wav(sound, bits=16, encoding=1, rate=speech.RATE, extensible=False, extra=b"
     block = channels * bits // 8
     layout = struct.pack("<HHIIHH", tag, channels, rate, rate * block, block, bits)
     if extensible:
-        layout += struct.pack("<HHIH14x", 22, bits, 0, encoding)
+        layout += struct.pack("<HHIH", 22, bits, 0, encoding)
+        layout += bytes.fromhex("000000001000800000aa00389b71")
     chunks = [b"WAVE", chunk(b"fmt ", layout), chunk(b"data", samples.tobytes()), b""]
     return chunk(b"RIFF", extra.join(chunks))
 
@@ -210,6 +211,13 @@ def test_find_speech_prints_each_sentence(silero, voice, talk, gains, form):
     assert actual[-1, 1] == pytest.approx(len(talk) / speech.RATE, abs=1e-3)
 
 
+def test_find_speech_resamples(voice, talk):
+    tripled = 3 * np.fft.irfft(np.fft.rfft(talk), 3 * len(talk))
+    actual = stretches(voice, wav(tripled[:, None], rate=3 * speech.RATE))
+    expected = stretches(voice, wav(talk[:, None]))
+    np.testing.assert_allclose(actual, expected, 0, 1.1 * speech.HOP / speech.RATE)
+
+
 @pytest.mark.parametrize("size", [0, 0x7FFFF000, 0xFFFFFFFF])
 def test_find_speech_takes_a_stream_of_unknown_length(voice, talk, size):
     file = wav(talk[:, None])
@@ -220,12 +228,13 @@ def test_find_speech_takes_a_stream_of_unknown_length(voice, talk, size):
 @pytest.mark.parametrize(
     ("file", "words"),
     [
-        (wav(np.zeros((9, 2)), rate=44100), "44100 Hz, not 16000; convert it, as with: ffmpeg"),
-        (wav(np.zeros((9, 1)), bits=8, encoding=7), "not plain integers or floats"),
-        (wav(np.zeros((9, 0))), "not plain integers or floats"),
-        (wav(np.zeros((9, 1)))[:30], "ends before its sound starts"),
-        (b"ID3 and then an MP3", "not a WAV file"),
-        (b"", "not a WAV file"),
+        (wav(np.zeros((9, 2)), rate=10), "cannot resample from 10 Hz to 16000 Hz"),
+        (wav(np.full((9, 1), np.nan), bits=32, encoding=3), "NaN"),
+        (wav(np.zeros((0, 1))), "has no samples"),
+        (wav(np.zeros((9, 0))), "no readable sound file"),
+        (wav(np.zeros((9, 1)))[:30], "no readable sound file"),
+        (b"Some text, and no sound", "no readable sound file"),
+        (b"", "no readable sound file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,6 +6,7 @@
 
 from . import _native
 from ._answers import Detection, Mask, Prediction
+from ._audio import SpeechSegment, Transcriber, Transcript, resample
 from ._convert import convert
 from ._encoder import Encoder, RankedText, TextLabel, TextSpan
 from ._errors import (
@@ -47,11 +48,15 @@ __all__ = [
     "Prediction",
     "RankedText",
     "Session",
+    "SpeechSegment",
     "TextLabel",
     "TextSpan",
     "Tokenizer",
+    "Transcriber",
+    "Transcript",
     "TruncationWarning",
     "convert",
+    "resample",
 ]
 
 # Tracebacks and help() then show the public names.

@@ -1,4 +1,5 @@
 // Succeeds if the optional libraries link and answer.
+#include <rt/audio.h>
 #include <rt/image.h>
 #include <rt/text.h>
 
@@ -9,6 +10,11 @@ int main() {
   if (!tokenizer.ok()) return 1;
   const auto ids = tokenizer->encode("int8");
   if (!ids.ok() || *ids != std::vector<int64_t>{1, 2}) return 2;
+
+  auto resampler = rt::Resampler::create({.rate = 48000, .channels = 2}, 16000);
+  std::vector<float> mono;
+  if (!resampler.ok() || !resampler->feed(std::vector<float>(600), mono).ok()) return 4;
+  if (!resampler->finish(mono).ok() || mono.size() != 100) return 5;
 
   const uint8_t bgr[] = {10, 20, 30};
   uint8_t rgb[3] = {};
