@@ -105,15 +105,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SYSTEM_NAME MATCHES
                   FLAGS -march=armv8.2-a+dotprod+i8mm -DRT_I8MM)
     # Every AArch64 CPU has NEON, so the scalar set is there only to compare with.
     target_compile_options(rt_kernels_scalar PRIVATE $<$<CONFIG:Release>:-Os>)
-    # The drivers named here have loops over elements or tiles. The others only steer.
+    # The drivers named here have loops over elements or tiles. The others only steer, or
+    # sort the few candidates of a detector.
     rt_sources(steering drivers)
     set(busy cast convolve copy depthwise_packed elementwise im2col integers pieces resample
-             small_images sorting)
+             small_images)
     list(JOIN busy | busy)
     list(FILTER steering EXCLUDE REGEX "/(${busy})[.]cpp$")
     set_property(SOURCE ${steering} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
     # These copy or compute in pieces of fixed lengths, which -O2 vectorizes too.
-    set_property(SOURCE drivers/im2col.cpp drivers/small_images.cpp drivers/sorting.cpp
+    set_property(SOURCE drivers/im2col.cpp drivers/small_images.cpp
                  APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
     # Plain integers are mostly sizes and indices, and -O3 would compile a loop for each function.
     set_property(SOURCE drivers/integers.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -111,11 +111,8 @@ rt_code rt_transcriber_create(const rt_model* model, const rt_session_options* o
   *transcriber = nullptr;
   RT_NOT_NULL(model);
   return attempt(error, [&]() -> Status {
-    const rt_session_options given = options ? *options : rt_session_options{};
-    auto pool = std::make_unique<PoolOfCaller>(given.thread_pool);
-    const Result<SessionOptions> inner = from_c(given, *pool);
-    RT_TRY(inner.status());
-    Result<Transcriber> made = Transcriber::create(model->model, *inner);
+    std::unique_ptr<PoolOfCaller> pool;
+    Result<Transcriber> made = create_task<Transcriber>(*model, options, pool);
     RT_TRY(made.status());
     *transcriber = new rt_transcriber{std::move(pool), std::move(*made)};
     return {};

@@ -1,4 +1,4 @@
-// What the two halves of rt/rt_text.h share.
+// What the C APIs of rt::text and rt::audio share.
 #pragma once
 
 #include <algorithm>
