@@ -20,7 +20,7 @@
 #   make bench-board  times librt on this board beside whichever peers are installed
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make board-libraries  fetches the libraries that a board's rt links for photos, text and sound
-#   make fuzz    fuzzes every reader of files briefly, from the seeds that `make test` leaves
+#   make fuzz    fuzzes the readers of models and text briefly, from the seeds that `make test` leaves
 #   make lint    checks format, naming, types and the direction of includes
 #   make tools   builds convert and rt into build/release/bin
 #   make build   builds everything into build/release/bin

@@ -10,6 +10,7 @@ FORMATS = {
     "24.wav": 0x130003,
     "float.wav": 0x010006,
     "adpcm.wav": 0x010012,
+    "rf64": 0x220002,
     "aiff": 0x020002,
     "flac": 0x170002,
     "ogg": 0x200060,

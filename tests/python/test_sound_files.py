@@ -123,6 +123,8 @@ def test_what_is_no_sound_is_named(attempt, files, model, tmp_path):
         (saved(np.r_[SOUND[:8000], np.nan]), "NaN or infinite, at 500 ms"),
         (saved(SOUND * 32768), "from -1 to 1"),
         (files["ogg"] + save(tmp_path / "b.opus", SOUND).read_bytes(), "several Ogg streams"),
+        (files["mp3"] * 2, "several MP3 files"),
+        ((ID3 + files["mp3"] + b"TAG" + bytes(125)) * 2, "several MP3 files"),
     ]
     for content, words in cases:
         assert words in refusal(attempt(content))

@@ -13,7 +13,8 @@ from sound_files import babble, save
 from tiny_decoder import write_tiny_decoder
 from tiny_whisper import CONTEXT, IDS, write_tiny_whisper
 
-from benchmarks import programs
+from benchmarks import models, programs
+from benchmarks.accuracy import speech
 
 SECONDS = 2
 FLOAT = ("--quantize", "none")
@@ -181,8 +182,21 @@ def test_hiss_is_skipped_though_the_model_is_sure_of_its_words(tmp_path, transcr
     folder = edit_generation(write_whisper(tmp_path / "sure", nospeech=60, startoflm=30))
     edit_generation(folder, suppress_tokens=[IDS["<|nospeech|>"]])
     model = programs.convert(folder, tmp_path / "m.rtm", *FLOAT)
-    assert transcribe(model, babble(1))["tokens"] != []
-    assert transcribe(model, np.random.default_rng(0).normal(0, 0.01, 16000))["tokens"] == []
+    hiss = np.random.default_rng(0).normal(0, 0.01, 16000)
+    assert transcribe(model, babble(1), "--keep-repetition")["tokens"] != []
+    assert transcribe(model, hiss, "--keep-repetition")["tokens"] == []
+    # All that it says is a loop.
+    assert transcribe(model, babble(1))["tokens"] == []
+
+
+def test_a_bump_in_a_quiet_room_gives_no_text_and_no_language(converted, transcribe):
+    model = converted(models.hub_folder("openai/whisper-tiny"), *FLOAT)
+    room = np.random.default_rng(0).normal(0, 0.001, 31 * 16000)
+    room[70_000:71_500] *= 7
+    spoken = speech.speak("Good morning, how are you today?", "en-us", 140)
+    actual = transcribe(model, np.concatenate([room, spoken]))
+    assert actual["language"] == "en"
+    assert min(segment["start"] for segment in actual["segments"]) >= 30
 
 
 def test_endless_repetition_is_cut(tmp_path, transcribe):
@@ -197,6 +211,16 @@ def test_endless_repetition_is_cut(tmp_path, transcribe):
     assert 0 < len(cut) < len(whole) and whole[: len(cut)] == cut
     periods = range(1, len(cut) + 1)
     assert any(whole[len(cut) :] == whole[len(cut) - period : -period] for period in periods)
+
+
+def test_a_setting_that_is_nested_deeply_is_refused(tmp_path):
+    depth = 100_000
+    filler = "x" * (2 * depth - 2)
+    folder = edit_generation(write_whisper(tmp_path / "deep"), no_timestamps_token_id=filler)
+    model = programs.convert(folder, tmp_path / "m.rtm", *FLOAT)
+    nested = b"[" * depth + b"]" * depth
+    model.write_bytes(model.read_bytes().replace(f'"{filler}"'.encode(), nested))
+    assert "notimestamps" in refusal(model, save(tmp_path / "a.wav", babble(1)), "--skip-hash")
 
 
 def test_subtitles(model, transcribe, tmp_path):

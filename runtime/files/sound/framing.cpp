@@ -15,10 +15,11 @@ int64_t big_endian(std::string_view bytes, int bits_per_byte = 8) {
 
 }  // namespace
 
-int64_t skip_tags(const SoundSource& source) {
+int64_t skip_tags(const SoundSource& source, int64_t start) {
   constexpr size_t kHeader = 10, kMostPadding = 1 << 16;
   constexpr int kHasFooter = 0x10;
-  int64_t start = 0;
+  constexpr int64_t kOldTag = 128;
+  if (source.bytes(start, 3) == "TAG") start += kOldTag;
   while (true) {
     const std::string header = source.bytes(start, kHeader);
     if (header.size() < kHeader || !header.starts_with("ID3")) break;
@@ -26,6 +27,14 @@ int64_t skip_tags(const SoundSource& source) {
   }
   const size_t zeros = source.bytes(start, start > 0 ? kMostPadding : 0).find_first_not_of('\0');
   return start + (zeros != std::string::npos ? static_cast<int64_t>(zeros) : 0);
+}
+
+int64_t stated_rf64_size(const SoundSource& source, int64_t start) {
+  // Its first chunk starts with the size of all but the file's first 8 bytes, in 64 bits.
+  const std::string header = source.bytes(start, 28);
+  if (header.size() < 28 || !header.starts_with("RF64") || header.substr(12, 4) != "ds64") return 0;
+  const std::string size(header.rbegin(), header.rbegin() + 8);
+  return size[0] == 0 ? big_endian(size) + 8 : 0;
 }
 
 std::optional<Mp3Header> read_mp3_header(const SoundSource& source, int64_t start) {

@@ -9,8 +9,12 @@
 
 namespace rt::io {
 
-/// Where a file's container starts, after any ID3 tags and their padding.
-int64_t skip_tags(const SoundSource& source);
+/// Where a container starts, after any ID3 tags and their padding at `start`.
+int64_t skip_tags(const SoundSource& source, int64_t start = 0);
+
+/// The size that an RF64 file states, which is a WAV for more than 4 GiB. It is 0 for any other
+/// file, and at most 8 for one that was streamed.
+int64_t stated_rf64_size(const SoundSource& source, int64_t start);
 
 struct Mp3Header {
   /// Whether a Xing or Info frame says how many frames follow.

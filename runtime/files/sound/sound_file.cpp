@@ -114,10 +114,13 @@ class SoundFile::Impl {
     refuse_failed_download(source_.bytes(0, kSniffedBytes), name_);
     const int64_t start = skip_tags(source_);
     int64_t length = source_.size() - start;
-    if (length <= 0) fail_cut_off();
+    if (length <= 0 || length < stated_rf64_size(source_, start)) fail_cut_off();
     if (const std::optional<Mp3Header> mp3 = read_mp3_header(source_, start)) {
       // Some encoders count the tags too.
       if (mp3->bytes > source_.size()) fail_cut_off();
+      if (mp3->bytes > 0 && read_mp3_header(source_, skip_tags(source_, start + mp3->bytes))) {
+        fail("holds several MP3 files; join them with `ffmpeg -i FILE out.wav`");
+      }
       states_length_ = mp3->states_length;
       // libsndfile would guess the length from the first frame's bit rate, and stop there. No
       // frame has more than 64 times the bit rate of another.

@@ -93,7 +93,7 @@ Result<Transcript> Recording::finish() {
     if (!transcript_.cancelled) RT_TRY(status);
   }
   transcript_.text = trimmed(transcript_.text);
-  transcript_.language = prompt_.language;
+  if (transcript_.language.empty()) transcript_.language = prompt_.language;
   return std::move(transcript_);
 }
 
@@ -153,8 +153,14 @@ Result<std::vector<size_t>> Recording::recognize(size_t heard) {
   Result<Decoded> decoded = whisper_->decode(prompt, doubtful);
   RT_TRY(decoded.status());
   if (doubtful && decoded->log_probability < kUnsure) return std::vector<size_t>();
-  prompt_.language = prompt.language;
-  if (!decoded->ended && !options_.keep_repetition) drop_repetition(decoded->tokens);
+  if (!options_.keep_repetition) {
+    const size_t echoes = count_echoes(decoded->tokens, whisper_->settings().first_timestamp());
+    // Whisper is sure of a loop, even of one that it made up from noise.
+    if (doubtful && (echoes > 0 || !decoded->ended)) return std::vector<size_t>();
+    if (!decoded->ended) decoded->tokens.resize(decoded->tokens.size() - echoes);
+  }
+  transcript_.language = prompt.language;
+  if (!doubtful) prompt_.language = prompt.language;
   return std::move(decoded->tokens);
 }
 

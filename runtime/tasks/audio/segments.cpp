@@ -35,20 +35,18 @@ Division divide(std::span<const size_t> tokens, size_t first_timestamp) {
   return division;
 }
 
-void drop_repetition(std::vector<size_t>& tokens) {
+size_t count_echoes(std::span<const size_t> tokens, size_t first_timestamp) {
   constexpr size_t kFewestTimes = 3;
   const size_t count = tokens.size();
+  const auto from_end = [&](size_t i) { return std::min(tokens[count - 1 - i], first_timestamp); };
   size_t most = 0;
   for (size_t period = 1; period * kFewestTimes <= count; ++period) {
     // How many tokens at the end each equal the one that stands a period before it.
     size_t echoes = 0;
-    while (echoes + period < count &&
-           tokens[count - 1 - echoes] == tokens[count - 1 - echoes - period]) {
-      ++echoes;
-    }
+    while (echoes + period < count && from_end(echoes) == from_end(echoes + period)) ++echoes;
     if (echoes >= (kFewestTimes - 1) * period) most = std::max(most, echoes);
   }
-  tokens.resize(count - most);
+  return most;
 }
 
 }  // namespace rt::audio

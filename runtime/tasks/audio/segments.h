@@ -25,7 +25,8 @@ struct Division {
 /// Cuts between each two timestamps that follow one another.
 Division divide(std::span<const size_t> tokens, size_t first_timestamp);
 
-/// If the tokens end in a phrase that stands at least three times in a row, keeps just the first.
-void drop_repetition(std::vector<size_t>& tokens);
+/// If the tokens end in a phrase that stands at least three times in a row, how many of them follow
+/// its first time. All timestamps count as the same.
+size_t count_echoes(std::span<const size_t> tokens, size_t first_timestamp);
 
 }  // namespace rt::audio

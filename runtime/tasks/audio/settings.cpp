@@ -31,7 +31,9 @@ class Config {
   const Json& operator[](const char* key) const { return member(json_, key); }
 
   size_t token(const Json& id, const char* name) const {
-    const Json known = id.is_null() ? Json(tokenizer_.find(name).value_or(-1)) : id;
+    const Json by_name(tokenizer_.find(name).value_or(-1));
+    // No copy, which would recurse as deep as a damaged value is nested.
+    const Json& known = id.is_null() ? by_name : id;
     if (!is_token(known)) throw std::invalid_argument(name);
     return known.get<size_t>();
   }
