@@ -86,6 +86,25 @@ def scores(trial: Trial, texts: Texts) -> Verdict:
     return kl / MOST_KL, f"KL {kl:.2g}, {torch.cat(same).float().mean():.1%} agree"
 
 
+def answers(trial: Trial, texts: Texts) -> Verdict:
+    """Of an encoder-decoder, on the tokens that transformers writes."""
+    divergences = []
+    folder = trial.converted.parent
+    for (text,) in texts:
+        prompt = trial.tokenizer(text, return_tensors="pt").input_ids
+        ids = trial.model.generate(prompt, max_new_tokens=40, do_sample=False)[:, :-1]
+        flags: list[programs.Argument] = ["--output-dir", folder, "--skip-hash"]
+        for name, tensor in (("prompt", prompt), ("ids", ids)):
+            np.save(folder / f"{name}.npy", tensor)
+            flags += ["--input", folder / f"{name}.npy"]
+        programs.call("rt", "run", trial.converted, *flags)
+        p = trial.model(prompt, decoder_input_ids=ids).logits.log_softmax(-1)
+        q = torch.tensor(np.load(folder / "output_0.npy")).log_softmax(-1)
+        divergences.append((p.exp() * (p - q)).sum(-1).flatten())
+    kl = torch.cat(divergences).mean().item()
+    return kl / MOST_KL, f"KL {kl:.2g}"
+
+
 def read_texts(data: Path) -> dict[str, Texts]:
     def spread(items: Texts, count: int = COUNT) -> Texts:
         return items[:: len(items) // count][:count]
@@ -97,7 +116,10 @@ def read_texts(data: Path) -> dict[str, Texts]:
     passages = [line.strip() for line in lines if 150 < len(line) < 350 and "<unk>" not in line]
     questions = ["Who is this about?", "When did it happen?", "Where was it?", "What happened?"]
     sentences: Texts = [*((first,) for first, _ in pairs), *((text,) for text in FOREIGN)]
+    prompts = [f"summarize: {text}" for (text,) in spread([(text,) for text in passages], 8)]
+    prompts += [f"translate English to German: {first}" for first, _ in pairs[::4]]
     return {
+        "prompts": [(prompt,) for prompt in prompts],
         "sentences": sentences,
         "few sentences": sentences[-12:],
         "pairs": pairs,
@@ -122,6 +144,7 @@ MODELS: dict[str, tuple[str, Callable[[Trial, Texts], Verdict], str]] = {
     "squad": ("distilbert/distilbert-base-cased-distilled-squad", scores, "questions"),
     "xlm-roberta": ("FacebookAI/xlm-roberta-base", scores, "few sentences"),
     "gpt2": ("openai-community/gpt2", scores, "passages"),
+    "flan-t5": ("google/flan-t5-small", answers, "prompts"),
 }
 
 

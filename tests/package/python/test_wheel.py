@@ -18,7 +18,7 @@ import numpy as np
 import rt_infer
 
 samples = (row for row in np.load("samples.npz")["x"])
-rt_infer.convert("model.onnx", "python.rtm", quantize="static", calibration=samples)
+rt_infer.convert("model.onnx", "python.rtm", quantize="static", calibration=samples, target="vnni")
 outputs = rt_infer.Session(rt_infer.Model("python.rtm"), threads=2).run(x=np.load("x.npy"))
 np.save("y.npy", outputs["y"])
 """
@@ -53,6 +53,8 @@ def test_python_and_both_commands_convert_and_run(venv, save, tmp_path):
 
     call(venv / "bin/python", "-c", APP, folder=tmp_path)
     flags = ["-o", "command.rtm", "--quantize", "static", "--calibration", "samples.npz"]
+    # With headroom in the weights, one input in five would miss the tolerance below.
+    flags += ["--target", "vnni"]
     call(venv / "bin/rt-convert", "model.onnx", *flags, folder=tmp_path)
     flags = ["--input", "x=x.npy", "--output-dir", "."]
     call(venv / "bin/rt", "run", "command.rtm", *flags, folder=tmp_path)
