@@ -1,4 +1,4 @@
-"""The CPUs that QEMU stands in for, and the build that each one runs."""
+"""The targets that an emulator stands in for, and the build that each one runs."""
 
 import platform
 import subprocess
@@ -10,17 +10,21 @@ import pytest
 from benchmarks import programs
 
 BUILD = Path(__file__).parents[2] / "build"
+TASKS = ("photos", "text", "sound")
 
 
 @dataclass(frozen=True)
 class Machine:
-    cpu: str
+    name: str
     emulator: tuple
     programs: Path
     sets: tuple  # The kernel sets that it supports. It must choose the last.
+    suffix: str = ""  # Of its programs.
+    tasks: tuple = TASKS  # Those that its rt is built with.
+    long: bool = False  # Only `make cross-all` tests it.
 
     def attempt(self, program, *arguments):
-        command = [*self.emulator, "-cpu", self.cpu, self.programs / program, *map(str, arguments)]
+        command = [*self.emulator, self.programs / (program + self.suffix), *map(str, arguments)]
         return subprocess.run(
             command, capture_output=True, text=True, errors="replace", check=False
         )
@@ -33,13 +37,13 @@ class Machine:
 
 
 def aarch64(cpu, *sets):
-    emulator = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
+    emulator = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu)
     return Machine(cpu, emulator, BUILD / "aarch64/bin", ("scalar", "neon", *sets))
 
 
 ARMV7 = Machine(
     "cortex-a7",
-    ("qemu-arm", "-L", "/usr/arm-linux-gnueabihf"),
+    ("qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-cpu", "cortex-a7"),
     BUILD / "armv7/bin",
     ("scalar", "neon"),
 )
@@ -51,6 +55,21 @@ MACHINES = [
     ARMV7,
 ]
 if platform.machine() == "x86_64":
-    MACHINES.append(Machine("Nehalem", ("qemu-x86_64",), programs.BIN, ("scalar",)))
+    emulator = ("qemu-x86_64", "-cpu", "Nehalem")
+    MACHINES.append(Machine("Nehalem", emulator, programs.BIN, ("scalar",)))
 
-on_every_machine = pytest.mark.parametrize("machine", MACHINES, ids=lambda machine: machine.cpu)
+
+def on_machines(machines, long=lambda machine: False):
+    """Runs a test on each machine. `long` picks further ones to leave to `make cross-all`."""
+    cases = [
+        pytest.param(m, id=m.name, marks=[pytest.mark.long] if m.long or long(m) else [])
+        for m in machines
+    ]
+    return pytest.mark.parametrize("machine", cases)
+
+
+def on_machines_with(task):
+    return on_machines(machine for machine in MACHINES if task in machine.tasks)
+
+
+on_every_machine = on_machines(MACHINES)

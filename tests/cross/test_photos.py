@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from benchmarks import programs
-from tests.cross.machines import on_every_machine
+from tests.cross.machines import on_machines_with
 from tests.python.onnx_graphs import Graph, node, normal
 
 
@@ -15,7 +15,7 @@ def model(tmp_path_factory):
     return graph.convert(tmp_path_factory.mktemp("camera"), "--camera-input")
 
 
-@on_every_machine
+@on_machines_with("photos")
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.webp"])
 def test_photo(machine, model, name, tmp_path):
     exif = Image.Exif()

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks import programs
-from tests.cross.machines import on_every_machine
+from tests.cross.machines import on_machines_with
 from tests.python.tiny_decoder import write_tiny_decoder
 
 GREEDY = ("--prompt", "Cafe\u0301 東京, 12 o'clock", "--max-tokens", 32, "--json")
@@ -18,7 +18,7 @@ def model(tmp_path_factory):
     return programs.convert(folder, folder / "model.rtm", "--context", 64)
 
 
-@on_every_machine
+@on_machines_with("text")
 @pytest.mark.parametrize("flags", [GREEDY, SAMPLED], ids=["greedy", "sampled"])
 def test_text(machine, model, flags):
     result = machine.attempt("rt", "generate", model, *flags)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks import programs
-from tests.cross.machines import on_every_machine
+from tests.cross.machines import on_machines_with
 from tests.python.sound_files import babble, save
 from tests.python.tiny_whisper import write_tiny_whisper
 
@@ -25,7 +25,7 @@ def transcripts(machine, model, file):
     return json.loads(result.stdout) | {"run_ms": 0}, expected | {"run_ms": 0}
 
 
-@on_every_machine
+@on_machines_with("sound")
 def test_transcript(machine, model, tmp_path):
     file = save(tmp_path / "talk.flac", babble(1.5, 22050)[:, None] * [1, 0.5], 22050)
     actual, expected = transcripts(machine, model, file)
@@ -33,7 +33,7 @@ def test_transcript(machine, model, tmp_path):
     assert actual == expected
 
 
-@on_every_machine
+@on_machines_with("sound")
 @pytest.mark.parametrize("kind", ["mp3", "ogg", "opus"])
 def test_lossy_formats_are_read(machine, model, tmp_path, kind):
     """Their decoders round differently on each CPU, so only silence must give the same."""
