@@ -35,6 +35,12 @@ def configure(folder, languages, body, *flags):
     return folder / "build"
 
 
+def cached(folder):
+    """The flag for a build of librt under `folder` that ccache remembers for the next test run."""
+    settings = f"CCACHE_BASEDIR={folder};CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime"
+    return f"-DCMAKE_CXX_COMPILER_LAUNCHER=env;{settings};ccache"
+
+
 def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
 
@@ -199,7 +205,7 @@ def test_fetch_content(check, tmp_path):
         target_link_libraries(app_cpp PRIVATE rt::rt)
     """)
     flags = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", "-DBUILD_SHARED_LIBS=ON"]
-    build = configure(tmp_path / "app", "C", body, *flags)
+    build = configure(tmp_path / "app", "C", body, *flags, cached(tmp_path))
     call("cmake", "--build", build, "--parallel", os.cpu_count())
     check(build / "app")
     check(build / "cpp/app_cpp")
@@ -224,15 +230,16 @@ SUBDIRECTORY = f"""
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the flags are those of x86")
 def test_an_app_s_instruction_set_changes_no_bit(tmp_path):
     """Each kernel set replays the recordings of every operator."""
-    body = f"""
+    (tmp_path / "librt").symlink_to(ROOT)  # So that every clone has the same paths for ccache.
+    body = """
         add_compile_options(-mavx2 -mavx512bw)
-        add_subdirectory("{ROOT}" librt)
-        add_executable(replay "{ROOT}/tests/programs/replay_examples.cpp"
-                              "{ROOT}/tests/recording/recording.cpp")
-        target_include_directories(replay PRIVATE "{ROOT}")
+        add_subdirectory(librt)
+        add_executable(replay librt/tests/programs/replay_examples.cpp
+                              librt/tests/recording/recording.cpp)
+        target_include_directories(replay PRIVATE librt)
         target_link_libraries(replay PRIVATE rt_io rt_kernels)
     """
-    build = configure(tmp_path, "CXX", body, "-DCMAKE_CXX_FLAGS=-march=x86-64-v4")
+    build = configure(tmp_path, "CXX", body, "-DCMAKE_CXX_FLAGS=-march=x86-64-v4", cached(tmp_path))
     call("cmake", "--build", build)
     if "avx512bw" not in Path("/proc/cpuinfo").read_text():
         pytest.skip("it compiles, but this CPU cannot run it")

@@ -13,6 +13,14 @@ import pytest
 ROOT = Path(__file__).parents[3]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs this folder, since a second would build the wheel in the same place."""
+    for item in items:
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker(pytest.mark.xdist_group("wheel"))
+
+
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
     """With the flags of the release build and an installed nanobind, ccache has nearly all."""
