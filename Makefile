@@ -6,6 +6,7 @@
 #   make test-toolchain  builds and tests with the compiler in CXX and the libraries in LIBRARIES
 #   make install installs the libraries and tools under PREFIX
 #   make package makes a .deb and a .tar.gz in build/release
+#   make board-packages  makes static programs, a .deb and a wheel for ARM boards in build/packages
 #   make bench   times librt beside ONNX Runtime, OpenVINO, LiteRT and llama.cpp; draws the chart
 #   make bench-language  times SmolLM2 in 8 and 4 bits beside llama.cpp
 #   make bench-speech  times Whisper beside CTranslate2, and Piper beside ONNX Runtime
@@ -34,6 +35,7 @@ MINILM := $(CACHE)/models/minilm
 MINILM_URL := https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main
 BIN := build/release/bin
 DEMO := build/demo
+PACKED := build/packages
 PREFIX ?= /usr/local
 
 PHOTO_PACKAGES := libturbojpeg0-dev libpng-dev zlib1g-dev libwebp-dev libexif-dev
@@ -48,6 +50,9 @@ BOARD_PACKAGES := libutf8proc-dev $(PHOTO_PACKAGES) libflac-dev libogg-dev libvo
   libopus-dev libmp3lame-dev libmpg123-dev
 # These are built from source, each after those that it needs.
 BOARD_LIBRARIES := onig samplerate mpg123 sndfile
+# What the .deb for a board depends on and recommends, but for the compiler.
+BOARD_ROOT_PACKAGES := libc6 libgcc-s1 libstdc++6 libonig5 libonig-dev libutf8proc2 \
+  libutf8proc-dev libsamplerate0 libsamplerate0-dev
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 # With the libraries that it and the peers' wheels load.
 ARM_PYTHON_PACKAGES = $(foreach python,$(shell py3versions -d), \
@@ -85,7 +90,8 @@ test: check python
 
 test-package: installed python
 	@cmake/install_packages.sh git file
-	"$(VENV)/bin/python" -m pytest tests/package $(PYTEST_FLAGS)
+	OMP_WAIT_POLICY=passive "$(VENV)/bin/python" -m pytest -n 2 --dist loadgroup tests/package \
+	  $(PYTEST_FLAGS)
 
 # CMake keeps the compiler and the libraries that it first found, so this starts afresh.
 test-toolchain:
@@ -102,6 +108,49 @@ install: installed
 package: installed
 	@cmake/install_packages.sh file
 	cd build/release && cpack
+
+.PHONY: board-packages board-static board-deb board-wheel board-tools musl cross-boards \
+  cross-all-boards
+board-packages: board-static board-deb board-wheel
+
+board-tools:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf file
+	$(MAKE) board-libraries
+	@mkdir -p $(PACKED)
+
+musl:
+	@cmake/unpack_packages.sh arm64 "$(CACHE)/musl/aarch64" musl-dev
+	@cmake/unpack_packages.sh armhf "$(CACHE)/musl/armv7l" musl-dev
+
+board-static: board-tools musl
+	set -e; for preset in aarch64-musl armv7-musl; do \
+	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS); \
+	  cmake --build --preset $$preset --target rt_tool; \
+	done
+	aarch64-linux-gnu-strip build/aarch64-musl/bin/rt -o $(PACKED)/rt-aarch64
+	arm-linux-gnueabihf-strip build/armv7-musl/bin/rt -o $(PACKED)/rt-armv7
+
+board-deb: board-tools
+	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build --preset aarch64 --target rt_tool
+	rm -f $(PACKED)/*.deb
+	cd build/aarch64 && cpack -G DEB -D CPACK_OUTPUT_FILE_PREFIX="$(CURDIR)/$(PACKED)"
+
+board-wheel: board-tools
+	@cmake/install_packages.sh python3-dev python3-venv
+	@cmake/unpack_packages.sh arm64 "$(CACHE)/board-wheel/headers" lib$$(py3versions -d)-dev
+	@cmake/make_environment.sh "$(CACHE)/board-wheel/venv" runtime/python/requirements.txt
+	rm -f $(PACKED)/*.whl
+	cmake/build_wheel.sh "$(CACHE)/board-wheel" $(PACKED) $(CMAKE_FLAGS)
+
+cross-boards: board-deb
+	@cmake/install_packages.sh qemu-user
+	@cmake/unpack_packages.sh arm64 "$(CACHE)/board-root" $(BOARD_ROOT_PACKAGES)
+
+cross-all-boards: cross-boards board-static board-wheel arm-peers
+	set -e; for preset in aarch64-musl armv7-musl; do \
+	  cmake --build --preset $$preset --target kernel_tests musl_tests io_tests replay_examples; \
+	done
 
 board-libraries:
 	@cmake/unpack_packages.sh arm64 "$(CACHE)/boards/aarch64" $(BOARD_PACKAGES)
@@ -192,6 +241,9 @@ lint: build python
 	cmake --preset release --log-level=WARNING -DRT_BUILD_PYTHON=ON \
 	  -DPython_EXECUTABLE="$(VENV)/bin/python"
 	"$(VENV)/bin/python" cmake/tidy.py
+	$(MAKE) musl
+	cmake --preset aarch64-musl --log-level=ERROR
+	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64-musl toolchains/musl/*.cpp tests/musl/*.cpp
 	set -e; for preset in aarch64 armv7; do cmake --preset $$preset --log-level=ERROR; done
 	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64 kernels/arm/*.cpp
 	"$(VENV)/bin/python" cmake/tidy.py -p build/armv7 kernels/dsp/*.cpp

@@ -1,5 +1,12 @@
 # Finds the libraries that librt is built with.
 
+# Where the Makefile puts those for boards.
+set(RT_CACHE "$ENV{XDG_CACHE_HOME}")
+if(NOT RT_CACHE)
+  set(RT_CACHE "$ENV{HOME}/.cache")
+endif()
+string(APPEND RT_CACHE /librt)
+
 # Stops with advice unless the search for `name` has filled `variable`.
 function(rt_require variable name)
   if(${variable})
@@ -31,17 +38,13 @@ endfunction()
 # that it needs none installed: `make board-libraries` puts them into the cache folder. If one of
 # those is missing, the list is empty.
 function(rt_find_libraries variable)
-  set(cache "$ENV{XDG_CACHE_HOME}")
-  if(NOT cache)
-    set(cache "$ENV{HOME}/.cache")
-  endif()
   set(libraries "")
   foreach(name IN LISTS ARGN)
     # The user can name another file, as with -DRT_ONIG=FILE for onig.
     string(REGEX MATCH "^[A-Za-z0-9]+" stem ${name})
     string(TOUPPER RT_${stem} file)
     if(CMAKE_CROSSCOMPILING)
-      list(APPEND CMAKE_PREFIX_PATH "${cache}/librt/boards/${CMAKE_SYSTEM_PROCESSOR}/usr")
+      list(APPEND CMAKE_PREFIX_PATH "${RT_CACHE}/boards/${CMAKE_SYSTEM_PROCESSOR}/usr")
       find_library(${file} lib${name}.a)
     else()
       rt_find_library(${file} ${name})

@@ -28,7 +28,15 @@ if ! (cd "$work" && private_apt download "$@"); then
   echo "Going on without them. To get them, add a source for $arch to apt." >&2
   exit 0
 fi
-for package in "$work"/*.deb; do dpkg-deb --extract "$package" "$work/root"; done
+# The folder's own database lets `dpkg --root` install a package that depends on these.
+database=$work/root/var/lib/dpkg
+mkdir -p "$database"
+echo "$arch" >"$database/arch"
+for package in "$work"/*.deb; do
+  dpkg-deb --extract "$package" "$work/root"
+  dpkg-deb --field "$package" >>"$database/status"
+  printf 'Status: install ok installed\n\n' >>"$database/status"
+done
 echo "$*" >"$work/root/packages"
 rm -rf "$folder"
 mv "$work/root" "$folder"

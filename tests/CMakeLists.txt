@@ -37,6 +37,12 @@ endif()
 
 rt_test(io_tests FOLDERS io LIBRARIES rt_io)
 rt_test(image_tests FOLDERS image LIBRARIES rt_image rt_schema)
+if(RT_MUSL)
+  rt_test(musl_tests FOLDERS musl LIBRARIES rt_io)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    target_compile_definitions(rt_test_support PRIVATE _FILE_OFFSET_BITS=64)  # For musl's mmap().
+  endif()
+endif()
 
 add_library(rt_recording STATIC recording/recording.cpp)
 rt_cold_target(rt_recording)

@@ -41,6 +41,16 @@ def aarch64(cpu, *sets):
     return Machine(cpu, emulator, BUILD / "aarch64/bin", ("scalar", "neon", *sets))
 
 
+def musl(preset, emulator, cpu, *sets):
+    """Its emulator is given no libraries."""
+    folder = BUILD / preset / "bin"
+    return Machine(preset, (emulator, "-cpu", cpu), folder, ("scalar", "neon", *sets), long=True)
+
+
+MUSL = [
+    musl("aarch64-musl", "qemu-aarch64", "cortex-a76", "dotprod"),
+    musl("armv7-musl", "qemu-arm", "cortex-a7"),
+]
 ARMV7 = Machine(
     "cortex-a7",
     ("qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-cpu", "cortex-a7"),
@@ -52,6 +62,7 @@ MACHINES = [
     aarch64("cortex-a76", "dotprod"),
     aarch64("cortex-a72"),
     aarch64("cortex-a53"),
+    *MUSL,
     ARMV7,
 ]
 if platform.machine() == "x86_64":

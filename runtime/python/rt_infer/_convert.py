@@ -154,6 +154,7 @@ def convert(
     are the flags that `rt-convert --help` lists. A refusal raises ConversionError and leaves any
     old `output` whole; the converter's warnings come as ConversionWarning.
     """
+    _programs.require_converter()
     with tempfile.TemporaryDirectory(prefix="rt_infer-") as name:
         scratch = Path(name)
         source = model_file(model, example_inputs, dynamic_shapes, scratch)

@@ -1,4 +1,4 @@
-"""Starts the two programs that the package carries."""
+"""Starts the programs that the package carries."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import _native
+from ._errors import ConversionError
 
 # In an editable install, what was built lies apart from the Python files.
 _BUILT = Path(_native.__file__).parent
@@ -14,6 +15,14 @@ _BUILT = Path(_native.__file__).parent
 
 def path_of(program: str) -> Path:
     return _BUILT / "bin" / program
+
+
+def require_converter() -> None:
+    if not path_of("rt-convert").exists():
+        raise ConversionError(
+            "this build of rt_infer has no converter, which is a desktop program; convert the "
+            "model on a desktop and copy the .rtm file here, since one file serves every CPU"
+        )
 
 
 def environment() -> dict[str, str]:
@@ -33,4 +42,8 @@ def rt() -> NoReturn:
 
 
 def rt_convert() -> NoReturn:
+    try:
+        require_converter()
+    except ConversionError as error:
+        sys.exit(f"rt-convert: {error}")
     _become("rt-convert")
