@@ -44,6 +44,16 @@ if(RT_FUZZ)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
 endif()
 
+# The folder of runtime/platform: the one named like the system, unless a toolchain file chooses.
+if(NOT RT_PLATFORM)
+  string(TOLOWER ${CMAKE_SYSTEM_NAME} RT_PLATFORM)
+  if(bare_metal)
+    set(RT_PLATFORM bare)
+  elseif(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/platform/${RT_PLATFORM})
+    set(RT_PLATFORM posix)
+  endif()
+endif()
+
 # What a C compiler must be told to link, and a C++ compiler links by itself.
 set(RT_CXX_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER RT_CXX_LIBRARIES INCLUDE REGEX "\\+\\+|^m$")
@@ -118,4 +128,17 @@ function(rt_sources variable)
   list(TRANSFORM ARGN APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Appends to `variable` a file for each further argument, from the folder of RT_PLATFORM under
+# `root`. Where the system has no such file of its own, that of POSIX serves.
+function(rt_platform_sources variable root)
+  foreach(name IN LISTS ARGN)
+    file(GLOB own CONFIGURE_DEPENDS ${root}/${RT_PLATFORM}/${name})
+    if(NOT own)
+      set(own ${root}/posix/${name})
+    endif()
+    list(APPEND ${variable} ${own})
+  endforeach()
+  set(${variable} ${${variable}} PARENT_SCOPE)
 endfunction()

@@ -1,9 +1,7 @@
-if(bare_metal)
-  rt_sources(sources core core/base core/c core/ops platform/bare)
-else()
+rt_sources(sources core core/base core/c core/ops platform/${RT_PLATFORM})
+if(RT_PLATFORM STREQUAL posix)
   find_package(Threads REQUIRED)
   set(threads Threads::Threads)
-  rt_sources(sources core core/base core/c core/ops platform/posix)
   # On 32 bits, fstat() otherwise fails for any file whose inode number or size needs 64.
   set_source_files_properties(platform/posix/memory.cpp PROPERTIES
                               COMPILE_DEFINITIONS _FILE_OFFSET_BITS=64 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,6 +1,7 @@
 rt_find_headers(rt_doctest_headers doctest/doctest.h)
 
 rt_sources(sources support)
+rt_platform_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/support pages.cpp)
 add_library(rt_test_support STATIC ${sources})
 rt_target(rt_test_support)
 target_link_libraries(rt_test_support PUBLIC rt_doctest_headers)

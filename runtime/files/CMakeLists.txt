@@ -1,4 +1,5 @@
 rt_sources(sources .)
+rt_platform_sources(sources ${PROJECT_SOURCE_DIR}/runtime/platform tools/files.cpp)
 add_library(rt_io STATIC ${sources})
 rt_target(rt_io)
 target_compile_definitions(rt_io PUBLIC _FILE_OFFSET_BITS=64)

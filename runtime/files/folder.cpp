@@ -1,6 +1,9 @@
 #include "runtime/files/folder.h"
 
 #include <algorithm>
+#include <cerrno>
+
+#include "runtime/platform/files.h"
 
 namespace rt::io {
 
@@ -8,11 +11,17 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> list_files(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (!fs::is_directory(entry->symlink_status())) {
-      files.push_back(entry->path());
+  for (std::vector<fs::path> unread = {folder}; !unread.empty();) {
+    const fs::path next = std::move(unread.back());
+    unread.pop_back();
+    const auto entries = platform::list_folder(next);
+    if (!entries) {
+      const std::error_code error(errno, std::generic_category());
+      throw fs::filesystem_error("cannot list the folder", next, error);
+    }
+    for (const platform::FolderEntry& entry : *entries) {
+      if (entry.path.filename().native().starts_with('.')) continue;
+      (entry.is_folder ? unread : files).push_back(entry.path);
     }
   }
   std::ranges::sort(files);

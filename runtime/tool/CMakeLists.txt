@@ -2,6 +2,7 @@ rt_find_headers(rt_cli11_headers CLI/CLI.hpp)
 rt_find_headers(rt_json_headers nlohmann/json.hpp)
 
 rt_sources(sources .)
+rt_platform_sources(sources ${PROJECT_SOURCE_DIR}/runtime/platform tools/process.cpp)
 add_executable(rt_tool ${sources})
 set_target_properties(rt_tool PROPERTIES OUTPUT_NAME rt)
 rt_target(rt_tool)

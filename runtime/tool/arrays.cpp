@@ -7,6 +7,7 @@
 
 #include "kernels/drivers/cast.h"
 #include "kernels/kernel_set.h"
+#include "runtime/files/path.h"
 #include "runtime/tool/describe.h"
 
 namespace rt::tool {
@@ -51,7 +52,7 @@ void check_values(const io::Array& array, const io::Array& converted, const std:
 }  // namespace
 
 io::Array read_array_for(const PortInfo& input, const std::string& file) {
-  io::Array array = io::read_npy(file);
+  io::Array array = io::read_npy(io::path_of(file));
   const DType from = array.dtype, to = input.dtype;
   const bool is_default = from == DType::Float64 || from == DType::Int64 || from == DType::Int32;
   // Floats for a quantized input could be the real values as well as the stored ones.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rt/encoder.h"
+#include "runtime/files/path.h"
 #include "runtime/files/printable.h"
 #include "runtime/files/text_file.h"
 #include "runtime/tool/commands.h"
@@ -31,7 +32,7 @@ std::vector<std::string> read_texts(const EncoderOptions& options) {
       texts.push_back(source == TextSource::File ? read_one_text(given) : given);
       continue;
     }
-    const std::string text = io::read_text(given);
+    const std::string text = io::read_text(io::path_of(given));
     const std::vector<std::string_view> lines = io::filled_lines(text);
     if (lines.empty())
       throw std::runtime_error("'" + given + "' is blank; put a text on each line");

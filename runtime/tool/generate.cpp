@@ -1,13 +1,9 @@
 #include "rt/generate.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdint>
 #include <cstdio>
-#include <iostream>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -15,6 +11,7 @@
 
 #include "runtime/files/printable.h"
 #include "runtime/files/text_file.h"
+#include "runtime/platform/process.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/json.h"
 #include "runtime/tool/load.h"
@@ -86,16 +83,13 @@ class CancelOnInterrupt {
   explicit CancelOnInterrupt(Generator& generator) {
     generator.clear_cancel();
     target = &generator;
-    before_ = std::signal(SIGINT, [](int) { target.load()->cancel(); });
+    platform::on_interrupt([](int) { target.load()->cancel(); });
   }
   CancelOnInterrupt(const CancelOnInterrupt&) = delete;
   CancelOnInterrupt& operator=(const CancelOnInterrupt&) = delete;
-  ~CancelOnInterrupt() { std::signal(SIGINT, before_); }
+  ~CancelOnInterrupt() { platform::on_interrupt(nullptr); }
 
   static inline std::atomic<Generator*> target = nullptr;
-
- private:
-  void (*before_)(int);
 };
 
 /// A chat that forgets its oldest turns when the context runs out.
@@ -167,12 +161,14 @@ class Conversation {
 
 /// The next line that is not blank, or nothing at the end of the input.
 std::optional<std::string> read_message(bool interactive) {
-  for (std::string line;;) {
+  while (true) {
     if (interactive) std::fputs("> ", stderr);
-    if (!std::getline(std::cin, line)) return {};
+    std::optional<std::string> next = platform::read_line();
+    if (!next) return {};
+    std::string& line = *next;
     if (line.ends_with('\r')) line.pop_back();
     if (line.starts_with(io::kByteOrderMark)) line.erase(0, io::kByteOrderMark.size());
-    if (line.find_first_not_of(" \t") != std::string::npos) return line;
+    if (line.find_first_not_of(" \t") != std::string::npos) return next;
   }
 }
 
@@ -181,8 +177,11 @@ std::optional<std::string> read_message(bool interactive) {
 void chat(const Options& options) {
   const Model model = open_model(options);
   Conversation conversation(model, options);
-  const bool interactive = isatty(STDIN_FILENO) != 0;
-  if (interactive) std::fputs("Ctrl-C stops an answer, and Ctrl-D ends the chat.\n", stderr);
+  const bool interactive = platform::input_is_terminal();
+  if (interactive) {
+    std::fprintf(stderr, "Ctrl-C stops an answer, and %s ends the chat.\n",
+                 platform::end_of_input_keys());
+  }
   while (const std::optional<std::string> message = read_message(interactive)) {
     std::optional<CancelOnInterrupt> cancelling;
     if (interactive) cancelling.emplace(conversation.generator());

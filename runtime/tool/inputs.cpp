@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <filesystem>
 #include <optional>
 #include <random>
 #include <stdexcept>
@@ -12,6 +11,7 @@
 
 #include "rt/image.h"
 #include "runtime/files/npy.h"
+#include "runtime/files/path.h"
 #include "runtime/tasks/image/preprocessing.h"
 #include "runtime/tool/arrays.h"
 #include "runtime/tool/describe.h"
@@ -86,12 +86,11 @@ std::vector<std::string> assign_files(const Model& model, std::span<const std::s
   std::vector<std::string> unnamed;
   for (const std::string& argument : arguments) {
     const size_t equals = argument.find('=');
-    std::error_code ignored;
     if (const auto index = named_input(model, argument)) {
       const std::string_view name = model.input(*index).name;
       if (!files[*index].empty()) refuse(model, "input '" + printable(name) + "' is given twice");
       files[*index] = argument.substr(name.size() + 1);
-    } else if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
+    } else if (equals == std::string::npos || io::exists(io::path_of(argument))) {
       unnamed.push_back(argument);
     } else {
       refuse(model, "there is no input named '" + argument.substr(0, equals) + "'");
@@ -127,7 +126,7 @@ void check_takes_photos(const Model& model, size_t index, const std::string& pat
 
 io::Photo load_photo(const std::string& file) {
   try {
-    return io::read_photo(file);
+    return io::read_photo(io::path_of(file));
   } catch (const std::runtime_error& error) {
     throw std::runtime_error("cannot use the image '" + file + "': " + error.what());
   }
@@ -136,7 +135,7 @@ io::Photo load_photo(const std::string& file) {
 void read_inputs(const Model& model, std::span<const std::string> arguments, Session& session) {
   const std::vector<std::string> files = assign_files(model, arguments);
   for (size_t i = 0; i < files.size(); ++i) {
-    if (io::is_photo(files[i])) {
+    if (io::is_photo(io::path_of(files[i]))) {
       check_takes_photos(model, i, files[i]);
       value_of(set_image(session, load_photo(files[i]).frame()));
     } else {

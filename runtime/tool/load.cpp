@@ -1,10 +1,10 @@
 #include "runtime/tool/load.h"
 
-#include <unistd.h>
-
 #include <string>
 
 #include "runtime/files/download.h"
+#include "runtime/files/path.h"
+#include "runtime/platform/process.h"
 
 namespace rt::tool {
 
@@ -15,13 +15,11 @@ void check(const Status& status) {
 }
 
 ModelOptions default_limits() {
-  const int64_t pages = sysconf(_SC_PHYS_PAGES);
-  return {.max_memory_bytes = pages > 0 ? static_cast<uint64_t>(pages * sysconf(_SC_PAGESIZE)) : 0,
-          .max_work = 10'000'000'000'000};
+  return {.max_memory_bytes = platform::physical_memory_bytes(), .max_work = 10'000'000'000'000};
 }
 
 Model open_model(const Options& options) {
-  io::refuse_failed_download(options.model);
+  io::refuse_failed_download(io::path_of(options.model));
   ModelOptions chosen = options.limits;
   chosen.graph = options.graph;
   return value_of(Model::open(options.model.c_str(), chosen));

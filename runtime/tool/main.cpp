@@ -2,16 +2,17 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "rt/version.h"
 #include "runtime/files/printable.h"
 #include "runtime/files/text_file.h"
+#include "runtime/platform/process.h"
 #include "runtime/tool/commands.h"
 
 namespace rt::tool {
@@ -388,15 +389,17 @@ std::string advice(const CLI::App& app) {
   return text + "see 'rt " + command.get_name() + " --help'";
 }
 
-int execute(int argc, char** argv) {
+int execute(const std::vector<std::string>& arguments) {
   Options options;
   CLI::App app("Runs, times, inspects and verifies .rtm models.", "rt");
   app.set_version_flag("--version", std::string("rt ") + version());
+  // On Windows, a path that starts with a slash would otherwise count as a flag.
+  app.allow_windows_style_options(false);
   app.require_subcommand(0, 1);
   add_commands(app, options);
   drop_byte_order_marks(app);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& request) {
     return app.exit(request);
@@ -414,10 +417,8 @@ int execute(int argc, char** argv) {
 }  // namespace rt::tool
 
 int main(int argc, char** argv) {
-  // A limit on file size then fails a write, which cleans up, instead of killing the process.
-  std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return rt::tool::execute(argc, argv);
+    return rt::tool::execute(rt::platform::start_process(argc, argv));
   } catch (const std::bad_alloc&) {
     std::fputs("rt: out of memory; use smaller inputs, or convert with smaller bounds\n", stderr);
   } catch (const std::exception& error) {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "runtime/files/folder.h"
+#include "runtime/files/path.h"
 #include "runtime/files/photo/write_photo.h"
 #include "runtime/tool/answer.h"
 #include "runtime/tool/describe.h"
@@ -23,11 +24,6 @@ namespace fs = std::filesystem;
 struct Job {
   fs::path photo, overlay, outputs;
 };
-
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
 
 void check_flags(Task task, const Options& options) {
   if (const char* flag = answer_flag(options); flag != nullptr && task == Task::None) {
@@ -59,23 +55,22 @@ std::vector<fs::path> photos_in(const fs::path& folder) {
 }
 
 /// `name` is the photo's path within its folder.
-fs::path overlay_path(const std::string& given, bool many, const fs::path& name) {
+fs::path overlay_path(const fs::path& given, bool many, const fs::path& name) {
   if (given.empty()) return {};
-  if (is_folder(given) || given.ends_with('/') || (many && !io::is_writable_photo(given))) {
-    return given / (io::is_writable_photo(name) ? name : fs::path(name) += ".png");
+  if (io::is_folder(given) || !given.has_filename() || (many && !io::is_writable_photo(given))) {
+    return given / (io::is_writable_photo(name) ? name : fs::path(name) += u8".png");
   }
   if (many) throw std::runtime_error("for a folder of photos, give --overlay a folder");
   if (io::is_writable_photo(given)) return given;
-  throw std::runtime_error("cannot tell the format of '" + given +
+  throw std::runtime_error("cannot tell the format of '" + given.string() +
                            "'; end --overlay with .png or .jpg, or with / for a folder");
 }
 
 void refuse_overwriting(const std::vector<Job>& jobs) {
-  const auto real = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
   std::set<fs::path> taken;
-  for (const Job& job : jobs) taken.insert(real(job.photo));
+  for (const Job& job : jobs) taken.insert(io::real_path(job.photo));
   for (const Job& job : jobs) {
-    if (taken.insert(real(job.overlay)).second) continue;
+    if (taken.insert(io::real_path(job.overlay)).second) continue;
     throw std::runtime_error("the overlay '" + job.overlay.string() +
                              "' would replace a photo, or the overlay of another; choose another "
                              "--overlay, or rename the photo");
@@ -84,17 +79,17 @@ void refuse_overwriting(const std::vector<Job>& jobs) {
 
 std::vector<Job> plan_jobs(const fs::path& source, const Options& options) {
   std::vector<Job> jobs;
-  if (is_folder(source)) {
+  const fs::path overlay = io::path_of(options.overlay), outputs = io::path_of(options.output_dir);
+  if (io::is_folder(source)) {
     for (const fs::path& photo : photos_in(source)) {
       const fs::path name = photo.lexically_relative(source);
-      jobs.push_back({photo, overlay_path(options.overlay, true, name),
-                      options.output_dir.empty() ? fs::path() : options.output_dir / name});
+      jobs.push_back({photo, overlay_path(overlay, true, name),
+                      outputs.empty() ? fs::path() : outputs / name});
     }
   } else {
-    jobs.push_back(
-        {source, overlay_path(options.overlay, false, source.filename()), options.output_dir});
+    jobs.push_back({source, overlay_path(overlay, false, source.filename()), outputs});
   }
-  if (!options.overlay.empty()) refuse_overwriting(jobs);
+  if (!overlay.empty()) refuse_overwriting(jobs);
   return jobs;
 }
 
@@ -105,7 +100,7 @@ fs::path set_other_inputs(const Model& model, Session& session,
   for (size_t i = 0; i < files.size(); ++i) {
     if (holds_photos(files[i])) {
       check_takes_photos(model, i, files[i]);
-      source = files[i];
+      source = io::path_of(files[i]);
     } else {
       set_array(model, session, i, files[i]);
     }
@@ -141,7 +136,10 @@ void print_lines(const std::vector<std::string>& lines, bool as_array) {
 
 }  // namespace
 
-bool holds_photos(const std::string& path) { return is_folder(path) || io::is_photo(path); }
+bool holds_photos(const std::string& path) {
+  const fs::path source = io::path_of(path);
+  return io::is_folder(source) || io::is_photo(source);
+}
 
 const char* answer_flag(const Options& options) {
   if (options.json) return "--json";
@@ -154,7 +152,7 @@ const char* answer_flag(const Options& options) {
 void run_on_photos(const Model& model, Session& session, const std::vector<std::string>& files,
                    const Options& options) {
   const fs::path source = set_other_inputs(model, session, files);
-  const bool many = is_folder(source);
+  const bool many = io::is_folder(source);
   const Task task = value_of(task_of(model));
   check_flags(task, options);
 

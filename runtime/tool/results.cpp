@@ -1,8 +1,10 @@
 #include "runtime/tool/results.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <list>
 #include <numeric>
 #include <stdexcept>
@@ -10,6 +12,8 @@
 
 #include "runtime/files/file.h"
 #include "runtime/files/npy.h"
+#include "runtime/files/path.h"
+#include "runtime/platform/files.h"
 #include "runtime/tool/describe.h"
 
 namespace rt::tool {
@@ -63,12 +67,10 @@ void print_results(const Model& model, const Session& session) {
 }
 
 void make_folder(const std::filesystem::path& folder, const char* flag) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    throw std::runtime_error("cannot make the folder '" + folder.string() +
-                             "': " + error.message() + "; choose another " + flag);
-  }
+  if (platform::make_folders(folder)) return;
+  const std::string reason = std::strerror(errno);
+  throw std::runtime_error("cannot make the folder '" + folder.string() + "': " + reason +
+                           "; choose another " + flag);
 }
 
 void save_outputs(const std::filesystem::path& folder, size_t count,
@@ -77,7 +79,8 @@ void save_outputs(const std::filesystem::path& folder, size_t count,
   // No output gets its name until all are on the disk, so a failure never mixes two runs.
   std::list<io::OutputFile> files;
   for (size_t i = 0; i < count; ++i) {
-    io::OutputFile& file = files.emplace_back(folder / ("output_" + std::to_string(i) + ".npy"));
+    io::OutputFile& file =
+        files.emplace_back(folder / io::path_of("output_" + std::to_string(i) + ".npy"));
     io::write_npy(file, output(i));
     file.finish();
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/files/npy.h"
+#include "runtime/files/path.h"
 #include "runtime/tool/commands.h"
 #include "runtime/tool/inputs.h"
 #include "runtime/tool/load.h"
@@ -82,7 +83,7 @@ void run(const Options& options) {
   }
 
   if (options.output_dir.empty()) return print_results(model, session);
-  save_outputs(options.output_dir, model.output_count(),
+  save_outputs(io::path_of(options.output_dir), model.output_count(),
                [&](size_t i) { return stacked ? stacks[i].view() : session.output(i); });
 }
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/files/path.h"
 #include "runtime/files/printable.h"
 #include "runtime/files/sound/sound_file.h"
 #include "runtime/tool/commands.h"
@@ -93,7 +94,7 @@ void print_transcript(const Transcript& transcript, double milliseconds) {
 
 void transcribe(const Options& options) {
   const Model model = open_model(options);
-  io::SoundFile sound(options.speech.sound);
+  io::SoundFile sound(io::path_of(options.speech.sound));
   Transcriber transcriber = value_of(Transcriber::create(model, session_options(options)));
 
   Printer printer(options.speech);

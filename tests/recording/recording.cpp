@@ -26,7 +26,7 @@ bool same(const TensorView& tensor, const io::Array& saved) {
 
 // The hash is not checked, so that a damaged copy reaches the verifier and the kernels.
 Recording::Recording(const std::filesystem::path& folder)
-    : model_(unwrap(Model::open((folder / "model.rtm").c_str(), {.check_hash = false}))) {
+    : model_(unwrap(Model::open((folder / "model.rtm").string().c_str(), {.check_hash = false}))) {
   const std::vector<std::byte> file = io::read_file(folder / "runs.npy");
   std::span<const std::byte> rest = file;
   do {

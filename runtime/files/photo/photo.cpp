@@ -11,6 +11,7 @@
 #endif
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <memory>
 #include <stdexcept>
@@ -18,6 +19,8 @@
 #include <string_view>
 
 #include "runtime/files/file.h"
+#include "runtime/files/path.h"
+#include "runtime/platform/files.h"
 #include "runtime/tasks/image/resize.h"
 
 namespace rt::io {
@@ -156,7 +159,7 @@ bool decode_png(png_structp png, png_infop info, Photo& photo) {
 }
 
 Photo read_png(const fs::path& path) {
-  const auto file = own(std::fopen(path.c_str(), "rbe"), [](FILE* open) { std::fclose(open); });
+  const auto file = own(platform::open_to_read(path), [](FILE* open) { std::fclose(open); });
   png_structp png = png_create_read_struct(
       PNG_LIBPNG_VER_STRING, nullptr, [](png_structp self, const char*) { png_longjmp(self, 1); },
       [](png_structp, const char*) {});
@@ -235,7 +238,9 @@ Photo read_tiff(const fs::path& path) {
 bool is_photo(const fs::path& file) { return format_of(file) != Format::None; }
 
 Photo read_photo(const fs::path& file) {
-  if (fs::file_size(file) > INT_MAX) fail("the file is too large");
+  const auto info = platform::examine(file);
+  if (!info) throw file_error("read", file, errno);
+  if (info->bytes > INT_MAX) fail("the file is too large");
   switch (format_of(file)) {
 #ifdef RT_HAS_CODECS
     case Format::Jpeg: return read_jpeg(read_file(file));
