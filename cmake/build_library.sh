@@ -10,7 +10,23 @@ library=$folder/usr/lib/$triplet/lib$name.a
 
 [ ! -e "$library" ] || exit 0
 package=lib$name target=$name project=. level=-O2 options= needs=
+system=Linux
+case $triplet in *-mingw32) system=Windows ;; esac
 case $name in
+  utf8proc) package=utf8proc ;;
+  turbojpeg)
+    package=libjpeg-turbo target=turbojpeg-static
+    options="-DENABLE_SHARED=OFF -DWITH_SIMD=OFF -DCMAKE_INSTALL_PREFIX=/usr"
+    ;;
+  png16)
+    package=libpng1.6 target=png_static
+    options="-DPNG_SHARED=OFF -DPNG_TESTS=OFF -DZLIB_INCLUDE_DIR=/usr/$triplet/include"
+    options="$options -DZLIB_LIBRARY=/usr/$triplet/lib/libz.a"
+    ;;
+  webp | webpdemux)
+    package=libwebp
+    options="-DWEBP_ENABLE_SIMD=OFF -DWEBP_USE_THREAD=OFF -DCMAKE_OPTIMIZE_DEPENDENCIES=ON"
+    ;;
   mpg123)
     package=mpg123 target=libmpg123 project=ports/cmake
     options="-DBUILD_LIBOUT123=OFF -DHAVE_FPU=1"
@@ -59,13 +75,15 @@ if ! (fetch --dsc-only && fetch --tar-only && fetch --diff-only); then
   exit 0
 fi
 dpkg-source --no-check --no-copy --extract "$work/$package"_*.dsc "$work/source/$name" >/dev/null
+recipe=$(dirname "$0")/libraries/$name.cmake
+[ ! -e "$recipe" ] || cp "$recipe" "$work/source/$name/CMakeLists.txt"
 # Without contraction, the resampler gives the bits that it gives on x86.
 flags="$level -w -ffp-contract=off -ffunction-sections -fdata-sections"
 # pkg-config would find this machine's own codecs.
 export PKG_CONFIG_LIBDIR="$work/none"
 {
   cmake -S "$work/source/$name/$project" -B "$work/build" -G Ninja -Wno-deprecated \
-    -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="${triplet%%-*}" -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_SYSTEM_NAME=$system -DCMAKE_SYSTEM_PROCESSOR="${triplet%%-*}" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_COMPILER="$triplet-gcc" -DCMAKE_CXX_COMPILER="$triplet-g++" -DCMAKE_C_FLAGS="$flags" \
     -DCMAKE_FIND_ROOT_PATH="$folder" -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY \
     -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY \
