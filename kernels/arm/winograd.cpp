@@ -4,7 +4,12 @@
 // are transformed less often.
 #include "kernels/arm/winograd.h"
 
+#if defined(__linux__)
 #include <sys/auxv.h>
+#endif
+#if defined(__ANDROID__)
+#include <asm/hwcap.h>
+#endif
 
 #include "kernels/arm/costs.h"
 #include "kernels/arm/winograd_strips.h"
@@ -234,6 +239,7 @@ constexpr WinogradKernels kernels_for(WinogradCosts costs) {
 #if defined(__aarch64__)
 constexpr WinogradKernels kCrossed = kernels_for<Crossed>(kCortexA72Winograd);
 
+#if defined(__linux__)
 /// The implementer and the part number of the core that asks first. On big.LITTLE the answer must
 /// not change, since a route's scratch is planned with it.
 uint32_t first_core() {
@@ -249,6 +255,10 @@ uint32_t first_core() {
 
 /// The Cortex-A57 and A72 have two pipes of 128 bits.
 bool has_two_pipes() { return first_core() == 0x4100D070 || first_core() == 0x4100D080; }
+#else
+/// Only Linux lets a program read which core it has.
+bool has_two_pipes() { return false; }
+#endif
 #endif
 
 }  // namespace
