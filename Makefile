@@ -21,6 +21,7 @@
 #   make bench-board  times librt on this board beside whichever peers are installed
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make board-libraries  fetches the libraries that a board's rt links for photos, text and sound
+#   make windows builds rt.exe and rt.dll into build/windows/bin
 #   make fuzz    fuzzes the readers of models and text briefly, from the seeds that `make test` leaves
 #   make lint    checks format, naming, types and the direction of includes
 #   make tools   builds convert and rt into build/release/bin
@@ -53,6 +54,8 @@ BOARD_LIBRARIES := onig samplerate mpg123 sndfile
 # What the .deb for a board depends on and recommends, but for the compiler.
 BOARD_ROOT_PACKAGES := libc6 libgcc-s1 libstdc++6 libonig5 libonig-dev libutf8proc2 \
   libutf8proc-dev libsamplerate0 libsamplerate0-dev
+WINDOWS_PACKAGES := g++-mingw-w64-x86-64-posix libz-mingw-w64-dev
+WINDOWS_LIBRARIES := onig utf8proc turbojpeg png16 webp webpdemux exif
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 # With the libraries that it and the peers' wheels load.
 ARM_PYTHON_PACKAGES = $(foreach python,$(shell py3versions -d), \
@@ -174,6 +177,31 @@ cross: configure python
 	ctest --preset armv7 --parallel $$(nproc) --exclude-regex kernel_tests
 	"$(VENV)/bin/python" -m pytest tests/cross $(PYTEST_FLAGS)
 
+.PHONY: windows windows-libraries wine cross-windows cross-all-windows
+windows: windows-libraries
+	cmake --preset windows --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build --preset windows --target rt_tool rt_dll
+
+windows-libraries:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WINDOWS_PACKAGES)
+	@set -e; for name in $(WINDOWS_LIBRARIES); do \
+	  cmake/build_library.sh x86_64-w64-mingw32 "$(CACHE)/boards/AMD64" $$name; \
+	done
+
+# The first run makes Wine's prefix.
+wine:
+	@cmake/install_packages.sh wine wine64
+	@toolchains/windows/run.sh cmd /c exit
+
+cross-windows: wine
+	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WINDOWS_PACKAGES) clang-$(RT_CLANG_VERSION)
+	cmake --preset windows --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build --preset windows --target run_in_c
+
+cross-all-windows: windows-libraries cross-windows
+	@cmake/install_packages.sh lld-$(RT_CLANG_VERSION)
+	cmake --build --preset windows
+
 fuzz:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) $(CLANG_PACKAGES) python3 llvm-$(RT_CLANG_VERSION)
 	cmake --preset fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang-$(RT_CLANG_VERSION) \
@@ -247,6 +275,10 @@ lint: build python
 	set -e; for preset in aarch64 armv7; do cmake --preset $$preset --log-level=ERROR; done
 	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64 kernels/arm/*.cpp
 	"$(VENV)/bin/python" cmake/tidy.py -p build/armv7 kernels/dsp/*.cpp
+	@cmake/install_packages.sh $(WINDOWS_PACKAGES)
+	cmake --preset windows --log-level=ERROR
+	"$(VENV)/bin/python" cmake/tidy.py -p build/windows kernels/x86/mingw/*.cpp \
+	  $$(find runtime/platform/windows tests/support/windows tests/windows -name '*.cpp')
 
 build: configure
 	cmake --build --preset release

@@ -18,7 +18,9 @@ set(CMAKE_UNITY_BUILD OFF)
 if(NOT bare_metal AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 endif()
-if(CMAKE_POSITION_INDEPENDENT_CODE)
+# Only ELF has interposition, and Clang warns about the flag elsewhere.
+if(CMAKE_POSITION_INDEPENDENT_CODE AND NOT APPLE AND
+   NOT (WIN32 AND CMAKE_CXX_COMPILER_ID MATCHES Clang))
   add_compile_options(-fno-semantic-interposition)
   # Programs too, since a precompiled header serves only files that have the same flags.
   set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
@@ -44,6 +46,24 @@ if(RT_FUZZ)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
 endif()
 
+if(MSVC)
+  message(FATAL_ERROR "librt builds with GCC or Clang, and on Windows with MinGW-w64. An app that "
+                      "is built with MSVC links its rt.dll; see docs/windows.md.")
+endif()
+
+# On Apple's systems the processor is that of the machine which builds, or for iOS it is empty.
+if(APPLE)
+  list(LENGTH CMAKE_OSX_ARCHITECTURES architectures)
+  if(architectures GREATER 1)
+    message(FATAL_ERROR "librt's kernels are for one architecture. Build once for each value of "
+                        "CMAKE_OSX_ARCHITECTURES, and join the results with lipo.")
+  elseif(architectures EQUAL 1)
+    set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_OSX_ARCHITECTURES})
+  elseif(NOT CMAKE_SYSTEM_PROCESSOR)
+    set(CMAKE_SYSTEM_PROCESSOR arm64)
+  endif()
+endif()
+
 # The folder of runtime/platform: the one named like the system, unless a toolchain file chooses.
 if(NOT RT_PLATFORM)
   string(TOLOWER ${CMAKE_SYSTEM_NAME} RT_PLATFORM)
@@ -58,6 +78,10 @@ endif()
 set(RT_CXX_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER RT_CXX_LIBRARIES INCLUDE REGEX "\\+\\+|^m$")
 list(REMOVE_DUPLICATES RT_CXX_LIBRARIES)
+if(WIN32)
+  # With -static, CMake gives paths on this machine, which an installed package must not name.
+  list(TRANSFORM RT_CXX_LIBRARIES REPLACE "^.*/lib([^/]+)[.]a$" "\\1")
+endif()
 
 # Settings for any target. Contraction is off because a fused multiply-add that the compiler chose
 # would change bits from one CPU to the next.

@@ -1,4 +1,11 @@
 rt_sources(sources core core/base core/c core/ops platform/${RT_PLATFORM})
+set(thread_header runtime/platform/${RT_PLATFORM}/thread.h)
+if(EXISTS ${PROJECT_SOURCE_DIR}/${thread_header})
+  rt_sources(threading platform/threads)
+  list(APPEND sources ${threading})
+  set_source_files_properties(${threading} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                              COMPILE_DEFINITIONS RT_THREAD_HEADER="${thread_header}")
+endif()
 if(RT_PLATFORM STREQUAL posix)
   find_package(Threads REQUIRED)
   set(threads Threads::Threads)

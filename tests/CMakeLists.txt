@@ -56,6 +56,19 @@ rt_test(compatibility_tests FOLDERS compatibility LIBRARIES rt_recording rt_imag
 rt_test(thread_tests FOLDERS runtime/threads LIBRARIES rt_recording rt_schema)
 set_tests_properties(thread_tests PROPERTIES LABELS threads)
 
+if(WIN32)
+  target_compile_definitions(kernel_tests PRIVATE _USE_MATH_DEFINES)
+  target_sources(kernel_tests PRIVATE support/windows/trigonometry.cpp)
+  rt_test(windows_tests FOLDERS windows LIBRARIES rt_io)
+  add_executable(run_in_c programs/run_in_c.c)
+  rt_c_target(run_in_c)
+  target_link_libraries(run_in_c PRIVATE rt::dll)
+  # These need POSIX's permissions and stacks, or glibc's float traps.
+  set_target_properties(io_tests image_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_tests_properties(io_tests image_tests PROPERTIES DISABLED ON)
+  set_source_files_properties(runtime/threads/stack_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
 # tests/cross/test_firmware.py makes these models.
 if(RT_FIRST_MODEL AND RT_SECOND_MODEL)
   add_executable(two_models programs/two_models.cpp)
@@ -122,7 +135,7 @@ if(RT_BUILD_CONVERTER)
   add_subdirectory(fuzz)
 endif()
 
-# A sanitizer adds symbols and code of its own.
-if(NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
+# A sanitizer adds symbols and code of its own, and so does Windows' object format.
+if(NOT WIN32 AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
   add_subdirectory(binary)
 endif()

@@ -34,7 +34,7 @@ struct FolderEntry {
   bool is_folder;
 };
 
-/// In any order.
+/// In any order, and without what the system marks as hidden.
 std::optional<std::vector<FolderEntry>> list_folder(const std::filesystem::path& folder);
 /// Makes a folder and those above it, unless they exist.
 bool make_folders(const std::filesystem::path& folder);

@@ -18,3 +18,8 @@ if(TARGET rt_sound)
   target_link_libraries(rt_tool PRIVATE rt::audio rt_sound)
   set_source_files_properties(transcribe.cpp PROPERTIES COMPILE_DEFINITIONS RT_HAS_AUDIO)
 endif()
+if(WIN32)
+  target_sources(rt_tool PRIVATE ../platform/windows/tools/rt.rc)
+  # As much stack as on Linux, for which the limits on nesting in templates and patterns are set.
+  target_link_options(rt_tool PRIVATE LINKER:--stack,8388608)
+endif()

@@ -65,7 +65,34 @@ MACHINES = [
     *MUSL,
     ARMV7,
 ]
+
+
+def native_x86_sets():
+    """Those that this machine's CPU supports, by what Linux says of it."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    avx2 = {"avx2", "fma"}
+    avx512 = avx2 | {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd"}
+    needs = {
+        "scalar": set(),
+        "avx2": avx2,
+        "avxvnni": avx2 | {"avx_vnni"},
+        "avx512": avx512,
+        "avx512vnni": avx512 | {"avx512_vnni"},
+    }
+    return tuple(name for name, wanted in needs.items() if wanted <= flags)
+
+
+WINDOWS = Machine(
+    "wine",
+    (BUILD.parent / "toolchains/windows/run.sh",),
+    BUILD / "windows/bin",
+    native_x86_sets(),
+    suffix=".exe",
+    tasks=("photos", "text"),
+    long=True,
+)
 if platform.machine() == "x86_64":
+    MACHINES.append(WINDOWS)
     emulator = ("qemu-x86_64", "-cpu", "Nehalem")
     MACHINES.append(Machine("Nehalem", emulator, programs.BIN, ("scalar",)))
 

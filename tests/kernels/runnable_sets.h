@@ -26,7 +26,7 @@ inline std::vector<kernels::KernelSet> runnable_sets() {
   for (const kernels::KernelSet& set : kernels::kernel_sets()) {
     if (set.supported()) sets.push_back(set);
   }
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(_WIN32)
   const auto add = [&](const char* name, const char* base, const kernels::IntegerKernels& integer) {
     kernels::KernelSet set = *kernels::find_kernel_set(base);
     set.name = name;

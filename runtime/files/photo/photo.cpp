@@ -177,7 +177,9 @@ Photo read_png(const fs::path& path) {
 /// It takes no compressed file, so the size of the file bounds the memory that it fills.
 Photo read_bmp(const fs::path& path) {
   int width = 0, height = 0, layout = TJPF_RGB;
-  const auto pixels = own(tjLoadImage(path.c_str(), &width, 1, &height, &layout, 0), tjFree);
+  // On Windows, this is the form of a path that may have any length.
+  const std::string name = real_path(path).string();
+  const auto pixels = own(tjLoadImage(name.c_str(), &width, 1, &height, &layout, 0), tjFree);
   require_decoded(pixels != nullptr);
   Photo photo = allocate(height, width);
   std::copy_n(pixels.get(), photo.pixels.size(), photo.pixels.data());
@@ -208,7 +210,7 @@ Photo read_tiff(const fs::path& path) {
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), silence, nullptr);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), silence, nullptr);
   TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 4 * kMaxPixels);
-  const auto tiff = own(TIFFOpenExt(path.c_str(), "rm", options.get()), TIFFClose);
+  const auto tiff = own(TIFFOpenExt(path.string().c_str(), "rm", options.get()), TIFFClose);
   require_decoded(tiff != nullptr);
   uint32_t width = 0, height = 0;
   uint16_t orientation = ORIENTATION_TOPLEFT, extra_samples = 0;

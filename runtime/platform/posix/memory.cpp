@@ -7,15 +7,11 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/core/base/error.h"
+#include "runtime/platform/cannot_open.h"
 #include "runtime/platform/platform.h"
 
 namespace rt::platform {
 namespace {
-
-Status cannot_open(const char* path, const char* reason) {
-  return error(Code::System, "cannot open {}: {}", {path, reason});
-}
 
 Result<std::span<const std::byte>> map_descriptor(int descriptor, const char* path) {
   struct stat info = {};

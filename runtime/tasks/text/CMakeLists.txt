@@ -1,7 +1,8 @@
 rt_find_libraries(libraries onig utf8proc)
 if(NOT libraries)
   message(NOTICE "Building without rt::text and `rt generate`: they need libonig.a and "
-                 "libutf8proc.a for the target, which `make board-libraries` fetches.")
+                 "libutf8proc.a for the target, which `make board-libraries` or "
+                 "`make windows` fetches.")
   return()
 endif()
 rt_find_headers(rt_json_headers nlohmann/json.hpp)
@@ -22,3 +23,7 @@ foreach(library rt_json_headers rt_onig_headers rt_utf8proc_headers ${libraries}
   target_link_libraries(rt_text PRIVATE $<BUILD_INTERFACE:${library}>)
 endforeach()
 target_link_libraries(rt_text PRIVATE $<INSTALL_INTERFACE:onig> $<INSTALL_INTERFACE:utf8proc>)
+if(WIN32)
+  # The two libraries' headers would expect DLLs, and MinGW's would hide localtime_r().
+  target_compile_definitions(rt_text PRIVATE ONIG_STATIC UTF8PROC_STATIC _POSIX_C_SOURCE=200809L)
+endif()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <cstring>
 #include <ctime>
@@ -16,6 +17,10 @@
 #include "schema/header.h"
 #include "tests/recording/recording.h"
 #include "tests/support/random.h"
+
+#if defined(_WIN32)
+#include "runtime/platform/windows/system.h"
+#endif
 
 namespace rt::test {
 namespace {
@@ -192,12 +197,24 @@ TEST_CASE("the pool runs each task once, and never two at a time under one threa
   }
 }
 
+double cpu_seconds() {
+#if defined(_WIN32)
+  // There std::clock() gives the time on the wall.
+  FILETIME start = {}, end = {}, kernel = {}, user = {};
+  GetProcessTimes(GetCurrentProcess(), &start, &end, &kernel, &user);
+  return 1e-7 *
+         static_cast<double>(std::bit_cast<uint64_t>(kernel) + std::bit_cast<uint64_t>(user));
+#else
+  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+#endif
+}
+
 /// Whether the process, within some seconds, gets through a pause without using the CPU.
 bool comes_to_rest() {
   for (int attempt = 0; attempt < 50; ++attempt) {
-    const std::clock_t before = std::clock();
+    const double before = cpu_seconds();
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return true;
+    if (cpu_seconds() - before < 0.001) return true;
   }
   return false;
 }

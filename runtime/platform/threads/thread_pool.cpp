@@ -5,10 +5,6 @@
 //
 // A child of fork() has none of the threads. There the caller finds every share untouched, and so
 // does all the tasks itself.
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <cstring>
@@ -17,6 +13,9 @@
 
 #include "runtime/core/base/error.h"
 #include "runtime/platform/platform.h"
+
+// The thread.h of this system.
+#include RT_THREAD_HEADER
 
 namespace rt::platform {
 namespace {
@@ -38,7 +37,7 @@ bool spin(const Done& done) {
 #endif
     }
     // With more threads than cores, the one that is awaited may need this core.
-    sched_yield();
+    yield_cpu();
     const auto now = std::chrono::steady_clock::now();
     if (!deadline) deadline = now + kSpinTime;
     if (now > *deadline) return false;
@@ -66,7 +65,7 @@ struct alignas(kCacheLine) Worker {
   std::atomic<uint64_t> share = 0;
   Pool* pool = nullptr;
   size_t index = 0;
-  pthread_t thread = {};
+  Thread thread;
 };
 
 /// Its workers lie directly behind it.
@@ -81,7 +80,7 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
   Status start() {
     for (; started_ < workers_.size(); ++started_) {
       Worker& worker = workers_[started_];
-      if (const int failure = pthread_create(&worker.thread, nullptr, serve, &worker)) {
+      if (const int failure = worker.thread.start<serve>(&worker)) {
         stop();
         return error(Code::System, "cannot start {} threads: {}; ask for fewer",
                      {workers_.size(), std::strerror(failure)});
@@ -91,10 +90,10 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
   }
 
   void stop() {
-    if (getpid() != process_) return;
+    if (process_id() != process_) return;
     stopping_ = true;
-    announce();
-    for (size_t i = 1; i < started_; ++i) pthread_join(workers_[i].thread, nullptr);
+    round_.advance();
+    for (size_t i = 1; i < started_; ++i) workers_[i].thread.join();
   }
 
   size_t threads() const override { return workers_.size(); }
@@ -110,7 +109,7 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
         const uint64_t end = batch * (worker.index + 1) / threads();
         worker.share.store(end << 32 | begin, std::memory_order_release);
       }
-      announce();
+      round_.advance();
       work(0);
       while (!spin([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
       }
@@ -119,11 +118,6 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
   }
 
  private:
-  void announce() {
-    ++round_;
-    round_.notify_all();
-  }
-
   /// A claimed task keeps its parallel_for() from returning, so task_ is safe to read after a
   /// claim.
   void work(size_t self) {
@@ -137,25 +131,24 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
     if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
   }
 
-  static void* serve(void* argument) {
+  static void serve(void* argument) {
     const Worker& worker = *static_cast<Worker*>(argument);
     Pool& pool = *worker.pool;
-    for (uint32_t seen = pool.round_; !pool.stopping_; seen = pool.round_) {
+    for (uint32_t seen = pool.round_.value(); !pool.stopping_; seen = pool.round_.value()) {
       pool.work(worker.index);
-      if (!spin([&] { return pool.round_ != seen; })) pool.round_.wait(seen);
+      if (!spin([&] { return pool.round_.value() != seen; })) pool.round_.sleep_while(seen);
     }
-    return nullptr;
   }
 
   std::span<Worker> workers_;
   /// Worker 0 is the caller.
   size_t started_ = 1;
   /// Where the threads live.
-  pid_t process_ = getpid();
+  decltype(process_id()) process_ = process_id();
   Task task_ = nullptr;
   const void* argument_ = nullptr;
   size_t first_ = 0;
-  std::atomic<uint32_t> round_ = 0;
+  Counter round_;
   std::atomic<bool> stopping_ = false;
   alignas(kCacheLine) std::atomic<uint32_t> unfinished_ = 0;
 };

@@ -1,21 +1,12 @@
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "runtime/platform/platform.h"
 
+// The thread.h of this system.
+#include RT_THREAD_HEADER
+
 namespace rt::platform {
 namespace {
-
-size_t usable_cpus() {
-#if defined(__linux__)
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return static_cast<size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
-}
 
 struct Share {
   void (*job)(void*, size_t);
@@ -24,15 +15,13 @@ struct Share {
 };
 
 /// Each thread starts the next, so that no list of them needs memory.
-void* run_and_pass_on(void* argument) {
+void run_and_pass_on(void* argument) {
   const Share& own = *static_cast<Share*>(argument);
   Share next = {own.job, own.shared, own.thread - 1};
-  pthread_t helper = {};
-  const bool started =
-      own.thread > 0 && pthread_create(&helper, nullptr, run_and_pass_on, &next) == 0;
+  Thread helper;
+  const bool started = own.thread > 0 && helper.start<run_and_pass_on>(&next) == 0;
   own.job(own.shared, own.thread);
-  if (started) pthread_join(helper, nullptr);
-  return nullptr;
+  if (started) helper.join();
 }
 
 }  // namespace
