@@ -1,5 +1,8 @@
 # `cpack` in the build folder wraps what `cmake --install` copies in a .deb and a .tar.gz.
 set(CPACK_GENERATOR DEB TGZ)
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+endif()
 set(CPACK_PACKAGE_NAME librt)
 set(CPACK_PACKAGE_CONTACT "The librt maintainers" CACHE STRING "The maintainer of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION "Static libraries and headers for C and C++, and the tools.")

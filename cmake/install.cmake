@@ -25,7 +25,7 @@ set_target_properties(rt_kernels PROPERTIES EXPORT_NAME kernels)
 install(TARGETS rt_kernels EXPORT rt ARCHIVE DESTINATION ${archives})
 
 list(TRANSFORM RT_CXX_LIBRARIES PREPEND -l OUTPUT_VARIABLE system_libraries)
-if(NOT bare_metal)
+if(RT_PLATFORM STREQUAL posix)
   list(APPEND system_libraries -pthread)
 endif()
 rt_install_library(rt_runtime rt "${PROJECT_DESCRIPTION}" ""
@@ -38,6 +38,11 @@ endif()
 if(TARGET rt_audio)
   rt_install_library(rt_audio rt-audio "Speech to text and resampling for librt" rt-text
                      -lsamplerate)
+endif()
+if(TARGET rt_dll)
+  install(TARGETS rt_dll EXPORT rt RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR}
+          ARCHIVE DESTINATION ${archives} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(FILES ${RT_DLL_EXPORTS} DESTINATION ${archives})
 endif()
 
 install(EXPORT rt NAMESPACE rt:: FILE rt-targets.cmake DESTINATION ${package})

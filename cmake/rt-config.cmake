@@ -1,7 +1,7 @@
 # find_package(rt [COMPONENTS image text audio]) gives rt::rt, rt::image and, if they were built,
-# rt::text and rt::audio.
+# rt::text and rt::audio. On Windows, the component dll gives rt::dll.
 include(CMakeFindDependencyMacro)
-if(NOT CMAKE_SYSTEM_NAME MATCHES "^Generic")
+if(NOT CMAKE_SYSTEM_NAME MATCHES "^Generic" AND NOT WIN32)
   find_dependency(Threads)
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/rt-targets.cmake")
