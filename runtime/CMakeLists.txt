@@ -21,8 +21,8 @@ rt_device_target(rt_runtime)
 if(bare_metal)
   target_compile_definitions(rt_runtime PRIVATE RT_BARE_METAL)
 endif()
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  # It checks and steers, and leaves the arithmetic to kernels/, which on AArch64 has three sets.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|wasm32)$")
+  # It checks and steers, and leaves the arithmetic to kernels/. Both targets have a limit on size.
   target_compile_options(rt_runtime PRIVATE $<$<CONFIG:Release>:-Os>)
   # These go through every element of an input or an output, or every operand of a step.
   set_source_files_properties(core/input_range.cpp core/nans.cpp PROPERTIES
