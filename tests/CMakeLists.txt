@@ -135,6 +135,15 @@ if(RT_BUILD_CONVERTER)
   add_subdirectory(fuzz)
 endif()
 
+if(WASI)
+  rt_test(wasi_tests FOLDERS wasi)
+  # Otherwise doctest takes away REQUIRE, since it expects no exceptions here.
+  target_compile_definitions(rt_test_support PUBLIC DOCTEST_CONFIG_NO_EXCEPTIONS_BUT_WITH_ALL_ASSERTS)
+  # These need permissions, rounding modes and threads.
+  set_target_properties(io_tests image_tests thread_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_tests_properties(io_tests image_tests thread_tests PROPERTIES DISABLED ON)
+endif()
+
 # A sanitizer adds symbols and code of its own, and so does Windows' object format.
 if(NOT WIN32 AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
   add_subdirectory(binary)

@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +58,17 @@ ARMV7 = Machine(
     BUILD / "armv7/bin",
     ("scalar", "neon"),
 )
+WASMTIME = Machine(
+    "wasmtime",
+    (sys.executable, BUILD.parent / "toolchains/wasi/run.py"),
+    BUILD / "wasm/bin",
+    ("scalar",),
+    suffix=".wasm",
+    tasks=("text",),
+    long=True,
+)
 MACHINES = [
+    WASMTIME,
     aarch64("max", "dotprod", "i8mm"),
     aarch64("cortex-a76", "dotprod"),
     aarch64("cortex-a72"),
