@@ -106,7 +106,7 @@ class DictionaryParser {
     if (accept("[")) refuse(name_, "holds records" + remedy);
     const std::string_view description = quoted();
     const std::string_view code = description.substr(description.find_first_of("<>|=") == 0);
-    const auto* type = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+    const auto type = std::ranges::find(kTypeCodes, code, &TypeCode::code);
     if (type == kTypeCodes.end()) {
       refuse(name_, "has the unsupported type '" + std::string(description) + "'" + remedy);
     }
