@@ -1,7 +1,7 @@
 // The vectors that every generic kernel is written in: Floats, Ints and Mask with kLanes lanes, and
 // Bytes with kByteLanes. simd_scalar.h has them with one lane and defines what each operation
-// means; simd_vector.h gives the same bits in each lane, but for the sign and payload of a NaN.
-// This file adds what can be written once on top of either.
+// means; simd_vector.h and simd_extensions.h give the same bits in each lane, but for the sign and
+// payload of a NaN. This file adds what can be written once on top of any of them.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +9,9 @@
 
 #include "kernels/inline.h"
 
-#if !defined(RT_SCALAR_SET)
+#if !defined(RT_SCALAR_SET) && !defined(RT_SIMD_EXTENSIONS)
 #include "kernels/generic/simd_vector.h"
-#else
+#elif defined(RT_SCALAR_SET)
 #include "kernels/generic/simd_scalar.h"
 #endif
 
