@@ -17,6 +17,7 @@ LAYERS = [
         "kernels/x86/",
         "kernels/arm/",
         "kernels/dsp/",
+        "kernels/wasm/",
         "runtime/core/base/",
     ],
     ["runtime/core/ops/", "runtime/platform/"],

@@ -14,8 +14,8 @@ namespace rt::kernels::RT_ISA {
 
 // The vectors in a bundle: for a formula that keeps many values at once, and for one that keeps one
 // or two. The x86 cores overlap the turns of a loop by themselves, but narrow four vectors at a
-// time.
-#if defined(RT_SCALAR_SET)
+// time. Plain WebAssembly calls a function for each fma, and does better to save the code.
+#if defined(RT_SCALAR_SET) || (defined(__wasm__) && !defined(__wasm_relaxed_simd__))
 inline constexpr size_t kShortBundle = 1, kLongBundle = 1;
 #elif defined(__aarch64__)
 inline constexpr size_t kShortBundle = 4, kLongBundle = 8;

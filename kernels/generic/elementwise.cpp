@@ -27,7 +27,7 @@ void map(const UnaryRows& operands) {
     float* y = job.y + row * job.y_stride;
     const float* next = row + 2 < job.rows ? y + 2 * job.y_stride : y;
     size_t i = 0;
-    for (; kLanes > 1 && i + kWhole <= job.count; i += kWhole) {
+    for (; kLongBundle > 1 && i + kWhole <= job.count; i += kWhole) {
       __builtin_prefetch(next + i);
       FloatBundle values = kOfBundle(load(x + i, kWhole));
       if (bounded) [[unlikely]] {

@@ -6,7 +6,9 @@ namespace rt::kernels::RT_ISA {
 namespace {
 
 /// How many rows go through each pass side by side.
-#if defined(__arm__)
+#if defined(__wasm__)
+constexpr size_t kRowGroup = 1;
+#elif defined(__arm__)
 constexpr size_t kRowGroup = kLanes == 1 ? 1 : 2;
 #else
 constexpr size_t kRowGroup = kLanes == 1 ? 1 : 4;

@@ -1,0 +1,69 @@
+// Completes generic/simd_extensions.h for WebAssembly. Both vector sets include it first.
+#pragma once
+
+#include <wasm_simd128.h>
+
+#include <cstddef>
+
+#include "kernels/wasm/exact_fma.h"
+#include "kernels/wasm/parts.h"
+
+namespace rt::kernels::RT_ISA {
+inline constexpr size_t kLanes = 4;
+inline constexpr bool kHasMasks = false;
+}  // namespace rt::kernels::RT_ISA
+
+#include "kernels/generic/simd_extensions.h"
+
+namespace rt::kernels::RT_ISA {
+
+RT_INLINE v128_t v128_of(auto x) { return reinterpret<v128_t>(x); }
+
+#if defined(__wasm_relaxed_simd__)
+/// A host may round the product, but then probes.h rules the set out.
+RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
+  return from_bits(wasm_f32x4_relaxed_madd(v128_of(a), v128_of(b), v128_of(c)));
+}
+/// Hosts differ only for values that do not fit, which the callers exclude.
+RT_INLINE Ints round_to_int(Floats x) { return wasm_i32x4_relaxed_trunc_f32x4(v128_of(round(x))); }
+#else
+RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
+  return from_bits(exact_fma(v128_of(a), v128_of(b), v128_of(c)));
+}
+RT_INLINE Ints round_to_int(Floats x) { return wasm_i32x4_trunc_sat_f32x4(v128_of(round(x))); }
+#endif
+
+RT_INLINE Shorts narrow(Ints a, Ints b) {
+  return reinterpret<Shorts>(wasm_i16x8_narrow_i32x4(a.raw, b.raw));
+}
+RT_INLINE Bytes narrow(Shorts a, Shorts b) {
+  return reinterpret<Bytes>(wasm_u8x16_narrow_i16x8(v128_of(a), v128_of(b)));
+}
+
+/// A swizzle covers only 16 entries, and sixteen of those take longer than this.
+RT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
+  Bytes entries = x;
+  RT_UNROLL for (size_t i = 0; i < kByteLanes; ++i) entries.raw[i] = table[x.raw[i]];
+  return entries;
+}
+
+RT_INLINE Bytes load_first(const void* from, size_t count) {
+  if (!__builtin_constant_p(count)) return reinterpret<Bytes>(load_some_bytes(from, count));
+  Bytes x{};
+  __builtin_memcpy(&x, from, count);
+  return x;
+}
+RT_INLINE void store_first(void* to, Bytes x, size_t count) {
+  if (!__builtin_constant_p(count)) return store_some_bytes(to, v128_of(x), count);
+  __builtin_memcpy(to, &x, count);
+}
+
+/// Hides where a pointer came from, so that each access through it takes a constant offset. The
+/// compiler would otherwise give many of them an addition of their own.
+template <class T>
+RT_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+}  // namespace rt::kernels::RT_ISA
