@@ -6,7 +6,7 @@
 // are paired one line lower.
 #include "kernels/wasm/depthwise.h"
 
-#include "kernels/generic/requantize.h"
+#include "kernels/generic/simd.h"
 #include "kernels/packing.h"
 #include "kernels/wasm/simd.h"
 
@@ -50,23 +50,107 @@ void pair_weights(const int8_t* upper, const int8_t* lower, const int16_t* zeros
   }
 }
 
-size_t taps_of(const Window& window) { return static_cast<size_t>(window.y.taps) * window.x.taps; }
-
-/// The constants are a copy of the weights. They are paired for each tile, since they would not
-/// fit.
-void prepare(const PackedTile& tile, const int8_t* weights) {
-  const size_t taps = taps_of(*tile.window);
-  __builtin_memcpy(tile.constants, weights + tile.first_channel * taps,
-                   round_up(tile.channels, kPanel) * taps);
-}
-
 /// The pixels of a line that lie in the image, or one of padding with a step of zero.
 struct Source {
   const uint8_t* data;
   size_t step;
 };
 
-void pack(const PackedTile& operands) {
+/// Adds the products of one or two pairs of lines, for a line of the result and one panel.
+struct Pass {
+  /// A kernel that takes one pair ignores the second.
+  const PanelPairs* inputs[2];
+  /// [pairs][taps]
+  const PanelPairs* weights;
+  /// What the sums start from, or null if they go on from what they hold.
+  const PanelPairs* start;
+  PanelPairs* sums;
+  size_t blocks;
+};
+
+/// As many pairs of lines as leave their weights in registers.
+constexpr size_t pairs_in_pass(size_t taps) { return taps == 3 ? 2 : 1; }
+
+/// Each input is loaded just before the first pixel that needs it; see strips.h.
+template <size_t kTaps, size_t kStride>
+void add_pass(const Pass& operands) {
+  constexpr size_t kPairs = pairs_in_pass(kTaps);
+  const Pass pass = operands;
+  for (size_t part = 0; part < kParts; ++part) {
+    v128_t weights[kPairs][kTaps];
+    const v128_t* inputs[kPairs];
+    const v128_t* own_weights = opaque(pass.weights->parts + part);
+    RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+      inputs[pair] = pass.inputs[pair]->parts + part;
+      RT_UNROLL for (size_t tap = 0; tap < kTaps; ++tap) {
+        weights[pair][tap] = own_weights[(pair * kTaps + tap) * kParts];
+      }
+    }
+    v128_t* sums = pass.sums->parts + part;
+    const v128_t* start = pass.start != nullptr ? pass.start->parts + part : sums;
+    const size_t start_step = pass.start != nullptr ? 0 : kBlock * kParts;
+    const v128_t* end = sums + pass.blocks * kBlock * kParts;
+    do {
+      sums = opaque(sums);
+      start = opaque(start);
+      RT_UNROLL for (const v128_t*& each : inputs) each = opaque(each);
+      v128_t x[kPairs][(kBlock - 1) * kStride + kTaps];
+      RT_UNROLL for (size_t pixel = 0; pixel < kBlock; ++pixel) {
+        v128_t sum = start[pixel * kParts];
+        RT_UNROLL for (size_t i = 0; i < kPairs * kTaps; ++i) {
+          const size_t pair = i / kTaps, tap = i % kTaps, column = pixel * kStride + tap;
+          if (pixel == 0 || tap + kStride >= kTaps) x[pair][column] = inputs[pair][column * kParts];
+          sum = add_int32(sum, wasm_i32x4_dot_i16x8(x[pair][column], weights[pair][tap]));
+        }
+        sums[pixel * kParts] = sum;
+      }
+      RT_UNROLL for (const v128_t*& each : inputs) each += kBlock * kStride * kParts;
+      start += start_step;
+      sums += kBlock * kParts;
+    } while (sums != end);
+  }
+}
+
+template <size_t kTaps, size_t kStride>
+struct PassFor {
+  static constexpr auto& multiply = add_pass<kTaps, kStride>;
+};
+
+/// What a panel's sums start from for a block of pixels, and the zero points of its weights.
+struct Terms {
+  PanelPairs start[kBlock];
+  int16_t weight_zeros[kPanel];
+};
+
+/// The channels past `lanes` get zeros.
+void find_terms(const PackedTile& tile, size_t channel, size_t lanes, Terms& terms) {
+  const int32_t* offsets = tile.result != nullptr ? tile.stage->offsets : nullptr;
+  const auto take = [&](const int32_t* array, size_t i) RT_INLINE_LAMBDA {
+    return load_or<int32_t>(i < lanes ? array : nullptr, channel + i, smaller(lanes - i, kLanes),
+                            0);
+  };
+  for (size_t part = 0; part < kParts; ++part) {
+    const Ints start = take(offsets, part * kLanes);
+    RT_UNROLL for (PanelPairs& pixel : terms.start) pixel.parts[part] = start.raw;
+    const v128_t zeros = take(tile.stage->weight_zeros, part * kLanes).raw;
+    wasm_v128_store64_lane(terms.weight_zeros + part * kLanes,
+                           wasm_i16x8_shuffle(zeros, zeros, 0, 2, 4, 6, 0, 2, 4, 6), 0);
+  }
+}
+
+}  // namespace
+
+bool takes_window(const Window& window) { return find_for_window<PassFor>(window.x) != nullptr; }
+
+/// The constants are a copy of the weights. They are paired for each tile, since they would not
+/// fit.
+void prepare_tile(const PackedTile& tile, const int8_t* weights) {
+  const size_t taps = static_cast<size_t>(tile.window->y.taps) * tile.window->x.taps;
+  __builtin_memcpy(tile.constants, weights + tile.first_channel * taps,
+                   round_up(tile.channels, kPanel) * taps);
+}
+
+void pack_tile(const PackedTile& operands) {
   // Copies, which no store can change.
   const PackedTile tile = operands;
   const WindowAxis y = tile.window->y, x = tile.window->x;
@@ -123,122 +207,15 @@ void pack(const PackedTile& operands) {
   }
 }
 
-/// Adds the products of one or two pairs of lines, for a line of the result and one panel.
-struct Pass {
-  /// A kernel that takes one pair ignores the second.
-  const PanelPairs* inputs[2];
-  /// [pairs][taps]
-  const PanelPairs* weights;
-  /// What the sums start from, or null if they go on from what they hold.
-  const PanelPairs* start;
-  PanelPairs* sums;
-  size_t blocks;
-};
-
-/// As many pairs of lines as leave their weights in registers.
-constexpr size_t pairs_in_pass(size_t taps) { return taps == 3 ? 2 : 1; }
-
-/// Each input is loaded just before the first pixel that needs it; see strips.h.
-template <size_t kTaps, size_t kStride>
-void add_pass(const Pass& operands) {
-  constexpr size_t kPairs = pairs_in_pass(kTaps);
-  const Pass pass = operands;
-  for (size_t part = 0; part < kParts; ++part) {
-    v128_t weights[kPairs][kTaps];
-    const v128_t* inputs[kPairs];
-    const v128_t* own_weights = opaque(pass.weights->parts + part);
-    RT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-      inputs[pair] = pass.inputs[pair]->parts + part;
-      RT_UNROLL for (size_t tap = 0; tap < kTaps; ++tap) {
-        weights[pair][tap] = own_weights[(pair * kTaps + tap) * kParts];
-      }
-    }
-    v128_t* sums = pass.sums->parts + part;
-    const v128_t* start = pass.start != nullptr ? pass.start->parts + part : sums;
-    const size_t start_step = pass.start != nullptr ? 0 : kBlock * kParts;
-    const v128_t* end = sums + pass.blocks * kBlock * kParts;
-    do {
-      sums = opaque(sums);
-      start = opaque(start);
-      RT_UNROLL for (const v128_t*& each : inputs) each = opaque(each);
-      v128_t x[kPairs][(kBlock - 1) * kStride + kTaps];
-      RT_UNROLL for (size_t pixel = 0; pixel < kBlock; ++pixel) {
-        v128_t sum = start[pixel * kParts];
-        RT_UNROLL for (size_t i = 0; i < kPairs * kTaps; ++i) {
-          const size_t pair = i / kTaps, tap = i % kTaps, column = pixel * kStride + tap;
-          if (pixel == 0 || tap + kStride >= kTaps) x[pair][column] = inputs[pair][column * kParts];
-          sum = wasm_i32x4_add(sum, wasm_i32x4_dot_i16x8(x[pair][column], weights[pair][tap]));
-        }
-        sums[pixel * kParts] = sum;
-      }
-      RT_UNROLL for (const v128_t*& each : inputs) each += kBlock * kStride * kParts;
-      start += start_step;
-      sums += kBlock * kParts;
-    } while (sums != end);
-  }
-}
-
-/// The output stage's terms for one panel.
-struct Terms {
-  int32_t offsets[kPanel];
-  float scales[kPanel], bias[kPanel];
-  int16_t weight_zeros[kPanel];
-};
-
-/// The channels past `lanes` get zeros.
-Terms terms_of(const PackedTile& tile, size_t channel, size_t lanes) {
-  const OutputStage& stage = *tile.stage;
-  const bool fused = tile.result != nullptr;
-  Terms terms;
-  Ints zeros[kParts];
-  RT_UNROLL for (size_t part = 0; part < kParts; ++part) {
-    const size_t i = part * kLanes;
-    const auto take = [&]<class T>(const T* array, bool wanted) RT_INLINE_LAMBDA {
-      return load_or(wanted && i < lanes ? array : nullptr, channel + i, smaller(lanes - i, kLanes),
-                     T{0});
-    };
-    store(terms.offsets + i, take(stage.offsets, fused));
-    store(terms.scales + i, take(stage.scales, fused));
-    store(terms.bias + i, take(stage.bias, fused));
-    zeros[part] = take(stage.weight_zeros, true);
-  }
-  RT_UNROLL for (size_t i = 0; i < 2; ++i) {
-    wasm_v128_store(
-        terms.weight_zeros + 8 * i,
-        wasm_i16x8_shuffle(zeros[2 * i].raw, zeros[2 * i + 1].raw, 0, 2, 4, 6, 8, 10, 12, 14));
-  }
-  return terms;
-}
-
-/// Writes `kWidth` channels of each pixel.
-template <size_t kWidth>
-[[gnu::noinline]] void requantize(const Requantizer& shared, const Terms& terms,
-                                  const PanelPairs* sums, size_t pixels, uint8_t* to, size_t step) {
-  const Requantizer requantizer = shared;
-  const auto scales = load(terms.scales, WholeVectors<kWidth / kLanes>());
-  const auto bias = load(terms.bias, WholeVectors<kWidth / kLanes>());
-  for (const PanelPairs* end = sums + pixels; sums != end; ++sums, to += step) {
-    sums = opaque(sums);
-    Floats values[kParts];
-    RT_UNROLL for (size_t i = 0; i < kParts; ++i) {
-      values[i] = i < kWidth / kLanes
-                      ? fma(to_float(sums->parts[i]), scales.parts[i], bias.parts[i])
-                      : values[0];
-    }
-    store_first(to, requantizer.quantize(values), kWidth);
-  }
-}
-
-void multiply_tile(const PackedTile& tile, void (*add)(const Pass&)) {
+void multiply_tile(const PackedTile& tile, PanelWriter writer) {
   const Window& window = *tile.window;
   const size_t height = window.y.taps, width = window.x.taps, stride = window.y.stride;
   const size_t pass_pairs = pairs_in_pass(width);
-  const Requantizer requantizer(*tile.stage);
+  const auto add = find_for_window<PassFor>(window.x);
   for (size_t first = 0; first < tile.channels; first += kPanel) {
     const size_t lanes = smaller(tile.channels - first, kPanel);
-    const Terms terms = terms_of(tile, tile.first_channel + first, lanes);
-    PanelPairs start[kBlock];
-    RT_UNROLL for (PanelPairs& each : start) __builtin_memcpy(&each, terms.offsets, sizeof(each));
+    Terms terms;
+    find_terms(tile, tile.first_channel + first, lanes, terms);
 
     // For windows that start on an even line, and on an odd one.
     PanelPairs weights[2][kMaxPairs * kMaxTaps];
@@ -268,18 +245,20 @@ void multiply_tile(const PackedTile& tile, void (*add)(const Pass&)) {
         // Past the last pair the weights are zero, so any inputs will do.
         add({.inputs = {inputs, pair + 1 < pairs ? inputs + tile.columns : inputs},
              .weights = weights[top % 2] + pair * width,
-             .start = pair == 0 ? start : nullptr,
+             .start = pair == 0 ? terms.start : nullptr,
              .sums = sums,
              .blocks = divide_up(tile.pixels, kBlock)});
       }
       if (tile.result != nullptr) {
         const size_t pixel = (tile.first_line + line) * window.x.output + tile.first_pixel;
-        uint8_t* to = tile.result + pixel * window.channels + tile.first_channel + first;
-        if (lanes == kPanel) {
-          requantize<kPanel>(requantizer, terms, sums, tile.pixels, to, window.channels);
-        } else {
-          requantize<kPanel / 2>(requantizer, terms, sums, tile.pixels, to, window.channels);
-        }
+        const size_t channel = tile.first_channel + first;
+        writer.write(writer.context, *tile.stage,
+                     {.sums = reinterpret_cast<const int32_t*>(sums),
+                      .stride = kPanel,
+                      .rows = tile.pixels,
+                      .first_channel = channel,
+                      .channels = lanes,
+                      .result = tile.result + pixel * window.channels + channel});
         continue;
       }
       const size_t sum_stride = round_up(tile.channels, kPanel);
@@ -291,22 +270,6 @@ void multiply_tile(const PackedTile& tile, void (*add)(const Pass&)) {
     }
   }
 }
-
-template <size_t kTaps, size_t kStride>
-struct Tile {
-  static void multiply(const PackedTile& tile) { multiply_tile(tile, add_pass<kTaps, kStride>); }
-};
-
-PackedTile::Multiply find(const Window& window) { return find_for_window<Tile>(window.x); }
-
-}  // namespace
-
-extern const PackedDepthwiseKernels kPackedDepthwise{
-    .name = "packed-int16", .layout = {.lines = 1}, .prepare = prepare, .pack = pack, .find = find};
-
-/// Float convolutions take the indirect route. That of generic/depthwise_lines.cpp would add 27 KB
-/// to each set.
-extern const LineKernels kLines{.least_channels = SIZE_MAX};
 
 void integer_depthwise(const Depthwise& operands) {
   const Depthwise tile = operands;

@@ -3,12 +3,12 @@
 
 #include "kernels/integer_kernels.h"
 #include "kernels/wasm/depthwise.h"
+#include "kernels/wasm/epilogue.h"
 #include "kernels/wasm/strips.h"
 
 namespace rt::kernels::RT_ISA {
 namespace {
 
-constexpr size_t kTilePanels = 4;
 /// All rows go through this much of the depth before the next. It is a cache line of each.
 constexpr size_t kPieceDepth = 64;
 
@@ -47,7 +47,7 @@ void multiply(const IntegerGemm& gemm) {
   if (!gemm.accumulate) fill_with_zeros(gemm.sums, gemm.rows * width);
   // What a row of zeros gives is the error that the shift leaves in every row.
   const bool corrects = Kernel::kInputShift != 0 && !gemm.shifted;
-  int32_t errors[kTilePanels * kPanel];
+  int32_t errors[kTileColumns];
   if (corrects) fill_with_zeros(errors, width);
 
   for (size_t k = 0; k < gemm.depth; k += kPieceDepth) {
@@ -59,7 +59,7 @@ void multiply(const IntegerGemm& gemm) {
                   .rows = gemm.rows,
                   .panels = gemm.panels,
                   .steps = divide_up(smaller(gemm.depth - k, kPieceDepth), Kernel::kStepDepth)};
-    alignas(64) v128_t wide[kWidens ? kTilePanels * kPanel * kPieceDepth / 8 : 1];
+    alignas(64) v128_t wide[kWidens ? kTileColumns * kPieceDepth / 8 : 1];
     if constexpr (kWidens) widen_weights(strips, wide);
     add_strips<Kernel>(strips);
     if (corrects) {
@@ -78,16 +78,23 @@ void multiply(const IntegerGemm& gemm) {
 }
 
 template <class Kernel>
+void multiply_fused(const IntegerGemm& gemm, const OutputStage& stage, const SumTile& tile) {
+  multiply_and_requantize(multiply<Kernel>, gemm, stage, tile);
+}
+
+template <class Kernel>
 constexpr IntegerGemmKernel kGemm{
-    .tile = {.rows = 66, .row_step = 2, .columns = kTilePanels* kPanel, .depth = 1536},
+    .tile = {.rows = 66, .row_step = 2, .columns = kTileColumns, .depth = 1536},
     .multiply = multiply<Kernel>,
+    .multiply_fused = multiply_fused<Kernel>,
+    .fused_step = kPanel / 2,
     .input_shift = Kernel::kInputShift};
 
 /// Takes a kernel for each headroom.
 template <class None, class Four = None, class Eight = Four, class Sixteen = Eight>
 constexpr IntegerKernels kTable{.gemm = {kGemm<None>, kGemm<Four>, kGemm<Eight>, kGemm<Sixteen>},
                                 .depthwise_tile = {.pixels = 28, .channels = 96},
-                                .depthwise = integer_depthwise,
+                                .depthwise = simd128::integer_depthwise,
                                 .packed_depthwise = &kPackedDepthwise};
 
 }  // namespace

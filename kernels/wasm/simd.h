@@ -66,4 +66,15 @@ RT_INLINE T* opaque(T* pointer) {
   return pointer;
 }
 
+// Additions whose operands stay in this order. Cranelift computes the left one first, and Clang
+// would put the term there. All terms of a sum would then need registers at once.
+RT_INLINE v128_t add_int32(v128_t sum, v128_t term) {
+  asm("local.get %1\nlocal.get %2\ni32x4.add\nlocal.set %0" : "=r"(sum) : "r"(sum), "r"(term));
+  return sum;
+}
+RT_INLINE v128_t add_int16(v128_t sum, v128_t term) {
+  asm("local.get %1\nlocal.get %2\ni16x8.add\nlocal.set %0" : "=r"(sum) : "r"(sum), "r"(term));
+  return sum;
+}
+
 }  // namespace rt::kernels::RT_ISA

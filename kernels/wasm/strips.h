@@ -7,11 +7,13 @@
 // loop come first, and spill.
 #pragma once
 
+#include "kernels/generic/simd.h"
 #include "kernels/packing.h"
 #include "kernels/wasm/simd.h"
 
 namespace rt::kernels::RT_ISA {
 
+inline constexpr size_t kTileColumns = 4 * kPanel;
 /// A step of a panel's weights is [4][16 columns][4 bytes], as are 16 k of NK16n4k.
 inline constexpr size_t kStepVectors = 4;
 inline constexpr size_t kStepBytes = kStepVectors * kPanel * 4;
@@ -41,7 +43,7 @@ struct Words {
   RT_INLINE static v128_t add(v128_t sums, const StepVectors& x, const StepVectors& w) {
     v128_t total = wasm_i32x4_dot_i16x8(x[0], w[0]);
     RT_UNROLL for (size_t i = 1; i < kStepVectors; ++i) {
-      total = wasm_i32x4_add(total, wasm_i32x4_dot_i16x8(x[i], w[i]));
+      total = add_int32(total, wasm_i32x4_dot_i16x8(x[i], w[i]));
     }
     return wasm_i32x4_add(sums, total);
   }
@@ -71,9 +73,9 @@ template <size_t kHeadroom>
 struct DotsOfTwo : DotsOfFour<0> {
   RT_INLINE static v128_t add(v128_t sums, const StepVectors& x, const StepVectors& w) {
     RT_UNROLL for (size_t first = 0; first < kStepVectors; first += kHeadroom / 4) {
-      v128_t pairs{};
-      RT_UNROLL for (size_t i = first; i < first + kHeadroom / 4; ++i) {
-        pairs = wasm_i16x8_add(pairs, wasm_i16x8_relaxed_dot_i8x16_i7x16(w[i], x[i]));
+      v128_t pairs = wasm_i16x8_relaxed_dot_i8x16_i7x16(w[first], x[first]);
+      RT_UNROLL for (size_t i = first + 1; i < first + kHeadroom / 4; ++i) {
+        pairs = add_int16(pairs, wasm_i16x8_relaxed_dot_i8x16_i7x16(w[i], x[i]));
       }
       sums = wasm_i32x4_add(sums, wasm_i32x4_extadd_pairwise_i16x8(pairs));
     }
