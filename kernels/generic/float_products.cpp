@@ -19,8 +19,8 @@ constexpr size_t kVectors = 4;
 constexpr size_t kVectors = kLanes == kPanel ? 1 : kLanes == 1 ? 4 : 2;
 #endif
 constexpr size_t kWidth = kVectors * kLanes;
-#if defined(__arm__) || defined(__aarch64__) || defined(__wasm__)
-/// With more, ARMv7 and WebAssembly spill, and AArch64 has no room to load ahead.
+#if defined(__arm__) || defined(__aarch64__)
+/// With more, ARMv7 spills, and AArch64 has no room to load ahead.
 constexpr size_t kRows = kLanes == 1 ? 2 : 4;
 #else
 constexpr size_t kRows = kLanes == 1 ? 2 : 6;

@@ -14,6 +14,13 @@ namespace {
 /// How many vectors of a row are requantized side by side. With 16 registers, four would spill.
 constexpr size_t kMaxVectors = kLanes == 8 ? 2 : kPacked;
 
+#if defined(__wasm__)
+/// A page must download the code, so there are fewer copies of each loop.
+constexpr bool kSparesCode = true;
+#else
+constexpr bool kSparesCode = false;
+#endif
+
 /// The steps that a walk takes. The busiest combinations are compiled with these as constants.
 struct Steps {
   bool integer;
@@ -125,13 +132,14 @@ RT_INLINE void walk(const OutputStage& stage, const SumTile& tile, Target target
 
 RT_INLINE void walk_all(const OutputStage& stage, const SumTile& tile, Target target, Steps steps) {
   size_t column = 0;
-  for (; kLanes > 1 && column + 4 * kLanes <= tile.columns; column += 4 * kLanes) {
+  for (; kLongBundle > 1 && column + 4 * kLanes <= tile.columns; column += 4 * kLanes) {
     walk(stage, tile, target, steps, column, WholeVectors<4>());
   }
-  for (; !kSmallBuild && column + 2 * kLanes <= tile.columns; column += 2 * kLanes) {
+  for (; !kSmallBuild && !kSparesCode && column + 2 * kLanes <= tile.columns;
+       column += 2 * kLanes) {
     walk(stage, tile, target, steps, column, WholeVectors<2>());
   }
-  if (kLanes > 1 && column + kLanes <= tile.columns) {
+  if (kLanes > 1 && !kSparesCode && column + kLanes <= tile.columns) {
     walk(stage, tile, target, steps, column, kLanes);
     column += kLanes;
   }
@@ -180,8 +188,13 @@ RT_INLINE void requantize(const Requantizer& requantizer, const OutputStage& sta
                           const SumTile& tile, size_t column) {
   constexpr size_t kLeast = (kVectors - 1) * kLanes + (kPartial ? 1 : kLanes);
   for (; column + kLeast <= tile.columns; column += kVectors * kLanes) {
-    Epilogue<kVectors, kPartial, true>(requantizer, stage, tile, column)
-        .write_all(static_cast<const int32_t*>(tile.sums) + column, tile.stride, tile.rows);
+    Epilogue<kVectors, kPartial, true> epilogue(requantizer, stage, tile, column);
+    const int32_t* sums = static_cast<const int32_t*>(tile.sums) + column;
+    if constexpr (kSparesCode) {
+      epilogue.template write_all<1>(sums, tile.stride, tile.rows);
+    } else {
+      epilogue.write_all(sums, tile.stride, tile.rows);
+    }
   }
   if constexpr (kVectors > 1) {
     requantize<kVectors / 2>(requantizer, stage, tile, column);

@@ -10,10 +10,6 @@ namespace rt::kernels::RT_ISA {
 
 void finish(const OutputStage& stage, const SumTile& tile);
 
-/// Float depthwise convolution takes the indirect route. The kernels of generic/depthwise_lines.cpp
-/// would add 27 KB to each set.
-extern const LineKernels kLines{.least_channels = SIZE_MAX};
-
 namespace {
 
 template <size_t kVectors>

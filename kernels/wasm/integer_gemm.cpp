@@ -12,13 +12,6 @@ namespace {
 /// All rows go through this much of the depth before the next. It is a cache line of each.
 constexpr size_t kPieceDepth = 64;
 
-void fill_with_zeros(int32_t* sums, size_t count) {
-  for (const int32_t* end = sums + count; sums != end; sums += kPanel) {
-    sums = opaque(sums);
-    RT_UNROLL for (size_t i = 0; i < kPanel; i += kLanes) store(sums + i, Ints(0));
-  }
-}
-
 /// Gives the strips a copy of their weights in the form of Words.
 void widen_weights(Strips& strips, v128_t* wide) {
   const size_t bytes = strips.steps * Words::kStepDepth * kPanel;

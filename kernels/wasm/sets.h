@@ -1,4 +1,4 @@
-// With RT_PLAIN_SIMD, the list leaves out every set that has a relaxed instruction.
+// sets.cmake tells what the two shorter lists are for.
 #pragma once
 
 #include "kernels/set_list.h"
@@ -35,7 +35,9 @@ inline bool has_vnni() {
 }
 
 constexpr std::array kSets = {
+#if !defined(RT_WITHOUT_SCALAR)
     kScalarSet,
+#endif
     kSimd128Set,
     KernelSet{"relaxed", madd_is_fused, &relaxed::kInteger, &relaxed::kFloat, &relaxed::kVector},
     KernelSet{"relaxed-smull", has_smull, &relaxed::kSmull, &relaxed::kFloat, &relaxed::kVector},

@@ -4,13 +4,33 @@
 #include <wasm_simd128.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 
+#include "kernels/inline.h"
+#include "kernels/packing.h"
 #include "kernels/wasm/exact_fma.h"
 #include "kernels/wasm/parts.h"
 
 namespace rt::kernels::RT_ISA {
+
 inline constexpr size_t kLanes = 4;
 inline constexpr bool kHasMasks = false;
+
+// A constant vector takes 18 bytes of code wherever it is used. These overloads keep the compiler
+// from making one of a constant number, and leave that to the host.
+template <size_t... kIndex>
+RT_INLINE auto splat(float value, std::index_sequence<kIndex...> /*lanes*/) {
+  if (__builtin_constant_p(value)) asm("" : "+r"(value));
+  using Vector [[gnu::vector_size(sizeof(v128_t))]] = float;
+  return Vector{value, value, value, value};
+}
+template <size_t... kIndex>
+RT_INLINE v128_t splat(int32_t value, std::index_sequence<kIndex...> /*lanes*/) {
+  if (__builtin_constant_p(value) && value != 0) asm("" : "+r"(value));
+  return wasm_i32x4_splat(value);
+}
+
 }  // namespace rt::kernels::RT_ISA
 
 #include "kernels/generic/simd_extensions.h"
@@ -20,6 +40,8 @@ namespace rt::kernels::RT_ISA {
 RT_INLINE v128_t v128_of(auto x) { return reinterpret<v128_t>(x); }
 
 #if defined(__wasm_relaxed_simd__)
+inline constexpr bool kHasRelaxedSimd = true;
+
 /// A host may round the product, but then probes.h rules the set out.
 RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
   return from_bits(wasm_f32x4_relaxed_madd(v128_of(a), v128_of(b), v128_of(c)));
@@ -27,6 +49,8 @@ RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
 /// Hosts differ only for values that do not fit, which the callers exclude.
 RT_INLINE Ints round_to_int(Floats x) { return wasm_i32x4_relaxed_trunc_f32x4(v128_of(round(x))); }
 #else
+inline constexpr bool kHasRelaxedSimd = false;
+
 RT_INLINE Floats fma(Floats a, Floats b, Floats c) {
   return from_bits(exact_fma(v128_of(a), v128_of(b), v128_of(c)));
 }
@@ -64,6 +88,15 @@ template <class T>
 RT_INLINE T* opaque(T* pointer) {
   asm("" : "+r"(pointer));
   return pointer;
+}
+
+/// Of whole panels of floats or int32. A host calls out of the module for a memory.fill.
+template <class T>
+RT_INLINE void fill_with_zeros(T* sums, size_t count) {
+  for (const T* end = sums + count; sums != end; sums += kPanel) {
+    sums = opaque(sums);
+    RT_UNROLL for (size_t i = 0; i < kPanel; i += kLanes) wasm_v128_store(sums + i, v128_t{});
+  }
 }
 
 // Additions whose operands stay in this order. Cranelift computes the left one first, and Clang
