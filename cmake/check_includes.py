@@ -23,7 +23,7 @@ LAYERS = [
     ["runtime/core/ops/", "runtime/platform/"],
     ["runtime/core/"],
     ["runtime/core/c/", "runtime/files/", "runtime/tool/embed/"],
-    ["runtime/tasks/image/", "runtime/tasks/text/", "runtime/python/"],
+    ["runtime/tasks/image/", "runtime/tasks/text/", "runtime/python/", "runtime/web/"],
     ["runtime/files/photo/", "runtime/files/sound/", "runtime/tasks/audio/"],
     ["runtime/tool/", "converter/"],
     ["converter/ir/", "converter/targets/"],

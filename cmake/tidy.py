@@ -9,6 +9,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -23,6 +24,8 @@ PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lib
 # From version 22 on, the checks skip system headers, which makes them several times faster.
 VERSION = os.environ.get("RT_CLANG_VERSION", "22")
 GCC_TUNING = ("-fno-schedule-insns", "-fno-tree-", "-fno-ivopts")
+# How a build with Clang names its precompiled header, which need not have been built.
+CLANG_PCH = re.compile(r'-Xclang -include(-pch)? -Xclang ("[^"]*"|\S+)')
 TIDY = [f"clang-tidy-{VERSION}", "--quiet"]
 
 
@@ -57,7 +60,7 @@ def read_units(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
-        arguments = shlex.split(entry["command"])
+        arguments = shlex.split(CLANG_PCH.sub("", entry["command"]))
         take(arguments, "-o")
         take(arguments, "-c")
         header = take(arguments, "-include")

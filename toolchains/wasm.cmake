@@ -2,6 +2,7 @@
 # handling; the core library does not.
 set(CMAKE_SYSTEM_NAME WASI)
 set(CMAKE_SYSTEM_PROCESSOR wasm32)
+set(CMAKE_LIBRARY_ARCHITECTURE wasm32-wasi)
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/wasi)
 
 set(llvm /usr/lib/llvm-22)

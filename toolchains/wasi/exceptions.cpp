@@ -14,7 +14,7 @@
 // The tag that marks an exception as one of C++. It carries a pointer.
 asm(".globl __cpp_exception\n.tagtype __cpp_exception i32\n__cpp_exception:");
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 
 namespace __cxxabiv1 {
 
@@ -183,4 +183,4 @@ void __cxa_end_catch() {
 
 }  // extern "C"
 
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

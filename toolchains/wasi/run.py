@@ -3,13 +3,13 @@
 
     run.py build/wasm/bin/rt.wasm run model.rtm --input x.npy --output-dir out
 
-The program sees all of this user's files, the working directory and the environment. Its machine
-code stays in wasmtime's cache, so only the first start compiles it.
+The program sees this user's files from the working directory, but wasmtime follows no symbolic link
+to an absolute path. The machine code stays in wasmtime's cache, so only the first start compiles.
 """
 
-import os
 import signal
 import sys
+from pathlib import Path
 
 import wasmtime
 
@@ -22,7 +22,7 @@ def run(program: str, arguments: list[str]) -> int:
 
     system = wasmtime.WasiConfig()
     system.argv = [program, *arguments]
-    system.env = list({**os.environ, "RT_WORKING_DIRECTORY": os.getcwd()}.items())
+    system.env = [("RT_WORKING_DIRECTORY", str(Path.cwd()))]
     system.preopen_dir("/", "/")
     system.inherit_stdin()
     system.inherit_stdout()
