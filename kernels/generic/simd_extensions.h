@@ -102,8 +102,14 @@ RT_INLINE Floats operator/(Floats a, Floats b) { return a.raw / b.raw; }
 RT_INLINE Floats sqrt(Floats x) { return __builtin_elementwise_sqrt(x.raw); }
 RT_INLINE Floats abs(Floats x) { return __builtin_elementwise_abs(x.raw); }
 RT_INLINE Floats round(Floats x) { return __builtin_elementwise_rint(x.raw); }
+#if defined(__wasm__)
+// Clang 22 turns the selections into relaxed instructions, which leave zeros and NaN to the host.
+RT_INLINE Floats min(Floats a, Floats b) { return __builtin_wasm_pmin_f32x4(b.raw, a.raw); }
+RT_INLINE Floats max(Floats a, Floats b) { return __builtin_wasm_pmax_f32x4(b.raw, a.raw); }
+#else
 RT_INLINE Floats min(Floats a, Floats b) { return select(a < b, a, b); }
 RT_INLINE Floats max(Floats a, Floats b) { return select(b < a, a, b); }
+#endif
 RT_INLINE Floats loose_min(Floats a, Floats b) { return min(a, b); }
 RT_INLINE Floats loose_max(Floats a, Floats b) { return max(a, b); }
 
