@@ -45,7 +45,12 @@ for other in $needs; do
   echo "Going on without lib$name for $triplet, since it needs lib$other.a." >&2
   exit 0
 done
-if ! command -v "$triplet-gcc" >/dev/null; then
+if [ "$triplet" = wasm32-wasi ]; then
+  # As in toolchains/wasm.cmake. These options come last, and so they win.
+  level="$level --target=$triplet -nostdlibinc -idirafter /usr/include/$triplet"
+  options="$options -DCMAKE_SYSTEM_NAME=Generic -DCMAKE_C_COMPILER=clang-22"
+  options="$options -DCMAKE_CXX_COMPILER=clang++-22"
+elif ! command -v "$triplet-gcc" >/dev/null; then
   echo "Going on without lib$name for $triplet. To get it, install g++-$triplet." >&2
   exit 0
 fi
