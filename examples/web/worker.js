@@ -15,6 +15,8 @@ const timing = (start, isa) => `${Math.round(performance.now() - start)} ms on t
 /** @returns {Promise<Service>} */
 async function startClassifier() {
   const model = await Model.load("resnet18.rtm");
+  // A browser optimizes the code that has run, so the first photo is quick after this.
+  model.classify(new ImageData(1, 1));
   return async ({ photo }) => {
     if (!photo) return { status: "Ready" };
     const pixels = await readPhoto(photo);

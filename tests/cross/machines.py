@@ -58,11 +58,13 @@ ARMV7 = Machine(
     BUILD / "armv7/bin",
     ("scalar", "neon"),
 )
+# wasmtime's relaxed dot products are those of the CPU under it.
+DOTS = ("relaxed-maddubs",) if platform.machine() == "x86_64" else ("relaxed-smull", "relaxed-sdot")
 WASMTIME = Machine(
     "wasmtime",
     (sys.executable, BUILD.parent / "toolchains/wasi/run.py"),
     BUILD / "wasm/bin",
-    ("scalar",),
+    ("scalar", "simd128", "relaxed", *DOTS),
     suffix=".wasm",
     tasks=("text",),
     long=True,

@@ -49,22 +49,34 @@ def test_suite(program):
         ("--help", 0),
         ("run --help", 0),
         ("--version", 0),
-        ("verify model.rtm", 0),
-        ("run model.rtm --input x.npy", 0),
+        ("run model.rtm --input x.npy", 2),
         ("", 2),
         ("run model.rtm --threads many", 2),
         ("inspect model.rtm --json=perhaps", 2),
         ("verify absent.rtm", 1),
         ("verify x.npy", 1),
         ("verify .", 1),
-        ("run model.rtm --input model.rtm", 1),
-        ("run model.rtm --input absent.npy", 1),
+        ("run model.rtm --input model.rtm -o out", 1),
+        ("run model.rtm --input absent.npy -o out", 1),
         ("run model.rtm --input x.npy --output-dir x.npy/out", 1),
     ],
 )
 def test_it_speaks_as_the_desktop_does(folder, arguments, status):
     there, here = (runner.attempt("rt", *arguments.split()) for runner in (WASMTIME, programs))
     assert (there.returncode, there.stdout, there.stderr) == (status, here.stdout, here.stderr)
+
+
+@long
+def test_verify_and_inspect(folder):
+    assert "is intact" in WASMTIME.call("rt", "verify", "model.rtm")
+    there = json.loads(WASMTIME.call("rt", "inspect", "model.rtm", "--json"))
+    assert there["outputs"] == programs.inspect(folder / "model.rtm")["outputs"]
+
+    damaged = bytearray((folder / "model.rtm").read_bytes())
+    damaged[-1] ^= 1
+    (folder / "model.rtm").write_bytes(damaged)
+    there, here = (runner.attempt("rt", "verify", "model.rtm") for runner in (WASMTIME, programs))
+    assert (there.returncode, there.stderr) == (1, here.stderr)
 
 
 @long
@@ -93,7 +105,9 @@ def stock():
 
 
 @long
-@pytest.mark.parametrize(("name", "prefix"), [(".", ""), ("/", "/"), ("/data", "/data/")])
+@pytest.mark.parametrize(
+    ("name", "prefix"), [(".", ""), (".", "./"), ("/", "/"), ("/a/b", "/a/b/"), ("a", "a/")]
+)
 def test_a_host_that_opens_one_folder(folder, stock, name, prefix):
     engine, module = stock
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-extern "C" [[gnu::constructor]] void rt_enter_working_directory() {
+extern "C" [[gnu::constructor, gnu::used]] void rt_enter_working_directory() {
   const char* folder = std::getenv("RT_WORKING_DIRECTORY");
   if (folder == nullptr || chdir(folder) == 0) return;
   std::perror(folder);
