@@ -51,4 +51,7 @@ if(TARGET rt::text)
   target_link_libraries(rt_web_text PUBLIC ${libraries}
                         PRIVATE rt_json_headers rt_onig_headers rt_utf8proc_headers)
   rt_web_modules(text rt_web_text)
+else()
+  message(NOTICE "For WebAssembly, `make wasm-libraries` builds what the text commands and the "
+                 "JavaScript module's Encoder need.")
 endif()

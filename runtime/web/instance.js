@@ -75,11 +75,11 @@ async function open(place) {
  */
 export async function read(source) {
   const given = typeof source === "string" || source instanceof URL ? await open(source) : source;
+  if (ArrayBuffer.isView(given)) return bytesOf(given);
+  if (given instanceof ArrayBuffer) return new Uint8Array(given);
   if (given instanceof Response && !given.ok) {
     throw new RtError("System", `cannot read ${given.url}: the server answered ${given.status}`);
   }
-  if (ArrayBuffer.isView(given)) return bytesOf(given);
-  if (given instanceof ArrayBuffer) return new Uint8Array(given);
   if (typeof given?.arrayBuffer === "function") return new Uint8Array(await given.arrayBuffer());
   throw new RtError("InvalidArgument", "give the model as a URL, a Response, a Blob or bytes");
 }

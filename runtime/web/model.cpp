@@ -80,7 +80,8 @@ Code RT_EXPORT(find_input)(const char* name, size_t name_bytes) {
 /// rt.js has checked the type of the elements, and their number.
 Code RT_EXPORT(set_input)(size_t index, const int64_t* sizes, size_t sizes_bytes, const void* data,
                           size_t /*data_bytes*/) {
-  const Shape shape(sizes, sizes + sizes_bytes / sizeof(int64_t));
+  const size_t rank = sizes_bytes / sizeof(int64_t);
+  const Shape shape(sizes, sizes + rank);
   return finish(session().set_input(index, {model().input(index).dtype, shape, data}));
 }
 

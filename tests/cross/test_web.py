@@ -88,6 +88,7 @@ def test_models(host, native_run, taken):
         const instantiate = WebAssembly.instantiate;
         WebAssembly.instantiate = async (...values) => {
           const made = await instantiate(...values);
+          if (!values[1].rt) return made;
           for (let i = 0; i < data.taken; ++i) if (!made.exports.allocate(1.1e9)) throw "no room";
           return made;
         };
@@ -247,6 +248,42 @@ def test_text_classes(host, tmp_path):
         (each["index"], each["label"], np.float32(each["score"]))
         for each in expected["results"][0]["labels"]
     ]
+
+
+@long
+def test_an_encoder_survives_a_full_memory(host, tmp_path):
+    graph = Graph(
+        [node("Gather", ["table", "input_ids"], ["last_hidden_state"])],
+        {"input_ids": np.zeros((1, 4), np.int64)},
+        {"table": normal(30522, 2)},
+        axes={"input_ids": {1: "length"}},
+    )
+    flags = ("--dim", "length=1:16", "--tokenizer", models.minilm("tokenizer.json"))
+    model = graph.convert(tmp_path, *flags)
+    script = """
+        const instantiate = WebAssembly.instantiate;
+        let heap;
+        WebAssembly.instantiate = async (...values) => {
+          const made = await instantiate(...values);
+          if (values[1].rt) heap = made.exports;
+          return made;
+        };
+        const encoder = await rt.Encoder.load(at(data));
+        // The text then fits once, but the library cannot copy it.
+        const room = heap.allocate(300000), taken = [];
+        for (let bytes = 2 ** 30; bytes >= 2 ** 16; bytes /= 2) {
+          for (let piece; (piece = heap.allocate(bytes)); ) taken.push(piece);
+        }
+        heap.release(room);
+        const fault = await (async () => encoder.embed("a ".repeat(100000)))().catch((e) => e);
+        for (const piece of taken) heap.release(piece);
+        return [fault.code, fault.message, [...encoder.embed("a fox").values]];"""
+    code, message, values = host.evaluate(script, host.path(model))
+    assert code == "OutOfMemory" and "WebAssembly" not in message
+    assert (
+        values
+        == np.float32(native_json("embed", model, "--text", "a fox")["embeddings"][0]).tolist()
+    )
 
 
 def drop(page, name, content):

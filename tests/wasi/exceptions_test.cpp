@@ -81,13 +81,15 @@ TEST_CASE("a handler can throw another exception") {
   CHECK(Counted::alive == 0);
 }
 
+void take_eight_gibibytes() {
+  std::vector<std::unique_ptr<char[]>> hoard(8);
+  for (auto& piece : hoard) piece = std::make_unique_for_overwrite<char[]>(size_t{1} << 30);
+  CHECK(hoard.back() == hoard.front());
+}
+
 TEST_CASE("the standard library throws") {
   CHECK(caught([] { CHECK(std::stoi("x") == 0); }) == "invalid_argument");
-  CHECK(caught([] {
-          std::vector<std::unique_ptr<char[]>> hoard;
-          for (int i = 0; i < 8; ++i) hoard.emplace_back(new char[size_t{1} << 30]);
-          CHECK(hoard.back() == hoard.front());
-        }) == "bad_alloc");
+  CHECK(caught(take_eight_gibibytes) == "bad_alloc");
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ int fchmod(int /*descriptor*/, mode_t /*mode*/) {
   return -1;
 }
 
-// NOLINTBEGIN(readability-identifier-naming,cert-dcl58-cpp)
+// NOLINTBEGIN(readability-*)
 
 template class std::basic_filebuf<char>;
 template class std::basic_ifstream<char>;
@@ -152,4 +152,4 @@ directory_iterator& directory_iterator::__increment(error_code* code) {
 
 _LIBCPP_END_NAMESPACE_FILESYSTEM
 
-// NOLINTEND(readability-identifier-naming,cert-dcl58-cpp)
+// NOLINTEND(readability-*)

@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <string_view>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
 void* operator new(size_t bytes) {
   if (void* memory = std::malloc(std::max<size_t>(bytes, 1))) return memory;
   throw std::bad_alloc();
@@ -19,6 +21,8 @@ void* operator new(size_t bytes, std::align_val_t alignment) {
   if (posix_memalign(&memory, boundary, std::max<size_t>(bytes, 1)) == 0) return memory;
   throw std::bad_alloc();
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // The library's header declares std::__libcpp_verbose_abort() as noexcept, hence the other name.
 [[noreturn]] void throw_instead(const char* format,
