@@ -113,7 +113,7 @@ void add_pass(const Pass& operands) {
 
 template <size_t kTaps, size_t kStride>
 struct PassFor {
-  static constexpr auto& multiply = add_pass<kTaps, kStride>;
+  static void multiply(const Pass& pass) { add_pass<kTaps, kStride>(pass); }
 };
 
 /// What a panel's sums start from for a block of pixels, and the zero points of its weights.
@@ -169,7 +169,7 @@ void pack_tile(const PackedTile& operands) {
   auto* to = static_cast<PanelPairs*>(tile.cells);
   const auto pad = [&](size_t count) RT_INLINE_LAMBDA {
     for (; count > 0; --count, ++to) {
-      RT_UNROLL for (size_t i = 0; i < kParts; ++i) to->parts[i] = padding_pairs.parts[0];
+      RT_UNROLL for (v128_t& part : to->parts) part = padding_pairs.parts[0];
     }
   };
   for (size_t first = 0; first < tile.channels; first += kPanel) {

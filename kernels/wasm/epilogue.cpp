@@ -98,10 +98,10 @@ void multiply_and_requantize(void (*multiply)(const IntegerGemm&), const Integer
   }
 }
 
-extern const PackedDepthwiseKernels kPackedDepthwise{.name = "packed-int16",
-                                                     .layout = {.lines = 1},
-                                                     .prepare = simd128::prepare_tile,
-                                                     .pack = simd128::pack_tile,
-                                                     .find = find};
+extern constinit const PackedDepthwiseKernels kPackedDepthwise{.name = "packed-int16",
+                                                               .layout = {.lines = 1},
+                                                               .prepare = simd128::prepare_tile,
+                                                               .pack = simd128::pack_tile,
+                                                               .find = find};
 
 }  // namespace rt::kernels::RT_ISA

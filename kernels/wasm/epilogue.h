@@ -10,6 +10,6 @@ namespace rt::kernels::RT_ISA {
 void multiply_and_requantize(void (*multiply)(const IntegerGemm&), const IntegerGemm& gemm,
                              const OutputStage& stage, const SumTile& tile);
 
-extern const PackedDepthwiseKernels kPackedDepthwise;
+extern constinit const PackedDepthwiseKernels kPackedDepthwise;
 
 }  // namespace rt::kernels::RT_ISA
