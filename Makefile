@@ -1,5 +1,7 @@
 # Each of these targets first installs whatever it needs on Debian or Ubuntu.
 #   make demo    converts MiniLM and ranks sentences with it
+#   make web     builds the JavaScript module into build/wasm/web
+#   make web-demo  puts a page that classifies photos and searches sentences into build/web-demo
 #   make check   runs the C++ suites; it needs no network, Python packages or test data
 #   make test    runs those and the comparisons with other runtimes
 #   make test-package  installs and packs librt, and builds apps with it outside the clone
@@ -83,6 +85,36 @@ demo: configure
 	$(BIN)/convert "$(MINILM)/model.onnx" -o $(DEMO)/minilm-int8.rtm \
 	  --dim sequence_length=1:256 --tokenizer "$(MINILM)/tokenizer.json"
 	$(BIN)/semantic_search $(DEMO)/minilm-float.rtm $(DEMO)/minilm-int8.rtm
+
+WASM_PACKAGES := clang-22 lld-22 llvm-22 wasi-libc libc++-22-dev-wasm32 libc++abi-22-dev-wasm32 \
+  libclang-rt-22-dev-wasm32 nodejs node-typescript
+
+.PHONY: web web-demo configure-wasm wasm-libraries cross-wasm cross-all-wasm
+configure-wasm:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WASM_PACKAGES)
+	cmake --preset wasm --log-level=ERROR $(CMAKE_FLAGS)
+
+wasm-libraries:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WASM_PACKAGES)
+	@set -e; for name in onig utf8proc; do \
+	  cmake/build_library.sh wasm32-wasi "$(CACHE)/boards/wasm32" $$name; \
+	done
+	$(MAKE) configure-wasm
+
+web: wasm-libraries
+	cmake --build --preset wasm --target web
+	tsc --project runtime/web --declaration --emitDeclarationOnly --outDir build/wasm/web
+
+web-demo: web tools python
+	"$(VENV)/bin/python" -m examples.web.make_site build/web-demo
+	@echo "Run 'python3 -m http.server --directory build/web-demo', and open http://localhost:8000"
+
+cross-wasm: configure-wasm
+	cmake --build --preset wasm --target rt-core rt-core-relaxed replay_examples
+
+cross-all-wasm: web
+	@cmake/install_packages.sh chromium
+	cmake --build --preset wasm
 
 check: build
 	ctest --preset release --parallel $$(nproc)
@@ -266,6 +298,10 @@ lint: build python
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/ruff" check
 	"$(VENV)/bin/mypy"
+	$(MAKE) configure-wasm
+	tsc --project examples/web
+	"$(VENV)/bin/python" cmake/tidy.py -p build/wasm toolchains/wasi/*.cpp runtime/web/*.cpp \
+	  runtime/platform/wasi/*.cpp tests/wasi/*.cpp tests/support/wasi/*.cpp
 	cmake --preset release --log-level=WARNING -DRT_BUILD_PYTHON=ON \
 	  -DPython_EXECUTABLE="$(VENV)/bin/python"
 	"$(VENV)/bin/python" cmake/tidy.py
