@@ -13,6 +13,7 @@
 #   make bench-language  times SmolLM2 in 8 and 4 bits beside llama.cpp
 #   make bench-speech  times Whisper beside CTranslate2, and Piper beside ONNX Runtime
 #   make bench-kernels  times single layers beside oneDNN
+#   make bench-wasm  times each WebAssembly kernel set under wasmtime beside the native build
 #   make bench-scaling  checks that time grows no faster than the work
 #   make bench-growth  checks that converting and loading grow no faster than the model
 #   make accuracy  scores quantized models beside ONNX Runtime and OpenVINO; needs RT_TEST_DATA
@@ -258,6 +259,11 @@ bench-kernels: configure
 	cmake --build --preset release --target product_benchmark
 	$(BIN)/product_benchmark $(BENCH_FLAGS)
 
+.PHONY: bench-wasm
+bench-wasm: tools python configure-wasm
+	cmake --build --preset wasm --target rt_tool
+	"$(VENV)/bin/python" -m benchmarks.wasm $(BENCH_FLAGS)
+
 bench-scaling: tools python
 	"$(VENV)/bin/python" -m benchmarks.scaling $(BENCH_FLAGS)
 
@@ -309,6 +315,7 @@ lint: build python
 	cmake --preset aarch64-musl --log-level=ERROR
 	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64-musl toolchains/musl/*.cpp tests/musl/*.cpp
 	set -e; for preset in aarch64 armv7; do cmake --preset $$preset --log-level=ERROR; done
+	"$(VENV)/bin/python" cmake/tidy.py -p build/wasm kernels/wasm/*.cpp
 	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64 kernels/arm/*.cpp
 	"$(VENV)/bin/python" cmake/tidy.py -p build/armv7 kernels/dsp/*.cpp
 	@cmake/install_packages.sh $(WINDOWS_PACKAGES)

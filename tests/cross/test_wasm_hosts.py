@@ -1,4 +1,4 @@
-"""On hosts whose relaxed SIMD behaves otherwise, the probes choose other sets with the same bits."""
+"""Where relaxed SIMD behaves otherwise, the probes choose other sets, with the same bits."""
 
 import platform
 import re
