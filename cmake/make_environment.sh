@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: make_environment.sh FOLDER REQUIREMENTS [BASE]
-# Makes a Python environment from a requirements file, and makes it anew when that file changes.
+# Makes a Python environment from a requirements file, and makes it anew when that file loses a line.
 # The environment also sees the packages of BASE, which it never changes.
 set -eu
 folder=$1 requirements=$2 base=${3:-}
@@ -11,7 +11,10 @@ wanted=$(cat "$requirements" ${base:+"$base/requirements.txt"})
 packages_of() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
 
 echo "Installing $requirements into $folder; this can take some minutes and several GB"
-python3 -m venv --clear "$folder"
+if [ ! -f "$folder/requirements.txt" ] || grep -qvxF "$wanted" "$folder/requirements.txt"; then
+  python3 -m venv --clear "$folder"
+fi
+rm -f "$folder/requirements.txt"
 [ -z "$base" ] || packages_of "$base" >"$(packages_of "$folder")/base.pth"
 "$folder/bin/python" -m pip install --disable-pip-version-check -q -r "$requirements"
 # Written last, so that an interrupted install is done again.
