@@ -61,8 +61,9 @@ RT_INLINE Bytes look_up(const uint8_t* table, Bytes x);
 RT_INLINE Bytes load_first(const void* from, size_t count);
 RT_INLINE void store_first(void* to, Bytes x, size_t count);
 
+/// The pointer's type tells its alignment, without which RISC-V would load bytes.
 template <class T, size_t kCount = kByteLanes / sizeof(T)>
-RT_INLINE Batch<T, kCount> load_batch(const void* from) {
+RT_INLINE Batch<T, kCount> load_batch(const T* from) {
   Batch<T, kCount> x;
   __builtin_memcpy(&x, from, sizeof(x));
   return x;
