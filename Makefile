@@ -21,6 +21,7 @@
 #   make zoo     compares real models with their own runtimes, for docs/models.md; needs it too
 #   make accuracy-text  compares text models from the hub with transformers; needs it too
 #   make bench-arm  estimates cycles on ARM cores beside LiteRT and ONNX Runtime, under QEMU
+#   make bench-riscv  counts instructions on RISC-V with and without vectors, under QEMU
 #   make bench-board  times librt on this board beside whichever peers are installed
 #   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
 #   make board-libraries  fetches the libraries that a board's rt links for photos, text and sound
@@ -290,6 +291,25 @@ bench-arm: tools arm-peers
 	cmake --build --preset aarch64 --target rt_tool
 	"$(VENV)/bin/python" -m benchmarks.arm $(BENCH_FLAGS)
 
+RISCV_PACKAGES := clang-$(RT_CLANG_VERSION) lld-$(RT_CLANG_VERSION) llvm-$(RT_CLANG_VERSION) \
+  g++-riscv64-linux-gnu qemu-user
+.PHONY: configure-riscv64 cross-riscv64 cross-all-riscv64 bench-riscv
+
+configure-riscv64:
+	@cmake/install_packages.sh $(BUILD_PACKAGES) $(RISCV_PACKAGES)
+	cmake --preset riscv64 --log-level=ERROR $(CMAKE_FLAGS)
+
+cross-riscv64: configure-riscv64
+	cmake --build --preset riscv64 --target replay_examples
+
+cross-all-riscv64: configure-riscv64
+	cmake --build --preset riscv64
+	ctest --preset riscv64 --parallel $$(nproc) --exclude-regex kernel_tests
+
+bench-riscv: tools python configure-riscv64
+	cmake --build --preset riscv64 --target rt_tool
+	"$(VENV)/bin/python" -m benchmarks.riscv $(BENCH_FLAGS)
+
 # It runs in the caller's Python, whose packages are the peers, and builds only if no rt is at hand.
 bench-board:
 	@[ -n "$(RT_BIN)" ] || command -v rt >/dev/null || $(MAKE) tools
@@ -317,6 +337,8 @@ lint: build python
 	set -e; for preset in aarch64 armv7; do cmake --preset $$preset --log-level=ERROR; done
 	"$(VENV)/bin/python" cmake/tidy.py -p build/wasm kernels/wasm/*.cpp
 	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64 kernels/arm/*.cpp
+	$(MAKE) configure-riscv64
+	"$(VENV)/bin/python" cmake/tidy.py -p build/riscv64 kernels/riscv/*.cpp
 	"$(VENV)/bin/python" cmake/tidy.py -p build/armv7 kernels/dsp/*.cpp
 	@cmake/install_packages.sh $(WINDOWS_PACKAGES)
 	cmake --preset windows --log-level=ERROR

@@ -16,6 +16,7 @@ LAYERS = [
         "kernels/scalar/",
         "kernels/x86/",
         "kernels/arm/",
+        "kernels/riscv/",
         "kernels/dsp/",
         "kernels/wasm/",
         "runtime/core/base/",

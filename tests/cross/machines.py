@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import programs
+from benchmarks import programs, riscv
 
 BUILD = Path(__file__).parents[2] / "build"
 TASKS = ("photos", "text", "sound")
@@ -108,6 +108,22 @@ if platform.machine() == "x86_64":
     MACHINES.append(WINDOWS)
     emulator = ("qemu-x86_64", "-cpu", "Nehalem")
     MACHINES.append(Machine("Nehalem", emulator, programs.BIN, ("scalar",)))
+
+
+def riscv64(vlen, *sets):
+    """QEMU fills the lanes that an instruction leaves undefined with ones, as a core may."""
+    emulator = riscv.emulator(vlen, "rvv_ta_all_1s=true", "rvv_ma_all_1s=true")
+    name = f"rv64gcv-{vlen}" if vlen else "rv64gc"
+    return Machine(name, emulator, riscv.BIN, ("scalar", *sets), tasks=(), long=True)
+
+
+RISCV = {
+    None: riscv64(None),
+    128: riscv64(128, "rvv128"),
+    256: riscv64(256, "rvv128", "rvv256"),
+    1024: riscv64(1024, "rvv128", "rvv256", "rvv512"),
+}
+MACHINES += RISCV.values()
 
 
 def on_machines(machines, long=lambda machine: False):
