@@ -8,6 +8,13 @@
 namespace rt::kernels {
 namespace {
 
+/// A misaligned access may trap on RISC-V, so there a memcpy of a constant size is still a call.
+#if defined(__riscv) && !defined(__riscv_misaligned_fast)
+constexpr bool kNeedsAlignment = true;
+#else
+constexpr bool kNeedsAlignment = false;
+#endif
+
 /// Equal pieces of memory at equal distances.
 struct Pieces {
   uint8_t* to;
@@ -30,13 +37,53 @@ void copy_in_chunks(Pieces pieces) {
   }
 }
 
+constexpr size_t kMostWords = 32;
+
+/// Copies pieces that are aligned to their words, and have from 1 to kMostWords of them.
+template <size_t kWord>
+void copy_in_words(Pieces pieces) {
+  for (size_t i = 0; i < pieces.count; ++i) {
+    auto* to =
+        static_cast<uint8_t*>(__builtin_assume_aligned(pieces.to + i * pieces.to_step, kWord));
+    const auto* from = static_cast<const uint8_t*>(
+        __builtin_assume_aligned(pieces.from + i * pieces.from_step, kWord));
+#pragma GCC unroll 32
+    for (size_t at = 0; at < kMostWords * kWord; at += kWord) {
+      std::memcpy(to + at, from + at, kWord);
+      if (at + kWord == pieces.bytes) break;
+    }
+  }
+}
+
+void copy_by_calls(const Pieces& pieces) {
+  for (size_t i = 0; i < pieces.count; ++i) {
+    std::memcpy(pieces.to + i * pieces.to_step, pieces.from + i * pieces.from_step, pieces.bytes);
+  }
+}
+
+void copy_aligned(const Pieces& pieces) {
+  const uintptr_t bits = reinterpret_cast<uintptr_t>(pieces.to) | pieces.to_step |
+                         reinterpret_cast<uintptr_t>(pieces.from) | pieces.from_step | pieces.bytes;
+  const auto fits = [&](size_t word) {
+    return bits % word == 0 && pieces.bytes <= kMostWords * word;
+  };
+  if (fits(8)) {
+    copy_in_words<8>(pieces);
+  } else if (fits(4)) {
+    copy_in_words<4>(pieces);
+  } else if (fits(1)) {
+    copy_in_words<1>(pieces);
+  } else {
+    copy_by_calls(pieces);
+  }
+}
+
 /// Short pieces, such as those of an image with three channels, cannot afford a call each.
 void copy(const Pieces& pieces) {
+  if (kNeedsAlignment) return copy_aligned(pieces);
   // Without vectors, a longer chunk would be a call too.
   if (pieces.bytes > (tiling::kHasFastPaths ? 128 : 16)) {
-    for (size_t i = 0; i < pieces.count; ++i) {
-      std::memcpy(pieces.to + i * pieces.to_step, pieces.from + i * pieces.from_step, pieces.bytes);
-    }
+    copy_by_calls(pieces);
   } else if (pieces.bytes > 64) {
     copy_in_chunks<64>(pieces);
   } else if (pieces.bytes > 32) {
@@ -207,6 +254,14 @@ void copy_runs(const Window window, const Rectangle pixels, const uint8_t* from,
   const size_t run = window.x.taps * window.channels;
   const size_t tap_step = window.y.dilation * pitch;
   for (size_t line = 0; line < pixels.height; ++line, from += window.y.stride * pitch) {
+    if (kNeedsAlignment) {
+      for (size_t tap = 0; tap < static_cast<size_t>(window.y.taps); ++tap) {
+        copy_aligned({to + tap * run, stride, from + tap * tap_step,
+                      window.x.stride * window.channels, pixels.width, run});
+      }
+      to += pixels.width * stride;
+      continue;
+    }
     for (size_t pixel = 0; pixel < pixels.width; ++pixel, to += stride) {
       const uint8_t* first = from + pixel * window.x.stride * window.channels;
 #pragma GCC unroll 16
