@@ -18,6 +18,9 @@ inline constexpr size_t kFewRows = 3;
 
 /// The weights of one panel, where they lie.
 struct PackedWeights {
+  /// The k in one turn of a loop. With few rows, four would not repay the turn.
+  static constexpr size_t kTurn = kDepthStep;
+
   /// Calls `take(k, weights)` for `first` and the next three k.
   template <class G, class Take>
   RT_INLINE void for_four(G /*group*/, size_t first, size_t vl, const Take& take) const {
@@ -35,6 +38,7 @@ struct PackedWeights {
 
 /// Some k of neighbouring panels, as [k][pitch].
 struct UnpackedWeights {
+  static constexpr size_t kTurn = 4;
   /// The int16 of the copy, which takes half of a first-level cache.
   static constexpr size_t kRoom = 8192;
 
@@ -42,7 +46,7 @@ struct UnpackedWeights {
     return kRoom / pitch / kDepthStep * kDepthStep;
   }
 
-  /// Copies `depth` k of the `pitch / kPanel` panels from `weights` on.
+  /// Copies `depth` k, with their padding, of the `pitch / kPanel` panels from `weights` on.
   void unpack(const int8_t* weights, size_t panel_stride, size_t depth) const;
 
   template <class G, class Take>
@@ -56,14 +60,17 @@ struct UnpackedWeights {
   size_t pitch;
 };
 
-/// Adds `input(row, k)` times the weights to each row's sums, for k up to `depth` rounded up to 4.
+/// Adds `input(row, k)` times the weights to each row's sums, for the whole turns that cover
+/// `depth`.
 template <class G, class Weights, class Input, size_t... kRow, class... Sums>
 RT_INLINE void add_products(G group, const Weights weights, const Input& input, size_t depth,
                             size_t vl, std::index_sequence<kRow...> /*rows*/, Sums&... sums) {
-  for (size_t first = 0; first < depth; first += 4) {
-    weights.for_four(group, first, vl, [&](size_t k, auto of_k) RT_INLINE_LAMBDA {
-      ((sums = __riscv_vwmacc(sums, static_cast<int16_t>(input(kRow, k)), of_k, vl)), ...);
-    });
+  for (size_t first = 0; first < depth; first += Weights::kTurn) {
+    RT_UNROLL for (size_t i = 0; i < Weights::kTurn; i += 4) {
+      weights.for_four(group, first + i, vl, [&](size_t k, auto of_k) RT_INLINE_LAMBDA {
+        ((sums = __riscv_vwmacc(sums, static_cast<int16_t>(input(kRow, k)), of_k, vl)), ...);
+      });
+    }
   }
 }
 
