@@ -85,6 +85,9 @@ RT_INLINE void multiply_block(const FloatGemm& gemm, const float* a, const float
     add_two.template operator()<0>();
     add_two.template operator()<2>();
   }
+#elif defined(__riscv_v)
+  // A load takes no index here, so several k must share the additions that find each row.
+#pragma GCC unroll 4
 #endif
   for (; k < gemm.depth; ++k, prefetch += step) {
     __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, kPanels > 1 ? 2 : 3);

@@ -1,6 +1,8 @@
 """The RISC-V build: its smoke test, where its vector instructions are, and how many it needs."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +31,21 @@ def test_only_the_vector_sets_and_their_probe_have_vector_instructions():
             users.add(function)
     outside = {name for name in users if not re.search(r"2rt7kernels6rvv\d{3}", name)}
     assert outside == {"_ZN2rt7kernels11vector_bitsEv"}
+
+
+@pytest.mark.long
+def test_no_access_is_misaligned(examples, tmp_path):
+    """QEMU allows them, but a core may trap."""
+    source, plugin = Path(__file__).with_name("count_misaligned.c"), tmp_path / "plugin.so"
+    tools.call("cc", "-O2", "-shared", "-fPIC", source, "-o", plugin)
+    machine = replace(RISCV[1024], emulator=(*RISCV[1024].emulator, "-plugin", plugin))
+    for command in (
+        ("replay_examples", *examples),
+        ("kernel_tests", "--test-case=first layers*,depthwise tiles take*,*height of strip"),
+    ):
+        result = machine.attempt(*command)
+        assert result.returncode == 0
+        assert re.fullmatch(r"\d{7,} accesses, 0 misaligned\n", result.stderr)
 
 
 @pytest.mark.long
