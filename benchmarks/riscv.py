@@ -44,6 +44,7 @@ class InstructionCounter:
         """`bin_folder` holds a RISC-V build of rt, and `scratch` outlives the counter."""
         self.scratch, self.bin_folder = scratch, bin_folder
         self.plugin = scratch / "count_loops.so"
+        # It takes each instruction for a word. Those are wrong here, but their number is right.
         source = ROOT / "benchmarks/arm/count_loops.c"
         tools.call("cc", "-O2", "-shared", "-fPIC", source, "-o", self.plugin)
 

@@ -21,7 +21,10 @@ def test_every_operator(vlen, examples):
 
 def test_only_the_vector_sets_and_their_probe_have_vector_instructions():
     """A run without vectors shows that only for the code that it reaches."""
-    archives = [BUILD / "riscv64/kernels/librt_kernels.a", BUILD / "riscv64/runtime/librt_runtime.a"]
+    archives = [
+        BUILD / "riscv64/kernels/librt_kernels.a",
+        BUILD / "riscv64/runtime/librt_runtime.a",
+    ]
     listing = tools.llvm("objdump", "-d", "--mattr=+v", "--no-show-raw-insn", *archives)
     users, function = set(), ""
     for line in listing.splitlines():
