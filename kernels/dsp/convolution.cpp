@@ -9,29 +9,6 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-/// A block has as many trios as fit this much scratch, and at least one.
-constexpr size_t kBlockBytes = 4096;
-/// A trio of this depth takes 12 KB. Deeper products are left to the drivers, which cut them up.
-constexpr size_t kMaxDepth = 2048;
-
-struct Sizes {
-  [[gnu::noinline]] explicit Sizes(const QuantizedProduct& product) {
-    const Window& window = product.window;
-    rows = window.batch * window.y.output * window.x.output;
-    depth = window.channels / product.groups * window.y.taps * window.x.taps;
-    words = divide_up(depth, kWord);
-    const size_t trios = kBlockBytes / kTrio / row_bytes();
-    block_rows = rows < kTrio ? 1 : kTrio * smaller(rows / kTrio, trios > 0 ? trios : 1);
-  }
-
-  /// Its inputs, their sum, and four columns of sums.
-  size_t row_bytes() const { return words * sizeof(Widened) + (1 + kWord) * sizeof(int32_t); }
-
-  /// Of one group's matrix of inputs.
-  size_t rows, depth, words;
-  size_t block_rows;
-};
-
 /// Takes one row, or trios.
 [[gnu::noinline]] void sum_rows(const Widened* inputs, size_t rows, size_t words, int32_t* sums) {
   const size_t step = smaller(rows, kTrio);
@@ -62,15 +39,8 @@ struct Sizes {
 
 }  // namespace
 
-size_t convolution_scratch_bytes(const QuantizedProduct& product) {
-  const Sizes sizes(product);
-  if (sizes.depth == 0 || sizes.depth > kMaxDepth) return 0;
-  return sizes.block_rows * sizes.row_bytes() + kPanel * sizeof(int32_t) +
-         Gatherer::room_bytes(product, sizes.depth);
-}
-
 void convolve(const QuantizedProduct& product, std::byte* scratch) {
-  const Sizes sizes(product);
+  const ConvolutionSizes sizes(product);
   const OutputStage& stage = product.stage;
   const Requantizer requantizer(stage);
   auto* inputs = reinterpret_cast<Widened*>(scratch);

@@ -12,9 +12,6 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-/// The most columns of inputs in a tile.
-constexpr size_t kColumns = 14;
-
 /// An axis of the window, with the distances along it in each operand.
 struct Axis : WindowAxis {
   size_t input_step, weight_step, result_step;
@@ -101,13 +98,6 @@ struct Outputs {
 }
 
 bool is_wide(const Window& window) { return window.x.output > window.y.output; }
-bool has_parts(const Window& window) {
-  return static_cast<size_t>(window.y.taps) > kSide || static_cast<size_t>(window.x.taps) > kSide;
-}
-/// The most columns of sums in a tile.
-size_t sum_columns(const Window& window) {
-  return smaller(kColumns - kSide + 1, smaller(window.y.output, window.x.output));
-}
 
 class DepthwiseConvolution {
  public:
@@ -230,13 +220,6 @@ class DepthwiseConvolution {
 };
 
 }  // namespace
-
-size_t depthwise_scratch_bytes(const QuantizedProduct& product) {
-  const Window& window = product.window;
-  if (window.channels < kWord) return 0;
-  return kColumns * sizeof(InputColumn) +
-         (has_parts(window) ? 2 : 1) * sum_columns(window) * sizeof(SumColumn);
-}
 
 void convolve_depthwise(const QuantizedProduct& product, std::byte* scratch) {
   DepthwiseConvolution(product, scratch).run();

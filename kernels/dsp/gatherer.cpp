@@ -5,16 +5,6 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-bool is_pointwise(const Window& window, size_t depth) {
-  const auto is_dense = [](const WindowAxis& axis) {
-    return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
-  };
-  return depth % kWord == 0 && is_dense(window.y) && is_dense(window.x);
-}
-
-/// The room for one pixel has a word more than its inputs, for fill() to overwrite.
-size_t slot_bytes(size_t depth) { return round_up(depth, kWord) + kWord; }
-
 // Runs are too short to afford the C library's functions.
 RT_INLINE void copy(const uint8_t* from, size_t bytes, uint8_t* to) {
   if (bytes < kWord) {
@@ -42,10 +32,6 @@ RT_INLINE bool are_inside(int position, int taps, const WindowAxis& axis) {
 }
 
 }  // namespace
-
-size_t Gatherer::room_bytes(const QuantizedProduct& product, size_t depth) {
-  return is_pointwise(product.window, depth) ? 0 : kTrio * slot_bytes(depth);
-}
 
 Gatherer::Gatherer(const QuantizedProduct& product, size_t depth, size_t group, uint8_t* room)
     : window_(product.window),

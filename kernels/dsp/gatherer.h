@@ -9,10 +9,8 @@ namespace rt::kernels::RT_ISA {
 /// Goes through the pixels of a convolution's result, and gathers one group's inputs for each.
 class Gatherer {
  public:
-  /// The bytes of `room` that a product needs.
-  static size_t room_bytes(const QuantizedProduct& product, size_t depth);
-
-  /// The depth is that of one group, and is not zero.
+  /// The depth is that of one group, and is not zero. Unless the product is_pointwise(), `room` has
+  /// slot_bytes() for each pixel of a trio.
   Gatherer(const QuantizedProduct& product, size_t depth, size_t group, uint8_t* room);
 
   /// These widen the next pixels' inputs, with zeros up to a whole word.

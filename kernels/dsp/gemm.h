@@ -9,9 +9,6 @@
 
 namespace rt::kernels::RT_ISA {
 
-/// Rows go in trios that take turns word by word, so that one pointer serves all three.
-inline constexpr size_t kTrio = 3;
-
 /// Neither of these takes zero words. They give the end of what they wrote.
 RT_INLINE Widened* widen_row(const uint8_t* row, size_t words, Widened* to) {
   do {

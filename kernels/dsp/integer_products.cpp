@@ -9,8 +9,6 @@
 namespace rt::kernels::RT_ISA {
 namespace {
 
-constexpr GemmTile kTile{.rows = 2 * kTrio, .row_step = kTrio, .columns = kPanel, .depth = 96};
-
 /// The rows after the last trio stand alone.
 void pack(const uint8_t* inputs, size_t stride, size_t rows, size_t depth, uint8_t* packed) {
   const size_t words = depth / kWord;
@@ -30,7 +28,7 @@ void multiply(const IntegerGemm& gemm) {
   if (!gemm.accumulate) __builtin_memset(gemm.sums, 0, gemm.rows * kPanel * sizeof(int32_t));
   if (words == 0) return;
   for (size_t n = 0; trios > 0 && n < kPanel; n += kWord) {
-    int32_t products[kTile.rows * kWord];
+    int32_t products[kGemmTile.rows * kWord];
     multiply_trios(inputs, trios, words, gemm.weights + n * kWord, kZeros, products);
     for (size_t row = 0; row < trios * kTrio; ++row) {
       add_four(products + row * kWord, gemm.sums + row * kPanel + n);
@@ -75,13 +73,12 @@ void depthwise(const Depthwise& tile) {
 }
 
 constexpr IntegerGemmKernel kGemm{
-    .tile = kTile, .multiply = multiply, .pack = pack, .packed_size = sizeof(int16_t)};
+    .tile = kGemmTile, .multiply = multiply, .pack = pack, .packed_size = kPackedSize};
 
 }  // namespace
 
-// The drivers take about 2 KB of scratch for these tiles.
 extern const IntegerKernels kInteger{.gemm = {kGemm, kGemm, kGemm, kGemm},
-                                     .depthwise_tile = {.pixels = 4, .channels = 64},
+                                     .depthwise_tile = kDepthwiseTile,
                                      .depthwise = depthwise,
                                      .own_convolution = &kConvolution,
                                      .own_depthwise = &kDepthwise};

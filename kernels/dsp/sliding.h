@@ -10,16 +10,6 @@
 
 namespace rt::kernels::RT_ISA {
 
-/// The taps along each side of a filter.
-inline constexpr size_t kSide = 3;
-/// The lines of a column of sums. The assembly knows this number.
-inline constexpr size_t kLines = 16;
-
-/// [pair of lines][channel]
-using InputColumn = int32_t[kLines / 2 + 1][kWord];
-/// [line][channel]
-using SumColumn = int32_t[kLines][kWord];
-
 /// One channel's weights: for each column, its taps 0 and 1 in one word, and 1 and 2 in another.
 struct Filter {
   int32_t pairs[kSide][2];

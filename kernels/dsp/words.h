@@ -6,16 +6,10 @@
 
 #include <cstdint>
 
+#include "kernels/dsp/plan.h"
 #include "kernels/inline.h"
 
 namespace rt::kernels::RT_ISA {
-
-/// The bytes in a word: every kernel of this set takes as many channels at a time.
-inline constexpr size_t kWord = 4;
-
-struct Widened {
-  int32_t even, odd;
-};
 
 /// These two take any alignment.
 RT_INLINE int32_t load_word(const void* from) {
