@@ -4,6 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#if defined(__arm__) && !defined(__ARM_FEATURE_FMA)
+#include "kernels/generic/soft_fma.h"
+#define RT_FMAF soft_fma
+#else
+#define RT_FMAF __builtin_fmaf
+#endif
+
 namespace rt::kernels::RT_ISA {
 
 inline constexpr size_t kLanes = 1;
@@ -35,7 +42,7 @@ RT_INLINE Floats operator-(Floats a, Floats b) { return a.raw - b.raw; }
 RT_INLINE Floats operator*(Floats a, Floats b) { return a.raw * b.raw; }
 RT_INLINE Floats operator/(Floats a, Floats b) { return a.raw / b.raw; }
 /// a * b + c, rounded once.
-RT_INLINE Floats fma(Floats a, Floats b, Floats c) { return __builtin_fmaf(a.raw, b.raw, c.raw); }
+RT_INLINE Floats fma(Floats a, Floats b, Floats c) { return RT_FMAF(a.raw, b.raw, c.raw); }
 RT_INLINE Floats sqrt(Floats x) { return __builtin_sqrtf(x.raw); }
 /// These give `b` if either operand is NaN, and if both are zeros.
 RT_INLINE Floats min(Floats a, Floats b) { return a.raw < b.raw ? a.raw : b.raw; }

@@ -33,7 +33,12 @@ struct Blocks {
 
   std::span<const std::byte> body;
   const kernels::KernelSet& set = kernels::best_kernel_set();
+#if defined(RT_BARE_METAL)
+  /// There is one thread, and a Cortex-M0+ cannot add atomically.
+  size_t next = 0;
+#else
   std::atomic<size_t> next = 0;
+#endif
   /// One for each thread, since not every CPU adds 64 bits atomically.
   std::array<uint64_t, kMaxThreads> sums = {};
 };
