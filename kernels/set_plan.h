@@ -12,7 +12,7 @@ namespace rt::kernels {
 
 /// The set takes its float products from the scalar set.
 struct SetPlan {
-  /// An expression for #if, which holds where the compiler can build the set.
+  /// An expression for #if, which holds where the compiler can build the set and no faster one.
   const char* condition;
   /// As in the set's IntegerKernels, for every headroom.
   GemmTile gemm_tile;

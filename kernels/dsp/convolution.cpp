@@ -3,7 +3,7 @@
 #include "kernels/dsp/gatherer.h"
 #include "kernels/dsp/gemm.h"
 #include "kernels/dsp/requantizer.h"
-#include "kernels/dsp/routes.h"
+#include "kernels/generic/own_routes.h"
 #include "kernels/packing.h"
 
 namespace rt::kernels::RT_ISA {

@@ -5,57 +5,13 @@
 // - With a stride, the kernel skips columns, and some of its lines are dropped.
 // - "Down" is along the longer axis of the result.
 #include "kernels/dsp/requantizer.h"
-#include "kernels/dsp/routes.h"
 #include "kernels/dsp/sliding.h"
+#include "kernels/generic/own_routes.h"
+#include "kernels/generic/own_window.h"
 #include "kernels/packing.h"
 
 namespace rt::kernels::RT_ISA {
 namespace {
-
-/// An axis of the window, with the distances along it in each operand.
-struct Axis : WindowAxis {
-  size_t input_step, weight_step, result_step;
-};
-
-[[gnu::noinline]] Axis axis_of(const Window& window, bool horizontal) {
-  const auto& [batch, y, x, channels] = window;
-  if (horizontal) return {x, channels, kPanel, channels};
-  return {y, x.input * channels, x.taps * kPanel, x.output * channels};
-}
-
-/// The inputs of a tile along one axis. Those from `begin` to `end` lie in the image, the first of
-/// them at `offset`, and the others are padding.
-struct Span {
-  /// Only a position that no result needs can wrap around, and only after those that one does.
-  [[gnu::noinline]] Span(const Axis& axis, size_t first_output, size_t first_tap, size_t length)
-      : count(length), step(axis.dilation * axis.input_step) {
-    const size_t size = axis.input;
-    size_t position = first_output * axis.stride + first_tap * axis.dilation - axis.pad_before;
-    for (begin = 0; begin < count && position >= size; ++begin) position += axis.dilation;
-    offset = position * axis.input_step;
-    end = begin < count ? smaller(count, begin + (size - 1 - position) / axis.dilation + 1) : count;
-  }
-
-  size_t count, step, begin, end, offset;
-};
-
-/// Outputs along one axis, `dilation` apart.
-struct Outputs {
-  size_t first, count;
-};
-
-/// Gives the outputs after `last`, as many as need at most `room` positions at a stride of 1. It
-/// starts from {0, 0}, and ends with a count of zero.
-[[gnu::noinline]] Outputs next_outputs(const Axis& axis, Outputs last, size_t room) {
-  const size_t size = axis.output;
-  const size_t dilation = axis.dilation;
-  size_t first = last.first + last.count * dilation;
-  if (first >= size) {
-    first = last.first % dilation + 1;
-    if (first == smaller(dilation, size)) return {};
-  }
-  return {first, smaller((size - 1 - first) / dilation, (room - 1) / axis.stride) + 1};
-}
 
 /// Pairs two lines of `count` pixels, each of which may stand still on the padding.
 [[gnu::noinline]] void pair_lines(const uint8_t* upper, size_t upper_step, const uint8_t* lower,
@@ -96,8 +52,6 @@ struct Outputs {
                columns.end - columns.begin, to[columns.begin][line / 2]);
   }
 }
-
-bool is_wide(const Window& window) { return window.x.output > window.y.output; }
 
 class DepthwiseConvolution {
  public:

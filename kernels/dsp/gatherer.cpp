@@ -26,59 +26,33 @@ RT_INLINE void fill(int32_t word, size_t bytes, uint8_t* to) {
   for (const uint8_t* end = to + bytes; to < end; to += kWord) store_word(to, word);
 }
 
-/// Whether the taps from this position on all lie in the image.
-RT_INLINE bool are_inside(int position, int taps, const WindowAxis& axis) {
-  return position >= 0 && position + (taps - 1) * axis.dilation < axis.input;
-}
-
 }  // namespace
 
 Gatherer::Gatherer(const QuantizedProduct& product, size_t depth, size_t group, uint8_t* room)
-    : window_(product.window),
-      image_(product.input + group * (window_.channels / product.groups)),
+    : WindowWalk(product, group),
       room_(room),
       padding_(repeated(product.padding)),
-      tap_bytes_(window_.channels / product.groups),
-      run_bytes_(window_.x.taps * tap_bytes_),
-      line_bytes_(window_.x.input * window_.channels),
       depth_(depth),
       pointwise_(is_pointwise(window_, depth)),
-      whole_lines_(product.groups == 1 && window_.x.dilation == 1),
       whole_words_(whole_lines_ && run_bytes_ % kWord == 0) {
   if (whole_words_) runs_ = window_.y.taps;
   run_words_ = divide_up(depth, kWord) / runs_;
 }
 
-[[gnu::noinline]] void Gatherer::copy_window(int top, int left, uint8_t* to) const {
-  const auto& [batch, y, x, channels] = window_;
-  // A line of the window is one piece if it can be, and otherwise each tap is.
-  const bool one_piece = whole_lines_ && are_inside(left, x.taps, x);
-  const int pieces = one_piece ? 1 : x.taps;
-  const size_t bytes = one_piece ? run_bytes_ : tap_bytes_;
-  for (int ky = 0; ky < y.taps; ++ky) {
-    const int line = top + ky * y.dilation;
-    for (int kx = 0; kx < pieces; ++kx, to += bytes) {
-      const int column = left + kx * x.dilation;
-      if (are_inside(line, 1, y) && are_inside(column, 1, x)) {
-        copy(image_ + line * line_bytes_ + column * channels, bytes, to);
-      } else {
-        fill(padding_, bytes, to);
-      }
-    }
-  }
-  store_word(to, 0);
+[[gnu::noinline]] void Gatherer::copy_window(uint8_t* to) const {
+  const auto pad = [this](size_t bytes, uint8_t* at)
+                       RT_INLINE_LAMBDA { fill(padding_, bytes, at); };
+  const auto take = [](auto... operands) RT_INLINE_LAMBDA { copy(operands...); };
+  store_word(copy_pieces(to, take, pad), 0);
 }
 
 /// Points into the image if it can, and otherwise copies the inputs to a slot of the room.
 [[gnu::noinline]] Gatherer::Runs Gatherer::next_pixel(size_t slot) {
-  const auto& [batch, y, x, channels] = window_;
-  const int top = line_ * y.stride - y.pad_before;
-  const int left = column_ * x.stride - x.pad_before;
   uint8_t* to = room_ + slot * slot_bytes(depth_);
   Runs runs{to, run_bytes_};
-  if (whole_lines_ && are_inside(top, y.taps, y) && are_inside(left, x.taps, x)) {
-    const uint8_t* from = image_ + top * line_bytes_ + left * channels;
-    const size_t step = y.dilation * line_bytes_;
+  if (has_runs()) {
+    const uint8_t* from = first_run();
+    const size_t step = window_.y.dilation * line_bytes_;
     if (whole_words_) {
       runs = {from, step};
     } else {
@@ -89,14 +63,9 @@ Gatherer::Gatherer(const QuantizedProduct& product, size_t depth, size_t group, 
       store_word(to, 0);
     }
   } else {
-    copy_window(top, left, to);
+    copy_window(to);
   }
-
-  if (++column_ < x.output) return runs;
-  column_ = 0;
-  if (++line_ < y.output) return runs;
-  line_ = 0;
-  image_ += y.input * line_bytes_;
+  advance(1);
   return runs;
 }
 

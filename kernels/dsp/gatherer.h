@@ -2,12 +2,11 @@
 #pragma once
 
 #include "kernels/dsp/words.h"
-#include "kernels/own_route.h"
+#include "kernels/generic/own_window.h"
 
 namespace rt::kernels::RT_ISA {
 
-/// Goes through the pixels of a convolution's result, and gathers one group's inputs for each.
-class Gatherer {
+class Gatherer : WindowWalk {
  public:
   /// The depth is that of one group, and is not zero. Unless the product is_pointwise(), `room` has
   /// slot_bytes() for each pixel of a trio.
@@ -25,20 +24,15 @@ class Gatherer {
   };
 
   Runs next_pixel(size_t slot);
-  void copy_window(int top, int left, uint8_t* to) const;
+  void copy_window(uint8_t* to) const;
 
-  const Window& window_;
-  const uint8_t* image_;
   uint8_t* room_;
   int32_t padding_;
-  /// In bytes: one group's channels, a line of the window, and a line of the image.
-  size_t tap_bytes_, run_bytes_, line_bytes_;
   size_t depth_, runs_ = 1, run_words_;
   /// Whether each pixel of the result reads whole words of its own pixel, and no other.
   bool pointwise_;
-  /// Whether the taps in a line of the window lie side by side, and whether they fill whole words.
-  bool whole_lines_, whole_words_;
-  int line_ = 0, column_ = 0;
+  /// Whether the taps in a line of the window lie side by side and fill whole words.
+  bool whole_words_;
 };
 
 }  // namespace rt::kernels::RT_ISA

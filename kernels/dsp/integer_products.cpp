@@ -1,8 +1,7 @@
-// The table of the Cortex-M4's integer products. Those from uint8 to uint8 take the set's own
-// routes. The kernels here serve the drivers, which take the rest, such as products with dynamic
-// scales.
+// The table of the set's integer products. Those from uint8 to uint8 take its own routes. The
+// kernels here serve the drivers, which take the rest, such as products with dynamic scales.
 #include "kernels/dsp/gemm.h"
-#include "kernels/dsp/routes.h"
+#include "kernels/generic/own_routes.h"
 #include "kernels/integer_kernels.h"
 #include "kernels/packing.h"
 

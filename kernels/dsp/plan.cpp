@@ -1,6 +1,6 @@
 #include "kernels/dsp/plan.h"
 
-#include "kernels/dsp/routes.h"
+#include "kernels/generic/own_routes.h"
 #include "kernels/set_plan.h"
 
 namespace rt::kernels::RT_ISA {
@@ -41,7 +41,9 @@ size_t depthwise_scratch_bytes(const QuantizedProduct& product) {
 }
 
 extern const SetPlan kPlan{
-    .condition = "defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M'",
+    .condition =
+        "defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M'"
+        " && __ARM_FEATURE_MVE < 3",
     .gemm_tile = kGemmTile,
     .packed_size = kPackedSize,
     .depthwise_tile = kDepthwiseTile,

@@ -40,10 +40,7 @@ struct ConvolutionSizes {
 
 /// Whether each pixel of the result reads whole words of its own pixel, and no other.
 inline bool is_pointwise(const Window& window, size_t depth) {
-  const auto is_dense = [](const WindowAxis& axis) {
-    return axis.taps == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
-  };
-  return depth % kWord == 0 && is_dense(window.y) && is_dense(window.x);
+  return depth % kWord == 0 && is_dense(window);
 }
 
 /// The room to gather one pixel has a word more than its inputs, which filling may overwrite.

@@ -1,34 +1,10 @@
 #include "kernels/dsp/requantizer.h"
 
-// The FPU has no vectors.
-#define RT_SCALAR_SET
 #include "kernels/dsp/words.h"
-#include "kernels/generic/math.h"
+#include "kernels/generic/own_stage.h"
 
 namespace rt::kernels::RT_ISA {
 namespace {
-
-/// Whether all lie below 2^65, which is when the top two bits of their exponents are not both set.
-/// No product of one with an int32 overflows then, nor does a sum of a few such products.
-[[gnu::noinline]] bool are_moderate(const float* values, size_t count) {
-  uint32_t both = 0;
-  const auto take = [&](size_t i) RT_INLINE_LAMBDA {
-    const auto bits = static_cast<uint32_t>(load_word(values + i));
-    both |= bits & bits << 1;
-  };
-  if (values == nullptr) return true;
-  for (; count >= 4; count -= 4, values += 4) {
-    RT_UNROLL for (size_t i = 0; i < 4; ++i) take(i);
-  }
-  while (count-- > 0) take(count);
-  return (both & 1U << 30) == 0;
-}
-
-[[gnu::noinline]] uint8_t to_byte(float scaled, int32_t zero) {
-  return static_cast<uint8_t>(__usat(quantize(scaled, zero).raw, 8));
-}
-
-[[gnu::noinline]] float apply_hard_swish(float x) { return hard_swish(Floats(x)).raw; }
 
 using Four = float[kWord];
 
@@ -118,11 +94,7 @@ RT_INLINE int32_t clamp_bytes(int32_t bytes, int32_t low, int32_t high) {
       inverse_(1 / stage.result_scale),
       low_(repeated(to_byte(stage.min * inverse_, stage.result_zero))),
       high_(repeated(to_byte(stage.max * inverse_, stage.result_zero))),
-      finite_(inverse_ > 0 && inverse_ < kInfinity && stage.min <= stage.max &&
-              stage.scales != nullptr && are_moderate(stage.scales, stage.channels) &&
-              are_moderate(stage.bias, stage.channels) &&
-              are_moderate(stage.gains, stage.channels) && stage.clamps_last() &&
-              (stage.residual == nullptr || are_moderate(&stage.residual_scale, 1))),
+      finite_(stays_finite(stage, inverse_)),
       only_scales_(finite_ && stage.only_clamps() && low_ == 0 && high_ == -1 &&
                    stage.bias == nullptr && stage.residual == nullptr) {}
 
@@ -142,7 +114,7 @@ void Requantizer::write(const SumColumns& columns) const {
     return scale_columns<true>(stage_, columns);
   }
   if (finite_ && columns.channels == kWord) return write_with_all_terms(columns);
-  write_one_by_one(columns);
+  write_one_by_one(stage_, columns);
 }
 
 void Requantizer::write_row(const SumColumns& row) const {
@@ -208,30 +180,6 @@ void Requantizer::write_row(const SumColumns& row) const {
     }
     store_word(result + at, clamp_bytes(static_cast<int32_t>(word), low_, high_));
   }
-}
-
-/// The formula as it stands, for the last few channels and for values that may not be finite.
-[[gnu::noinline, gnu::cold]] void Requantizer::write_one_by_one(const SumColumns& columns) const {
-  const auto* residual = static_cast<const uint8_t*>(stage_.residual);
-  FiniteCheck finite;
-  for (size_t index = 0; index < columns.rows * columns.channels; ++index) {
-    const size_t row = index / columns.channels;
-    const size_t i = index % columns.channels;
-    const size_t channel = columns.first_channel + i;
-    const size_t at = columns.at + row * columns.stride + i;
-    const Ints sum = columns.sums[row * columns.step + i];
-    Floats value = fma(to_float(sum), load_or(stage_.scales, channel, 1, 1.0F),
-                       load_or(stage_.bias, channel, 1, 0.0F));
-    if (residual != nullptr) {
-      const Ints other = load(residual + at) - stage_.residual_zero;
-      value = fma(to_float(other), stage_.residual_scale, value);
-    }
-    if (stage_.unary == Unary::HardSwish) value = apply_hard_swish(value.raw);
-    finite.add(value);
-    value = clamp(value, stage_.min, stage_.max) * load_or(stage_.gains, channel, 1, 1.0F);
-    static_cast<uint8_t*>(stage_.result)[at] = to_byte((value * inverse_).raw, stage_.result_zero);
-  }
-  if (!finite.passed()) stage_.non_finite.raise();
 }
 
 }  // namespace rt::kernels::RT_ISA

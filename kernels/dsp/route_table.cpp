@@ -1,6 +1,6 @@
 // rt_embed_model() compiles this once more, so that the linker can drop a route that no model
 // takes.
-#include "kernels/dsp/routes.h"
+#include "kernels/generic/own_routes.h"
 #include "kernels/selection.h"
 
 namespace rt::kernels::RT_ISA {

@@ -1,4 +1,4 @@
-// The set's own routes, for products from uint8 to uint8.
+// What a set with routes of its own defines; see own_route.h.
 #pragma once
 
 #include "kernels/own_route.h"
