@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/drivers/integers.h"
+#include "kernels/drivers/tiling.h"
 #include "kernels/kernel_set.h"
 
 namespace rt::kernels {
@@ -154,7 +155,8 @@ void select(const Context& context, const Array& condition, const Array& a, cons
 
 void lookup(const Context& context, const uint8_t* x, size_t count, const uint8_t* table,
             uint8_t* y) {
-  const bool flips = count >= kGrain && only_flips_bits(table);
+  // Flipping is faster only where the compiler vectorizes it.
+  const bool flips = tiling::kHasFastPaths && count >= kGrain && only_flips_bits(table);
   context.parallel_ranges(count, kGrain, [&](size_t begin, size_t end, std::byte*) {
     if (flips) {
       std::transform(x + begin, x + end, y + begin,
