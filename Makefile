@@ -49,8 +49,9 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
   libutf8proc-dev libonig-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \
   libutfcpp-dev libtiff-dev libsndfile1-dev libsamplerate0-dev $(PHOTO_PACKAGES)
-CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf gcc-arm-none-eabi \
-  libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-user qemu-system-arm
+CORTEX_M_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib \
+  qemu-system-arm
+CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf qemu-user $(CORTEX_M_PACKAGES)
 BOARD_PACKAGES := libutf8proc-dev $(PHOTO_PACKAGES) libflac-dev libogg-dev libvorbis-dev \
   libopus-dev libmp3lame-dev libmpg123-dev
 # These are built from source, each after those that it needs.
@@ -236,6 +237,17 @@ cross-all-windows: windows-libraries cross-windows
 	@cmake/install_packages.sh lld-$(RT_CLANG_VERSION)
 	cmake --build --preset windows
 
+# The tests of microcontrollers build their own firmware. This compiles the library for them.
+.PHONY: cross-cortex-m cross-all-cortex-m
+cross-cortex-m: CORES := cortex-m4 cortex-m55
+cross-all-cortex-m: CORES := cortex-m0plus cortex-m7 cortex-m33
+cross-cortex-m cross-all-cortex-m: configure
+	@cmake/install_packages.sh $(CORTEX_M_PACKAGES)
+	set -e; for core in $(CORES); do \
+	  cmake --preset $$core -B build/$$core-estimate --log-level=WARNING $(CMAKE_FLAGS); \
+	  cmake --build build/$$core-estimate --target rt_runtime; \
+	done
+
 fuzz:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) $(CLANG_PACKAGES) python3 llvm-$(RT_CLANG_VERSION)
 	cmake --preset fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang-$(RT_CLANG_VERSION) \
@@ -344,6 +356,10 @@ lint: build python
 	cmake --preset windows --log-level=ERROR
 	"$(VENV)/bin/python" cmake/tidy.py -p build/windows kernels/x86/mingw/*.cpp \
 	  $$(find runtime/platform/windows tests/support/windows tests/windows -name '*.cpp')
+	@cmake/install_packages.sh $(CORTEX_M_PACKAGES)
+	cmake --preset cortex-m55 -B build/cortex-m55-lint --log-level=ERROR -DRT_BUILD_TESTS=ON
+	"$(VENV)/bin/python" cmake/tidy.py -p build/cortex-m55-lint kernels/helium/*.cpp \
+	  tests/bare/*.cpp tests/support/bare/*.cpp toolchains/qemu-board/*.cpp
 
 build: configure
 	cmake --build --preset release

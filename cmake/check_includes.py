@@ -19,6 +19,7 @@ LAYERS = [
         "kernels/riscv/",
         "kernels/dsp/",
         "kernels/wasm/",
+        "kernels/helium/",
         "runtime/core/base/",
     ],
     ["runtime/core/ops/", "runtime/platform/"],

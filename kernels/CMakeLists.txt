@@ -47,6 +47,26 @@ function(rt_dispatch folder)
   set_property(SOURCE kernel_set.cpp PROPERTY COMPILE_DEFINITIONS RT_SETS="kernels/${folder}/sets.h")
 endfunction()
 
+# Sets `variable` to whether the build is for a microcontroller, and the compiler's macros meet the
+# condition in `folder`/plan.cpp.
+function(rt_suits_microcontroller variable folder)
+  set(${variable} OFF PARENT_SCOPE)
+  if(NOT bare_metal)
+    return()
+  endif()
+  file(READ ${folder}/plan.cpp plan)
+  string(REGEX MATCH "[.]condition =([^,]*)," condition "${plan}")
+  string(REGEX REPLACE "[\"\n]" "" condition "${CMAKE_MATCH_1}")
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/suits_${folder}.cpp)
+  file(WRITE ${source} "#if !(${condition})\n#error\n#endif\n")
+  # An app may name its core with add_compile_options().
+  get_directory_property(options COMPILE_OPTIONS)
+  list(FILTER options INCLUDE REGEX "^-m")
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  try_compile(rt_suits_${folder} ${CMAKE_CURRENT_BINARY_DIR} ${source} COMPILE_DEFINITIONS ${options})
+  set(${variable} ${rt_suits_${folder}} PARENT_SCOPE)
+endfunction()
+
 rt_dispatch(scalar)
 rt_kernel_set(scalar FOLDERS generic scalar FLAGS -DRT_SCALAR_SET)
 # Each folder adds its sets if they suit the processor.

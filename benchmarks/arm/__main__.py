@@ -14,14 +14,14 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import cases, models, programs
-from benchmarks.arm import comparison, cortex_m4, emulator, language
+from benchmarks.arm import comparison, cortex_m, cortex_m4, emulator, language
 from benchmarks.arm.cores import CORES
 from benchmarks.arm.cycles import Estimate
 from benchmarks.arm.emulator import Emulator
 from benchmarks.cases import Case
 from benchmarks.report import print_markdown
 
-MODELS = [*comparison.STANDARD, "smollm2", "cortex-m4"]
+MODELS = [*comparison.STANDARD, "smollm2", "cortex-m4", "cortex-m"]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[Case]]:
@@ -114,11 +114,13 @@ def main() -> None:
             show_comparisons(chosen, options, Path(scratch), pool)
         if "smollm2" in options.models:
             show_language(options, Path(scratch), pool)
-    if "cortex-m4" in options.models:
+    for name, table in (("cortex-m4", cortex_m4.table), ("cortex-m", cortex_m.table)):
+        if name not in options.models:
+            continue
         if data := models.data_folder():
-            print(f"\n{cortex_m4.table(data)}")
+            print(f"\n{table(data)}")
         else:
-            skip("cortex-m4")
+            skip(name)
 
 
 if __name__ == "__main__":

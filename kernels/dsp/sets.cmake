@@ -1,4 +1,5 @@
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL cortex-m4)
+rt_suits_microcontroller(suits dsp)
+if(suits)
   # Scheduling before registers are allocated makes the inner loops spill.
   rt_kernel_set(dsp FOLDERS dsp FLAGS -O2 -fno-schedule-insns)
   rt_dispatch(dsp)

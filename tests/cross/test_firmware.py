@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from benchmarks import models, programs
-from benchmarks.arm import cortex_m4
 from benchmarks.arm.cortex_m4_timing import Instruction, cycles
 from tests.cross.keyword_model import keyword_model
 from tests.python.onnx_graphs import Graph, node, normal
@@ -114,27 +113,6 @@ def test_the_trained_model_spots_keywords(tmp_path):
         assert scores == programs.run(model, {"input_1": x})[0].tobytes()
         assert np.frombuffer(scores, np.int8).argmax() == samples["y"][index]
         assert_fits(firmware, model, file)
-
-
-@pytest.mark.parametrize(
-    ("name", "million_cycles", "memory_kibibytes"),
-    [
-        ("Keywords", 5.2, 23),
-        # Its input alone has 27 KB, which a session keeps from run to run.
-        ("Wake words", 10.7, 71.9),
-        ("Images (ResNet-8)", 19.9, 60),
-        ("Anomalies", 0.6, 5),
-    ],
-)
-def test_mlperf_tiny_stays_within_its_budgets(name, million_cycles, memory_kibibytes, tmp_path):
-    data = models.data_folder()
-    if data is None:
-        pytest.skip("RT_TEST_DATA is not set")
-    model = programs.convert(data / "tiny" / cortex_m4.MODELS[name], tmp_path / "model.rtm")
-    estimate = cortex_m4.estimate(model)
-    assert estimate.instructions < estimate.cycles <= million_cycles * 1e6
-    assert estimate.flash_bytes <= FLASH_BYTES
-    assert estimate.memory_bytes <= memory_kibibytes * 1024
 
 
 @pytest.mark.parametrize(

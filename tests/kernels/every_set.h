@@ -62,7 +62,7 @@ inline void pretend_threads(void* /*pool*/, size_t count, kernels::Context::Task
   for (size_t index = count; index-- > 0;) task(argument, index, index % 3);
 }
 
-#if defined(__arm__)
+#if defined(__arm__) && defined(__ARM_NEON)
 /// ARMv7 NEON always flushes denormals to zero. While this lives, scalar arithmetic does so too.
 struct FlushDenormals {
   FlushDenormals() { asm volatile("vmsr fpscr, %0" : : "r"(status() | kFlush) : "memory"); }
@@ -94,7 +94,7 @@ std::vector<T> on_every_set(size_t count,
   };
   const kernels::KernelSet& scalar = kernels::kernel_sets().front();
   std::vector<T> first = result_of(scalar, 1);
-#if defined(__arm__)
+#if defined(__arm__) && defined(__ARM_NEON)
   const FlushDenormals flush;
   const std::vector<T> expected = result_of(scalar, 1);
 #else

@@ -1,4 +1,4 @@
-// Products from uint8 to uint8, as the Cortex-M4's set takes them by its own routes.
+// Products from uint8 to uint8, as the sets of microcontrollers take them by their own routes.
 #include <doctest/doctest.h>
 
 #include <array>
@@ -88,6 +88,47 @@ TEST_CASE("own routes: depthwise convolutions are exact for any window, over sev
                        channels, channels);
     c.depthwise = true;
     add_stage(random, trial, c);
+    check_own_route(c);
+  }
+}
+
+TEST_CASE("own routes: pointwise and 3x3 layers are exact over several blocks, with any clamp") {
+  Random random;
+  for (int trial = 0; trial < 48; ++trial) {
+    CAPTURE(trial);
+    const size_t channels = std::array{8, 16, 32, 48, 12}[trial % 5];
+    const int taps = trial % 4 == 0 ? 1 : 3, stride = taps == 3 ? random.integer(1, 2) : 1;
+    const auto axis = [&](int most) {
+      const int pad = taps / 2 * random.integer(0, 1);
+      return window_axis(random.integer(3, most), taps, stride, 1, pad, pad);
+    };
+    const bool depthwise = trial % 4 >= 2, wide = random.integer(0, 1) == 0;
+    const Window window{1, axis(wide ? 11 : 40), axis(wide ? 40 : 11), channels};
+    ProductCase c = depthwise ? random_product(random, true, window, channels, channels)
+                              : random_product(random, true, window, random.integer(4, 9));
+    c.depthwise = depthwise;
+    add_stage(random, trial, c);
+    if (random.integer(0, 1) == 0) c.product.output.min = random.real(-40, 20);
+    if (random.integer(0, 1) == 0) c.product.output.max = random.real(20, 90);
+    check_own_route(c);
+  }
+}
+
+TEST_CASE("own routes: a denormal still decides how a tie is rounded") {
+  Random random;
+  // 3 times the scale lies halfway between 2.5 and the next float, which round to 2 and to 3.
+  constexpr float kScale = 0x1.aaaaacp-1F;
+  for (const bool in_bias : {true, false}) {
+    ProductCase c = random_matrices(random, true, 4, 4, 16);
+    c.weight_bytes.assign(c.weight_bytes.size(), 0);
+    c.offsets.assign(4, 3);
+    OutputStage& stage = c.product.output;
+    stage.result_type = stage.residual_type = Element::UInt8;
+    c.scales.assign(4, in_bias ? kScale : 1e-42F);
+    if (in_bias) c.bias.assign(4, 1e-42F);
+    if (!in_bias) c.residual_bytes.assign(c.results(), 3);
+    stage.residual_scale = kScale;
+    CHECK(expected_result(c)[0] == 3);
     check_own_route(c);
   }
 }

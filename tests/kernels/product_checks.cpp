@@ -109,7 +109,7 @@ std::vector<uint8_t> expected_result(const ProductCase& c) {
 }
 
 void check_all_sets(const ProductCase& c) {
-#if defined(__arm__)
+#if defined(__arm__) && defined(__ARM_NEON)
   const FlushDenormals flush;
 #endif
   const std::vector<uint8_t> expected = expected_result(c);

@@ -35,7 +35,7 @@ inline std::vector<kernels::KernelSet> runnable_sets() {
   };
   add("emulated avxvnni", "avx2", kernels::emulated_avxvnni::kInteger);
   add("emulated avx512vnni", "avx512", kernels::emulated_avx512vnni::kInteger);
-#elif defined(__arm__)
+#elif defined(__arm__) && defined(__ARM_NEON)
   sets.push_back(sets.front());
   sets.back().name = "dsp";
   sets.back().integer = &kernels::dsp::kInteger;

@@ -15,7 +15,7 @@ extern char data_image[], data_start[], data_end[], bss_start[], bss_end[], stac
 extern const Handler constructors_start[], constructors_end[];
 
 // C++ does not let a program call main() by that name.
-int program() __asm__("main");
+int program(int count, char** arguments) __asm__("main");
 [[noreturn]] void reset();
 
 /// Static objects name this when they register a destructor.
@@ -46,11 +46,14 @@ void open_console() {
   console[1] = ask_host(Request::Open, name, kAppend, kName.size());
 }
 
+/// The same bits enable Helium.
 void enable_fpu() {
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
   constexpr uintptr_t kCoprocessorAccess = 0xE000ED88;
   auto* access = reinterpret_cast<volatile uint32_t*>(kCoprocessorAccess);
   *access = *access | 0xFU << 20;
   __asm__ volatile("dsb; isb" ::: "memory");
+#endif
 }
 
 [[noreturn]] void fault() {
@@ -74,7 +77,8 @@ void reset() {
   std::memset(bss_start, 0, bss_end - bss_start);
   open_console();
   for (const Handler* call = constructors_start; call != +constructors_end; ++call) (*call)();
-  _exit(program());
+  char* no_arguments = nullptr;
+  _exit(program(0, &no_arguments));
 }
 
 int write(int descriptor, const void* data, size_t bytes) {

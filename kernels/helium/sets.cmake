@@ -1,0 +1,10 @@
+rt_suits_microcontroller(suits helium)
+if(suits)
+  rt_kernel_set(helium FOLDERS helium FLAGS -O2 -fno-schedule-insns)
+  rt_dispatch(helium)
+  # Helium's floats flush denormals to zero, and compilers still turn plain loops into them.
+  set(scalar_floats -fno-tree-vectorize -fno-tree-slp-vectorize)
+  target_compile_options(rt_kernels PUBLIC ${scalar_floats})
+  target_compile_options(rt_kernels_scalar PRIVATE ${scalar_floats})
+  target_compile_options(rt_kernels_helium PRIVATE ${scalar_floats})
+endif()
