@@ -44,7 +44,18 @@ class Unit:
         """A cross compiler has its target in its name, and Clang takes it as a flag."""
         target, found, _ = Path(self.arguments[0]).name.rpartition("-g++")
         flags = [flag for flag in self.arguments[1:] if not flag.startswith(GCC_TUNING)]
+        if target.endswith("-none-eabi"):
+            flags += self.library_folders()
         return [f"--target={target}", *flags] if found else flags
+
+    def library_folders(self) -> list[str]:
+        """Clang does not find the C and C++ libraries of a bare GCC, but has its own intrinsics."""
+        command = [*self.arguments, "-E", "-v", "-x", "c++", os.devnull]
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        folders = report.partition("<...> search starts here:")[2].partition("End of")[0].split()
+        return [
+            f"-isystem{folder}" for folder in folders if "/lib/gcc/" not in os.path.realpath(folder)
+        ]
 
 
 def take(arguments: list[str], flag: str) -> str | None:

@@ -76,6 +76,22 @@ def test_the_other_cores_give_the_desktops_bytes(core, name, measure):
     assert ("rt_dsp_row" in functions_of(measure(core, name))) == (core != "cortex-m0plus")
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("flags", "folder"),
+    [
+        ("-mcpu=cortex-m33+nofp -mfloat-abi=soft", "scalar"),
+        ("-mcpu=cortex-m33+nodsp -mfloat-abi=hard", "scalar"),
+        ("-mcpu=cortex-m55+nomve.fp -mfloat-abi=hard", "dsp"),
+        ("-march=armv8.1-m.main+mve.fp+fp.dp -mfloat-abi=softfp", "helium"),
+    ],
+)
+def test_the_compilers_macros_choose_the_kernel_set(flags, folder, tmp_path):
+    settings = ("--preset", "cortex-m4", f"-DCMAKE_CXX_FLAGS=-mthumb {flags}")
+    cortex_m.call("cmake", "-S", cortex_m.ROOT, "-B", tmp_path, *settings)
+    assert f"kernels/{folder}/sets.h" in (tmp_path / "compile_commands.json").read_text()
+
+
 def read_arrays(path):
     with path.open("rb") as file:
         while file.peek(1):

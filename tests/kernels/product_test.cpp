@@ -224,7 +224,9 @@ TEST_CASE("convolutions of small images are exact without the taps on their padd
     skipping += c.route(kernel_sets().back()) == "gemm-per-tap" ? 1 : 0;
     check_all_sets(c);
   }
-  CHECK(skipping >= 20);
+  // A build whose floats are all scalar is spared the fast paths.
+  const bool has_route = kernel_sets().back().floating != kernel_sets().front().floating;
+  CHECK((has_route ? skipping >= 20 : skipping == 0));
 }
 
 TEST_CASE("first layers are exact for any size of image") {

@@ -81,6 +81,7 @@ void reset() {
   _exit(program(0, &no_arguments));
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int write(int descriptor, const void* data, size_t bytes) {
   const uintptr_t left = ask_host(Request::Write, console[descriptor == STDERR_FILENO ? 1 : 0],
                                   reinterpret_cast<uintptr_t>(data), bytes);
