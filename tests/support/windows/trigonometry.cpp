@@ -2,12 +2,11 @@
 // reference in tests, those of the system's C library take their place.
 #include <windows.h>
 
-#include <bit>
-
 namespace {
 
 auto from_system(const char* name) {
-  return std::bit_cast<double (*)(double)>(GetProcAddress(GetModuleHandleW(L"msvcrt.dll"), name));
+  auto* address = reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"msvcrt.dll"), name));
+  return reinterpret_cast<double (*)(double)>(address);
 }
 
 }  // namespace

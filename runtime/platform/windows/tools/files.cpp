@@ -71,7 +71,7 @@ bool is_link(const fs::path& path) { return has_attribute(path, FILE_ATTRIBUTE_R
 std::optional<fs::path> real_path(const fs::path& path) {
   const WidePath name = wide(path);
   if (!succeeded(name.ok())) return std::nullopt;
-  const fs::path full = name.c_str();
+  fs::path full = name.c_str();
   if (name.is_device()) return full;
   const Handle file = open_to_ask(name);
   if (file.get() == nullptr) {
