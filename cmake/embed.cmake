@@ -24,10 +24,6 @@ function(rt_embed_model target name file)
   if(NOT type MATCHES "EXECUTABLE|SHARED|MODULE")
     message(FATAL_ERROR "${target} is not linked; give rt_embed_model() the program that uses it.")
   endif()
-  if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
-    message(FATAL_ERROR "rt_embed_model() measures a model on the target. "
-                        "Set CMAKE_CROSSCOMPILING_EMULATOR, as librt's toolchain files do.")
-  endif()
   if(NOT model_THREADS)
     set(model_THREADS 1)
   endif()
@@ -35,24 +31,20 @@ function(rt_embed_model target name file)
   cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH root)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded)
 
-  set(describe ${target}_describe_${name})
-  add_executable(${describe} EXCLUDE_FROM_ALL ${root}/runtime/tool/embed/describe.cpp)
-  set_target_properties(${describe} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
-  if(CMAKE_CXX_FLAGS_MINSIZEREL MATCHES -ffat-lto-objects AND CMAKE_BUILD_TYPE STREQUAL MinSizeRel)
-    # It runs only once, so a quick link matters more than its size.
-    target_link_options(${describe} PRIVATE -fno-lto)
+  if(CMAKE_CROSSCOMPILING)
+    _rt_build_describe_for_host(describe ${root})
+    get_property(family GLOBAL PROPERTY RT_KERNEL_FAMILY)
+  else()
+    set(describe $<TARGET_FILE:rt_describe>)
+    set(family native)
   endif()
-  rt_embed_file(${describe} ${name} ${file})
-  _rt_use_internals(${describe})
-  target_compile_definitions(${describe} PRIVATE RT_THREADS=${model_THREADS}
-    RT_MODEL_START=rt_embedded_${name} RT_MODEL_END=rt_embedded_${name}_end)
-  target_link_libraries(${describe} PRIVATE $<TARGET_NAME_IF_EXISTS:rt_board>)
-  set(command ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${describe}>)
+  set(bare $<IN_LIST:RT_BARE_METAL,$<TARGET_PROPERTY:rt_runtime,COMPILE_DEFINITIONS>>)
   add_custom_command(
     OUTPUT ${folder}/${name}.h
-    COMMAND ${CMAKE_COMMAND} "-Dcommand=${command}" -Dname=${name} -Dfile=${file}
+    COMMAND ${CMAKE_COMMAND} -Ddescribe=${describe} -Dfile=${file} -Dfamily=${family}
+            -Dsystem=$<IF:${bare},bare,hosted> -Dthreads=${model_THREADS} -Dname=${name}
             -Dheader=${folder}/${name}.h -P ${root}/runtime/tool/embed/write_header.cmake
-    DEPENDS ${describe} ${root}/runtime/tool/embed/model.h.in
+    DEPENDS rt_describe ${describe} ${file} ${root}/runtime/tool/embed/model.h.in
     VERBATIM)
 
   if(NOT TARGET ${target}_tables)
@@ -61,6 +53,35 @@ function(rt_embed_model target name file)
   set_property(TARGET ${target}_tables APPEND PROPERTY RT_MODELS ${name})
   target_sources(${target}_tables PRIVATE ${folder}/${name}.h)
   rt_embed_file(${target} ${name} ${file})
+endfunction()
+
+# Adds the target rt_describe to a cross build, and sets `variable` to the program that it makes.
+# That runs on this machine, so it is a project of its own, which none of the target's settings
+# reach, not even through the environment.
+function(_rt_build_describe_for_host variable root)
+  set(folder ${CMAKE_BINARY_DIR}/rt_host)
+  set(program ${folder}/bin/rt_describe)
+  if(CMAKE_HOST_WIN32)
+    string(APPEND program .exe)
+  endif()
+  set(${variable} ${program} PARENT_SCOPE)
+  if(TARGET rt_describe)
+    return()
+  endif()
+  find_program(RT_HOST_CXX NAMES c++ g++ clang++ NO_CMAKE_FIND_ROOT_PATH
+               DOC "A C++20 compiler for the machine that builds")
+  if(NOT RT_HOST_CXX)
+    message(FATAL_ERROR "rt_embed_model() needs a C++20 compiler for this machine too. Install one "
+                        "(on Debian or Ubuntu: apt-get install g++), or name it in RT_HOST_CXX.")
+  endif()
+  include(ExternalProject)
+  ExternalProject_Add(rt_describe EXCLUDE_FROM_ALL ON
+    SOURCE_DIR ${root}/runtime/tool/embed/host BINARY_DIR ${folder} PREFIX ${folder}_steps
+    CMAKE_ARGS --log-level=WARNING --no-warn-unused-cli -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
+               -DCMAKE_CXX_COMPILER=${RT_HOST_CXX} -DCMAKE_TOOLCHAIN_FILE= -DCMAKE_CXX_FLAGS=
+               -DCMAKE_EXE_LINKER_FLAGS= -DRT_FLATC=${RT_FLATC}
+               -DRT_flatbuffers_INCLUDE_DIR=${RT_flatbuffers_INCLUDE_DIR}
+    BUILD_ALWAYS ON BUILD_BYPRODUCTS ${program} INSTALL_COMMAND "")
 endfunction()
 
 # Lets a target in any project compile librt's own sources.

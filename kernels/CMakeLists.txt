@@ -45,6 +45,7 @@ endfunction()
 # Makes the library choose among the sets that `folder`/sets.h lists.
 function(rt_dispatch folder)
   set_property(SOURCE kernel_set.cpp PROPERTY COMPILE_DEFINITIONS RT_SETS="kernels/${folder}/sets.h")
+  set_property(GLOBAL PROPERTY RT_KERNEL_FAMILY ${folder})
 endfunction()
 
 # Sets `variable` to whether the build is for a microcontroller, and the compiler's macros meet the

@@ -13,8 +13,8 @@ namespace rt::kernels {
 Route winograd_route(const KernelSet& kernels, const Product& product);
 Route small_image_route(const KernelSet& kernels, const Product& product);
 
-/// Only x86 has them, so other CPUs are spared the code of their routes.
-#if defined(__x86_64__)
+/// Only x86 has them, so other CPUs are spared their routes, unless they plan for another machine.
+#if defined(__x86_64__) || defined(RT_EVERY_ROUTE)
 inline constexpr bool kHasPairKernels = true;
 #else
 inline constexpr bool kHasPairKernels = false;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/core/dimensions.h"
+#include "runtime/core/part_bytes.h"
 #include "runtime/core/session_impl.h"
 #include "runtime/platform/platform.h"
 
@@ -42,6 +43,7 @@ Status check_buffer(const Place& buffer, const Place& arena) {
 }  // namespace
 
 Result<size_t> Session::memory_bytes(const Model& model, const SessionOptions& options) {
+  static_assert(sizeof(Impl) <= kMostPartBytes.object);
   const Result<SessionPlan> plan =
       plan_session(model.bytes(), model.options_, options, sizeof(Impl));
   if (!plan.ok()) return plan.status();

@@ -4,13 +4,15 @@
 
 #include "runtime/core/base/float_mode.h"
 #include "runtime/core/limits.h"
+#include "runtime/core/part_bytes.h"
 #include "runtime/core/step.h"
 #include "runtime/platform/platform.h"
 
 namespace rt {
 namespace {
 
-constexpr size_t kMaxThreads = 1024;
+static_assert(sizeof(ops::Prepared) <= kMostPartBytes.step &&
+              sizeof(Shape) <= kMostPartBytes.shape && sizeof(Place) <= kMostPartBytes.place);
 
 Result<const kernels::KernelSet*> choose_kernels(std::string_view isa) {
   if (isa.empty()) return &kernels::best_kernel_set();
@@ -67,6 +69,35 @@ uint64_t scratch_per_thread(std::span<const std::byte> file, const kernels::Kern
   return Ruler::aligned(std::min<uint64_t>(scratch, INT64_MAX));
 }
 
+bool lay_out(std::span<const std::byte> file, const TargetBytes& bytes, bool keep_inputs,
+             SessionPlan& plan) {
+  uint32_t nodes = 0, tensors = 0, sizes = 0, dimensions = 0;
+  uint64_t arena = 0;
+  for (size_t i = 0; i < graph_count(file); ++i) {
+    const schema::Graph& graph = File(file, i).graph();
+    nodes = std::max(nodes, graph.nodes()->size());
+    tensors = std::max(tensors, graph.tensors()->size());
+    sizes = std::max(sizes, graph.expressions()->size());
+    dimensions = std::max(dimensions, graph.dimensions()->size());
+    arena = std::max(arena, arena_bytes_of(graph, !keep_inputs));
+  }
+  Ruler ruler;
+  ruler.take(1, bytes.object);
+  if (bytes.step != 0) plan.steps = ruler.take(nodes, bytes.step);
+  plan.shapes = ruler.take(tensors, bytes.shape);
+  plan.places = ruler.take(tensors, bytes.place);
+  plan.sizes = ruler.take(sizes, sizeof(int64_t));
+  plan.dimensions = ruler.take(dimensions, sizeof(int64_t));
+  plan.chosen = ruler.take(dimensions, sizeof(int64_t));
+  plan.pool = ruler.take(1, bytes.pool);
+  plan.scratch = ruler.take(plan.threads, bytes.scratch);
+  plan.arena = ruler.take(1, arena);
+  plan.arena_bytes = static_cast<size_t>(arena);
+  plan.total_bytes = ruler.take(0, 0) + kernels::kScratchAlignment - 1;
+  plan.scratch_per_thread = static_cast<size_t>(bytes.scratch);
+  return !ruler.overflowed();
+}
+
 Result<SessionPlan> plan_session(std::span<const std::byte> file, const ModelOptions& limits,
                                  const SessionOptions& options, size_t object_bytes) {
   const StandardFloatMode mode;
@@ -78,35 +109,17 @@ Result<SessionPlan> plan_session(std::span<const std::byte> file, const ModelOpt
              "cannot use {} threads; choose from 1 to {}", plan.threads, kMaxThreads);
   plan.own_threads = options.thread_pool == nullptr && plan.threads > 1;
 
-  const uint64_t scratch = scratch_per_thread(file, *plan.kernels, plan.threads);
-  uint32_t nodes = 0, tensors = 0, sizes = 0, dimensions = 0;
-  uint64_t arena = 0;
-  for (size_t i = 0; i < graph_count(file); ++i) {
-    const schema::Graph& graph = File(file, i).graph();
-    nodes = std::max(nodes, graph.nodes()->size());
-    tensors = std::max(tensors, graph.tensors()->size());
-    sizes = std::max(sizes, graph.expressions()->size());
-    dimensions = std::max(dimensions, graph.dimensions()->size());
-    arena = std::max(arena, arena_bytes_of(graph, !options.keep_inputs));
-  }
-  Ruler ruler;
-  ruler.take(1, object_bytes);
-  if (kKeepsSteps) plan.steps = ruler.take(nodes, sizeof(ops::Prepared));
-  plan.shapes = ruler.take(tensors, sizeof(Shape));
-  plan.places = ruler.take(tensors, sizeof(Place));
-  plan.sizes = ruler.take(sizes, sizeof(int64_t));
-  plan.dimensions = ruler.take(dimensions, sizeof(int64_t));
-  plan.chosen = ruler.take(dimensions, sizeof(int64_t));
-  plan.pool = ruler.take(1, plan.own_threads ? platform::thread_pool_bytes(plan.threads) : 0);
-  plan.scratch = ruler.take(plan.threads, scratch);
-  plan.arena = ruler.take(1, arena);
-  plan.arena_bytes = static_cast<size_t>(arena);
-  plan.total_bytes = ruler.take(0, 0) + kernels::kScratchAlignment - 1;
-  if (ruler.overflowed()) {
+  const TargetBytes bytes = {
+      .object = object_bytes,
+      .step = kKeepsSteps ? sizeof(ops::Prepared) : 0,
+      .shape = sizeof(Shape),
+      .place = sizeof(Place),
+      .pool = plan.own_threads ? platform::thread_pool_bytes(plan.threads) : 0,
+      .scratch = scratch_per_thread(file, *plan.kernels, plan.threads)};
+  if (!lay_out(file, bytes, options.keep_inputs, plan)) {
     return error(Code::OutOfMemory, "the model needs more memory than this machine can address");
   }
   RT_TRY(check_memory(plan.total_bytes, limits));
-  plan.scratch_per_thread = static_cast<size_t>(scratch);
   return plan;
 }
 

@@ -14,6 +14,8 @@ inline constexpr bool kKeepsSteps = false;
 inline constexpr bool kKeepsSteps = true;
 #endif
 
+inline constexpr size_t kMaxThreads = 1024;
+
 /// It has room for each graph of the file.
 struct SessionPlan {
   const kernels::KernelSet* kernels = nullptr;
@@ -33,6 +35,20 @@ struct SessionPlan {
 /// Aligned. The CPU need not be able to run the set.
 uint64_t scratch_per_thread(std::span<const std::byte> file, const kernels::KernelSet& set,
                             size_t threads);
+
+/// The bytes of all that differs from one target to another.
+struct TargetBytes {
+  size_t object;
+  /// For each node, and for each tensor.
+  size_t step, shape, place;
+  size_t pool;
+  /// For each thread.
+  uint64_t scratch;
+};
+
+/// Fills in the offsets and sizes for the plan's threads. False if they pass the address space.
+bool lay_out(std::span<const std::byte> file, const TargetBytes& bytes, bool keep_inputs,
+             SessionPlan& plan);
 
 Result<SessionPlan> plan_session(std::span<const std::byte> file, const ModelOptions& limits,
                                  const SessionOptions& options, size_t object_bytes);

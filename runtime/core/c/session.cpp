@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "runtime/core/c/bridge.h"
+#include "runtime/core/part_bytes.h"
 #include "runtime/platform/platform.h"
 
 namespace {
@@ -10,6 +11,7 @@ using namespace rt::c;
 
 /// A session's memory starts with its handle, wherever that can be aligned.
 constexpr size_t kHandleBytes = sizeof(rt_session) + alignof(rt_session) - 1;
+static_assert(kHandleBytes <= kMostPartBytes.handle);
 
 Result<size_t> memory_bytes(const Model& model, const rt_session_options& options) {
   PoolOfCaller pool(options.thread_pool);

@@ -1,10 +1,9 @@
-# Runs `command`, a build of describe.cpp, and writes `header` for the model `name` in `file`.
-execute_process(COMMAND ${command} OUTPUT_VARIABLE description ERROR_VARIABLE reason
-                RESULT_VARIABLE status)
+# Runs `describe`, a build of describe.cpp, and writes `header` for the model `name` in `file`.
+execute_process(COMMAND ${describe} ${file} ${family} ${system} ${threads}
+                OUTPUT_VARIABLE description ERROR_VARIABLE reason RESULT_VARIABLE status)
 if(NOT status MATCHES "^[0-9]+$")
-  list(GET command 0 program)
-  message(FATAL_ERROR "Cannot embed ${file}: ${program} did not run (${status}). "
-                      "In a cross build, install the emulator that the toolchain file names.")
+  message(FATAL_ERROR "Cannot embed ${file}: ${describe} did not run (${status}). "
+                      "In a cross build, RT_HOST_CXX must be a compiler for this machine.")
 elseif(NOT status EQUAL 0)
   message(FATAL_ERROR "Cannot embed ${file}: ${reason}")
 endif()
