@@ -22,6 +22,9 @@ void release(void* memory);
 void run_on_threads(size_t most, void (*job)(void* shared, size_t thread), void* shared);
 
 size_t thread_pool_bytes(size_t threads);
+/// On no system does that take more for the pool itself, or for each thread. A desktop reserves
+/// this much when it works out the memory for another system.
+inline constexpr size_t kMostPoolBytes = 512, kMostWorkerBytes = 64;
 /// Makes a pool in `memory`, which has thread_pool_bytes() and is aligned to 64. The thread that
 /// calls parallel_for() counts as one of the `threads`.
 Result<ThreadPool*> start_thread_pool(void* memory, size_t threads);

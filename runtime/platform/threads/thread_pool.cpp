@@ -155,6 +155,7 @@ class alignas(kCacheLine) Pool final : public ThreadPool {
 
 }  // namespace
 
+static_assert(sizeof(Pool) <= kMostPoolBytes && sizeof(Worker) <= kMostWorkerBytes);
 size_t thread_pool_bytes(size_t threads) { return sizeof(Pool) + threads * sizeof(Worker); }
 
 Result<ThreadPool*> start_thread_pool(void* memory, size_t threads) {

@@ -5,7 +5,7 @@
 #include "runtime/core/ops/operator.h"
 #include "runtime/core/part_bytes.h"
 #include "runtime/core/session_plan.h"
-#include "runtime/platform/pool_limit.h"
+#include "runtime/platform/platform.h"
 
 namespace rt::embed {
 namespace {
