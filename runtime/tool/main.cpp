@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdio>
 #include <exception>
+#include <memory>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -14,6 +15,7 @@
 #include "runtime/files/text_file.h"
 #include "runtime/platform/process.h"
 #include "runtime/tool/commands.h"
+#include "runtime/tool/export/export.h"
 
 namespace rt::tool {
 namespace {
@@ -289,6 +291,25 @@ void add_transcribe_options(CLI::App& parser, Options& options) {
   add_run_options(parser, options);
 }
 
+/// A board's rt is spared the sources that this command carries.
+void add_export_command([[maybe_unused]] CLI::App& app) {
+#ifdef RT_HAS_EXPORT
+  const auto options = std::make_shared<ExportOptions>();
+  CLI::App& parser = *app.add_subcommand("export", "Write models as plain sources for firmware");
+  parser.add_option("model", options->models, "Files made by convert")
+      ->type_name("MODEL.rtm")
+      ->required();
+  parser.add_option("-o,--output-dir", options->folder, "A new or empty folder")
+      ->type_name("DIR")
+      ->required();
+  parser.add_option("--name", options->names, "Of each model in C and C++ (default: its file's)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  parser.footer("Example:\n  rt export keywords.rtm -o libraries/keywords");
+  parser.callback([options] { export_sources(*options); });
+#endif
+}
+
 void add_commands(CLI::App& app, Options& options) {
   CLI::App& run_parser = add_command(app, options, run, "run",
                                      "Run a model on .npy files, a photo or a folder of photos",
@@ -350,6 +371,8 @@ void add_commands(CLI::App& app, Options& options) {
                                      "Turn speech into text with a Whisper model",
                                      "rt transcribe whisper.rtm talk.mp3 --format srt"),
                          options);
+
+  add_export_command(app);
 
   std::string examples = "Examples:";
   for (const CLI::App* parser : app.get_subcommands({})) {
