@@ -20,7 +20,8 @@ constexpr std::string_view kTaken =
     " return short signed sizeof static static_assert static_cast struct switch template this"
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
     " volatile wchar_t while xor xor_eq"
-    " arduino linux loop main rt setup std unix"
+    " abs arduino clock cos delay exp floor index linux log loop main pow rand random read round rt"
+    " setup sin sqrt std tan tanh unix write"
     " alloca assert complex ctype endian errno features fenv inttypes limits locale malloc math"
     " memory newlib pthread sched setjmp signal stdarg stdbool stddef stdint stdio stdlib string"
     " strings syscall time unistd wchar wctype ";
@@ -68,6 +69,7 @@ std::vector<std::string> name_models(const std::vector<std::string>& files,
     if (upper_case(std::string(kTaken)).find(" " + upper_case(name) + " ") != std::string::npos) {
       refuse("C++ or its libraries have that name");
     }
+    if (upper_case(name).starts_with("RT_")) refuse("names that start with rt_ are librt's own");
     if (!seen.insert(upper_case(name)).second) refuse("another model has that name");
   }
   return names;

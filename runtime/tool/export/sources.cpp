@@ -53,13 +53,13 @@ std::string configured(std::string_view path, const std::string& text) {
   if (path.starts_with("kernels/generic/") || path.starts_with("kernels/scalar/")) {
     return config + "#define RT_ISA scalar\n#define RT_SCALAR_SET\n\n" + text;
   }
-  for (const embed::Family& family : embed::planned_families()) {
-    const std::string isa(family.folder);
-    if (!path.starts_with("kernels/" + isa + "/")) continue;
-    return "#if " + std::string(family.condition) + "\n#define RT_ISA " + isa + "\n" + config +
-           "\n" + text + "\n#endif\n";
-  }
-  return config + "\n" + text;
+  const std::vector<embed::Family> families = embed::planned_families();
+  const auto family = std::ranges::find_if(families, [&](const embed::Family& each) {
+    return path.starts_with("kernels/" + std::string(each.folder) + "/");
+  });
+  if (family == families.end()) return config + "\n" + text;
+  return "#if " + std::string(family->condition) + "\n#define RT_ISA " +
+         std::string(family->folder) + "\n" + config + "\n" + text + "\n#endif\n";
 }
 
 class Collector {
