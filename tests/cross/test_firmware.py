@@ -162,7 +162,7 @@ def test_linux_drops_unused_code_and_gives_the_same_bytes(keywords):
     keywords.check(firmware)
 
     # The program that measures the model links the whole runtime, and little else.
-    [whole] = firmware.parent.parent.glob("examples/**/firmware_describe_network")
+    whole = firmware.parent / "rt_describe"
     for part in (b"rt::ops::kAttention", b"rt::kernels::scalar::layer_norm_rows"):
         assert part in call("nm", "--demangle", whole)
         assert part not in call("nm", "--demangle", firmware)
