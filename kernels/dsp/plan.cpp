@@ -43,7 +43,7 @@ size_t depthwise_scratch_bytes(const QuantizedProduct& product) {
 extern const SetPlan kPlan{
     .condition =
         "defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M'"
-        " && __ARM_FEATURE_MVE < 3",
+        " && !(defined(__ARM_FEATURE_MVE) && __ARM_FEATURE_MVE >= 3)",
     .gemm_tile = kGemmTile,
     .packed_size = kPackedSize,
     .depthwise_tile = kDepthwiseTile,

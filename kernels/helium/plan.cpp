@@ -56,7 +56,7 @@ size_t depthwise_scratch_bytes(const QuantizedProduct& product) {
 }
 
 // The output stage needs Helium's floats as well as its integers.
-extern const SetPlan kPlan{.condition = "__ARM_FEATURE_MVE >= 3",
+extern const SetPlan kPlan{.condition = "defined(__ARM_FEATURE_MVE) && __ARM_FEATURE_MVE >= 3",
                            .gemm_tile = kGemmTile,
                            .packed_size = 1,
                            .depthwise_tile = kDepthwiseTile,
