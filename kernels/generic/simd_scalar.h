@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#if defined(__arm__) && !defined(__ARM_FEATURE_FMA)
+#if (defined(__arm__) && !defined(__ARM_FEATURE_FMA)) || defined(RT_SOFT_FMA)
 #include "kernels/generic/soft_fma.h"
 #define RT_FMAF soft_fma
 #else
