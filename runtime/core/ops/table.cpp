@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernels/selection.h"
+#include "runtime/core/ops/features.h"
 
 namespace rt::ops {
 
@@ -32,15 +33,5 @@ const Operator* find_operator(schema::Op op) {
   const auto index = static_cast<size_t>(op);
   return index < kOperators.size() ? kOperators[index] : nullptr;
 }
-
-bool has_unary_functions() { return kernels::has_kernel("unary"); }
-
-bool has_product_drivers() { return kernels::is_selected("product_drivers"); }
-
-bool has_checksum() { return kernels::has_kernel("checksum"); }
-
-bool has_format_2() { return kernels::is_selected("format_2"); }
-
-bool has_range_check() { return kernels::is_selected("range_check"); }
 
 }  // namespace rt::ops

@@ -38,3 +38,7 @@ Status check_limits(const Sizes& shape);
 Status infer(const Operator& op, Signature& node);
 
 }  // namespace rt::ops
+
+#if defined(RT_SELECTION_EVERYWHERE)
+#include "runtime/core/ops/features.h"
+#endif
