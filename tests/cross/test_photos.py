@@ -1,5 +1,7 @@
 """A board's rt decodes photos as this machine's does."""
 
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -26,3 +28,16 @@ def test_photo(machine, model, name, tmp_path):
         runner.call("rt", "run", model, "-i", tmp_path / name, "-o", tmp_path / folder)
     here, there = (np.load(tmp_path / folder / "output_0.npy") for folder in ("here", "there"))
     np.testing.assert_array_equal(there, here)
+
+
+@on_machines_with("photos")
+def test_probabilities(machine, tmp_path):
+    nodes = [node("Flatten", ["x"], ["row"]), node("MatMul", ["row", "classes"], ["y"])]
+    graph = Graph(nodes, {"x": normal(1, 3, 8, 8)}, {"classes": normal(192, 300)})
+    model = graph.convert(tmp_path, "--camera-input", "--task", "classify", "--quantize", "none")
+    pixels = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    arguments = ("run", model, "-i", tmp_path / "a.png", "--top", 300, "--json")
+    here, there = (json.loads(runner.call("rt", *arguments)) for runner in (programs, machine))
+    assert len({entry["probability"] for entry in here["classes"]}) > 100
+    assert there["classes"] == here["classes"]

@@ -165,7 +165,7 @@ Probabilities::Probabilities(const Values& scores, size_t first, size_t step, si
   if (function != ScoreFunction::Softmax) return;
   for (size_t i = 0; i < count; ++i) greatest_ = std::max(greatest_, score(i));
   double sum = 0;
-  for (size_t i = 0; i < count; ++i) sum += static_cast<double>(std::exp(score(i) - greatest_));
+  for (size_t i = 0; i < count; ++i) sum += static_cast<double>(exponential(score(i) - greatest_));
   sum_ = static_cast<float>(sum);
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "rt/image.h"
+#include "runtime/tasks/image/exponential.h"
 #include "runtime/tasks/image/task.h"
 
 namespace rt::image {
@@ -76,8 +77,8 @@ class Probabilities {
   float score(size_t index) const { return scores_[first_ + index * step_]; }
   float of_score(float score) const {
     if (function_ == ScoreFunction::None) return score;
-    if (function_ == ScoreFunction::Sigmoid) return 1 / (1 + std::exp(-score));
-    return std::exp(score - greatest_) / sum_;
+    if (function_ == ScoreFunction::Sigmoid) return 1 / (1 + exponential(-score));
+    return exponential(score - greatest_) / sum_;
   }
 
  private:
