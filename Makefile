@@ -23,7 +23,8 @@
 #   make bench-arm  estimates cycles on ARM cores beside LiteRT and ONNX Runtime, under QEMU
 #   make bench-riscv  counts instructions on RISC-V with and without vectors, under QEMU
 #   make bench-board  times librt on this board beside whichever peers are installed
-#   make cross   builds for ARM boards and the Cortex-M4, and tests those builds under QEMU
+#   make cross   builds for the other targets, and tests each briefly under its emulator
+#   make cross-all  adds the long tests: every kernel suite, whole models, the browser and packages
 #   make board-libraries  fetches the libraries that a board's rt links for photos, text and sound
 #   make windows builds rt.exe and rt.dll into build/windows/bin
 #   make fuzz    fuzzes the readers of models and text briefly, from the seeds that `make test` leaves
@@ -40,7 +41,6 @@ MINILM := $(CACHE)/models/minilm
 MINILM_URL := https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main
 BIN := build/release/bin
 DEMO := build/demo
-PACKED := build/packages
 PREFIX ?= /usr/local
 
 PHOTO_PACKAGES := libturbojpeg0-dev libpng-dev zlib1g-dev libwebp-dev libexif-dev
@@ -49,18 +49,6 @@ BUILD_PACKAGES := build-essential cmake ninja-build ccache curl ca-certificates 
   libfmt-dev libzip-dev libprotobuf-dev protobuf-compiler libstb-dev nlohmann-json3-dev \
   libutf8proc-dev libonig-dev libyaml-cpp-dev libcsv-dev libsimde-dev pkg-config \
   libutfcpp-dev libtiff-dev libsndfile1-dev libsamplerate0-dev $(PHOTO_PACKAGES)
-CORTEX_M_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib \
-  qemu-system-arm
-CROSS_PACKAGES := g++-aarch64-linux-gnu g++-arm-linux-gnueabihf qemu-user $(CORTEX_M_PACKAGES)
-BOARD_PACKAGES := libutf8proc-dev $(PHOTO_PACKAGES) libflac-dev libogg-dev libvorbis-dev \
-  libopus-dev libmp3lame-dev libmpg123-dev
-# These are built from source, each after those that it needs.
-BOARD_LIBRARIES := onig samplerate mpg123 sndfile
-# What the .deb for a board depends on and recommends, but for the compiler.
-BOARD_ROOT_PACKAGES := libc6 libgcc-s1 libstdc++6 libonig5 libonig-dev libutf8proc2 \
-  libutf8proc-dev libsamplerate0 libsamplerate0-dev
-WINDOWS_PACKAGES := g++-mingw-w64-x86-64-posix libz-mingw-w64-dev
-WINDOWS_LIBRARIES := onig utf8proc turbojpeg png16 webp webpdemux exif
 PYTHON_PACKAGES := python3-dev python3-venv espeak-ng time
 # With the libraries that it and the peers' wheels load.
 ARM_PYTHON_PACKAGES = $(foreach python,$(shell py3versions -d), \
@@ -73,9 +61,10 @@ LINT_PACKAGES := $(CLANG_PACKAGES) clang-format clang-tidy-$(RT_CLANG_VERSION)
 CXX_FILES = $(shell find . -path ./build -prune -o -path './.*' -prune -o \
   \( -name '*.cpp' -o -name '*.c' -o -name '*.h' \) -print)
 
-.PHONY: demo test cross bench bench-language bench-kernels bench-scaling accuracy bench-arm lint \
-  bench-growth fuzz test-package test-toolchain install package build configure python tools installed \
-  quantizers peers accuracy-no-data accuracy-text check board-libraries bench-board arm-peers zoo
+.PHONY: demo check test test-package test-toolchain install package fuzz lint build tools installed \
+  configure python quantizers peers arm-peers bench bench-language bench-speech bench-kernels \
+  bench-wasm bench-scaling bench-growth bench-arm bench-riscv bench-board accuracy accuracy-text \
+  accuracy-no-data zoo
 .NOTPARALLEL:
 
 demo: configure
@@ -89,35 +78,7 @@ demo: configure
 	  --dim sequence_length=1:256 --tokenizer "$(MINILM)/tokenizer.json"
 	$(BIN)/semantic_search $(DEMO)/minilm-float.rtm $(DEMO)/minilm-int8.rtm
 
-WASM_PACKAGES := clang-22 lld-22 llvm-22 wasi-libc libc++-22-dev-wasm32 libc++abi-22-dev-wasm32 \
-  libclang-rt-22-dev-wasm32 nodejs node-typescript
-
-.PHONY: web web-demo configure-wasm wasm-libraries cross-wasm cross-all-wasm
-configure-wasm:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WASM_PACKAGES)
-	cmake --preset wasm --log-level=ERROR $(CMAKE_FLAGS)
-
-wasm-libraries:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WASM_PACKAGES)
-	@set -e; for name in onig utf8proc; do \
-	  cmake/build_library.sh wasm32-wasi "$(CACHE)/boards/wasm32" $$name; \
-	done
-	$(MAKE) configure-wasm
-
-web: wasm-libraries
-	cmake --build --preset wasm --target web
-	tsc --project runtime/web --declaration --emitDeclarationOnly --outDir build/wasm/web
-
-web-demo: web tools python
-	"$(VENV)/bin/python" -m examples.web.make_site build/web-demo
-	@echo "Run 'python3 -m http.server --directory build/web-demo', and open http://localhost:8000"
-
-cross-wasm: configure-wasm
-	cmake --build --preset wasm --target rt-core rt-core-relaxed replay_examples
-
-cross-all-wasm: web
-	@cmake/install_packages.sh chromium
-	cmake --build --preset wasm
+include toolchains/cross.mk
 
 check: build
 	ctest --preset release --parallel $$(nproc)
@@ -147,107 +108,6 @@ package: installed
 	@cmake/install_packages.sh file
 	cd build/release && cpack
 
-.PHONY: board-packages board-static board-deb board-wheel board-tools musl cross-boards \
-  cross-all-boards
-board-packages: board-static board-deb board-wheel
-
-board-tools:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf file
-	$(MAKE) board-libraries
-	@mkdir -p $(PACKED)
-
-musl:
-	@cmake/unpack_packages.sh arm64 "$(CACHE)/musl/aarch64" musl-dev
-	@cmake/unpack_packages.sh armhf "$(CACHE)/musl/armv7l" musl-dev
-
-board-static: board-tools musl
-	set -e; for preset in aarch64-musl armv7-musl; do \
-	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS); \
-	  cmake --build --preset $$preset --target rt_tool; \
-	done
-	aarch64-linux-gnu-strip build/aarch64-musl/bin/rt -o $(PACKED)/rt-aarch64
-	arm-linux-gnueabihf-strip build/armv7-musl/bin/rt -o $(PACKED)/rt-armv7
-
-board-deb: board-tools
-	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
-	cmake --build --preset aarch64 --target rt_tool
-	rm -f $(PACKED)/*.deb
-	cd build/aarch64 && cpack -G DEB -D CPACK_OUTPUT_FILE_PREFIX="$(CURDIR)/$(PACKED)"
-
-board-wheel: board-tools
-	@cmake/install_packages.sh python3-dev python3-venv
-	@cmake/unpack_packages.sh arm64 "$(CACHE)/board-wheel/headers" lib$$(py3versions -d)-dev
-	@cmake/make_environment.sh "$(CACHE)/board-wheel/venv" runtime/python/requirements.txt
-	rm -f $(PACKED)/*.whl
-	cmake/build_wheel.sh "$(CACHE)/board-wheel" $(PACKED) $(CMAKE_FLAGS)
-
-cross-boards: board-deb
-	@cmake/install_packages.sh qemu-user
-	@cmake/unpack_packages.sh arm64 "$(CACHE)/board-root" $(BOARD_ROOT_PACKAGES)
-
-cross-all-boards: cross-boards board-static board-wheel arm-peers
-	set -e; for preset in aarch64-musl armv7-musl; do \
-	  cmake --build --preset $$preset --target kernel_tests musl_tests io_tests replay_examples; \
-	done
-
-board-libraries:
-	@cmake/unpack_packages.sh arm64 "$(CACHE)/boards/aarch64" $(BOARD_PACKAGES)
-	@cmake/unpack_packages.sh armhf "$(CACHE)/boards/armv7l" $(BOARD_PACKAGES)
-	@set -e; for name in $(BOARD_LIBRARIES); do \
-	  cmake/build_library.sh aarch64-linux-gnu "$(CACHE)/boards/aarch64" $$name; \
-	  cmake/build_library.sh arm-linux-gnueabihf "$(CACHE)/boards/armv7l" $$name; \
-	done
-
-# tests/cross runs the kernel suite on several CPUs, so ctest leaves it out.
-cross: configure python
-	@cmake/install_packages.sh $(CROSS_PACKAGES)
-	$(MAKE) board-libraries
-	cmake --build --preset release --target convert rt_tool kernel_tests \
-	  write_examples replay_examples
-	set -e; for preset in aarch64 armv7 cortex-m4; do \
-	  cmake --preset $$preset --log-level=WARNING $(CMAKE_FLAGS); \
-	  cmake --build --preset $$preset; \
-	done
-	ctest --preset aarch64 --parallel $$(nproc) --exclude-regex kernel_tests
-	ctest --preset armv7 --parallel $$(nproc) --exclude-regex kernel_tests
-	"$(VENV)/bin/python" -m pytest tests/cross $(PYTEST_FLAGS)
-
-.PHONY: windows windows-libraries wine cross-windows cross-all-windows
-windows: windows-libraries
-	cmake --preset windows --log-level=WARNING $(CMAKE_FLAGS)
-	cmake --build --preset windows --target rt_tool rt_dll
-
-windows-libraries:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WINDOWS_PACKAGES)
-	@set -e; for name in $(WINDOWS_LIBRARIES); do \
-	  cmake/build_library.sh x86_64-w64-mingw32 "$(CACHE)/boards/AMD64" $$name; \
-	done
-
-# The first run makes Wine's prefix.
-wine:
-	@cmake/install_packages.sh wine wine64
-	@toolchains/windows/run.sh cmd /c exit
-
-cross-windows: wine
-	@cmake/install_packages.sh $(BUILD_PACKAGES) $(WINDOWS_PACKAGES) clang-$(RT_CLANG_VERSION)
-	cmake --preset windows --log-level=WARNING $(CMAKE_FLAGS)
-	cmake --build --preset windows --target run_in_c
-
-cross-all-windows: windows-libraries cross-windows
-	@cmake/install_packages.sh lld-$(RT_CLANG_VERSION)
-	cmake --build --preset windows
-
-# The tests of microcontrollers build their own firmware. This compiles the library for them.
-.PHONY: cross-cortex-m cross-all-cortex-m
-cross-cortex-m: CORES := cortex-m4 cortex-m55
-cross-all-cortex-m: CORES := cortex-m0plus cortex-m7 cortex-m33
-cross-cortex-m cross-all-cortex-m: configure
-	@cmake/install_packages.sh $(CORTEX_M_PACKAGES)
-	set -e; for core in $(CORES); do \
-	  cmake --preset $$core -B build/$$core-estimate --log-level=WARNING $(CMAKE_FLAGS); \
-	  cmake --build build/$$core-estimate --target rt_runtime; \
-	done
-
 fuzz:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) $(CLANG_PACKAGES) python3 llvm-$(RT_CLANG_VERSION)
 	cmake --preset fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang-$(RT_CLANG_VERSION) \
@@ -262,7 +122,6 @@ bench: tools peers
 bench-language: tools peers
 	"$(PEERS)/bin/python" -m benchmarks.language $(BENCH_FLAGS)
 
-.PHONY: bench-speech
 bench-speech: tools peers
 	@cmake/install_packages.sh pocketsphinx-testdata
 	"$(PEERS)/bin/python" -m benchmarks.speech $(BENCH_FLAGS)
@@ -272,7 +131,6 @@ bench-kernels: configure
 	cmake --build --preset release --target product_benchmark
 	$(BIN)/product_benchmark $(BENCH_FLAGS)
 
-.PHONY: bench-wasm
 bench-wasm: tools python configure-wasm
 	cmake --build --preset wasm --target rt_tool
 	"$(VENV)/bin/python" -m benchmarks.wasm $(BENCH_FLAGS)
@@ -297,26 +155,10 @@ zoo: tools python
 	@cmake/install_packages.sh pocketsphinx-testdata
 	"$(VENV)/bin/python" -m benchmarks.zoo $(BENCH_FLAGS)
 
-bench-arm: tools arm-peers
-	@cmake/install_packages.sh $(CROSS_PACKAGES) llvm-$(RT_CLANG_VERSION)
-	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
+bench-arm: tools arm-peers configure-arm
+	@cmake/install_packages.sh $(CORTEX_M_PACKAGES) llvm-$(RT_CLANG_VERSION)
 	cmake --build --preset aarch64 --target rt_tool
 	"$(VENV)/bin/python" -m benchmarks.arm $(BENCH_FLAGS)
-
-RISCV_PACKAGES := clang-$(RT_CLANG_VERSION) lld-$(RT_CLANG_VERSION) llvm-$(RT_CLANG_VERSION) \
-  g++-riscv64-linux-gnu qemu-user
-.PHONY: configure-riscv64 cross-riscv64 cross-all-riscv64 bench-riscv
-
-configure-riscv64:
-	@cmake/install_packages.sh $(BUILD_PACKAGES) $(RISCV_PACKAGES)
-	cmake --preset riscv64 --log-level=ERROR $(CMAKE_FLAGS)
-
-cross-riscv64: configure-riscv64
-	cmake --build --preset riscv64 --target replay_examples
-
-cross-all-riscv64: configure-riscv64
-	cmake --build --preset riscv64
-	ctest --preset riscv64 --parallel $$(nproc) --exclude-regex kernel_tests
 
 bench-riscv: tools python configure-riscv64
 	cmake --build --preset riscv64 --target rt_tool
@@ -330,36 +172,16 @@ bench-board:
 
 # clang-tidy needs the headers that the build generates, and the flags of the Python binding.
 lint: build python
-	@cmake/install_packages.sh $(LINT_PACKAGES) g++-aarch64-linux-gnu g++-arm-linux-gnueabihf
+	@cmake/install_packages.sh $(LINT_PACKAGES)
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
 	"$(VENV)/bin/python" cmake/check_includes.py
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/ruff" check
 	"$(VENV)/bin/mypy"
-	$(MAKE) configure-wasm
-	tsc --project examples/web
-	"$(VENV)/bin/python" cmake/tidy.py -p build/wasm toolchains/wasi/*.cpp runtime/web/*.cpp \
-	  runtime/platform/wasi/*.cpp tests/wasi/*.cpp tests/support/wasi/*.cpp
 	cmake --preset release --log-level=WARNING -DRT_BUILD_PYTHON=ON \
 	  -DPython_EXECUTABLE="$(VENV)/bin/python"
-	"$(VENV)/bin/python" cmake/tidy.py
-	$(MAKE) musl
-	cmake --preset aarch64-musl --log-level=ERROR
-	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64-musl toolchains/musl/*.cpp tests/musl/*.cpp
-	set -e; for preset in aarch64 armv7; do cmake --preset $$preset --log-level=ERROR; done
-	"$(VENV)/bin/python" cmake/tidy.py -p build/wasm kernels/wasm/*.cpp
-	"$(VENV)/bin/python" cmake/tidy.py -p build/aarch64 kernels/arm/*.cpp
-	$(MAKE) configure-riscv64
-	"$(VENV)/bin/python" cmake/tidy.py -p build/riscv64 kernels/riscv/*.cpp
-	"$(VENV)/bin/python" cmake/tidy.py -p build/armv7 kernels/dsp/*.cpp
-	@cmake/install_packages.sh $(WINDOWS_PACKAGES)
-	cmake --preset windows --log-level=ERROR
-	"$(VENV)/bin/python" cmake/tidy.py -p build/windows kernels/x86/mingw/*.cpp \
-	  $$(find runtime/platform/windows tests/support/windows tests/windows -name '*.cpp')
-	@cmake/install_packages.sh $(CORTEX_M_PACKAGES)
-	cmake --preset cortex-m55 -B build/cortex-m55-lint --log-level=ERROR -DRT_BUILD_TESTS=ON
-	"$(VENV)/bin/python" cmake/tidy.py -p build/cortex-m55-lint kernels/helium/*.cpp \
-	  tests/bare/*.cpp tests/support/bare/*.cpp toolchains/qemu-board/*.cpp
+	$(TIDY)
+	$(MAKE) $(TARGETS:%=lint-%)
 
 build: configure
 	cmake --build --preset release
