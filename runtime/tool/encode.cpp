@@ -214,7 +214,7 @@ void rerank(const Options& options) {
 void embed(const Options& /*options*/) {
   throw std::runtime_error(
       "this build cannot read text; build it with RT_BUILD_TEXT on, and with the libraries for "
-      "this CPU that `make board-libraries` or `make windows` fetches");
+      "this target, as docs/cross-compiling.md describes");
 }
 void classify(const Options& options) { embed(options); }
 void rerank(const Options& options) { embed(options); }

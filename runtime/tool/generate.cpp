@@ -234,7 +234,7 @@ void generate(const Options& options) {
 void generate(const Options& /*options*/) {
   throw std::runtime_error(
       "this build cannot generate text; build it with RT_BUILD_TEXT on, and with Oniguruma and "
-      "utf8proc for this CPU, which `make board-libraries` or `make windows` fetches");
+      "utf8proc for this target, as docs/cross-compiling.md describes");
 }
 
 void chat(const Options& options) { generate(options); }

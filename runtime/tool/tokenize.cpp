@@ -75,7 +75,7 @@ void tokenize(const Options& options) {
 void tokenize(const Options& /*options*/) {
   throw std::runtime_error(
       "this build has no tokenizers; build it with RT_BUILD_TEXT on, and with Oniguruma and "
-      "utf8proc for this CPU, which `make board-libraries` or `make windows` fetches");
+      "utf8proc for this target, as docs/cross-compiling.md describes");
 }
 
 #endif

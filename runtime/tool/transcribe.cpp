@@ -133,7 +133,7 @@ void transcribe(const Options& options) {
 void transcribe(const Options& /*options*/) {
   throw std::runtime_error(
       "this build cannot transcribe; build it with RT_BUILD_AUDIO on, and with the libraries for "
-      "text and sound for this CPU, which `make board-libraries` fetches for Linux");
+      "text and sound for this target, as docs/cross-compiling.md describes");
 }
 
 #endif

@@ -5,8 +5,8 @@ target_link_libraries(rt_photo PUBLIC rt_io rt_image)
 
 rt_find_libraries(codecs turbojpeg png16 z webpdemux webp exif)
 if(NOT codecs)
-  message(WARNING "This rt will read no photos. `make board-libraries` or `make windows` fetches "
-                  "the decoders.")
+  message(NOTICE "Building without photos: they need the decoders for the target, as "
+                 "docs/cross-compiling.md describes.")
   return()
 endif()
 target_compile_definitions(rt_photo PRIVATE RT_HAS_CODECS)

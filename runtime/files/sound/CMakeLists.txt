@@ -6,7 +6,7 @@ endif()
 rt_find_libraries(libraries ${names})
 if(NOT libraries)
   message(NOTICE "Building without `rt transcribe`: it needs libsndfile.a and its codecs for the "
-                 "target, which `make board-libraries` builds.")
+                 "target, as docs/cross-compiling.md describes.")
   return()
 endif()
 rt_find_headers(rt_sndfile_headers sndfile.h)

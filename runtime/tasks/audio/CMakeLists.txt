@@ -1,7 +1,7 @@
 rt_find_libraries(libraries samplerate)
 if(NOT libraries OR NOT TARGET rt_text)
   message(NOTICE "Building without rt::audio and `rt transcribe`: they need rt::text and "
-                 "libsamplerate.a for the target, which `make board-libraries` builds.")
+                 "libsamplerate.a for the target, as docs/cross-compiling.md describes.")
   return()
 endif()
 rt_find_headers(rt_samplerate_headers samplerate.h)

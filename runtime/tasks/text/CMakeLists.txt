@@ -1,8 +1,7 @@
 rt_find_libraries(libraries onig utf8proc)
 if(NOT libraries)
   message(NOTICE "Building without rt::text and `rt generate`: they need libonig.a and "
-                 "libutf8proc.a for the target, which `make board-libraries` or "
-                 "`make windows` fetches.")
+                 "libutf8proc.a for the target, as docs/cross-compiling.md describes.")
   return()
 endif()
 rt_find_headers(rt_json_headers nlohmann/json.hpp)
