@@ -117,5 +117,6 @@ constexpr std::span<const std::string_view> kNeedsOfModels[] = {
   target_include_directories(${target} PRIVATE ${folder})
   target_link_libraries(${target} PRIVATE ${target}_tables rt_runtime)
   # With link-time optimization, it is the link that must give each function its own section.
-  target_link_options(${target} PRIVATE -ffunction-sections LINKER:--gc-sections)
+  target_link_options(${target} PRIVATE -ffunction-sections
+                      LINKER:$<IF:$<BOOL:${APPLE}>,-dead_strip,--gc-sections>)
 endfunction()

@@ -7,17 +7,13 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/core/base/error.h"
+#include "runtime/platform/cannot_open.h"
 #include "runtime/platform/platform.h"
 
 namespace rt::platform {
 namespace {
 
 constexpr size_t kAlignment = 64;
-
-Status cannot_open(const char* path, const char* reason) {
-  return error(Code::System, "cannot open {}: {}", {path, reason});
-}
 
 Result<std::span<const std::byte>> read_whole(int descriptor, size_t size, const char* path) {
   void* memory = nullptr;

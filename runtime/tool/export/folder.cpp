@@ -38,8 +38,12 @@ void write_folder(const Folder& folder, const fs::path& path) {
     if (!target.has_filename()) target = target.parent_path();
     const bool exists = fs::exists(fs::symlink_status(target));
     if (exists && !(fs::is_directory(target) && fs::is_empty(target))) {
-      throw std::runtime_error(path.string() +
-                               " exists and is not an empty folder; remove it, or name another");
+      std::string cause = path.string() + " exists and is not an empty folder";
+      // What it holds may be hidden, as are the remains of an export that was killed.
+      if (fs::is_directory(target)) {
+        cause += ": it holds " + fs::directory_iterator(target)->path().filename().string();
+      }
+      throw std::runtime_error(cause + "; remove it, or name another");
     }
     fs::create_directories(target.parent_path());
     const fs::path staged =

@@ -70,7 +70,10 @@ std::vector<std::string> name_models(const std::vector<std::string>& files,
       refuse("C++ or its libraries have that name");
     }
     if (upper_case(name).starts_with("RT_")) refuse("names that start with rt_ are librt's own");
-    if (!seen.insert(upper_case(name)).second) refuse("another model has that name");
+    // A header defines NAME_MEMORY_BYTES and NAME_TIGHT_MEMORY_BYTES.
+    for (const char* suffix : {"", "_TIGHT"}) {
+      if (!seen.insert(upper_case(name) + suffix).second) refuse("another model has that name");
+    }
   }
   return names;
 }
