@@ -9,6 +9,7 @@ import pytest
 from benchmarks import models, programs
 from benchmarks.arm.cortex_m4_timing import Instruction, cycles
 from tests.cross.keyword_model import keyword_model
+from tests.cross.machines import WASMTIME, WINDOWS
 from tests.python.onnx_graphs import Graph, node, normal
 
 ROOT = Path(__file__).parents[2]
@@ -189,3 +190,16 @@ def test_two_models_share_a_program_that_names_what_it_lacks(keywords, tmp_path_
         result = attempt(program, other.model)
         assert result.returncode == 1
         assert reason in result.stderr.decode()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("preset", "machine"), [("windows", WINDOWS), ("wasm", WASMTIME)])
+def test_models_are_embedded_in_other_object_formats(preset, machine, keywords, tmp_path):
+    second = Case(Graph([node("Exp", ["x"], ["y"])], {"x": normal(3, 20)}), tmp_path)
+    program = build(
+        preset, "two_models", RT_FIRST_MODEL=keywords.model, RT_SECOND_MODEL=second.model
+    )
+    expected = keywords.output_for_zeros() + second.output_for_zeros()
+    if machine is WINDOWS:
+        expected = expected.replace(b"\n", b"\r\n")
+    assert call(*machine.emulator, f"{program}{machine.suffix}") == expected
