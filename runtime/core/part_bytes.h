@@ -15,7 +15,7 @@ struct PartBytes {
 
 /// Exact for the ABIs of ARM and x86-64, but that `object` is rounded up as a session does.
 constexpr PartBytes most_part_bytes(size_t pointer_bytes) {
-  return {.object = pointer_bytes == 4 ? size_t{256} : size_t{384},
+  return {.object = pointer_bytes == 4 ? size_t{192} : size_t{384},
           .handle = 8 * pointer_bytes - 1,
           .step = 40 * pointer_bytes + 40,
           .shape = 72,
