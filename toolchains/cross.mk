@@ -125,10 +125,12 @@ cross-cortex-m cross-all-cortex-m:
 
 lint-cortex-m:
 	@cmake/install_packages.sh $(BUILD_PACKAGES) $(CORTEX_M_PACKAGES)
-	cmake --preset cortex-m55 -B build/cortex-m55-lint --log-level=ERROR -DRT_BUILD_TESTS=ON \
-	  -DCMAKE_PROJECT_rt_INCLUDE=$(CURDIR)/tests/cross/programs/replay_bundle.cmake
-	$(TIDY) -p build/cortex-m55-lint kernels/helium/*.cpp tests/cross/programs/*.cpp \
+	cmake --preset cortex-m55 -B build/cortex-m55-lint --log-level=ERROR -DRT_BUILD_TESTS=ON
+	$(TIDY) -p build/cortex-m55-lint kernels/helium/*.cpp \
 	  tests/bare/*.cpp tests/support/bare/*.cpp toolchains/qemu-board/*.cpp
+	cmake --preset cortex-m4 -B build/cortex-m4-lint --log-level=ERROR \
+	  -DCMAKE_PROJECT_rt_INCLUDE="$(CURDIR)/tests/cross/programs/replay_bundle.cmake"
+	$(TIDY) -p build/cortex-m4-lint tests/cross/programs/*.cpp
 
 # WebAssembly
 

@@ -33,7 +33,7 @@ def test_photo(machine, model, name, tmp_path):
 @on_machines_with("photos")
 def test_probabilities(machine, tmp_path):
     nodes = [node("Flatten", ["x"], ["row"]), node("MatMul", ["row", "classes"], ["y"])]
-    graph = Graph(nodes, {"x": normal(1, 3, 8, 8)}, {"classes": normal(192, 300)})
+    graph = Graph(nodes, {"x": normal(1, 3, 8, 8)}, {"classes": normal(192, 300) / 8})
     model = graph.convert(tmp_path, "--camera-input", "--task", "classify", "--quantize", "none")
     pixels = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
     Image.fromarray(pixels).save(tmp_path / "a.png")

@@ -1,6 +1,7 @@
 """What is particular to rt.wasm. The tests of every machine cover its results."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -63,7 +64,10 @@ def test_suite(program):
 )
 def test_it_speaks_as_the_desktop_does(folder, arguments, status):
     there, here = (runner.attempt("rt", *arguments.split()) for runner in (WASMTIME, programs))
-    assert (there.returncode, there.stdout, there.stderr) == (status, here.stdout, here.stderr)
+    # Only the desktop's rt has that command.
+    export = re.compile(r"^  (rt )?export .*\n|, export\b", re.MULTILINE)
+    expected = [export.sub("", text) for text in (here.stdout, here.stderr)]
+    assert [there.returncode, there.stdout, there.stderr] == [status, *expected]
 
 
 @long

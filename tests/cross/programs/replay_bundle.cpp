@@ -19,7 +19,10 @@ struct alignas(64) Record {
   std::span<const std::byte> data() const {
     return {reinterpret_cast<const std::byte*>(this + 1), bytes};
   }
-  const Record* next() const { return this + 1 + (bytes + sizeof(Record) - 1) / sizeof(Record); }
+  const Record* next() const {
+    const size_t records_of_data = (bytes + sizeof(Record) - 1) / sizeof(Record);
+    return this + 1 + records_of_data;
+  }
 
   Kind kind;
   uint32_t bytes;
